@@ -1,0 +1,12 @@
+"""How long things may be. The models, the operations' arguments and the docs all follow these."""
+
+FACT_LENGTH = 10_000
+CONTEXT_LENGTH = 2_000
+EVENT_LENGTH = 200_000
+METADATA_LENGTH = 20_000
+REFERENCE_LENGTH = 2_000
+QUERY_LENGTH = 2_000
+ID_LENGTH = 200
+NAME_LENGTH = 200
+DOMAIN_LENGTH = 64
+PROJECT_LENGTH = 500

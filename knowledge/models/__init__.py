@@ -1,0 +1,31 @@
+"""What Familiar knows, and how it came to know it.
+
+An Event is something said in a Session. A Capture is one telling of a fact, and cites the events it came
+from. Consolidation turns captures into Facts, which mention Entities. Rows are joined by integer keys;
+`uid` is the id that clients see, and survives export and import.
+"""
+
+from knowledge.models.consolidation import Conflict, Consolidation, Lease, MatchKey, ModelCall, OpenThread
+from knowledge.models.conversation import AnnouncedCall, Event, Session
+from knowledge.models.entities import Alias, Entity, Mention, Relationship
+from knowledge.models.facts import Capture, Citation, Fact, Origin
+
+__all__ = [
+    "Alias",
+    "AnnouncedCall",
+    "Capture",
+    "Citation",
+    "Conflict",
+    "Consolidation",
+    "Entity",
+    "Event",
+    "Fact",
+    "Lease",
+    "MatchKey",
+    "Mention",
+    "ModelCall",
+    "OpenThread",
+    "Origin",
+    "Relationship",
+    "Session",
+]

@@ -1,0 +1,81 @@
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from knowledge.limits import ID_LENGTH, NAME_LENGTH, PROJECT_LENGTH
+from knowledge.models.base import Identified
+from knowledge.text import shorten
+
+
+class Session(Identified):
+    """One conversation. Its `uid` is the client's own id for it."""
+
+    client = models.CharField(_("assistant"), max_length=NAME_LENGTH, blank=True)
+    project = models.CharField(_("project"), max_length=PROJECT_LENGTH, blank=True)
+    started_at = models.DateTimeField(_("started"), default=timezone.now)
+    last_activity_at = models.DateTimeField(_("last active"), default=timezone.now, db_index=True)
+    # Counted here rather than from the events, so that pruning never lets a number be used twice.
+    last_sequence = models.PositiveIntegerField(default=0, editable=False)
+
+    class Meta:
+        verbose_name = _("conversation")
+        verbose_name_plural = _("conversations")
+
+    def __str__(self) -> str:
+        return self.uid
+
+
+class Event(Identified):
+    """A prompt, a reply or a tool's result."""
+
+    class Role(models.TextChoices):
+        USER = "user", _("You")
+        ASSISTANT = "assistant", _("Assistant")
+        SYSTEM = "system", _("System")
+        TOOL = "tool", _("Tool")
+
+    class Type(models.TextChoices):
+        MESSAGE = "message", _("Message")
+        TOOL_CALL = "tool_call", _("Tool call")
+        TOOL_RESULT = "tool_result", _("Tool result")
+        ARTIFACT = "artifact", _("Artifact")
+
+    session = models.ForeignKey(
+        Session, models.CASCADE, related_name="events", db_index=False, verbose_name=_("conversation")
+    )
+    sequence = models.PositiveIntegerField(_("position"))
+    role = models.CharField(_("speaker"), max_length=16, choices=Role, default=Role.USER)
+    event_type = models.CharField(_("kind"), max_length=16, choices=Type, default=Type.MESSAGE)
+    content_type = models.CharField(_("format"), max_length=16, default="text")
+    content = models.TextField(_("content"), null=True, blank=True)  # noqa: DJ001 - null on the wire too
+    content_ref = models.TextField(_("link"), blank=True)
+    metadata = models.JSONField(_("details"), default=dict, blank=True)
+    occurred_at = models.DateTimeField(_("said"), default=timezone.now, db_index=True)
+    created_at = models.DateTimeField(_("recorded"), default=timezone.now)
+    awaits_extraction = models.BooleanField(default=False, editable=False)
+
+    class Meta:
+        verbose_name = _("message")
+        verbose_name_plural = _("messages")
+        constraints = (models.UniqueConstraint(fields=["session", "sequence"], name="event_sequence"),)
+        indexes = (
+            models.Index(fields=["id"], condition=models.Q(awaits_extraction=True), name="event_unread"),
+        )
+
+    def __str__(self) -> str:
+        return shorten(self.content or self.content_ref, 80)
+
+
+class AnnouncedCall(models.Model):
+    """Claude Code's notice that a conversation is about to call one of our tools.
+
+    The call itself arrives through the bridge, which does not know the conversation.
+    """
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="+")
+    tool_use_id = models.CharField(max_length=ID_LENGTH, db_index=True)
+    fingerprint = models.CharField(max_length=64, db_index=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.tool_use_id

@@ -1,0 +1,152 @@
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from knowledge.limits import DOMAIN_LENGTH, NAME_LENGTH, PROJECT_LENGTH
+from knowledge.models.base import Identified
+from knowledge.models.conversation import Event, Session
+from knowledge.text import shorten
+
+
+class Origin(models.TextChoices):
+    EXPLICIT = "explicit", _("Captured on purpose")
+    INFERRED = "inferred", _("Noticed in a conversation")
+    IMPORTED = "imported", _("Imported")
+
+
+class Telling(Identified):
+    """What was said, where and when. A fact copies these from its first capture, `uid` included."""
+
+    content = models.TextField(_("content"))
+    content_hash = models.CharField(max_length=64, db_index=True, editable=False)
+    project = models.CharField(_("project"), max_length=PROJECT_LENGTH, blank=True)
+    confidence = models.FloatField(_("confidence"), default=0.7)
+    origin = models.CharField(_("origin"), max_length=16, choices=Origin, default=Origin.EXPLICIT)
+    client = models.CharField(_("assistant"), max_length=NAME_LENGTH, blank=True)
+    session = models.ForeignKey(
+        Session,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="%(class)ss",
+        verbose_name=_("conversation"),
+    )
+    capture_context = models.TextField(_("context"), blank=True)
+    occurred_at = models.DateTimeField(_("said"), default=timezone.now)
+    created_at = models.DateTimeField(_("learned"), default=timezone.now)
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return shorten(self.content, 80)
+
+
+class Fact(Telling):
+    """Something known. Its text never changes: a correction is a new fact that supersedes it."""
+
+    class Status(models.TextChoices):
+        ACTIVE = "active", _("Current")
+        SUPERSEDED = "superseded", _("Replaced")
+        RETRACTED = "retracted", _("Retracted")
+
+    class Precision(models.TextChoices):
+        DAY = "day"
+        WEEK = "week"
+        MONTH = "month"
+        YEAR = "year"
+
+    domain = models.CharField(_("domain"), max_length=DOMAIN_LENGTH, default="general")
+    subdomain = models.CharField(_("subdomain"), max_length=DOMAIN_LENGTH, blank=True)
+    importance = models.FloatField(_("importance"), default=0.5)
+
+    status = models.CharField(_("status"), max_length=16, choices=Status, default=Status.ACTIVE)
+    superseded_by = models.ForeignKey(
+        "self",
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="supersedes",
+        verbose_name=_("replaced by"),
+    )
+    # When it held in the world: from the date that its text names, or else from when it was said.
+    valid_from = models.DateTimeField(_("true from"), default=timezone.now, db_index=True)
+    valid_until = models.DateTimeField(_("true until"), null=True, blank=True)
+    # Empty unless the text names a date, in which case `valid_from` starts a period of this length.
+    date_precision = models.CharField(max_length=8, choices=Precision, blank=True, editable=False)
+    # "MM-DD" for a birthday or an anniversary.
+    recurs_on = models.CharField(max_length=5, blank=True, editable=False)
+    # When we learned that it no longer held.
+    retired_at = models.DateTimeField(_("retired"), null=True, blank=True)
+    retired_reason = models.TextField(_("reason"), blank=True)
+
+    source_count = models.PositiveIntegerField(_("times told"), default=1)
+    confirmed_at = models.DateTimeField(_("last repeated"), null=True, blank=True)
+    decided_by = models.CharField(_("sorted by"), max_length=16, default="heuristic")
+    awaits_model = models.BooleanField(_("waiting for the model"), default=False)
+    # Which edition of the heuristic made its MatchKeys. Consolidation makes missing and outdated ones.
+    keys_edition = models.PositiveSmallIntegerField(default=0, db_index=True, editable=False)
+
+    class Meta:
+        verbose_name = _("fact")
+        verbose_name_plural = _("facts")
+        indexes = (
+            models.Index(fields=["status", "domain", "importance"], name="fact_by_domain"),
+            models.Index(fields=["project", "status"], name="fact_by_project"),
+            models.Index(fields=["created_at"], name="fact_by_age"),
+            models.Index(
+                fields=["retired_at"], condition=models.Q(retired_at__isnull=False), name="fact_retired"
+            ),
+            models.Index(fields=["recurs_on"], name="fact_recurring"),
+            models.Index(fields=["id"], condition=models.Q(awaits_model=True), name="fact_awaiting_model"),
+        )
+
+
+class Capture(Telling):
+    """One telling of a fact: pending until `consolidated_at` is set, and from then on a source of `fact`."""
+
+    domain_hint = models.CharField(_("suggested domain"), max_length=DOMAIN_LENGTH, blank=True)
+    # Decides who may see it. Empty while a model has yet to choose, which hides it from limited tokens.
+    domain = models.CharField(_("domain"), max_length=DOMAIN_LENGTH, blank=True)
+    # The domains of the token that wrote it, if limited. It can neither join nor replace a fact outside them.
+    domain_limits = models.JSONField(default=list, blank=True, editable=False)
+    importance = models.FloatField(_("importance"), null=True, blank=True)
+    # Imports clear this, so that they spend no model calls unasked.
+    use_model = models.BooleanField(default=True, editable=False)
+
+    fact = models.ForeignKey(
+        Fact, models.CASCADE, null=True, blank=True, related_name="captures", verbose_name=_("fact")
+    )
+    consolidation = models.ForeignKey(
+        "knowledge.Consolidation", models.SET_NULL, null=True, blank=True, related_name="captures"
+    )
+    consolidated_at = models.DateTimeField(_("consolidated"), null=True, blank=True)
+    # Why consolidation set it aside without making a fact of it.
+    error = models.TextField(_("problem"), blank=True)
+
+    class Meta:
+        verbose_name = _("capture")
+        verbose_name_plural = _("captures")
+        indexes = (
+            models.Index(fields=["id"], condition=models.Q(consolidated_at=None), name="capture_pending"),
+        )
+
+
+class Citation(models.Model):
+    """An event that a capture came from. A cited event is never pruned."""
+
+    class Kind(models.TextChoices):
+        PRIMARY = "primary"
+        CORROBORATING = "corroborating"
+        CONTEXTUAL = "contextual"
+
+    capture = models.ForeignKey(Capture, models.CASCADE, related_name="citations", db_index=False)
+    event = models.ForeignKey(Event, models.PROTECT, related_name="citations")
+    kind = models.CharField(max_length=16, choices=Kind, default=Kind.PRIMARY)
+    relevance = models.FloatField(default=1.0)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["capture", "event"], name="citation_once"),)
+
+    def __str__(self) -> str:
+        return f"{self.capture_id} cites {self.event_id}"

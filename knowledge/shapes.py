@@ -1,0 +1,80 @@
+"""Records as clients see them. Each function names the relations to select, to spare a query per row."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from config.access.grants import Grant
+from knowledge.models import Capture, Entity, Event, Fact
+from knowledge.visibility import may_see
+
+Shape = dict[str, Any]
+
+
+def timestamp(moment: datetime | None) -> str | None:
+    return moment.astimezone(UTC).isoformat().replace("+00:00", "Z") if moment else None
+
+
+def fact_shape(fact: Fact, grant: Grant) -> Shape:
+    """Select `superseded_by`."""
+    successor = fact.superseded_by
+    return {
+        "id": fact.uid,
+        "content": fact.content,
+        "domain": fact.domain,
+        "confidence": fact.confidence,
+        "importance": fact.importance,
+        "project": fact.project or None,
+        "status": fact.status,
+        "superseded_by": successor.uid if successor and may_see(grant, successor) else None,
+        "valid_from": timestamp(fact.valid_from),
+        "valid_until": timestamp(fact.valid_until),
+        "created_at": timestamp(fact.created_at),
+    }
+
+
+def source_shape(fact: Fact) -> Shape:
+    """Where a fact was first told, and how often since. Select `session`."""
+    return {
+        "origin": fact.origin,
+        "client": fact.client or None,
+        "session_id": fact.session.uid if fact.session else None,
+        "occurred_at": timestamp(fact.occurred_at),
+        "count": fact.source_count,
+    }
+
+
+def capture_shape(capture: Capture) -> Shape:
+    return {
+        "id": capture.uid,
+        "content": capture.content,
+        "domain_hint": capture.domain_hint or None,
+        "importance": capture.importance,
+        "capture_context": capture.capture_context or None,
+        "source_origin": capture.origin,
+        "project": capture.project or None,
+        "created_at": timestamp(capture.created_at),
+    }
+
+
+def event_shape(event: Event, max_length: int | None = None) -> Shape:
+    """Content beyond `max_length` is left out, and `truncated` then says so. Select `session`."""
+    shape = {
+        "id": event.uid,
+        "session_id": event.session.uid,
+        "sequence": event.sequence,
+        "event_type": event.event_type,
+        "role": event.role,
+        "content_type": event.content_type,
+        "content": event.content,
+        "content_ref": event.content_ref or None,
+        "metadata": event.metadata or None,
+        "occurred_at": timestamp(event.occurred_at),
+        "created_at": timestamp(event.created_at),
+    }
+    if max_length is not None and event.content and len(event.content) > max_length:
+        shape |= {"content": event.content[:max_length], "truncated": True}
+    return shape
+
+
+def entity_shape(entity: Entity) -> Shape:
+    return {"id": entity.uid, "name": entity.name, "type": entity.type}

@@ -1,0 +1,30 @@
+"""The forms in which facts and names are compared and shown."""
+
+import hashlib
+import unicodedata
+
+from knowledge.limits import DOMAIN_LENGTH, NAME_LENGTH
+
+
+def content_hash(content: str) -> str:
+    """The same for two texts that differ only in case, spacing or a final full stop."""
+    folded = " ".join(unicodedata.normalize("NFC", content).casefold().split()).rstrip(".!。！ ")
+    return hashlib.sha256(folded.encode()).hexdigest()
+
+
+def name_key(name: str) -> str:
+    """What an entity's name or alias is looked up by: "José " and "jose" give the same key."""
+    letters = unicodedata.normalize("NFKD", name.casefold())
+    # Only Latin-style accents go: in Japanese or Hindi a combining mark makes another word.
+    bare = "".join(letter for letter in letters if not "\u0300" <= letter <= "\u036f")
+    return " ".join(unicodedata.normalize("NFC", bare).split())[:NAME_LENGTH]
+
+
+def domain_key(name: str) -> str:
+    return " ".join(name.lower().split())[:DOMAIN_LENGTH]
+
+
+def shorten(text: str, length: int) -> str:
+    """One line of at most `length` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= length else line[: length - 1] + "…"
