@@ -2,8 +2,9 @@
 
 import django.db.models.deletion
 import django.utils.timezone
-import knowledge.models.base
 from django.db import migrations, models
+
+import knowledge.models.base
 
 
 class Migration(migrations.Migration):

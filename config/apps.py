@@ -1,0 +1,18 @@
+from django.apps import AppConfig
+from django.utils.translation import gettext_lazy as _
+
+
+class FloorConfig(AppConfig):
+    name = "config"
+    verbose_name = _("Access")
+
+    def ready(self) -> None:
+        from django.contrib.auth.signals import user_login_failed
+
+        from config.access.attempts import count_failure
+        from config.hooks.drain import drain_spool
+        from config.process import jobs, loops
+
+        user_login_failed.connect(count_failure)
+        loops.register(drain_spool, seconds=1)
+        jobs.schedule("config.store.housekeeping.prune_bookkeeping", minutes=60)

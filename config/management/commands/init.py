@@ -1,0 +1,40 @@
+import json
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandParser
+
+from config.access.tokens import owner_token
+from config.health.findings import Level, collect
+from config.management.base import FamiliarCommand
+from config.options.file import options_path, reset_options, unused_keys
+from config.process.program import command_name, familiar_argv
+from config.store.prepare import prepare_store
+
+
+class Command(FamiliarCommand):
+    help = "Set up the data folder, and print an MCP config block."
+    reports = True
+    needs_store = False  # --force must get past a broken config.json
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("folder", nargs="?", metavar="DIR", help="the data folder")  # config.cli reads it
+        parser.add_argument("--force", action="store_true", help="reset config.json; the data stays")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["force"]:
+            reset_options()
+        prepare_store()
+        owner_token()
+        program, *arguments = [*familiar_argv(), "mcp", "--data", str(settings.DATA_DIR)]
+        block = {"mcpServers": {"familiar": {"command": program, "args": arguments}}}
+        notices = [f"{found.detail} {found.cure}" for found in collect() if found.level is Level.OFFER]
+        if unused := unused_keys():
+            notices.append(f"Notice: these keys in config.json are not used: {', '.join(unused)}")
+        lines = [
+            f"Familiar's data is in {settings.DATA_DIR}, and its settings in {options_path().name} there.",
+            f"Next, run `{command_name()} install claude-code`, or give any MCP client this:",
+            json.dumps(block, ensure_ascii=False, indent=2),
+            *notices,
+        ]
+        self.report({"data": str(settings.DATA_DIR), **block, "notices": notices}, "\n".join(lines))

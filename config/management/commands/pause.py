@@ -1,0 +1,15 @@
+from typing import Any
+
+from django.conf import settings
+
+from config.management.base import FamiliarCommand
+from config.privacy.recording import set_paused
+
+
+class Command(FamiliarCommand):
+    help = "Stop recording conversations and commands from hooks."
+    needs_store = False
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        set_paused(settings.DATA_DIR, True)
+        self.stdout.write("Recording is paused until `familiar resume`.")

@@ -1,0 +1,54 @@
+import os
+from argparse import SUPPRESS
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandParser
+
+from config.access.login import create_login_link, has_logged_in
+from config.management.base import FamiliarCommand
+from config.options.file import unused_keys
+from config.process.control import detach
+from config.process.program import command_name
+
+
+class Command(FamiliarCommand):
+    help = "Run the server and its background workers."
+    needs_store = False  # the supervisor migrates once it knows that it is the only one
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        host = settings.ENV.ENVIRON.get("FAMILIAR_HOST") or "127.0.0.1"
+        port = settings.ENV.ENVIRON.get("FAMILIAR_PORT") or "7411"
+        parser.add_argument("--host", default=host, help="default: %(default)s")
+        parser.add_argument("--port", type=int, default=port, help="default: %(default)s; 0 picks a free one")
+        parser.add_argument("--any-port", action="store_true", help="pick a free port if that one is in use")
+        parser.add_argument("--detach", action="store_true", help="run in the background; return once ready")
+        parser.add_argument("--background", action="store_true", help=SUPPRESS)
+
+    def handle(self, *args: Any, host: str, port: int, any_port: bool, **options: Any) -> None:
+        if options["detach"]:
+            arguments = [f"--host={host}", f"--port={port}", *(["--any-port"] if any_port else [])]
+            self.stdout.write(detach(settings.DATA_DIR, arguments))
+            return
+
+        from config.process.supervisor import serve
+        from config.process.unit import silence_standard_streams
+
+        def on_ready(url: str) -> None:
+            self.stdout.write("\n".join(_welcome(url)))
+            self.stdout.flush()
+            if options["background"]:
+                silence_standard_streams()
+
+        serve(host=host, port=port, any_port=any_port, on_ready=on_ready)
+        os._exit(0)  # `stop` has seen the lock go, and expects the process to be gone too
+
+
+def _welcome(url: str) -> list[str]:
+    lines = [f"Familiar is running at {url}, with its data in {settings.DATA_DIR}"]
+    if unused := unused_keys():
+        lines.append(f"Notice: these keys in config.json are not used: {', '.join(unused)}")
+    if not has_logged_in():
+        lines.append(f"Log in to the admin (the link works once): {create_login_link(url)}")
+        lines.append(f"Next, connect an assistant: {command_name()} install claude-code")
+    return lines

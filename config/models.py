@@ -1,0 +1,46 @@
+"""The floor's own tables."""
+
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+
+class Token(models.Model):
+    """One client's key to the API. Only its hash is stored."""
+
+    name = models.CharField(_("name"), max_length=100)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    scopes = models.JSONField(_("permissions"), default=list)
+    domains = models.JSONField(_("domains"), default=list, blank=True)
+    projects = models.JSONField(_("projects"), default=list, blank=True)
+    created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)
+    last_used_at = models.DateTimeField(_("last used"), null=True, editable=False)
+    revoked_at = models.DateTimeField(_("revoked"), null=True, editable=False)
+
+    class Meta:
+        ordering = ["id"]
+        verbose_name = _("token")
+        verbose_name_plural = _("tokens")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class LoginLink(models.Model):
+    """An unused one-time link into the admin."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Login link until {self.expires_at}"
+
+
+class HookReceipt(models.Model):
+    """Proof that a hook event was handled, so that its spooled copy is not handled again."""
+
+    id = models.CharField(primary_key=True, max_length=64)
+    received_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.id

@@ -1,0 +1,121 @@
+"""Reading and writing config.json."""
+
+import json
+import logging
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from pydantic import BaseModel, ValidationError
+
+from config.errors import FamiliarError
+from config.options.schema import Options
+from config.store.files import locked, write_atomically, write_once
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class _Cache:
+    stamp: tuple[int, ...] | None = None
+    options: Options | None = None
+
+
+_cache = _Cache()
+
+
+def options_path() -> Path:
+    return settings.DATA_DIR / "config.json"
+
+
+def current() -> Options:
+    """The options in force. While the file is broken, the last good ones stay."""
+    try:
+        status = os.stat(options_path())
+        stamp: tuple[int, ...] = (status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
+    except OSError:
+        stamp = ()
+    if stamp != _cache.stamp or _cache.options is None:
+        try:
+            _cache.options = _validate(read_raw())
+        except FamiliarError as error:
+            if _cache.options is None:
+                raise
+            logger.warning("%s The previous settings stay in force.", error)
+        _cache.stamp = stamp
+    return _cache.options
+
+
+def check_options() -> None:
+    """Write the defaults where there is no file, and refuse a broken one."""
+    write_once(options_path(), _as_text(Options().model_dump(mode="json")))
+    _validate(read_raw())
+    current()
+
+
+def reset_options() -> None:
+    write_atomically(options_path(), _as_text(Options().model_dump(mode="json")))
+
+
+def update_options(changes: dict[str, Any]) -> None:
+    """Merge nested `changes` into the file, keeping every other key."""
+    with locked(settings.DATA_DIR / "config.lock"):
+        merged = _merge(read_raw(), changes)
+        _validate(merged)
+        write_atomically(options_path(), _as_text(merged))
+
+
+def unused_keys() -> list[str]:
+    """The dotted names of keys in the file that do nothing."""
+    raw = read_raw()
+    return list(_unused(raw, _validate(raw)))
+
+
+def read_raw() -> dict[str, Any]:
+    path = options_path()
+    cure = "Mend it, or reset it with `familiar init --force`."
+    try:
+        raw = json.loads(path.read_bytes())
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        raise FamiliarError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
+    except (ValueError, RecursionError) as error:
+        raise FamiliarError(f"{path} is not valid JSON: {error}. {cure}") from error
+    if not isinstance(raw, dict):
+        raise FamiliarError(f"{path} must hold a JSON object. {cure}")
+    return raw
+
+
+def _validate(raw: dict[str, Any]) -> Options:
+    try:
+        return Options.model_validate(raw)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(str(part) for part in first["loc"])
+        raise FamiliarError(
+            f"{options_path()} has a bad value for {key}: {first['msg']}. Correct or remove that key."
+        ) from error
+
+
+def _unused(raw: dict[str, Any], section: BaseModel, prefix: str = "") -> Iterator[str]:
+    for key, value in raw.items():
+        if key not in type(section).model_fields:
+            yield prefix + key
+        elif isinstance(value, dict) and isinstance(inner := getattr(section, key), BaseModel):
+            yield from _unused(value, inner, f"{prefix}{key}.")
+
+
+def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        nested = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merge(base[key], value) if nested else value
+    return merged
+
+
+def _as_text(raw: dict[str, Any]) -> str:
+    return json.dumps(raw, ensure_ascii=False, indent=2) + "\n"

@@ -1,0 +1,7 @@
+"""The `search` section of config.json."""
+
+from config.options.section import Section
+
+
+class SearchOptions(Section):
+    pass

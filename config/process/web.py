@@ -1,0 +1,32 @@
+"""Runs the web server and the light loops in this process."""
+
+import signal
+import socket
+import sys
+
+from django.conf import settings
+from waitress import create_server
+
+from config.process.loops import start_loops
+from config.wsgi import application
+
+THREADS = 8
+
+
+def run_web(listener: socket.socket) -> None:
+    server = create_server(
+        application,
+        sockets=[listener],
+        threads=THREADS,
+        ident="familiar",
+        connection_limit=500,
+        asyncore_use_poll=True,
+        # Twice the limit, so that a body somewhat over it gets the API's own clear refusal.
+        max_request_body_size=2 * settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
+        # Bodies stay in memory: waitress would put a large one, not yet redacted, in a temporary file.
+        inbuf_overflow=2 * settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
+        clear_untrusted_proxy_headers=not settings.PUBLIC_URL,
+    )
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then finishes the requests it has
+    start_loops()
+    server.run()

@@ -1,0 +1,162 @@
+"""Django's settings. Only the data folder's `.env` and variables that are ours decide them."""
+
+import hashlib
+import os
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from config.store import deployment
+from config.store.folder import create_folder, data_folder, generated_secret
+
+BASE_DIR = Path(__file__).resolve().parent.parent
+DATA_DIR = data_folder()
+create_folder(DATA_DIR)
+# A relative --data must mean the same folder after `serve` changes directory.
+os.environ["FAMILIAR_HOME"] = str(DATA_DIR)
+ENV = deployment.read_environment(DATA_DIR)
+
+DEBUG = False
+SECRET_KEY = ENV.ENVIRON.get("FAMILIAR_SECRET_KEY") or generated_secret(DATA_DIR / "secret_key")
+DATABASES = {"default": deployment.database(ENV, DATA_DIR)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+INSTALLED_APPS = [
+    "config.apps.FloorConfig",
+    "knowledge",
+    "cmdmemory",
+    "nudges",
+    "config.site.apps.FamiliarAdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_q",
+    "drf_spectacular",
+    "rest_framework",
+]
+MIDDLEWARE = [
+    "config.web.middleware.refuse_foreign_requests",
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "config.web.middleware.LanguageMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "config.urls"
+WSGI_APPLICATION = "config.wsgi.application"
+LOGIN_URL = "admin:login"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # The wheel carries this folder as config/templates, which APP_DIRS finds.
+        "DIRS": [] if (BASE_DIR / "config" / "templates").is_dir() else [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+# Served from the packages, so that nothing has to be collected into the installation.
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
+TIME_ZONE = "UTC"
+USE_TZ = True
+
+# Addresses
+PUBLIC_URL = deployment.public_url(ENV)
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
+if PUBLIC_URL:
+    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).netloc.removesuffix(f":{urlsplit(PUBLIC_URL).port}"))
+if PUBLIC_URL.startswith("https:"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    # Hooks and the bridge on the server's own machine speak plain HTTP over loopback.
+    SECURE_REDIRECT_EXEMPT = [r"^api/", r"^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+# Cookies ignore ports, so Django's default names would clash with the person's own projects.
+SESSION_COOKIE_NAME = "familiar_session"
+CSRF_COOKIE_NAME = "familiar_csrf"
+LANGUAGE_COOKIE_NAME = "familiar_language"
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 1024 * 1024
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "config.access.authentication.BearerAuthentication",
+        "config.access.authentication.AdminAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["config.access.permissions.HasGrant"],
+    "DEFAULT_PARSER_CLASSES": ["config.web.parsers.BoundedJSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_PAGINATION_CLASS": "config.web.pagination.Pages",
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "config.web.errors.explain_error",
+    "TEST_REQUEST_DEFAULT_FORMAT": "json",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Familiar",
+    "VERSION": "1",
+    "SERVE_PERMISSIONS": ["config.access.permissions.HasGrant"],
+    "SERVE_INCLUDE_SCHEMA": False,
+}
+
+# Queued jobs are signed, and a cluster throws away those it cannot verify. Naming the queue after
+# the key lets servers with different keys share a database.
+_redis_url = ENV.ENVIRON.get("FAMILIAR_REDIS_URL")
+Q_CLUSTER = {
+    "name": "familiar-" + hashlib.sha256(f"queue:{SECRET_KEY}".encode()).hexdigest()[:8],
+    "label": "Background jobs",
+    **({"redis": _redis_url} if _redis_url else {"orm": "default"}),
+    "timeout": 900,
+    "retry": 3600,
+    "ack_failures": True,
+    "catch_up": False,
+    "save_limit": 100,
+    "guard_cycle": 2,
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "redacting": {
+            "()": "config.privacy.logs.RedactingFormatter",
+            "fmt": "%(asctime)s %(levelname)s %(name)s[%(process)d] %(message)s",
+        }
+    },
+    "handlers": {
+        "file": {
+            # Many processes append to this file; the supervisor alone rotates it.
+            "class": "logging.handlers.WatchedFileHandler",
+            "filename": DATA_DIR / "logs" / "familiar.log",
+            "encoding": "utf-8",
+            "delay": True,
+            "formatter": "redacting",
+        }
+    },
+    "root": {"handlers": ["file"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "waitress.queue": {"level": "ERROR"},
+        **{app: {"level": "INFO"} for app in ("config", "cmdmemory", "knowledge", "nudges")},
+    },
+}

@@ -1,0 +1,45 @@
+"""What every request passes through."""
+
+from collections.abc import Callable
+
+from django.conf import settings
+from django.core.exceptions import DisallowedHost
+from django.http import HttpRequest, HttpResponseBase, JsonResponse
+from django.middleware.locale import LocaleMiddleware
+from django.utils import translation
+
+from config.options.file import current
+
+View = Callable[[HttpRequest], HttpResponseBase]
+
+
+def refuse_foreign_requests(get_response: View) -> View:
+    """Keep other sites' pages away from a loopback server, by DNS rebinding or by plain requests."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        try:
+            host = request.get_host()
+        except DisallowedHost:
+            detail = "Unknown Host header. Set FAMILIAR_PUBLIC_URL to the address you use."
+            return JsonResponse({"detail": detail}, status=400)
+        origin = request.META.get("HTTP_ORIGIN")
+        if origin is not None and origin not in (
+            f"{request.scheme}://{host}",
+            *settings.CSRF_TRUSTED_ORIGINS,
+        ):
+            return JsonResponse({"detail": "Requests from this Origin are refused."}, status=403)
+        return get_response(request)
+
+    return middleware
+
+
+class LanguageMiddleware(LocaleMiddleware):
+    """The `language` option, or under "auto" the browser's choice."""
+
+    def process_request(self, request: HttpRequest) -> None:
+        language = current().language
+        if language == "auto":
+            super().process_request(request)
+        else:
+            translation.activate(language)
+            request.LANGUAGE_CODE = language

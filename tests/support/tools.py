@@ -1,0 +1,44 @@
+"""Where `.ci/install-tools` puts the real programs. A test that lacks one fails; it never skips."""
+
+import os
+import shutil
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+TOOLS = Path(os.environ.get("FAMILIAR_TEST_TOOLS") or ROOT / ".tools")
+HOOK_PAYLOADS = ROOT / "tests" / "data" / "hooks"
+
+
+def _installed(pattern):
+    for path in sorted(TOOLS.glob(pattern)):
+        return path
+    raise AssertionError(f"{TOOLS / pattern} is missing. `make test-all` installs it.")
+
+
+def claude_binary():
+    return _installed("node_modules/@anthropic-ai/claude-code-*/claude")
+
+
+def opencode_binary():
+    return _installed("node_modules/opencode-*-*/bin/opencode")
+
+
+def database_program(name):
+    return _installed(f"postgres/bin/{name}")
+
+
+def chromium_binary():
+    for name in (os.environ.get("FAMILIAR_TEST_CHROMIUM", "chromium"), "chromium-browser", "google-chrome"):
+        if path := shutil.which(name):
+            return path
+    raise AssertionError("Chromium is missing. `make test-all` installs it.")
+
+
+def wait_for(condition, seconds=60):
+    """The first true value of `condition()`. The limit only ends a test that is failing anyway."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.05)
+    return value
