@@ -7,7 +7,6 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from config.hooks.event import HookEvent, Reply
-from config.models import HookReceipt
 
 Handler = Callable[[HookEvent], Reply | None]
 LONGEST_CONTEXT = 10_000  # the client passes no more to the model
@@ -20,7 +19,7 @@ def register(handler: Handler) -> None:
 
 
 def dispatch(event: HookEvent) -> dict[str, Any]:
-    """Store the event and return the hook's output. The receipt commits with the handlers' rows or not at all."""
+    """Store the event and return the hook's output. Its receipt and the handlers' rows commit together."""
     with transaction.atomic():
         if not _take_receipt(event.id):
             return {}
@@ -32,7 +31,7 @@ def _take_receipt(event_id: str) -> bool:
     # In SQL because the ORM cannot say whether an ignored conflict happened, and this is the hot path.
     with connection.cursor() as cursor:
         cursor.execute(
-            f"INSERT INTO {HookReceipt._meta.db_table} (id, received_at) VALUES (%s, %s) ON CONFLICT DO NOTHING",
+            "INSERT INTO config_hookreceipt (id, received_at) VALUES (%s, %s) ON CONFLICT DO NOTHING",
             [event_id, connection.ops.adapt_datetimefield_value(timezone.now())],
         )
         return cursor.rowcount == 1

@@ -109,7 +109,8 @@ RULES = [
     Rule("htpasswd", rf"\bhtpasswd -\w{{0,4}}b\w{{0,4}} (?:\S{{1,200}} ){{1,2}}{_VALUE}"),
     Rule(
         "curl wget http",
-        rf"\b(?:curl|https?)\s[^|;&]{{0,600}}?(?<!\S)(?:-u ?|-a |--(?:proxy-)?user[ =])[\"']?[^\s:\"']{{0,200}}:"
+        rf"\b(?:curl|https?)\s[^|;&]{{0,600}}?(?<!\S)(?:-u ?|-a |--(?:proxy-)?user[ =])"
+        rf"[\"']?[^\s:\"']{{0,200}}:"
         rf"""{_NO_REFERENCE}(?P<secret>[^\s"']+)""",
     ),
     Rule(
@@ -120,7 +121,8 @@ RULES = [
     # Conversation: "my password is hunter2", but not "the password is wrong".
     Rule(
         "pass key token secret",
-        r"(?i:pass(?:word|phrase|code)|(?:api|access|secret) key|token|secret)(?: (?:for|to|of)(?: [\w.-]{1,30}){1,3})?"
+        r"(?i:pass(?:word|phrase|code)|(?:api|access|secret) key|token|secret)"
+        r"(?: (?:for|to|of)(?: [\w.-]{1,30}){1,3})?"
         r""" (?:is|was):? (?=["']|[^\s]{0,60}?(?:\d|[@#$%^*_+!]\w|[a-z][A-Z]))(?=\S{6})"""
         rf"{_NO_REFERENCE}(?P<secret>{_QUOTED}|\S*[^\s.,;])",
     ),
