@@ -1,13 +1,14 @@
 """The hook command: `python -IS client.py DATA_FOLDER`, with the event on stdin.
 
 It runs before and after every tool call, so the usual path imports almost nothing: `json` and
-`socket` alone would double its cost. Whatever goes wrong, it prints nothing and exits 0.
+`socket` would double its cost, and even `os` adds a sixth.
+Whatever goes wrong, it prints nothing and exits 0.
 """
 
 import _signal  # type: ignore[import-not-found]
 import _socket
 import fcntl
-import os
+import posix
 import sys
 import time
 
@@ -84,12 +85,12 @@ def envelope(event_id: str, sent_at: int, project_dir: str) -> dict[str, str]:
     return {
         "Familiar-Event": event_id,
         "Familiar-Time": str(sent_at),
-        "Familiar-Project-Dir": os.fsencode(project_dir).hex(),
+        "Familiar-Project-Dir": project_dir.encode(errors="surrogateescape").hex(),
     }
 
 
 def _read_stdin() -> bytes:
-    _signal.signal(_signal.SIGALRM, lambda *_: os._exit(0))
+    _signal.signal(_signal.SIGALRM, lambda *_: posix._exit(0))
     _signal.setitimer(_signal.ITIMER_REAL, PATIENCE)
     body = sys.stdin.buffer.read()
     _signal.setitimer(_signal.ITIMER_REAL, 0)
@@ -99,13 +100,14 @@ def _read_stdin() -> bytes:
 def main(folder: str) -> None:
     deadline = time.monotonic() + PATIENCE
     body = _read_stdin()
-    stamp = (os.urandom(16).hex(), time.time_ns(), os.environ.get("CLAUDE_PROJECT_DIR", ""))
-    remote = os.environ.get("FAMILIAR_URL")
+    project_dir = posix.environ.get(b"CLAUDE_PROJECT_DIR", b"").decode(errors="surrogateescape")
+    stamp = (posix.urandom(16).hex(), time.time_ns(), project_dir)
+    remote = posix.environ.get(b"FAMILIAR_URL")
     answer = None if remote else deliver(folder, ROUTE, body, envelope(*stamp), _left(deadline))
     if answer and answer[0] == 200:
         output = answer[1]
     else:
-        sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))))
+        sys.path.append(__file__.removesuffix("/config/hooks/client.py"))
         from config.hooks.fallback import fall_back
 
         output = fall_back(folder, body, *stamp, deadline)
@@ -118,4 +120,4 @@ if __name__ == "__main__":
     try:
         main(sys.argv[1])
     finally:
-        os._exit(0)
+        posix._exit(0)

@@ -5,13 +5,13 @@ import time
 from datetime import UTC, datetime
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError
 
 from config.hooks import spool
 from config.hooks.dispatch import dispatch
 from config.hooks.event import HookEvent
 from config.options.file import current
 from config.privacy.recording import is_ignored
+from config.store.engines import is_outage
 
 logger = logging.getLogger(__name__)
 
@@ -22,9 +22,9 @@ def drain_spool(seconds: float = float("inf")) -> None:
     for path, entry in spool.entries(settings.DATA_DIR):
         try:
             _store(entry)
-        except (OperationalError, InterfaceError):
-            raise  # a full disk or a lost database is not this entry's fault
-        except Exception:
+        except Exception as error:
+            if is_outage(error):
+                raise
             logger.exception("Set aside the spooled event %s", path.name)
             spool.set_aside(path)
         else:

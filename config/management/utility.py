@@ -7,8 +7,8 @@ from importlib.metadata import version
 from django.core.management import BaseCommand, ManagementUtility, get_commands, load_command_class
 
 from config.errors import FamiliarError
+from config.store.schema import OWN_APPS
 
-OWN_APPS = ("config", "cmdmemory", "knowledge", "nudges")
 DESCRIBED_HERE = {
     "mcp": "Run the MCP server on stdio.",
     "log_event": "Record one conversation event.",

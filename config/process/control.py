@@ -1,18 +1,38 @@
-"""Starting the server in the background, and stopping it."""
+"""One server per data folder: claiming that place, starting in the background, and stopping."""
 
 import os
 import signal
 import subprocess
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from config.errors import FamiliarError
+from config.hooks.client import local_server
 from config.process.discovery import find_server
 from config.process.program import familiar_argv
 from config.store.files import locked
 
 STOP_SECONDS = 15
+
+
+@contextmanager
+def sole_server(folder: Path) -> Iterator[int]:
+    """Hold the data folder's one place for a server."""
+    with ExitStack() as stack:
+        try:
+            lock = stack.enter_context(locked(folder / "serve.lock", wait=False))
+        except BlockingIOError as error:
+            running = local_server(str(folder))
+            where = f" at {running[0]} (process {running[1]})" if running else ""
+            raise FamiliarError(
+                f"Familiar is already running on {folder}{where}. Stop it first with `familiar stop`."
+            ) from error
+        os.ftruncate(lock, 0)
+        os.write(lock, str(os.getpid()).encode())
+        (folder / "server.json").unlink(missing_ok=True)
+        yield lock
 
 
 def detach(folder: Path, arguments: list[str]) -> str:

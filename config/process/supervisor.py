@@ -11,26 +11,22 @@ import select
 import signal
 import socket
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from django.conf import settings
 from django.db import DatabaseError
 from django.urls import resolve
 
 from config.access.tokens import owner_token
-from config.errors import FamiliarError
-from config.hooks.client import local_server
 from config.hooks.drain import drain_spool
 from config.process.cluster import CLUSTERS, run_cluster
+from config.process.control import sole_server
 from config.process.jobs import store_schedules
 from config.process.listener import announced, listen, local_host
 from config.process.logs import rotate_log
 from config.process.unit import Unit
 from config.process.web import run_web
-from config.store.files import locked
 from config.store.prepare import prepare_store
 
 logger = logging.getLogger(__name__)
@@ -56,24 +52,6 @@ def serve(*, host: str, port: int, any_port: bool, on_ready: Callable[[str], Non
                 supervisor.watch()
         finally:
             supervisor.stop()
-
-
-@contextmanager
-def sole_server(folder: Path) -> Iterator[int]:
-    """Hold the data folder's one place for a server."""
-    with ExitStack() as stack:
-        try:
-            lock = stack.enter_context(locked(folder / "serve.lock", wait=False))
-        except BlockingIOError as error:
-            running = local_server(str(folder))
-            where = f" at {running[0]} (process {running[1]})" if running else ""
-            raise FamiliarError(
-                f"Familiar is already running on {folder}{where}. Stop it first with `familiar stop`."
-            ) from error
-        os.ftruncate(lock, 0)
-        os.write(lock, str(os.getpid()).encode())
-        (folder / "server.json").unlink(missing_ok=True)
-        yield lock
 
 
 def _prepare(listener: socket.socket) -> None:

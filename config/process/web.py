@@ -5,7 +5,7 @@ import socket
 import sys
 
 from django.conf import settings
-from waitress import create_server
+from waitress.server import create_server
 
 from config.process.loops import start_loops
 from config.wsgi import application

@@ -8,6 +8,9 @@ from urllib.parse import urlsplit
 import environ
 
 from config.errors import FamiliarError
+from config.store.files import write_atomically
+
+SQLITE_FILE = "familiar.sqlite3"
 
 
 def read_environment(folder: Path) -> environ.Env:
@@ -24,9 +27,18 @@ def read_environment(folder: Path) -> environ.Env:
     return Environment()
 
 
+def remember(folder: Path, name: str, value: str) -> None:
+    """Set a variable in `.env`, keeping its other lines."""
+    path = folder / ".env"
+    lines = path.read_text(encoding="utf-8-sig").splitlines() if path.exists() else []
+    others = [line for line in lines if not line.removeprefix("export ").startswith(f"{name}=")]
+    write_atomically(path, "\n".join([*others, f"{name}={value}", ""]))
+    path.chmod(0o600)
+
+
 def database(env: environ.Env, folder: Path) -> dict[str, Any]:
     url = env.ENVIRON.get("FAMILIAR_DATABASE_URL")
-    return postgres_database(url) if url else sqlite_database(folder / "familiar.sqlite3")
+    return postgres_database(url) if url else sqlite_database(folder / SQLITE_FILE)
 
 
 def sqlite_database(path: Path) -> dict[str, Any]:

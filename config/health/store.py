@@ -1,0 +1,76 @@
+"""Findings about the spool, failed jobs, backups and the disk."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django_q.models import Failure
+
+from config.backups import catalogue
+from config.health.findings import Finding, Level
+from config.hooks import spool
+from config.options.file import current
+from config.privacy.redaction import scrub
+
+LOW_DISK = 200 * 2**20
+DRAIN_SECONDS = 60  # a running server empties the spool every second
+
+
+def check_store() -> Iterator[Finding]:
+    yield _spool()
+    yield _jobs()
+    yield _backups()
+    if (free := shutil.disk_usage(settings.DATA_DIR).free) < LOW_DISK:
+        detail = _("The data folder's disk has %(megabytes)d MB left.") % {"megabytes": free // 2**20}
+        yield Finding(
+            _("Disk"), Level.FAULT, detail, _("Free some space: a full disk takes no new memories.")
+        )
+
+
+def _spool() -> Finding:
+    name, folder = _("Spool"), settings.DATA_DIR / "spool"
+    waiting, failed = spool.waiting(settings.DATA_DIR), spool.failed(settings.DATA_DIR)
+    start = _("Start the server with “familiar serve --detach”, and it stores them.")
+    if len(waiting) >= spool.MOST_ENTRIES:
+        detail = _("The spool is full with %(count)d events, and takes no more.") % {"count": len(waiting)}
+        return Finding(name, Level.FAULT, detail, start)
+    if failed:
+        detail = _("Events that could not be stored were set aside in %(folder)s: %(count)d.")
+        cure = _("The log says why. Move them up into the spool to try again, or delete them.")
+        return Finding(
+            name, Level.WARNING, detail % {"folder": folder / "failed", "count": len(failed)}, cure
+        )
+    if waiting and waiting[0] < f"{time.time_ns() - DRAIN_SECONDS * 10**9:020}":
+        detail = _("Events waiting in the spool: %(count)d.") % {"count": len(waiting)}
+        return Finding(name, Level.WARNING, detail, start)
+    return Finding(name, Level.OK, _("No event is held up."))
+
+
+def _jobs() -> Finding:
+    name = _("Background jobs")
+    failures = Failure.objects.filter(stopped__gte=timezone.now() - timedelta(days=1)).order_by("-stopped")
+    latest = failures.first()
+    if latest is None:
+        return Finding(name, Level.OK, _("None failed in the last day."))
+    detail = _("Failures in the last day: %(count)d. The latest was %(job)s: %(reason)s") % {
+        "count": failures.count(),
+        "job": latest.func,
+        "reason": scrub(str(latest.result)).partition(" : Traceback")[0][:200],
+    }
+    return Finding(name, Level.WARNING, detail, _("Other jobs go on. logs/familiar.log has the details."))
+
+
+def _backups() -> Finding:
+    name, dailies = _("Backups"), catalogue.kept("daily")
+    if not current().backups.keep:
+        return Finding(name, Level.OK, _("Daily backups are turned off."))
+    if not dailies:
+        return Finding(name, Level.OK, _("The server makes the first daily backup soon after it starts."))
+    made = timezone.localtime(datetime.fromtimestamp(dailies[-1].stat().st_mtime, UTC))
+    return Finding(
+        name, Level.OK, _("The latest daily backup is from %(day)s.") % {"day": f"{made:%Y-%m-%d}"}
+    )

@@ -1,0 +1,74 @@
+"""All that the floor does differently on SQLite and PostgreSQL."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from django.db import DEFAULT_DB_ALIAS, InterfaceError, OperationalError, connections, transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.utils import ConnectionHandler
+
+Database = BaseDatabaseWrapper
+
+MIGRATION_LOCK = 0x46414D494C494152  # "FAMILIAR"
+
+
+@contextmanager
+def connected(alias: str, description: dict[str, Any]) -> Iterator[Database]:
+    """A database besides the configured one, known to this thread's ORM under `alias`."""
+    database = ConnectionHandler({DEFAULT_DB_ALIAS: {}, alias: description})[alias]
+    connections[alias] = database
+    try:
+        yield database
+    finally:
+        database.close()
+        del connections[alias]
+
+
+def file_of(database: Database) -> Path | None:
+    """The database's file, if it is one."""
+    return Path(database.settings_dict["NAME"]) if database.vendor == "sqlite" else None
+
+
+def copy_file(source: Path, target: Path) -> None:
+    """Copy one SQLite database over another, as of one moment. Its writers go on meanwhile."""
+    with (
+        closing(sqlite3.connect(source, timeout=60)) as reading,
+        closing(sqlite3.connect(target, timeout=60)) as writing,
+    ):
+        reading.backup(writing)
+
+
+@contextmanager
+def one_moment(database: Database) -> Iterator[None]:
+    """Every read inside sees the same state."""
+    with transaction.atomic(using=database.alias):
+        if database.vendor == "postgresql":
+            with database.cursor() as cursor:
+                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        yield
+
+
+@contextmanager
+def sole_migrator(database: Database) -> Iterator[None]:
+    """Keep out the other machines that share a PostgreSQL database."""
+    if database.vendor != "postgresql":
+        yield
+        return
+    with database.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+    try:
+        yield
+    finally:
+        database.close()  # which releases the lock, whatever state a failure left the session in
+
+
+def is_outage(error: Exception) -> bool:
+    """Would any write fail now (a full disk, a lock, a lost server), or is this one statement at fault?"""
+    cause = error.__cause__
+    if getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR:
+        return False
+    past_a_limit = (getattr(cause, "sqlstate", None) or "").startswith("54")
+    return isinstance(error, OperationalError | InterfaceError) and not past_a_limit
