@@ -50,7 +50,9 @@ class FamiliarCommand(BaseCommand):
         except ValidationError as error:
             raise FamiliarError(_in_one_line(error)) from error
         except DatabaseError as error:
-            raise FamiliarError(f"The database failed: {scrub(str(error))}") from error
+            damaged = type(error) is DatabaseError  # SQLite's corruption errors have no subclass
+            cure = "Put back a backup with `familiar restore`." if damaged else "Check its disk or server."
+            raise FamiliarError(f"The database failed: {scrub(str(error)).strip()}. {cure}") from error
         except BrokenPipeError:
             raise
         except OSError as error:

@@ -1,0 +1,186 @@
+import os
+import sqlite3
+import stat
+import threading
+from contextlib import closing
+
+import pytest
+
+from tests.support import postgres
+from tests.support.prompts import prompt
+from tests.support.tools import wait_for
+
+FUTURE = "INSERT INTO django_migrations (app, name, applied) VALUES ('knowledge', '9999_later', '2030-01-01')"
+DAILY = "from config.backups.create import back_up_daily; back_up_daily()"
+
+
+def remember(familiar, *facts):
+    for fact in facts:
+        familiar.run("capture", fact)
+    familiar.run("consolidate")
+
+
+def found(familiar, query):
+    return [result["fact"]["content"] for result in familiar.json("search", query)["results"]]
+
+
+def in_file(path, query):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        return connection.execute(query).fetchall()
+
+
+def test_restore_brings_back_the_backup_and_keeps_what_it_replaces(familiar):
+    backup = familiar.home / "我的 backup?.db"
+    familiar.configure(language="zh-hans")
+    remember(familiar, "I keep bees")
+    familiar.run("token", "create", "stolen")
+    familiar.run("backup", backup)
+    assert stat.S_IMODE(backup.stat().st_mode) == 0o600
+    familiar.configure(language="en")
+    remember(familiar, "I play the oboe")
+    familiar.run("token", "revoke", "stolen")
+
+    replaced = familiar.json("restore", backup)["replaced"]
+    assert (found(familiar, "bees"), found(familiar, "oboe")) == (["I keep bees"], [])
+    assert "zh-hans" in (familiar.data / "config.json").read_text()
+    assert familiar.json("token", "list")[0]["revoked_at"]
+
+    familiar.run("restore", replaced)
+    assert found(familiar, "oboe") == ["I play the oboe"]
+
+
+def test_a_backup_made_under_writes_is_whole_and_restores_elsewhere(make_familiar):
+    familiar, other = make_familiar().start(), make_familiar("other")
+    done = threading.Event()
+
+    def write():
+        while not done.is_set():
+            familiar.api.post("/api/hooks/claude-code", json=prompt("hello"))
+
+    writer = threading.Thread(target=write)
+    writer.start()
+    try:
+        familiar.run("backup", other.home / "backup")
+    finally:
+        done.set()
+        writer.join()
+    assert other.json("restore", "backup")["replaced"] is None
+    events = other.sql("SELECT count(*) FROM knowledge_event")
+    assert events == other.sql("SELECT count(*) FROM config_hookreceipt") != [(0,)]
+    assert "familiar stop" in familiar.run("restore", other.home / "backup", check=False).stderr
+
+
+def test_a_bad_backup_is_refused_and_nothing_changes(familiar):
+    remember(familiar, "I keep bees")
+    familiar.run("backup", "good")
+    good = (familiar.home / "good").read_bytes()
+    files = {"text": b"hello" * 99, "empty": b"", "cut": good[: len(good) // 2], "newer": good}
+    for name, content in files.items():
+        (familiar.home / name).write_bytes(content)
+    in_file(familiar.home / "newer", FUTURE)
+    in_file(familiar.home / "foreign", "CREATE TABLE notes (text)")
+    causes = {"text": "not a Familiar", "empty": "not a Familiar", "foreign": "not a Familiar"}
+    for name, cause in (
+        causes | {"cut": "damaged", "newer": "newer release", "missing": "not a file"}
+    ).items():
+        assert cause in familiar.run("restore", name, check=False).stderr
+    assert found(familiar, "bees") == ["I keep bees"]
+
+
+def test_backup_overwrites_only_a_backup(on_sqlite):
+    (on_sqlite.home / "thesis.txt").write_text("years of work")
+    for path in ("thesis.txt", ".familiar/familiar.sqlite3", ".familiar", "no/such/folder"):
+        assert "Name a" in on_sqlite.run("backup", path, check=False).stderr
+    assert (on_sqlite.home / "thesis.txt").read_text() == "years of work"
+    for _ in range(2):
+        on_sqlite.run("backup", "again")
+
+
+def test_a_damaged_database_is_replaced_and_kept(on_sqlite):
+    remember(on_sqlite, "I keep bees")
+    on_sqlite.run("backup", "good")
+    (on_sqlite.data / "familiar.sqlite3").write_bytes(b"ruin" * 4096)
+    assert "restore" in on_sqlite.run("stats", check=False).stderr
+    with open(on_sqlite.json("restore", "good")["replaced"], "rb") as kept:
+        assert kept.read(4) == b"ruin"
+    assert found(on_sqlite, "bees") == ["I keep bees"]
+
+
+def test_a_newer_database_is_refused_untouched(on_sqlite):
+    on_sqlite.run("init")
+    on_sqlite.sql(FUTURE)
+    before = (on_sqlite.data / "familiar.sqlite3").read_bytes()
+    for command in (["serve"], ["capture", "I like tea"], ["stats"]):
+        assert "newer release" in on_sqlite.run(*command, check=False).stderr
+    assert (on_sqlite.data / "familiar.sqlite3").read_bytes() == before
+
+
+def test_a_backup_comes_before_any_migration(familiar):
+    familiar.run("token", "create", "kept")
+    assert not list(familiar.data.glob("backups/*"))
+    familiar.run("migrate", "nudges", "zero")
+    familiar.run("stats")
+    [backup] = familiar.data.glob("backups/before-upgrade-*")
+    assert in_file(backup, "SELECT name FROM config_token") == [("kept",)]
+    assert in_file(backup, "SELECT name FROM django_migrations WHERE app = 'nudges'") == []
+    familiar.run("restore", backup)
+    assert familiar.sql("SELECT name FROM django_migrations WHERE app = 'nudges'")
+
+
+def test_daily_backups_are_made_once_a_day_and_rotate(familiar):
+    def dailies():
+        return sorted(familiar.data.glob("backups/daily-*"))
+
+    familiar.configure(backups={"keep": 2})
+    familiar.start()
+    [first] = wait_for(dailies, 120)
+    familiar.stop()
+    familiar.run("shell", "-c", DAILY)
+    assert dailies() == [first]
+    for _ in range(2):
+        os.utime(dailies()[-1], (0, 0))
+        familiar.run("shell", "-c", DAILY)
+    assert len(dailies()) == 2 and first not in dailies()
+
+
+def test_backups_that_hold_a_text_are_named(familiar):
+    text = "我的秘密 " + "long " * 1500 + "end"
+    familiar.run("backup", "before")
+    familiar.run("capture", text)
+    familiar.run("backup", "after")
+    ask = f"from config.backups.catalogue import backups_holding as b; print(*b({text!r}))"
+    assert familiar.run("shell", "-v", "0", "-c", ask).stdout.strip() == str(familiar.home / "after")
+
+
+@pytest.mark.postgres
+def test_a_store_moves_to_postgres_whole(on_sqlite):
+    familiar, url = on_sqlite, postgres.create_database()
+    remember(
+        familiar, "I live in Berlin", "I moved to Lisbon", "我喜欢吃火锅", "My sister Anna works at Acme"
+    )
+    failure = {"tool_name": "Bash", "tool_input": {"command": "make x"}, "error": "Exit code 2\nNo rule"}
+    familiar.start().api.post(
+        "/api/hooks/claude-code",
+        json=prompt("", hook_event_name="PostToolUseFailure", tool_use_id="1", **failure),
+    )
+    familiar.stop()
+    before = [familiar.run(*command).stdout for command in (["export-knowledge"], ["summary", "--json"])]
+
+    assert familiar.json("move-to-postgres", url)["rows"] > 10
+    after = [familiar.run(*command).stdout for command in (["export-knowledge"], ["summary", "--json"])]
+    assert [text.splitlines()[1:] for text in after] == [text.splitlines()[1:] for text in before]
+    assert not (familiar.data / "familiar.sqlite3").exists()
+    remember(familiar, "I keep bees")
+    assert (found(familiar, "火锅"), found(familiar, "bees")) == (["我喜欢吃火锅"], ["I keep bees"])
+
+
+@pytest.mark.postgres
+def test_a_move_does_not_overwrite_another_store_unasked(make_familiar, on_sqlite):
+    url = postgres.create_database()
+    team = make_familiar("team", url)
+    remember(team, "We ship on Fridays")
+    remember(on_sqlite, "I keep bees")
+    assert "--replace" in on_sqlite.run("move-to-postgres", url, check=False).stderr
+    assert found(team, "Fridays") == ["We ship on Fridays"]
+    on_sqlite.run("move-to-postgres", url, "--replace")
+    assert (found(team, "Fridays"), found(team, "bees")) == ([], ["I keep bees"])

@@ -1,0 +1,45 @@
+import httpx
+
+from tests.support.prompts import prompt, stored_prompts
+
+
+def test_another_django_project_is_left_alone(familiar):
+    project = familiar.home / "shop"
+    (project / "config").mkdir(parents=True)
+    for name in ("config/__init__.py", "config/settings.py", "django.py", "json.py", "manage.py"):
+        (project / name).write_text("raise SystemExit('the project was imported')")
+    (project / ".env").write_text("FAMILIAR_DATABASE_URL=postgresql://nowhere.invalid/shop\nDEBUG=1\n")
+    before = sorted(project.rglob("*"))
+    familiar.env |= {
+        "PYTHONPATH": str(project),
+        "DJANGO_SETTINGS_MODULE": "config.settings.local",
+        "DATABASE_URL": f"sqlite:///{project}/db.sqlite3",
+        "SECRET_KEY": "the project's",
+        "DEBUG": "True",
+        "ALLOWED_HOSTS": "*",
+        "Q_CLUSTER_NAME": "shop",
+    }
+    familiar.run("capture", "I like tea", cwd=project)
+    familiar.run("log-event", "--content", "by command", cwd=project)
+    familiar.run("serve", "--detach", cwd=project)
+    familiar.hook(prompt("by hook", cwd=str(project)))
+    familiar.connect()
+    assert "URLconf" not in familiar.api.get("/nothing").text
+    assert familiar.api.get("/healthz", headers={"Host": "shop.example"}).status_code == 400
+    familiar.stop()
+    familiar.start()
+    assert sorted(stored_prompts(familiar)) == ["by command", "by hook"]
+    assert sorted(project.rglob("*")) == before
+
+
+def test_behind_an_https_proxy(familiar):
+    familiar.data.mkdir()
+    (familiar.data / ".env").write_text("FAMILIAR_PUBLIC_URL=https://familiar.example.org\n")
+    assert "no issues (0 silenced)" in familiar.run("check", "--deploy", "--fail-level", "WARNING").stdout
+    link = httpx.URL(familiar.start().run("open", "--print").stdout.strip())
+    assert (link.scheme, link.host) == ("https", "familiar.example.org")
+    proxied = {"Host": "familiar.example.org", "X-Forwarded-Proto": "https"}
+    response = familiar.api.get(link.raw_path.decode(), headers=proxied)
+    assert response.headers["Location"] == "/admin/"
+    assert all("Secure" in cookie for cookie in response.headers.get_list("Set-Cookie"))
+    assert familiar.api.post("/api/hooks/claude-code", json=prompt("local")).status_code == 200

@@ -1,0 +1,134 @@
+import json
+import shlex
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from config.hooks import spool
+from tests.support.prompts import prompt, stored_prompts
+from tests.support.tools import ROOT, wait_for
+
+
+def drained(familiar):
+    wait_for(lambda: not spool.waiting(familiar.data))
+    return stored_prompts(familiar)
+
+
+def test_events_sent_while_the_server_is_down_arrive_once_each(familiar):
+    texts = [f"第 {number} 句" for number in range(5)]
+    for text in texts:
+        assert familiar.hook(prompt(text)) == {}
+    familiar.start()
+    assert drained(familiar) == texts
+    familiar.kill()
+    familiar.start()
+    assert drained(familiar) == texts
+
+
+def test_an_event_that_a_hung_server_answers_late_is_stored_once(familiar):
+    processes = familiar.start().processes()
+    for process in processes:
+        process.suspend()
+    try:
+        assert familiar.hook(prompt("while hung")) == {}
+        assert len(spool.waiting(familiar.data)) == 1
+    finally:
+        for process in processes:
+            process.resume()
+    assert drained(familiar) == ["while hung"]
+
+
+def test_no_file_holds_a_secret(familiar):
+    secret = prompt("run PGPASSWORD=Zq7hunter2 psql <private>Zq7diary</private>")
+    familiar.hook(secret)
+    spooled = b"".join(path.read_bytes() for path in familiar.data.glob("spool/*.json"))
+    assert b"psql" in spooled and b"Zq7" not in spooled
+    familiar.start().hook(secret)
+    assert drained(familiar) == ["run PGPASSWORD=[REDACTED] psql [private]"] * 2
+    familiar.stop()
+    assert not [path for path in familiar.data.rglob("*") if path.is_file() and b"Zq7" in path.read_bytes()]
+
+
+@pytest.mark.parametrize("garbage", [b"", b"\xff\x00\xfe", b"[1]", b'{"a":', b"[" * 100_000], ids=range(5))
+def test_garbage_is_dropped_in_silence(familiar, garbage):
+    assert familiar.hook(garbage) == {}
+    assert spool.waiting(familiar.data) == []
+
+
+def test_the_client_does_not_wait_for_ever_on_stdin(familiar):
+    argv = shlex.split(familiar.hook_command())
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, env=familiar.env) as client:
+        assert client.wait(timeout=60) == 0
+
+
+def test_pause_and_ignored_folders_hold_with_no_server(familiar):
+    familiar.configure(recording={"ignored_folders": ["~/diary"]})
+    familiar.hook(prompt("ignored", cwd=str(familiar.home / "diary" / "may")))
+    familiar.run("pause")
+    familiar.hook(prompt("paused"))
+    familiar.run("resume")
+    familiar.hook(prompt("recorded"))
+    assert [entry.payload["prompt"] for _, entry in spool.entries(familiar.data)] == ["recorded"]
+
+
+def test_a_stale_server_file_hands_nothing_to_the_ports_new_owner(familiar):
+    port = int(familiar.start().url.rpartition(":")[2])
+    familiar.kill()
+    assert (familiar.data / "server.json").exists()
+    with socket.create_server(("127.0.0.1", port)) as stranger:
+        familiar.hook(prompt("mine"))
+        familiar.run("log-event", "--content", "mine too")
+        assert familiar.run("open", "--print", check=False).returncode == 1
+        stranger.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            stranger.accept()
+    familiar.start()
+    assert sorted(drained(familiar)) == ["mine", "mine too"]
+
+
+def test_twenty_hooks_that_find_no_server_start_one(familiar):
+    def start_conversation(number):
+        event = {"hook_event_name": "SessionStart", "session_id": f"s{number}"}
+        familiar.hook(event, env={"FAMILIAR_AUTOSTART": "1", "DATABASE_URL": "theirs"})
+
+    with ThreadPoolExecutor(20) as pool:
+        list(pool.map(start_conversation, range(20)))
+    wait_for((familiar.data / "server.json").exists)
+    drained(familiar)
+    assert familiar.sql("SELECT count(*) FROM config_hookreceipt") == [(20,)]
+    assert familiar.log().count("Serving at") == 1
+    server = psutil.Process(familiar.pid)
+    assert server.cwd() == str(familiar.data)
+    assert "DATABASE_URL" not in server.environ()
+
+
+def test_the_usual_path_imports_next_to_nothing(familiar):
+    familiar.start()
+    argv = [sys.executable, "-IS", "-X", "importtime", ROOT / "config/hooks/client.py", familiar.data]
+
+    def imports_of_a_delivered_event():
+        event = json.dumps(prompt("hello"))
+        timings = subprocess.run(argv, input=event, env=familiar.env, capture_output=True, text=True).stderr
+        return "fallback" not in timings and {line.split()[-1] for line in timings.splitlines()}
+
+    assert not wait_for(imports_of_a_delivered_event) & {"os", "json", "socket", "re", "django"}
+
+
+def test_hooks_on_another_machine_reach_the_server_and_catch_up(make_familiar):
+    server, laptop = make_familiar("server").start(), make_familiar("laptop")
+    token = server.run("token", "create", "laptop", "--scope", "hooks").stdout.strip()
+    laptop.hook(prompt("wrong token"), env={"FAMILIAR_URL": server.url, "FAMILIAR_TOKEN": "revoked"})
+    assert stored_prompts(server) == []
+    remote = {"FAMILIAR_URL": server.url, "FAMILIAR_TOKEN": token}
+    laptop.hook(prompt("right token"), env=remote)
+
+    def caught_up():
+        laptop.hook({"hook_event_name": "Notification"}, env=remote)
+        return not spool.waiting(laptop.data)
+
+    wait_for(caught_up)
+    assert stored_prompts(server) == ["wrong token", "right token"]

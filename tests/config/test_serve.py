@@ -1,0 +1,135 @@
+import os
+import re
+import signal
+import socket
+import stat
+import subprocess
+
+import httpx
+import psutil
+import pytest
+
+from config.hooks import spool
+from tests.support.familiar import is_running
+from tests.support.prompts import prompt, stored_prompts
+from tests.support.tools import wait_for
+
+
+def refusal(familiar, *arguments):
+    done = familiar.run(*arguments, check=False)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1), done.stderr
+    return done.stderr
+
+
+def test_the_first_run_sets_up_and_says_what_to_do_next(make_familiar):
+    familiar = make_familiar("我的 home")
+    printed = familiar.run("serve", "--detach").stdout
+    assert "install claude-code" in printed
+    assert stat.S_IMODE(familiar.data.stat().st_mode) == 0o700
+    assert stat.S_IMODE((familiar.data / "token").stat().st_mode) == 0o600
+    with httpx.Client(follow_redirects=True, trust_env=False) as browser:
+        assert browser.get(re.search(r"http\S+code=\S+", printed)[0]).url.path == "/admin/"
+        assert "text/css" in browser.get(f"{familiar.url}/static/admin/css/base.css").headers["content-type"]
+
+
+def test_stop_waits_until_everything_is_gone(familiar):
+    processes = familiar.start().processes()
+    familiar.stop()
+    assert not (familiar.data / "server.json").exists()
+    wait_for(lambda: not any(map(is_running, processes)))
+    assert "not running" in familiar.run("stop").stdout
+
+
+def test_ctrl_c_stops_a_server_in_the_foreground(familiar):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*familiar.argv, "serve"], env=familiar.env, **pipes) as server:
+        assert b"is running" in server.stdout.readline()
+        server.send_signal(signal.SIGINT)
+        assert server.communicate(timeout=60)[1] == b""
+    assert server.returncode == 0
+
+
+def test_nothing_outlives_a_killed_supervisor_and_the_port_is_free_again(familiar):
+    url = familiar.start().url
+    familiar.kill()
+    assert familiar.start("--port", url.rpartition(":")[2]).url == url
+
+
+def test_any_part_that_dies_is_replaced(familiar):
+    def parts():
+        return [child for child in psutil.Process(familiar.pid).children() if child.name() != "sh"]
+
+    familiar.start()
+    workers = wait_for(lambda: parts()[-1].children())
+    for victim in (workers[0], parts()[0]):
+        os.kill(victim.pid, signal.SIGKILL)
+    wait_for(lambda: familiar.log().count("starting another") == 2 and len(parts()) == 3)
+    assert not any(map(is_running, workers))
+    assert familiar.connect().api.get("/healthz").status_code == 200
+
+
+def test_a_second_server_is_refused(familiar):
+    familiar.start()
+    for extra in ([], ["--detach"]):
+        assert re.search("already running.*familiar stop", refusal(familiar, "serve", *extra))
+    assert familiar.api.get("/healthz").status_code == 200
+
+
+def test_a_port_in_use_is_named(familiar):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        port = other.getsockname()[1]
+        assert re.search(f"Port {port} is already in use.*--port", refusal(familiar, "serve", "--port", port))
+
+
+def test_an_unusable_data_folder_is_named(familiar):
+    (familiar.home / "file").touch()
+    assert re.search(
+        "Cannot write.*--data", refusal(familiar, "serve", "--data", familiar.home / "file" / "data")
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [('{"language": "en",}', "line 1"), ("[]", "JSON object"), ('{"backups": {"keep": -1}}', "backups.keep")],
+)
+def test_a_malformed_config_is_named_and_left_alone(familiar, text, named):
+    familiar.data.mkdir()
+    (familiar.data / "config.json").write_text(text)
+    assert re.search(f"config.json.*{named}", refusal(familiar, "serve"))
+    assert (familiar.data / "config.json").read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [(["serv"], "Did you mean serve"), (["serve", "--port", "x"], "--port"), (["stop", "--data"], "folder")],
+)
+def test_a_mistyped_command_gets_one_line(familiar, arguments, named):
+    assert named in refusal(familiar, *arguments)
+
+
+def test_init_overwrites_the_config_only_when_forced(familiar):
+    assert "familiar" in familiar.json("init")["mcpServers"]
+    familiar.run("token", "create", "kept")
+    familiar.configure(language="zh-hans")
+    familiar.run("init")
+    assert "zh-hans" in (familiar.data / "config.json").read_text()
+    familiar.run("init", "--force")
+    assert "zh-hans" not in (familiar.data / "config.json").read_text()
+    assert [token["name"] for token in familiar.json("token", "list")] == ["kept"]
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="only Linux can limit a running process")
+def test_what_a_full_disk_refuses_is_stored_once_there_is_room(on_sqlite):
+    familiar = on_sqlite.start()
+    processes = familiar.processes()
+    for process in processes:
+        process.rlimit(psutil.RLIMIT_FSIZE, (1, psutil.RLIM_INFINITY))
+    response = familiar.api.post("/api/knowledge/capture_fact", json={"content": "I like tea"})
+    assert response.status_code == 503
+    familiar.hook(prompt("on a full disk"))
+    assert len(spool.waiting(familiar.data)) == 1
+    for process in filter(is_running, processes):
+        process.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))
+    wait_for(lambda: not spool.waiting(familiar.data))
+    assert stored_prompts(familiar) == ["on a full disk"]
+    assert familiar.sql("PRAGMA integrity_check") == [("ok",)]

@@ -1,0 +1,82 @@
+import sqlite3
+import time
+
+import pytest
+from django.conf import settings
+from django.db import OperationalError, connection
+
+from config.health.findings import Level
+from config.health.store import check_store
+from config.hooks import dispatch, spool
+from config.hooks.drain import drain_spool
+
+pytestmark = pytest.mark.django_db
+
+
+def add(name, sent_at):
+    spool.add(settings.DATA_DIR, spool.Entry(name, sent_at, "", {"hook_event_name": "Stop"}))
+
+
+def finding():
+    return next(found for found in check_store() if found.name == "Spool")
+
+
+@pytest.fixture
+def stored(monkeypatch):
+    names = []
+
+    def handle(event):
+        if event.id == "bug":
+            raise KeyError(event.id)
+        if event.id == "bad-statement":
+            connection.cursor().execute("SELECT * FROM no_such_table")
+        if event.id == "full-disk":
+            raise OperationalError("database or disk is full") from sqlite3.OperationalError()
+        names.append(event.id)
+
+    monkeypatch.setattr(dispatch, "_handlers", [handle])
+    return names
+
+
+def test_entries_are_stored_oldest_first(stored):
+    for name, sent_at in [("third", 1000), ("first", 9), ("second", 20)]:
+        add(name, sent_at)
+    drain_spool()
+    assert stored == ["first", "second", "third"]
+    assert spool.waiting(settings.DATA_DIR) == []
+
+
+def test_an_entry_whose_file_outlived_its_commit_is_not_stored_again(stored):
+    for _ in range(2):
+        add("once", 1)
+        drain_spool()
+    assert stored == ["once"]
+
+
+def test_bad_entries_are_set_aside_and_shown_and_block_nothing(stored):
+    add("bug", 1)
+    add("bad-statement", 2)
+    add("good", 3)
+    (settings.DATA_DIR / "spool" / "0-torn.json").write_text('{"id": "to')
+    drain_spool()
+    assert stored == ["good"]
+    assert len(spool.failed(settings.DATA_DIR)) == 3
+    assert finding().level is Level.WARNING
+
+
+def test_an_outage_leaves_the_spool_as_it_is(stored):
+    add("full-disk", 1)
+    add("later", 2)
+    with pytest.raises(OperationalError):
+        drain_spool()
+    assert (len(spool.waiting(settings.DATA_DIR)), stored) == (2, [])
+
+
+def test_a_full_spool_keeps_what_it_has_and_is_reported(monkeypatch):
+    monkeypatch.setattr(spool, "MOST_ENTRIES", 2)
+    add("a", time.time_ns())
+    assert finding().level is Level.OK
+    add("b", time.time_ns())
+    add("c", time.time_ns())
+    assert [entry.id for _, entry in spool.entries(settings.DATA_DIR)] == ["a", "b"]
+    assert finding().level is Level.FAULT
