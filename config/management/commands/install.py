@@ -1,55 +1,71 @@
-import json
-import shlex
+import os
 import sys
+from argparse import BooleanOptionalAction
+from contextlib import suppress
+from getpass import getpass
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from config.management.base import FamiliarCommand
-from config.process.program import ROOT, familiar_argv
-from config.store.files import write_atomically
-
-EVENTS = [
-    "SessionStart",
-    "UserPromptSubmit",
-    "PreToolUse",
-    "PermissionRequest",
-    "PermissionDenied",
-    "PostToolUse",
-    "PostToolUseFailure",
-    "Stop",
-    "SubagentStop",
-    "PreCompact",
-    "SessionEnd",
-]
+from config.errors import FamiliarError
+from config.install import notices
+from config.install.clients import CLIENTS, claude_code, service
+from config.install.command import InstallerCommand
+from config.install.edits import Setup
+from config.install.link import Link
+from config.install.remotes import has_token, remote_link, save_remote
+from config.install.services import install
+from config.store.prepare import prepare_store
 
 
-class Command(FamiliarCommand):
-    help = "Connect an assistant to Familiar."
+class Command(InstallerCommand):
+    help = "Connect an assistant to Familiar, or start Familiar at login."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("client", choices=["claude-code"])
-
-    def handle(self, *args: Any, **options: Any) -> None:
-        def script(path: str) -> str:
-            return shlex.join([sys.executable, "-IS", str(ROOT / path), str(settings.DATA_DIR)])
-
-        hook = {"type": "command", "command": script("config/hooks/client.py") + " 2>/dev/null || true"}
-        hooks: dict[str, Any] = {event: [{"matcher": "", "hooks": [hook]}] for event in EVENTS}
-        waiter = script("nudges/waiter.py") + "; [ $? -eq 75 ] && exit 2; exit 0"
-        hooks["Stop"][0]["hooks"].append(
-            {"type": "command", "command": waiter, "asyncRewake": True, "timeout": 7 * 24 * 3600}
+        super().add_arguments(parser)
+        parser.add_argument(
+            "--allow-tools",
+            action=BooleanOptionalAction,
+            help="let Claude Code use Familiar's tools without asking (default: ask, in a terminal)",
         )
-        program, *arguments = [*familiar_argv(), "mcp", "--data", str(settings.DATA_DIR)]
-        entry = {"command": program, "args": arguments, "alwaysLoad": True}
-        _merge(Path.home() / ".claude" / "settings.json", "hooks", hooks)
-        _merge(Path.home() / ".claude.json", "mcpServers", {"familiar": entry})
+        parser.add_argument("--url", help="a server on another machine; its token is FAMILIAR_TOKEN")
 
+    def handle(self, *args: Any, client: str, project: Path | None, dry_run: bool, **options: Any) -> None:
+        if options["url"] and client == "service":
+            raise FamiliarError("The service runs a server on this machine.", "--url")
+        if options["allow_tools"] and client != "claude-code":
+            raise FamiliarError("Only Claude Code takes this rule.", "--allow-tools")
+        url = "" if client == "service" else options["url"] or os.environ.get("FAMILIAR_URL", "")
+        link = remote_link(url) if url else Link(settings.DATA_DIR)
+        self.may_ask = sys.stdin.isatty() and sys.stdout.isatty() and not (dry_run or self.as_json)
+        allow_tools = options["allow_tools"]
+        if allow_tools is None:
+            allow_tools = client == "claude-code" and self._wants_allow_rule(project)
+        if not dry_run:
+            self._connect(url, link) if url else prepare_store()
 
-def _merge(path: Path, key: str, values: dict[str, Any]) -> None:
-    document = json.loads(path.read_bytes()) if path.exists() else {}
-    document.setdefault(key, {}).update(values)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, json.dumps(document, indent=2))
+        setup = Setup(link, project, allow_tools)
+        changes = install(client=client, setup=setup, dry_run=dry_run)
+        notes = [*notices.about_changes(client, changes), *CLIENTS[client].advice(setup)]
+        if client != "service":
+            notes += notices.about_remote(url) if url else notices.about_memory(client, stored=not dry_run)
+        elif not dry_run:
+            notes.insert(0, service.start_service(folder=settings.DATA_DIR))
+        self.report_changes(client, changes, notes, dry_run=dry_run)
+
+    def _wants_allow_rule(self, project: Path | None) -> bool:
+        if self.may_ask and not claude_code.tools_are_allowed(project):
+            with suppress(EOFError):
+                answer = input("Let Claude Code use Familiar's own tools without asking each time? [y/N] ")
+                return answer.strip().lower() in ("y", "yes")
+        return False
+
+    def _connect(self, url: str, link: Link) -> None:
+        token = os.environ.get("FAMILIAR_TOKEN", "").strip()
+        if not token and has_token(link):
+            return
+        if not token and not self.may_ask:
+            raise FamiliarError(f"Set FAMILIAR_TOKEN to a token that was made on {url}.")
+        save_remote(url=url, token=token or getpass("Token: ").strip())

@@ -1,0 +1,48 @@
+"""What a person should know once an assistant is connected."""
+
+from urllib.parse import urlsplit
+
+from django.conf import settings
+
+from config.health.findings import Level, collect
+from config.install.services import Change
+from config.options.file import options_path
+from config.process.program import command_name
+
+
+def about_changes(client: str, changes: list[Change]) -> list[str]:
+    return [
+        f"Familiar takes over from the predecessor in {change.path}. `uninstall {client}` puts it back."
+        for change in changes
+        if change.replaces_predecessor
+    ]
+
+
+def about_memory(client: str, *, stored: bool) -> list[str]:
+    """`stored` says that the database is ready, which looking for a predecessor's data needs."""
+    notes = [_model_calls()]
+    if client == "claude-code":
+        notes.append(
+            "A reminder about a command that keeps failing reaches the model only after it has run again. To "
+            "stop such a command first, turn on the guard: commands.guard in config.json, or in Settings."
+        )
+    if stored:
+        notes += [f"{found.detail} {found.cure}" for found in collect() if found.level is Level.OFFER]
+    name = command_name()
+    return [*notes, f"`{name} doctor` checks it all, and `{name} open` shows what Familiar knows."]
+
+
+def about_remote(url: str) -> list[str]:
+    notes = [f"Conversations go to {url}, which makes any model calls. Its token is in {settings.DATA_DIR}."]
+    parts = urlsplit(url)
+    if parts.scheme == "http" and parts.hostname not in ("127.0.0.1", "localhost", "::1"):
+        notes.append("That address is not HTTPS, so the token and your conversations travel unencrypted.")
+    return notes
+
+
+def _model_calls() -> str:
+    return (
+        "Familiar makes model calls in the background to sort what it remembers: by default through your "
+        "`claude` command, and at most 50 a day. For none, set intelligence.provider to heuristic in "
+        f"{options_path()}."
+    )
