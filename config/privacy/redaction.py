@@ -6,7 +6,7 @@ Standard library only: the hook client imports this when it has to spool.
 import re
 from typing import Any
 
-from config.privacy.secrets import MARK, RULES, SECRET_NAME
+from config.privacy.secrets import CUES, MARK, RULES, SECRET_NAME
 
 PRIVATE_MARK = "[private]"
 CUT_MARK = "\n[cut]\n"
@@ -28,13 +28,7 @@ def scrub(text: str, limit: int | None = None) -> str:
     text = _remove_keys(_remove_private(storable(text)))
     if limit is not None and len(text) > limit + len(CUT_MARK):
         text = _cut_middle(text, limit)
-    lowered = text.lower()
-    for rule in RULES:
-        for cue in rule.cues:
-            if cue in lowered:
-                text = rule.pattern.sub(_hide, text)
-                break
-    return text
+    return _apply_rules(text)
 
 
 def scrub_json(value: Any, limit: int | None = None) -> Any:
@@ -58,6 +52,26 @@ def storable(text: str) -> str:
     if text.isascii() and "\x00" not in text:
         return text
     return _UNSTORABLE.sub("\ufffd", text)
+
+
+def _apply_rules(text: str) -> str:
+    """Patterns are slow and substring tests quick, so a pattern reads only the lines that hold its cues."""
+    lowered = text.lower()
+    present = {cue for cue in CUES if cue in lowered}
+    if not present:
+        return text
+    cued = [rule for rule in RULES if not present.isdisjoint(rule.cues)]
+    lines, lowered_lines = text.split("\n"), lowered.split("\n")
+    lines_with = {cue: {n for n, line in enumerate(lowered_lines) if cue in line} for cue in present}
+    for rule in cued:
+        if not rule.spans_lines:
+            for number in set().union(*(lines_with.get(cue, ()) for cue in rule.cues)):
+                lines[number] = rule.pattern.sub(_hide, lines[number])
+    text = "\n".join(lines)
+    for rule in cued:
+        if rule.spans_lines:
+            text = rule.pattern.sub(_hide, text)
+    return text
 
 
 def _is_secret(key: str, value: Any) -> bool:

@@ -13,8 +13,9 @@ MARK = "[REDACTED]"
 class Rule:
     """A pattern, tried only on text that holds one of its lower-case cue words."""
 
-    def __init__(self, cues: str, pattern: str) -> None:
+    def __init__(self, cues: str, pattern: str, *, spans_lines: bool = False) -> None:
         self.cues = cues.split()
+        self.spans_lines = spans_lines or _SAME_COMMAND in pattern
         self._source = pattern
 
     @cached_property
@@ -42,7 +43,7 @@ _NO_PROSE = (
     r"(?![A-Za-z][a-z]{0,20},? [A-Za-z'`(]|[{\[(}\])]"
     r"|(?i:str|string|int|bool|true|false|null|none|undefined|required|missing|invalid|expired)\b(?![\w-]))"
 )
-_SAME_COMMAND = r"[^\n|;&]{0,400}?"
+_SAME_COMMAND = r"(?:[^\n|;&]|(?<=\\)\n){0,400}?"  # a backslash continues a command
 
 _TOKEN_SHAPES = {
     "akia asia": r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",
@@ -95,7 +96,7 @@ RULES = [
     Rule(
         "password identified", r"(?i:identified (?:with \w{1,40} )?by|password) (?P<secret>'[^'\n]{1,500}')"
     ),
-    Rule("login", rf"\blogin[ \t\n]{{1,9}}\S{{1,100}}[ \t\n]{{1,9}}password[ \t]{_VALUE}"),
+    Rule("login", rf"\blogin[ \t\n]{{1,9}}\S{{1,100}}[ \t\n]{{1,9}}password[ \t]{_VALUE}", spans_lines=True),
     # Programs whose short options take a password
     Rule("mysql mariadb 7z", rf"\b(?:mysql|mariadb|7z)\w{{0,10}}\b{_SAME_COMMAND} -p{_VALUE}"),
     Rule("sshpass", rf"\bsshpass(?: -[^p\s]\S{{0,100}}){{0,4}} -p ?{_VALUE}"),
@@ -112,6 +113,7 @@ RULES = [
         rf"\b(?:curl|https?)\s[^|;&]{{0,600}}?(?<!\S)(?:-u ?|-a |--(?:proxy-)?user[ =])"
         rf"[\"']?[^\s:\"']{{0,200}}:"
         rf"""{_NO_REFERENCE}(?P<secret>[^\s"']+)""",
+        spans_lines=True,
     ),
     Rule(
         "-stdin --with-token sudo chpasswd",
@@ -131,3 +133,4 @@ RULES = [
         rf"(?:密码|口令|密钥|令牌)(?:是|为|改成了?)?[:： ]{{0,3}}{_NO_REFERENCE}(?P<secret>[!-~]{{6,}})",
     ),
 ]
+CUES = frozenset(cue for rule in RULES for cue in rule.cues)
