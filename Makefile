@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 APPS := config cmdmemory knowledge nudges
 APP ?= $(APPS)
-QUICK := not client and not browser and not gettext and not model and not postgres
+QUICK := not client and not browser and not gettext and not install and not model and not postgres
 
 # PostgreSQL will not run as root, so root's tools go where another user can read them.
 export FAMILIAR_TEST_TOOLS ?= $(if $(filter 0,$(shell id -u)),/opt/familiar-test-tools,$(CURDIR)/.tools)
@@ -19,7 +19,7 @@ test: .venv/.dev
 
 test-all: tools
 	$(BIN)/pytest -q -n 2
-	$(BIN)/pytest -q -n 2 --postgres
+	$(BIN)/pytest -q -n 2 --postgres -m "not install"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import uuid
 from multiprocessing.process import BaseProcess
 from typing import NamedTuple
@@ -45,6 +46,10 @@ def run_cluster(name: ClusterName) -> None:
     Conf.WORKERS = Conf.QUEUE_LIMIT = CLUSTERS[name].workers
     Conf.POLL = CLUSTERS[name].poll_seconds
     Conf.SCHEDULER = name == "main"
+    if name == "nudges":
+        Conf.RECYCLE = (
+            sys.maxsize
+        )  # its jobs leave threads waiting on backends, which recycling would wait for
     # Jobs that a dead cluster had fetched would otherwise wait out django-q2's `retry`.
     now = timezone.now()
     OrmQ.objects.filter(key=Conf.CLUSTER_NAME, lock__gt=now).update(lock=now)
