@@ -1,5 +1,8 @@
 """What the knowledge app adds to the home page."""
 
+from config.health import findings
+from knowledge.transfer.predecessors import offer_import
+
 
 def register() -> None:
-    pass
+    findings.register(offer_import)

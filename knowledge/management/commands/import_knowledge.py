@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from config.management.base import FamiliarCommand
+from knowledge.transfer.importing import import_knowledge
+
+
+class Command(FamiliarCommand):
+    help = "Import facts and conversations from another tool, or from an export. The format is detected."
+    reports = True
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("path", metavar="PATH", help="a file, a ZIP or a folder; - for stdin")
+        parser.add_argument("--dry-run", action="store_true", help="report what would be added, and add nothing")
+        parser.add_argument(
+            "--extract",
+            action="store_true",
+            help="also learn facts from your imported messages, which spends model calls",
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        path = Path("/dev/stdin" if options["path"] == "-" else options["path"]).expanduser()
+        report = import_knowledge(path=path, dry_run=options["dry_run"], extract=options["extract"])
+        lines = [report.as_text()]
+        if options["extract"] and not report.dry_run:
+            lines.append("The server reads your messages for facts in the background.")
+        elif report.added["events"] and not report.added["facts"] and not report.dry_run:
+            lines.append("The messages can be searched now. To learn facts from them, repeat with --extract.")
+        self.report(report.as_json(), "\n".join(lines))

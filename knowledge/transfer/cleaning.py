@@ -1,0 +1,80 @@
+"""Checks and redacts a record's values. Nothing from a file reaches the database by another way."""
+
+import json
+from typing import Any
+
+from django.db import models
+
+from config.privacy.redaction import MARK, PRIVATE_MARK, scrub, scrub_json, storable
+from knowledge import limits
+from knowledge.text import content_hash, domain_key, name_key
+from knowledge.transfer.records import BrokenRecordError, Record, read_time
+from knowledge.transfer.tables import TABLES
+
+_LARGEST_COUNT = 2**30
+_SHARES = {"confidence", "importance", "relevance"}
+
+
+def clean(record: Record) -> dict[str, Any]:
+    """The values by field name. References are still ids, and what is missing is left to its default."""
+    table, values = TABLES[record.kind], {}
+    for name, field in table.fields.items():
+        value = record.values.get(name)
+        if name in table.required and (value is None or not str(value).strip()):
+            raise BrokenRecordError(f"{name}: missing")
+        if value is not None:
+            try:
+                values[field.name] = _clean_value(field, value)
+            except ValueError as error:
+                raise BrokenRecordError(f"{name}: {error}") from error
+    if record.kind in ("fact", "capture"):
+        _check_content(values["content"])
+        values["content_hash"] = content_hash(values["content"])
+        values |= {name: domain_key(values[name]) for name in ("domain", "domain_hint") if name in values}
+    if record.kind in ("entity", "alias"):
+        values["key"] = name_key(values["name"])
+    return values
+
+
+def _check_content(content: str) -> None:
+    if len(content) > limits.FACT_LENGTH:
+        raise BrokenRecordError(f"content: longer than {limits.FACT_LENGTH:,} characters")
+    if not content.replace(MARK, "").replace(PRIVATE_MARK, "").strip():
+        raise BrokenRecordError("content: nothing is left once secrets and private text are removed")
+
+
+def _clean_value(field: "models.Field[Any, Any]", value: Any) -> Any:
+    if isinstance(field, models.DateTimeField):
+        if (moment := read_time(value)) is None and not field.null:
+            raise ValueError("missing")
+        return moment
+    if isinstance(field, models.JSONField):
+        return _clean_json(value, type(field.get_default()))
+    if isinstance(field, models.BooleanField):
+        return bool(value)
+    if isinstance(field, models.FloatField | models.IntegerField):
+        largest = 1 if field.name in _SHARES else _LARGEST_COUNT
+        if not isinstance(value, int | float) or not 0 <= value <= largest:
+            raise ValueError(f"expected a number from 0 to {largest:,}")
+        return field.to_python(value)
+    if not isinstance(value, str):
+        raise ValueError("expected text")
+    if field.is_relation or field.name == "uid":
+        text, longest = storable(value), limits.ID_LENGTH
+    else:
+        text, longest = scrub(value, limits.EVENT_LENGTH), field.max_length or 0
+    if longest and len(text) > longest:
+        raise ValueError(f"longer than {longest} characters")
+    # Other tools have their own types of entity, which are worth keeping.
+    if field.choices and field.name != "type" and (text or not field.blank):
+        allowed = [choice for choice, _ in field.flatchoices]
+        if text not in allowed:
+            raise ValueError(f"expected one of {', '.join(allowed)}")
+    return text
+
+
+def _clean_json(value: Any, expected: type) -> Any:
+    if not isinstance(value, expected):
+        raise ValueError("expected a list" if expected is list else "expected an object")
+    json.dumps(value, allow_nan=False)  # databases refuse NaN
+    return scrub_json(value, limits.METADATA_LENGTH)

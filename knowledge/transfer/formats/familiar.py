@@ -1,0 +1,35 @@
+"""Our own export."""
+
+import re
+from collections.abc import Iterator
+
+from config.errors import FamiliarError
+from config.importing.json_lines import read_json_lines
+from config.importing.report import Report
+from knowledge.transfer.records import Record
+from knowledge.transfer.sources import Source
+from knowledge.transfer.tables import TABLES, VERSION
+
+NAME = "Familiar export"
+_CUE = re.compile(rf'^\s*\{{.{{0,200}}?"record"\s*:\s*"(?:familiar|{"|".join(TABLES)})"', re.MULTILINE)
+
+
+def recognises(name: str, head: str) -> bool:
+    return _CUE.search(head[:10_000]) is not None
+
+
+def read(source: Source, report: Report) -> Iterator[Record]:
+    unfinished = False
+    with source.text() as text:
+        for position, values in read_json_lines(text, report, source.name):
+            kind = str(values.get("record"))
+            if kind in TABLES:
+                yield Record(kind, position, values)
+            elif kind == "familiar" and values.get("version") != VERSION:
+                raise FamiliarError(f"{source.name} was written by a newer Familiar. Upgrade this one first.")
+            elif kind in ("familiar", "end"):
+                unfinished = kind == "familiar"
+            else:
+                report.skip(position, f"record: expected one of {', '.join(TABLES)}")
+    if unfinished:
+        report.skip(f"{source.name}, at its end", "the export was cut short, so records may be missing")

@@ -1,0 +1,154 @@
+"""Stores records in short transactions, so that hooks never wait long and memory stays flat."""
+
+from collections import Counter, defaultdict
+from itertools import islice
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F, Max
+
+from config.importing.report import Report
+from knowledge.models import Capture, Entity, Event, Fact
+from knowledge.transfer import matching
+from knowledge.transfer.cleaning import clean
+from knowledge.transfer.numbering import number_events
+from knowledge.transfer.records import BrokenRecordError, Record, skipping
+from knowledge.transfer.tables import TABLES, Table
+
+BATCH_RECORDS = 400
+BATCH_CHARACTERS = 2_000_000
+# A record can do without these. Without any other that it names, it would mean something else.
+_DISPENSABLE = {"session", "consolidation"}
+
+Waiting = list[tuple[str, dict[str, Any]]]
+
+
+class Writer:
+    """Under `report.dry_run` it decides the same things, and writes nothing."""
+
+    def __init__(self, report: Report, *, extract: bool) -> None:
+        self.report, self.extract = report, extract
+        self.waiting: dict[str, Waiting] = defaultdict(list)
+        self.waiting_names: set[tuple[str, str]] = set()
+        self.records = self.characters = 0
+        self.last_earlier_fact = Fact.objects.aggregate(last=Max("pk"))["last"] or 0
+        self.stand_ins: dict[tuple[Any, str], int] = {}  # for records that we hold under another id
+        self.matched_facts: set[int] = set()
+        self.successors: list[tuple[str, str, str]] = []  # these may come later in the file
+        self.pretended: set[int] = set()
+
+    def add(self, record: Record) -> None:
+        with skipping(self.report, record.position):
+            values = clean(record)
+            if record.kind == "entity":
+                # Names that differ only in case or accents are one entity, so the first must be stored.
+                if (name := (values["key"], values.get("type", Entity.Type.OTHER))) in self.waiting_names:
+                    self._flush()
+                self.waiting_names.add(name)
+            if successor := values.pop("superseded_by", None):
+                self.successors.append((record.position, values["uid"], successor))
+            self.waiting[record.kind].append((record.position, values))
+            self.records += 1
+            self.characters += len(values.get("content", ""))
+        if self.records >= BATCH_RECORDS or self.characters >= BATCH_CHARACTERS:
+            self._flush()
+
+    def finish(self) -> None:
+        self._flush()
+        links = iter(self.successors)
+        while batch := list(islice(links, BATCH_RECORDS)):
+            self._link_successors(batch)
+
+    @transaction.atomic
+    def _flush(self) -> None:
+        for kind, table in TABLES.items():
+            if waiting := self.waiting.pop(kind, None):
+                rows = self._build(table, waiting)
+                new = self._unknown(table, rows)
+                self._count(table, new, known=len(rows) - len(new))
+                if self.report.dry_run:
+                    self.pretended.update(_pretend_key(table.model, *_identity(table, row)) for row in new)
+                else:
+                    self._store(table, rows, new)
+        self.waiting_names.clear()
+        self.records = self.characters = 0
+
+    def _build(self, table: Table, waiting: Waiting) -> list[Any]:
+        keys = {
+            name: self._keys(field.related_model, {values[name] for _, values in waiting if name in values})
+            for name, field in table.fields.items()
+            if field.is_relation
+        }
+        rows = []
+        for position, values in waiting:
+            with skipping(self.report, position):
+                for name in keys.keys() & values.keys():
+                    key = values[f"{name}_id"] = keys[name].get(values.pop(name))
+                    if key is None and (name in table.required or name not in _DISPENSABLE):
+                        raise BrokenRecordError(f"{name}: no such record was imported")
+                rows.append(table.model(**values))
+        return rows
+
+    def _keys(self, model: Any, uids: set[str]) -> dict[str, int]:
+        keys = dict(model.objects.filter(uid__in=uids).values_list("uid", "pk"))
+        for uid in uids - keys.keys():
+            if (model, uid) in self.stand_ins:
+                keys[uid] = self.stand_ins[model, uid]
+            elif (key := _pretend_key(model, uid)) in self.pretended:
+                keys[uid] = key
+        return keys
+
+    def _unknown(self, table: Table, rows: list[Any]) -> list[Any]:
+        first = table.identity[0]
+        candidates = table.model.objects.filter(**{f"{first}__in": {getattr(row, first) for row in rows}})
+        known, new = set(candidates.values_list(*table.identity)), []
+        for row in rows:
+            identity = _identity(table, row)
+            if identity not in known and _pretend_key(table.model, *identity) not in self.pretended:
+                known.add(identity)
+                new.append(row)
+        matches = matching.find_matches(new, self.last_earlier_fact) if new else {}
+        if table.model is not Event:
+            self.stand_ins.update({(table.model, uid): key for uid, key in matches.items()})
+        if table.model is Fact:
+            self.matched_facts.update(matches.values())
+        return [row for row in new if getattr(row, "uid", None) not in matches]
+
+    def _count(self, table: Table, new: list[Any], *, known: int) -> None:
+        self.report.added[table.noun] += len(new)
+        self.report.already_known[table.noun] += known
+        if table.model is Capture:
+            self.report.added["pending_facts"] += sum(row.consolidated_at is None for row in new)
+
+    def _store(self, table: Table, rows: list[Any], new: list[Any]) -> None:
+        if table.model is Event:
+            number_events(new)
+        if table.model is Capture:
+            for capture in new:
+                capture.use_model = False
+            sources = Counter(row.fact_id for row in new if row.fact_id in self.matched_facts)
+            for key, count in sources.items():
+                Fact.objects.filter(pk=key).update(source_count=F("source_count") + count)
+        table.model.objects.bulk_create(new)
+        if table.model is Event and self.extract:
+            spoken = Event.objects.filter(uid__in=[row.uid for row in rows], role=Event.Role.USER)
+            spoken.filter(citations=None).update(awaits_extraction=True)
+
+    @transaction.atomic
+    def _link_successors(self, links: list[tuple[str, str, str]]) -> None:
+        keys = self._keys(Fact, {successor for _, _, successor in links})
+        for position, uid, successor in links:
+            if successor not in keys:
+                self.report.skip(position, "superseded_by: no such record was imported; the fact is kept")
+            elif not self.report.dry_run:
+                unlinked = Fact.objects.filter(uid=uid, superseded_by=None).exclude(status=Fact.Status.ACTIVE)
+                unlinked.exclude(pk=keys[successor]).update(superseded_by=keys[successor])
+
+
+def _identity(table: Table, row: Any) -> tuple[Any, ...]:
+    return tuple(getattr(row, column) for column in table.identity)
+
+
+def _pretend_key(model: Any, *identity: Any) -> int:
+    """The key that a row has in a dry run. Being negative, it is no real row's."""
+    return -1 - abs(hash((model, *identity))) // 2

@@ -1,0 +1,89 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from config.importing import text
+from knowledge.models import Event, Fact, Session
+from knowledge.transfer import json_items
+from tests.knowledge.transfer.samples import TEXTS, chatgpt_chat, claude_chat, lines, turn
+
+
+def said():
+    return list(Event.objects.order_by("session", "sequence").values_list("role", "content"))
+
+
+@pytest.mark.parametrize("name", ["chatgpt.json", "claude.json", "transcript.jsonl"])
+def test_only_what_the_two_sides_said_is_kept_with_its_time(name, load):
+    load(name, TEXTS[name])
+    assert said() == [("user", "I keep bees in 北京"), ("assistant", "Lovely café honey")]
+    times = {event.occurred_at.replace(microsecond=0) for event in Event.objects.all()}
+    assert times == {datetime(2024, 3, 1, 10, tzinfo=UTC)}
+    assert Session.objects.get().last_activity_at.year == 2024
+    assert not Fact.objects.exists()
+
+
+def test_a_later_export_adds_only_the_new_messages(load):
+    chat = claude_chat()
+    load("a.json", json.dumps([chat]))
+    chat["chat_messages"].append({"sender": "human", "text": "Thanks"})
+    assert +load("b.json", json.dumps([chat])).added == {"events": 1}
+    assert list(Event.objects.order_by("pk").values_list("sequence", flat=True)) == [1, 2, 3]
+
+
+def test_extraction_is_asked_for_even_afterwards(load):
+    load("a.json", TEXTS["claude.json"])
+    load("a.json", TEXTS["claude.json"], extract=True)
+    assert Event.objects.get(awaits_extraction=True).role == "user"
+
+
+def test_what_the_hooks_recorded_is_not_doubled(load):
+    session = Session.objects.create(uid="s1", last_sequence=1)
+    Event.objects.create(session=session, sequence=1, content="I keep bees in 北京")
+    load("t.jsonl", TEXTS["transcript.jsonl"])
+    assert said() == [("user", "I keep bees in 北京"), ("assistant", "Lovely café honey")]
+
+
+def test_ignored_folders_stay_out(load, set_options):
+    set_options(recording={"ignored_folders": ["/work/secret"]})
+    load("t.jsonl", lines(turn("1", "user", "hidden", cwd="/work/secret/a"), turn("2", "user", "shown")))
+    assert said() == [("user", "shown")]
+
+
+def test_a_half_written_last_line_is_reported(load):
+    report = load("t.jsonl", TEXTS["transcript.jsonl"] + '{"type": "user", "mess')
+    assert [problem["position"] for problem in report.problems] == ["t.jsonl, line 9"]
+    assert len(said()) == 2
+
+
+def test_a_broken_message_costs_only_itself(load):
+    chat = claude_chat()
+    chat["chat_messages"].insert(1, {"sender": "human", "text": "x", "created_at": "soon"})
+    report = load("c.json", json.dumps([7, chat]))
+    assert [problem["position"] for problem in report.problems] == ["c.json, item 1", "c.json, item 2, message 2"]
+    assert "created_at" in report.problems[1]["reason"]
+    assert len(said()) == 2
+
+
+@pytest.mark.parametrize("chunk", [7, 100, 100_000])
+@pytest.mark.parametrize("fault", ["syntax", "too long", "cut short"])
+def test_the_conversations_around_an_unreadable_one_are_kept(fault, chunk, load, monkeypatch):
+    monkeypatch.setattr(json_items, "_CHUNK_LENGTH", chunk)
+    monkeypatch.setattr(text, "RECORD_LENGTH", 5_000)
+    first, last = (json.dumps(chatgpt_chat(title)) for title in ("first", "last"))
+    content = {
+        "syntax": f"[{first}, {first.replace(': null', ': oops', 1)}, {last}]",
+        "too long": f"[{first}, {json.dumps(chatgpt_chat('long', 'x' * 300_000))}, {last}]",
+        "cut short": f"[{first}, {last}, {first[:200]}",
+    }
+    report = load("c.json", content[fault])
+    position = "c.json, item 3" if fault == "cut short" else "c.json, item 2"
+    assert [problem["position"] for problem in report.problems] == [position]
+    assert Session.objects.count() == 2
+
+
+def test_half_an_emoji_and_a_loop_of_parents(load):
+    chat = chatgpt_chat(said="cut \ud83d here")
+    chat["mapping"]["root"]["parent"] = "last"
+    assert load("c.json", json.dumps([chat])).skipped == 0
+    assert said()[0] == ("user", "cut \ufffd here")

@@ -1,0 +1,58 @@
+import json
+
+import pytest
+
+from knowledge.models import Alias, Capture, Entity, Fact, Relationship
+from tests.knowledge.transfer.samples import TEXTS, lines, observed
+
+KEY = "-----BEGIN RSA PRIVATE KEY-----\nMIIEowIBAAKCAQEA\n-----END RSA PRIVATE KEY-----"
+
+
+@pytest.mark.parametrize(
+    ("content", "facts", "skipped"),
+    [
+        ("one\n\ntwo\n", ["one", "two"], 0),
+        ("* one\n  + two\n3. three\n4) four\n• five\n- [x] six\n7、七", "one two three four five six 七".split(), 0),
+        ("- a long\n  bullet\n- next", ["a long bullet", "next"], 0),
+        ("-5 degrees is too cold\n3.5 is my grade\n#1 fan", ["-5 degrees is too cold", "3.5 is my grade", "#1 fan"], 0),
+        ("---\ntitle: Me\n---\n# Head\nThings:\n- one\n***\n<!-- a\nnote -->\n-\n", ["one"], 0),
+        ("---\n- one\n- two", ["one", "two"], 0),
+        ("- one\n```sh\nrm x\n```\n| a | b |\n- two", ["one", "two"], 2),
+        ("```\n[2024-03-01] - one\n[2024-13-01] - two\n```", ["one"], 1),
+        ("- ~~old~~\n- new\n- New.", ["new"], 0),
+        ("- one\n<private>\n- my diary\n</private>\n- two", ["one", "two"], 1),
+        ("- one <private>\n- my diary\n- never closed", ["one [private]"], 0),
+        (f"one\n{KEY}\ntwo", ["one", "two"], 1),
+        ("x" * 10_001 + "\ntwo", ["two"], 1),
+    ],
+    ids=range(13),
+)
+def test_what_a_list_holds(content, facts, skipped, load):
+    assert load("notes.md", content).skipped == skipped
+    assert list(Capture.objects.order_by("pk").values_list("content", flat=True)) == facts
+
+
+@pytest.mark.parametrize("bare", [False, True])
+def test_mem0_keeps_times_and_details(bare, load):
+    load("m.json", json.dumps(json.loads(TEXTS["mem0.json"])["results"]) if bare else TEXTS["mem0.json"])
+    found = [(c.content, c.occurred_at.isoformat(), c.capture_context) for c in Capture.objects.order_by("pk")]
+    assert found == [
+        ("Keeps bees in 北京", "2024-03-02T10:00:00+00:00", ""),
+        ("Owns a café", "2024-03-01T10:00:00+00:00", '{"a": 1}'),
+    ]
+
+
+def test_the_memory_servers_graph(load):
+    load("memory.json", TEXTS["memory.json"])
+    types = dict(Entity.objects.values_list("name", "type"))
+    assert types == {"John_Smith": "person", "Acme": "organisation", "Porto": "other"}
+    about = Fact.objects.filter(mentions__entity=Alias.objects.get(name="John Smith").entity)
+    assert {fact.content for fact in about} == {"John_Smith: Speaks Spanish", "John Smith keeps bees in 北京"}
+    links = set(Relationship.objects.values_list("source__name", "kind", "target__name"))
+    assert links == {("John_Smith", "works_at", "Acme"), ("Acme", "based_in", "Porto")}
+
+
+def test_an_entity_that_we_know_is_not_doubled(load):
+    known = Entity.objects.create(name="José", key="jose", type="person")
+    load("memory.json", lines(observed("JOSE", "person", "Sails")))
+    assert Fact.objects.get().mentions.get().entity == known == Entity.objects.get()
