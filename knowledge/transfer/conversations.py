@@ -16,7 +16,9 @@ class Conversation:
     title: str | None = None
     begun: bool = False
 
-    def message(self, position: str, key: object, role: str, text: str, time: datetime | None) -> Iterator[Record]:
+    def message(
+        self, position: str, key: object, role: str, text: str, time: datetime | None
+    ) -> Iterator[Record]:
         """`key` tells the message from the conversation's others, on this import and on the next."""
         self.clock = time or self.clock
         if not text.strip():

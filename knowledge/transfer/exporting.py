@@ -18,7 +18,9 @@ def export_json_lines() -> Iterator[str]:
     yield _line({"record": "familiar", "version": VERSION})
     with snapshot():
         for kind, table in TABLES.items():
-            columns = [f"{field.name}__uid" if field.is_relation else field.name for field in table.fields.values()]
+            columns = [
+                f"{field.name}__uid" if field.is_relation else field.name for field in table.fields.values()
+            ]
             for row in table.model.objects.order_by("pk").values_list(*columns).iterator(chunk_size=200):
                 yield _line({"record": kind, **dict(zip(table.fields, row, strict=True))})
     yield _line({"record": "end"})

@@ -10,7 +10,9 @@ from knowledge.transfer.exporting import snapshot
 def export_markdown() -> Iterator[str]:
     yield "# What Familiar knows"
     with snapshot():
-        current = Fact.objects.filter(status=Fact.Status.ACTIVE).order_by("project", "domain", "valid_from", "pk")
+        current = Fact.objects.filter(status=Fact.Status.ACTIVE).order_by(
+            "project", "domain", "valid_from", "pk"
+        )
         for (project, domain), facts in groupby(current.iterator(), lambda fact: (fact.project, fact.domain)):
             yield f"\n## {_plain(f'{project}: {domain}' if project else domain)}\n"
             yield from (f"- {_dated(fact)}" for fact in facts)

@@ -47,4 +47,6 @@ def _awaits_import(path: Path) -> bool:
     if any(samples.values()):
         return not any(model.objects.filter(uid__in=uids).exists() for model, uids in samples.items())
     log = Path(f"{path}-wal")
-    return log.is_file() and log.stat().st_size > 0 and not Fact.objects.filter(decided_by="openmemory").exists()
+    return (
+        log.is_file() and log.stat().st_size > 0 and not Fact.objects.filter(decided_by="openmemory").exists()
+    )

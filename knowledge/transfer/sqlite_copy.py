@@ -1,4 +1,4 @@
-"""Reads another program's SQLite database from a copy: even a read-only connection writes beside a WAL file."""
+"""Reads another program's SQLite database from a copy: even a read-only connection writes beside it."""
 
 import shutil
 import sqlite3
@@ -24,7 +24,9 @@ class Database:
         """Each row and its position. A table that an older schema lacks has none."""
         present = "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?"
         if self.connection.execute(present, [table]).fetchone():
-            for row in self.connection.execute(f"SELECT rowid AS _row, * FROM {table} ORDER BY {order}, rowid"):
+            for row in self.connection.execute(
+                f"SELECT rowid AS _row, * FROM {table} ORDER BY {order}, rowid"
+            ):
                 yield f"{self.name}, {table} row {row['_row']}", dict(row)
 
 

@@ -13,7 +13,9 @@ class Command(FamiliarCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("path", metavar="PATH", help="a file, a ZIP or a folder; - for stdin")
-        parser.add_argument("--dry-run", action="store_true", help="report what would be added, and add nothing")
+        parser.add_argument(
+            "--dry-run", action="store_true", help="report what would be added, and add nothing"
+        )
         parser.add_argument(
             "--extract",
             action="store_true",

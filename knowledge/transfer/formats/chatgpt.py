@@ -75,7 +75,9 @@ def _read_chat(chat: _Chat, position: str, source: Source, report: Report) -> It
     started = chat.create_time or next(filter(None, (m.create_time for _, _, m in messages)), source.modified)
     conversation = Conversation(derived_id("chatgpt", name), "chatgpt", started, chat.title)
     for place, key, message in messages:
-        yield from conversation.message(place, key, message.author.role, message.shown_text(), message.create_time)
+        yield from conversation.message(
+            place, key, message.author.role, message.shown_text(), message.create_time
+        )
 
 
 def _branch(chat: _Chat) -> list[tuple[str, dict[str, Any]]]:

@@ -54,7 +54,9 @@ def read(source: Source, report: Report) -> Iterator[Record]:
                 line = _Line.model_validate(values)
                 if is_ignored([storable(line.cwd)], ignored_folders):
                     continue
-                blocks = [block for block in text_blocks(line.message.content) if not _CLIENT_TEXT.match(block)]
+                blocks = [
+                    block for block in text_blocks(line.message.content) if not _CLIENT_TEXT.match(block)
+                ]
                 said, session = "\n\n".join(blocks), line.session or PurePath(source.name).stem
                 if session not in conversations:
                     conversations[session] = Conversation(session, "claude-code", source.modified)

@@ -38,7 +38,9 @@ def read(source: Source, report: Report) -> Iterator[Record]:
                 memory = _Memory.model_validate(item)
                 # mem0 rewrites a memory in place, so its text dates from the last change.
                 said = memory.updated_at or memory.created_at or source.modified
-                yield statement(position, memory.memory, said, client="mem0", capture_context=_context(memory))
+                yield statement(
+                    position, memory.memory, said, client="mem0", capture_context=_context(memory)
+                )
 
 
 def _context(memory: _Memory) -> str:

@@ -19,8 +19,8 @@ _NO_SESSION = derived_id("openmemory", "no session")
 
 
 def recognises(name: str, head: str) -> bool:
-    # Our own database and its backups are SQLite too, and have no such table.
-    return head.startswith("SQLite format 3\x00") and "session_facts" in head
+    # A young database that is in use has even its tables in the WAL file.
+    return head.startswith("SQLite format 3\x00") and ("session_facts" in head or "CREATE TABLE" not in head)
 
 
 def read(source: Source, report: Report) -> Iterator[Record]:
@@ -32,7 +32,9 @@ def read(source: Source, report: Report) -> Iterator[Record]:
 
 
 def _pick(row: Row, *same: str, **renamed: str) -> Row:
-    return {name: row.get(name) for name in same} | {ours: row.get(theirs) for ours, theirs in renamed.items()}
+    return {name: row.get(name) for name in same} | {
+        ours: row.get(theirs) for ours, theirs in renamed.items()
+    }
 
 
 def _json(text: Any, expected: type) -> Any:
@@ -53,14 +55,18 @@ def _conversations(database: Database) -> Iterator[Record]:
         yield Record("session", position, values)
     for position, row in database.rows("session_events", order="sequence"):
         # A hook's session has no row of its own, and an event may have no session at all.
-        session = row.get("client_session_id") or row.get("mcp_session_id") or row.get("session_id") or _NO_SESSION
+        session = (
+            row.get("client_session_id") or row.get("mcp_session_id") or row.get("session_id") or _NO_SESSION
+        )
         if session not in listed:
             listed.add(session)
             values = _pick(row, started_at="created_at", last_activity_at="created_at")
             yield Record("session", position, values | {"id": session})
         values = _pick(row, "id", "sequence", "role", "event_type", "content_type", "content", "content_ref")
         values |= _pick(row, "created_at", occurred_at="created_at")
-        yield Record("event", position, values | {"session": session, "metadata": _json(row.get("metadata"), dict)})
+        yield Record(
+            "event", position, values | {"session": session, "metadata": _json(row.get("metadata"), dict)}
+        )
 
 
 def _consolidations(database: Database) -> Iterator[Record]:
@@ -68,7 +74,9 @@ def _consolidations(database: Database) -> Iterator[Record]:
         values = row | _pick(row, session="session_id", started_at="created_at", finished_at="created_at")
         yield Record("consolidation", position, values | {"trigger": "import", "provider": "openmemory"})
         for text in _json(row.get("open_threads"), list):
-            yield Record("thread", position, _pick(row, consolidation="id", opened_at="created_at") | {"text": text})
+            yield Record(
+                "thread", position, _pick(row, consolidation="id", opened_at="created_at") | {"text": text}
+            )
 
 
 def _telling(row: Row) -> Row:
@@ -102,18 +110,27 @@ def _facts(database: Database) -> Iterator[Record]:
         values = _pick(row, "domain", "subdomain", "superseded_by", "valid_until") | {
             "status": "retracted" if status == "rejected" else status,
             "valid_from": row.get("valid_from") or row.get("created_at"),
-            "retired_at": row.get("system_retired_at") or (row.get("valid_until") if status != "active" else None),
+            "retired_at": row.get("system_retired_at")
+            or (row.get("valid_until") if status != "active" else None),
             "source_count": tellings[uid] + (uid not in firsts),
             "decided_by": "openmemory",
         }
         yield Record("fact", position, told | values)
         if uid not in firsts:
-            yield Record("capture", position, told | _pick(row, "domain", fact="id", consolidated_at="created_at"))
+            yield Record(
+                "capture", position, told | _pick(row, "domain", fact="id", consolidated_at="created_at")
+            )
 
     for position, row in database.rows("session_facts"):
-        values = _telling(row) | _pick(row, "domain_hint", origin="source_origin", consolidation="consolidation_id")
+        values = _telling(row) | _pick(
+            row, "domain_hint", origin="source_origin", consolidation="consolidation_id"
+        )
         if (uid := row.get("id")) in fact_of:
-            values |= {"fact": fact_of[uid], "domain": domains.get(fact_of[uid]), "consolidated_at": row.get("created_at")}
+            values |= {
+                "fact": fact_of[uid],
+                "domain": domains.get(fact_of[uid]),
+                "consolidated_at": row.get("created_at"),
+            }
             values["error"] = "" if fact_of[uid] else "OpenMemory made no fact of it."
         yield Record("capture", position, values)
     yield from _citations(database)

@@ -22,7 +22,9 @@ def chatgpt_chat(title="Trip", said="I keep bees in 北京"):
         "current_node": "last",
         "mapping": {
             "root": {"parent": None, "message": None},
-            "hidden": node("root", "user", "instructions", metadata={"is_visually_hidden_from_conversation": True}),
+            "hidden": node(
+                "root", "user", "instructions", metadata={"is_visually_hidden_from_conversation": True}
+            ),
             "asked": node("hidden", "user", {"asset_pointer": "image"}, said, time=1709287200.5),
             "abandoned": node("asked", "assistant", "An answer that was regenerated"),
             "call": node("asked", "assistant", "search('bees')", recipient="browser"),
@@ -72,8 +74,19 @@ TEXTS = {
     "mem0.json": json.dumps(
         {
             "results": [
-                {"id": "1", "memory": "Keeps bees in 北京", "created_at": T1, "updated_at": T2, "metadata": None},
-                {"id": "2", "memory": "Owns a café", "created_at": "2024-03-01T02:00:00-08:00", "metadata": {"a": 1}},
+                {
+                    "id": "1",
+                    "memory": "Keeps bees in 北京",
+                    "created_at": T1,
+                    "updated_at": T2,
+                    "metadata": None,
+                },
+                {
+                    "id": "2",
+                    "memory": "Owns a café",
+                    "created_at": "2024-03-01T02:00:00-08:00",
+                    "metadata": {"a": 1},
+                },
             ],
             "relations": [],
         },
@@ -87,7 +100,19 @@ _OPENMEMORY = {
     "sessions(id, source_tool, project, started_at, last_activity_at)": [("s1", "cursor", None, T1, T3)],
     "session_events(id, mcp_session_id, client_session_id, sequence, event_type, role, content_type, content,"
     " content_ref, metadata, created_at)": [
-        ("e1", "s1", None, 1, "message", "user", "text", "Tea, please. TOKEN=hunter2hunter2", None, '{"a":1}', T1),
+        (
+            "e1",
+            "s1",
+            None,
+            1,
+            "message",
+            "user",
+            "text",
+            "Tea, please. TOKEN=hunter2hunter2",
+            None,
+            '{"a":1}',
+            T1,
+        ),
         ("e2", None, "hook", 2, "artifact", "tool", "image", None, "file:///plan.png", None, T2),
         ("e3", None, None, 3, "message", "user", "text", "Nobody's", None, "not JSON", T3),
     ],
@@ -97,7 +122,9 @@ _OPENMEMORY = {
         ("c3", "s1", "I no longer like tea", "explicit", "e2", "run", T3),
         ("c4", "s1", "The dentist is on Tuesday", "explicit", None, None, T3),
     ],
-    "session_fact_sources(session_fact_id, event_id, relevance, extraction_type)": [("c1", "e1", 1.0, "primary")],
+    "session_fact_sources(session_fact_id, event_id, relevance, extraction_type)": [
+        ("c1", "e1", 1.0, "primary")
+    ],
     "sources(id, metadata)": [("o1", '{"session_fact_id":"c1"}'), ("o2", '{"session_fact_id":"c2"}')],
     "facts(id, content, domain, confidence, importance, source_id, status, superseded_by, created_at,"
     " valid_from, valid_until, session_id)": [
@@ -110,7 +137,10 @@ _OPENMEMORY = {
         ("n1", "person", "Ada", None, T2),
         ("n2", "person", "Bo", None, T2),
     ],
-    "fact_entities(fact_id, entity_id, relationship)": [("f3", "n1", "sibling_of"), ("f3", "n2", "friend_of")],
+    "fact_entities(fact_id, entity_id, relationship)": [
+        ("f3", "n1", "sibling_of"),
+        ("f3", "n2", "friend_of"),
+    ],
     "entity_edges(from_entity, to_entity, relationship, strength)": [("n1", "n2", "co_mentioned", 0.51)],
     "consolidations(id, session_id, facts_in, summary, open_threads, created_at)": [
         ("run", "s1", 3, "Tea", '["Find a new drink"]', T3)

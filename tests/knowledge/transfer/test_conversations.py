@@ -60,7 +60,10 @@ def test_a_broken_message_costs_only_itself(load):
     chat = claude_chat()
     chat["chat_messages"].insert(1, {"sender": "human", "text": "x", "created_at": "soon"})
     report = load("c.json", json.dumps([7, chat]))
-    assert [problem["position"] for problem in report.problems] == ["c.json, item 1", "c.json, item 2, message 2"]
+    assert [problem["position"] for problem in report.problems] == [
+        "c.json, item 1",
+        "c.json, item 2, message 2",
+    ]
     assert "created_at" in report.problems[1]["reason"]
     assert len(said()) == 2
 

@@ -85,7 +85,24 @@ def test_an_unknown_format_names_the_supported_ones(name, content, load):
 
 
 ODD_VALUES = st.sampled_from(
-    [None, True, -1, 0, 1e400, 10**30, "", " ", "\x00", "\ud83d", "x" * 300, "0001-01-01", [], [[]], {}, {"a": {}}]
+    [
+        None,
+        True,
+        -1,
+        0,
+        1e400,
+        10**30,
+        "",
+        " ",
+        "\x00",
+        "\ud83d",
+        "x" * 300,
+        "0001-01-01",
+        [],
+        [[]],
+        {},
+        {"a": {}},
+    ]
 )
 FUZZ = settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 

@@ -5,7 +5,6 @@ from django.apps import apps
 
 from config.errors import FamiliarError
 from knowledge.models import Conflict, Fact
-from knowledge.transfer.exporting import export_json_lines
 from knowledge.transfer.importing import import_knowledge
 from knowledge.transfer.markdown import export_markdown
 from knowledge.transfer.tables import TABLES

@@ -12,9 +12,17 @@ KEY = "-----BEGIN RSA PRIVATE KEY-----\nMIIEowIBAAKCAQEA\n-----END RSA PRIVATE K
     ("content", "facts", "skipped"),
     [
         ("one\n\ntwo\n", ["one", "two"], 0),
-        ("* one\n  + two\n3. three\n4) four\n• five\n- [x] six\n7、七", "one two three four five six 七".split(), 0),
+        (
+            "* one\n  + two\n3. three\n4) four\n• five\n- [x] six\n7、七",
+            ["one", "two", "three", "four", "five", "six", "七"],
+            0,
+        ),
         ("- a long\n  bullet\n- next", ["a long bullet", "next"], 0),
-        ("-5 degrees is too cold\n3.5 is my grade\n#1 fan", ["-5 degrees is too cold", "3.5 is my grade", "#1 fan"], 0),
+        (
+            "-5 degrees is too cold\n3.5 is my grade\n#1 fan",
+            ["-5 degrees is too cold", "3.5 is my grade", "#1 fan"],
+            0,
+        ),
         ("---\ntitle: Me\n---\n# Head\nThings:\n- one\n***\n<!-- a\nnote -->\n-\n", ["one"], 0),
         ("---\n- one\n- two", ["one", "two"], 0),
         ("- one\n```sh\nrm x\n```\n| a | b |\n- two", ["one", "two"], 2),
@@ -35,7 +43,9 @@ def test_what_a_list_holds(content, facts, skipped, load):
 @pytest.mark.parametrize("bare", [False, True])
 def test_mem0_keeps_times_and_details(bare, load):
     load("m.json", json.dumps(json.loads(TEXTS["mem0.json"])["results"]) if bare else TEXTS["mem0.json"])
-    found = [(c.content, c.occurred_at.isoformat(), c.capture_context) for c in Capture.objects.order_by("pk")]
+    found = [
+        (c.content, c.occurred_at.isoformat(), c.capture_context) for c in Capture.objects.order_by("pk")
+    ]
     assert found == [
         ("Keeps bees in 北京", "2024-03-02T10:00:00+00:00", ""),
         ("Owns a café", "2024-03-01T10:00:00+00:00", '{"a": 1}'),

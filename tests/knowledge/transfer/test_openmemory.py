@@ -28,7 +28,12 @@ def test_history_provenance_and_the_graph_arrive_intact(database):
         ("retracted", None, 1),
     ]
     old = Fact.objects.get(uid="f1")
-    assert (old.domain, old.confidence, old.origin, old.valid_until.day) == ("preferences", 0.9, "inferred", 2)
+    assert (old.domain, old.confidence, old.origin, old.valid_until.day) == (
+        "preferences",
+        0.9,
+        "inferred",
+        2,
+    )
     assert Event.objects.get(citations__capture__fact=old).content == "Tea, please. TOKEN=[REDACTED]"
     assert Event.objects.get(citations__capture__fact__uid="f2").session.uid == "hook"
     assert Event.objects.get(uid="e3").metadata == {"value": "not JSON"}
