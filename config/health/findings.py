@@ -1,8 +1,15 @@
 """Checks that apps register, and that `doctor` and the home page show."""
 
+import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+
+from django.utils.translation import gettext as _
+
+from config.privacy.redaction import scrub
+
+logger = logging.getLogger(__name__)
 
 
 class Level(StrEnum):
@@ -30,4 +37,14 @@ def register(check: Check) -> None:
 
 
 def collect() -> list[Finding]:
-    return [finding for check in _checks for finding in check()]
+    return [finding for check in _checks for finding in _run(check)]
+
+
+def _run(check: Check) -> list[Finding]:
+    """Checks are wanted most when something is broken, so one that fails must not hide the others."""
+    try:
+        return list(check())
+    except Exception as error:
+        logger.exception("The check %s failed", check.__module__)
+        detail = _("This check failed: %(reason)s") % {"reason": scrub(str(error))}
+        return [Finding(check.__module__, Level.FAULT, detail, _("logs/familiar.log has the details."))]

@@ -12,6 +12,7 @@ from config.install.folders import on_macos, settings_folder
 from config.install.undo import Undo
 from config.process.control import stop_server
 from config.process.program import clean_environment, familiar_argv
+from config.store.text_files import read_text
 
 TITLE = "The login service"
 PER_PROJECT = False
@@ -29,7 +30,7 @@ def edits(setup: Setup) -> list[Edit]:
         if text and MARK not in text:
             raise FamiliarError(f"{path} is not Familiar's own. Move it away, then run this again.")
         environment = {name: value for name, value in clean_environment().items() if name in VARIABLES}
-        return (launchd_agent if on_macos() else systemd_unit)(setup.link.folder, environment)
+        return _definition(setup.link.folder, environment)
 
     return [Edit(path, add, lambda text, undo: None if MARK in (text or "") else text)]
 
@@ -42,6 +43,15 @@ def service_file() -> Path:
     if on_macos():
         return Path.home() / "Library" / "LaunchAgents" / f"{LABEL}.plist"
     return settings_folder() / "systemd" / "user" / UNIT
+
+
+def runs_this_installation(folder: Path) -> bool:
+    written = (read_text(service_file()) or "").splitlines()
+    return all(line in written or "<dict/>" in line for line in _definition(folder, {}).splitlines())
+
+
+def _definition(folder: Path, environment: dict[str, str]) -> str:
+    return (launchd_agent if on_macos() else systemd_unit)(folder, environment)
 
 
 def systemd_unit(folder: Path, environment: dict[str, str]) -> str:
