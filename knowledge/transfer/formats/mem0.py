@@ -15,7 +15,7 @@ from knowledge.transfer.sources import Source
 from knowledge.transfer.statements import statement
 
 NAME = "mem0 export"
-_OPENING = r'\A\s*(?:\{[^\[]*?"(?:results|memories)"\s*:\s*)?\['
+_OPENING = r'\A\s*(?:\{[\s\S]*?"(?:results|memories)"\s*:\s*)?\['
 _MEMORY = re.compile(r'"memory"\s*:|"results"\s*:\s*\[\s*\]')
 
 

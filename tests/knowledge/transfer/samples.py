@@ -73,6 +73,7 @@ TEXTS = {
     ),
     "mem0.json": json.dumps(
         {
+            "relations": [],
             "results": [
                 {
                     "id": "1",
@@ -88,7 +89,6 @@ TEXTS = {
                     "metadata": {"a": 1},
                 },
             ],
-            "relations": [],
         },
         indent=1,
         ensure_ascii=False,
