@@ -1,0 +1,139 @@
+"""The routes under /api/commands."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.db.models import F, Q, QuerySet
+from django.shortcuts import get_object_or_404
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from rest_framework.exceptions import PermissionDenied
+from rest_framework.generics import ListAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.serializers import Serializer
+from rest_framework.views import APIView
+
+from cmdmemory.api import serializers
+from cmdmemory.lessons.editing import add_lesson, edit_lesson
+from cmdmemory.models import Lesson, NeverAllow, Rule
+from cmdmemory.models.keys import key_of
+from cmdmemory.reports.explain import explain_command
+from cmdmemory.rules.decisions import approve_rule, revoke_command, undo_revocation
+from cmdmemory.runs.projects import resolve_project
+from config.access.grants import Scope
+from config.access.permissions import grant_of, requires
+
+by_project = extend_schema_view(get=extend_schema(parameters=[serializers.ProjectQuery]))
+
+
+class CommandsView(APIView):
+    permission_classes = [requires(Scope.COMMANDS)]
+
+    def read(self, shape: type[Serializer[None]], data: Any) -> dict[str, Any]:
+        serializer = shape(data=data)
+        serializer.is_valid(raise_exception=True)
+        return dict(serializer.validated_data)
+
+    def folder(self, named: str) -> str:
+        grant = grant_of(self.request)
+        folder = resolve_project(named, local=grant.local)
+        if grant.projects and folder not in grant.projects:
+            raise PermissionDenied("This token is limited to other projects.")
+        return folder
+
+    def visible(self) -> Q:
+        """The rows that the token may see, and that `?project=` asks for. Global ones apply to any project."""
+        projects = grant_of(self.request).projects
+        rows = Q(project__path__in=projects) if projects else Q()
+        if named := self.read(serializers.ProjectQuery, self.request.query_params).get("project"):
+            rows &= Q(project__key=key_of(self.folder(named))) | Q(project=None)
+        return rows
+
+    def require_owner(self) -> None:
+        if not grant_of(self.request).local:
+            raise PermissionDenied("Only the owner's token may change a project's settings files.")
+
+
+@by_project
+class Lessons(CommandsView, ListAPIView[Lesson]):
+    """Lessons, a project's before the global ones, newest first."""
+
+    serializer_class = serializers.LessonSerializer
+
+    def get_queryset(self) -> QuerySet[Lesson]:
+        lessons = Lesson.objects.learned().filter(self.visible()).select_related("project")
+        return lessons.alias(is_global=Q(project=None)).order_by(
+            "is_global", F("last_failed_at").desc(), "pk"
+        )
+
+    @extend_schema(request=serializers.NewLesson, responses={201: serializers.LessonSerializer})
+    def post(self, request: Request) -> Response:
+        """Add a lesson of your own."""
+        fields = self.read(serializers.NewLesson, request.data)
+        lesson = add_lesson(folder=self.folder(fields.pop("project")), **fields)
+        return Response(serializers.LessonSerializer(lesson).data, status=201)
+
+
+class OneLesson(CommandsView):
+    @extend_schema(request=serializers.LessonChange, responses=serializers.LessonSerializer)
+    def patch(self, request: Request, pk: int) -> Response:
+        """Edit or mute a lesson."""
+        lesson = get_object_or_404(Lesson.objects.filter(self.visible()), pk=pk)
+        lesson = edit_lesson(lesson=lesson, **self.read(serializers.LessonChange, request.data))
+        return Response(serializers.LessonSerializer(lesson).data)
+
+
+@by_project
+class Rules(CommandsView, ListAPIView[Rule]):
+    """Allow rules, those still being counted included."""
+
+    serializer_class = serializers.RuleSerializer
+
+    def get_queryset(self) -> QuerySet[Rule]:
+        return Rule.objects.filter(self.visible()).select_related("project").order_by("-changed_at", "pk")
+
+
+@by_project
+class NeverAllowed(CommandsView, ListAPIView[NeverAllow]):
+    """The commands that are never promoted."""
+
+    serializer_class = serializers.NeverAllowSerializer
+
+    def get_queryset(self) -> QuerySet[NeverAllow]:
+        return NeverAllow.objects.filter(self.visible()).select_related("project").order_by("-pk")
+
+
+class Approve(CommandsView):
+    @extend_schema(request=None, responses=serializers.RuleSerializer)
+    def post(self, request: Request, pk: int) -> Response:
+        """Write a rule now."""
+        self.require_owner()
+        return Response(serializers.RuleSerializer(approve_rule(rule=get_object_or_404(Rule, pk=pk))).data)
+
+
+class Revoke(CommandsView):
+    @extend_schema(request=serializers.RevokeRequest, responses=OpenApiTypes.OBJECT)
+    def post(self, request: Request) -> Response:
+        """Remove a command's rule and never allow it again; with `undo`, take it off that list."""
+        self.require_owner()
+        fields = self.read(serializers.RevokeRequest, request.data)
+        command, folder = fields["command"], self.folder(fields["cwd"])
+        if fields["undo"]:
+            undo_revocation(command=command, folder=folder)
+            return Response({"undone": True})
+        return Response(asdict(revoke_command(command=command, folder=folder)))
+
+
+class Explain(CommandsView):
+    @extend_schema(request=serializers.ExplainRequest, responses=serializers.Explanation)
+    def post(self, request: Request) -> Response:
+        """A command's risk and the rules that promotion would write. Stores nothing."""
+        fields = self.read(serializers.ExplainRequest, request.data)
+        explanation = explain_command(
+            command=fields["command"],
+            folder=self.folder(fields["cwd"]) if fields.get("cwd") else "",
+            output=fields.get("output"),
+            local=grant_of(request).local,
+        )
+        return Response(explanation)

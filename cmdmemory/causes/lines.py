@@ -1,0 +1,96 @@
+"""Pick the few lines of an output that state why the command failed."""
+
+import re
+from dataclasses import dataclass
+
+# Stack frames, quoted source, warnings, hints, and wrappers that only say that something else failed.
+_NOISE = re.compile(
+    r"""^\s+at\s|^\s+from\s\S+:\d|^\s*(?:>?\s*\d+\s*)?\||^\s*[\^~]+\s*$|^\s*-->|^\s+File\s"|^\s*throw\s|^\W+$
+    |^\W*(?:npm\s)?(?:warn|notice|hint|note|help|info|debug|deprecat|警告|提示)|\b(?:warning|note):|Warning:
+    |^g?make(?:\[\d+\])?:\s(?:\*\*\*\s\[.*\]\s\S+\s\d+|Entering|Leaving|\*\*\*\sWaiting)
+    |^npm\s(?:error|ERR!)(?:$|\s(?:A\scomplete|Lifecycle|path|command|workspace|location|errno|syscall|code\s(?:\d|ELIFE)))
+    |ELIFECYCLE|^error\sCommand\sfailed\swith|^error:\s(?:could\snot\scompile|aborting\sdue|test\sfailed,|Recipe)
+    |^collect2:|compilation\sterminated|^Node\.js\sv|^exit\s(?:status|code)\s\d+$|^FAIL(?:\s|$)|^FAILED\s\(
+    |^(?:Found\s)?\d+\s(?:errors?|problems?)\b|^\W*\d+\s(?:failed|passed|failing)|^Emitted\s'error'|^For\smore\sinfo
+    |^\W*BUILD\sFAIL|^FAILURE:\sBuild|^(?:Try|Run|See)\s.*help|^\s*[✓✔√]|\bPASSED\b|\.\.\.\sok$|^>\s|^\+\s
+    |^\s*(?:Compiling|Downloading|Downloaded|Collecting|Checking|Requirement\salready)\s|^\s+(?:code|errno|syscall):""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_LOCATED = r"^\s*(?:[A-Z]:)?[^\s:()]+\.[A-Za-z]\w{0,9}(?::\d+|\(\d+,\d+\))"
+_STRONG = re.compile(
+    r"(?i:\b(?:error|fatal|panic|fehler|erreur|ошибка)(?:\[\w+\]| [A-Z]*\d+)? ?[:\]])|(?:错误|エラー) ?[:：]"
+    r"|\w(?:Error|Exception)\b(?: \[\w+\])?(?::|\)|$)|^npm (?:error|ERR!)|^E: |\bERROR\b|^\s*\d+:\d+ +error "
+    rf"|panicked at|^\s*--- FAIL|^\s*not ok |^\s*[●✕✖×] |\*\*\* |{_LOCATED}(?::\d+)?:? +\S|undefined reference"
+)
+_WEAK = re.compile(
+    r"(?i)\b(?:error|fail(?:ed|ure)?|cannot|can't|could ?n.t|unable|denied|refused|invalid|missing|unknown"
+    r"|unrecognized|not (?:found|set|a)|no such|nicht|introuvable|impossible)\b|失败|无法|未找到|没有|不存在|错误"
+)
+_HEADING = re.compile(r"[:：]$|panicked at|--- FAIL|not ok |^\s*[●✕✖×] |cannot find symbol")
+_DETAIL = re.compile(r"^\s*(?:symbol|Expected|Received|left|right|error):")
+_TEST_NAME = re.compile(r"^_{3,} (?:ERROR \w+ (?:\w+ of )?)?(\S+) _{3,}$|^(?:FAIL|ERROR): (\w+) \(")
+_ABOUT_CODE = re.compile(
+    r"(?i:assert)|\b(?:Syntax|Indentation|Tab|Name|Type|Attribute|Reference|Index|UnboundLocal|ZeroDivision"
+    r"|NoMethod)Error\b|NullPointer|error(?:\[E\d+\]| (?:TS|CS)\d+)|--- FAIL|panicked at|^\s*not ok |^\s*[●✕✖×] "
+    rf"|^\s*\d+:\d+ +error |undefined reference|(?i:syntax error|parse error)|{_LOCATED}(?::\d+)?(?::| -) +\S"
+    r"|^\s*--> \S+:\d+|^\W*(?:Tests?:? +)?\d+ (?:failed|failing)\b|\d+ examples?, [1-9]\d* failure"
+    r"|Tests run: \d+, Failures: [1-9]|COMPILATION ERROR|^FAILED \S+::|^(?:Would reformat|Diff in)"
+)
+
+
+@dataclass(frozen=True)
+class Statement:
+    lines: list[str]
+    about_code: bool = False
+    test_name: str = ""
+
+
+def state_failure(lines: list[str]) -> Statement:
+    names = (found for line in lines if (found := _TEST_NAME.match(line)))
+    test_name = next((found[1] or found[2] for found in names), "")
+    if raised := _pytest_error(lines) or _python_error(lines):
+        return Statement(raised, bool(test_name) or bool(_ABOUT_CODE.search(raised[0])), test_name)
+    about_code = any(_ABOUT_CODE.search(line) for line in lines)
+    return Statement(_complaints(lines), about_code)
+
+
+def telling_lines(lines: list[str]) -> list[str]:
+    return [line for line in lines if not _NOISE.search(line)]
+
+
+def shows_trouble(lines: list[str]) -> bool:
+    return any(
+        _STRONG.search(line) or _WEAK.search(re.sub(r"\b0 (?:fail|error)\w*", "", line)) for line in lines
+    )
+
+
+def _pytest_error(lines: list[str]) -> list[str]:
+    marked = [line[1:].strip() for line in lines if line.startswith("E   ")]
+    return ([line for line in marked if re.match(r"assert |[\w.]+(?:Error|Exception)\b", line)] or marked)[:1]
+
+
+def _python_error(lines: list[str]) -> list[str]:
+    """The last traceback's exception. One without a message is told apart by the line that raised it."""
+    frames = [number for number, line in enumerate(lines) if re.match(r' +File ".*", line \d+', line)]
+    rest = lines[frames[-1] + 1 :] if frames else []
+    for number, line in enumerate(rest):
+        if not line[0].isspace():
+            if ": " not in line:
+                return [line, *rest[:number][:1]]
+            return rest[number : number + (2 if line.endswith(":") else 1)]
+    return []
+
+
+def _complaints(lines: list[str]) -> list[str]:
+    telling = telling_lines(lines)
+    for pattern in (_STRONG, _WEAK):
+        chosen: list[str] = []
+        for number, line in enumerate(telling):
+            if pattern.search(line):
+                following = telling[number + 1 : number + 7] if _HEADING.search(line) else []
+                chosen += [line, *(list(filter(_DETAIL.match, following)) or following[:1])]
+            if len(chosen) > 20:
+                break
+        if chosen:
+            return chosen
+    return (telling or lines)[-1:]

@@ -1,0 +1,137 @@
+"""What made a failing command work: a step in between, or a change to the command."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from cmdmemory.causes.kinds import Cause, Kind
+from cmdmemory.fixes.remedies import could_cure, is_dangerous
+from cmdmemory.risk.classify import classify
+from cmdmemory.risk.verdict import Risk
+from cmdmemory.shell.naming import main_step, program, without_launcher
+from cmdmemory.shell.parse import Step, parse
+
+MAX_FIX_LENGTH = 300
+MAX_STEPS = 3
+
+_SAME_TOOL = [
+    (r"^(?:python[\d.]*|py)(?= |$)", "python"),
+    (r"^pip[\d.]*(?= |$)|^uv pip", "pip"),
+    (r"^python (?=\S+\.py\b)", ""),
+    (r"^(?:npm|pnpm|yarn|bun)(?: run)?(?= |$)", "npm"),
+    (r"^docker-compose", "docker compose"),
+    (r"^(gradle|mvn)w", r"\1"),
+    (r"^g(make|sed|awk|grep)\b", r"\1"),
+]
+_COSMETIC = re.compile(r"-[qvsx]+|--|--(?:quiet|verbose|silent|no-color|color.*|tb.*)")
+_RUNS_NOTHING = {
+    "--help",
+    "-h",
+    "--version",
+    "-V",
+    "--dry-run",
+    "--collect-only",
+    "--co",
+    "--list",
+    "--listTests",
+}
+# With other tools a new flag may be what makes the command destructive, as in `git push -f`.
+_BUILDS_OR_RUNS = re.compile(
+    r"(?:python|node|java|javac|ruby|php|gcc|g\+\+|cc|clang|cmake|make|tsc|pytest|uvicorn|flask|vite|mvn|gradle"
+    r"|\S+\.py|pip install|npm (?:ci|install|test|start|dev|build)|(?:cargo|go|dotnet) (?:build|run|test))(?: |$)"
+)
+_DESTROYS = re.compile(
+    r"(?:rm|rmdir|mv|dd|kill|pkill|killall|shred|truncate|chown|git (?:push|reset|clean))(?: |$)"
+)
+
+
+@dataclass(frozen=True)
+class Fix:
+    command: str
+    is_step: bool  # run it first, rather than instead
+
+
+def find_fix(failed: str, cause: Cause, worked: str, between: Callable[[], Sequence[str]]) -> Fix | None:
+    """`between()` gives the commands that ran, and did not fail, after the failure and before `worked`."""
+    before, after = main_step(failed), main_step(worked)
+    if before is None or after is None or cause.kind is Kind.CODE:
+        return None
+    if worked != failed and not _does_the_same(before, after, cause):
+        return None
+    steps = [command for command in dict.fromkeys(between()) if _is_remedy(command, before, cause)]
+    step_fix = Fix(" && ".join(steps[-MAX_STEPS:]), is_step=True) if steps else None
+    if _essence(worked) == _essence(failed):
+        fix = step_fix
+    elif _is_safe_change(before, worked, cause):
+        only_flags_changed = _essence(worked, flags=False) == _essence(failed, flags=False)
+        fix = step_fix if step_fix and only_flags_changed else Fix(worked, is_step=False)
+    else:
+        fix = None
+    return fix if fix and len(fix.command) <= MAX_FIX_LENGTH else None
+
+
+def _essence(command: str, *, flags: bool = True) -> list[str]:
+    words = (word.text for step in parse(command).steps for word in step.environment + step.words)
+    return [word for word in words if not _COSMETIC.fullmatch(word) and (flags or not word.startswith("-"))]
+
+
+def _core(step: Step) -> list[str]:
+    """The words without the launcher, and with one name for tools that stand in for each other."""
+    argv = without_launcher(step.argv)
+    text = " ".join([program(argv), *(word.replace(" ", "_") for word in argv[1:])])
+    for pattern, name in _SAME_TOOL:
+        text = re.sub(pattern, name, text)
+    return text.split() or [""]
+
+
+def _does_the_same(before: Step, after: Step, cause: Cause) -> bool:
+    old, new = _core(before), _core(after)
+    if program(old) != program(new) or _RUNS_NOTHING & (set(new) - set(old)):
+        return False
+    lost = [word for word in _operands(old) if word not in new]
+    gained = [word for word in _operands(new) if word not in old]
+    if cause.kind is Kind.PORT:
+        lost, gained = ([word for word in words if not re.search(r"\d{4}", word)] for words in (lost, gained))
+    if len(lost) == len(gained) == 1 and cause.subject and cause.subject in lost[0]:
+        return _is_respelling(lost[0], gained[0], cause.kind)
+    return not lost and not gained
+
+
+def _operands(words: list[str]) -> list[str]:
+    """The words that are neither a flag nor, for all we know, a flag's value."""
+    pairs = zip(words, words[1:], strict=False)
+    return [
+        word
+        for previous, word in pairs
+        if not word.startswith("-")
+        and (not previous.startswith("-") or "=" in previous or _COSMETIC.fullmatch(previous))
+    ]
+
+
+def _is_respelling(old: str, new: str, kind: Kind) -> bool:
+    if kind is Kind.PATH:
+        return program([old]).partition(".")[0] == program([new]).partition(".")[0]
+    alike = old in new or new in old or SequenceMatcher(None, old, new).ratio() >= 0.75
+    return kind is Kind.SCRIPT and (alike or {old, new} == {"test", "check"})
+
+
+def _is_remedy(command: str, failed: Step, cause: Cause) -> bool:
+    steps = [step for step in parse(command).steps if step.argv[:1] != ["cd"]]
+    cures = all(step.words and not step.is_piped and could_cure(step, failed, cause) for step in steps)
+    return bool(steps) and cures and not is_dangerous(command)
+
+
+def _is_safe_change(before: Step, worked: str, cause: Cause) -> bool:
+    """The assistant was about to run the failed command anyway, so what matters is what the change adds."""
+    *preparation, last = parse(worked).steps
+    if is_dangerous(worked) or last.is_piped or not last.words:
+        return False
+    if not all(step.argv[:1] == ["cd"] or _is_remedy(step.source, before, cause) for step in preparation):
+        return False
+    core = _core(last)
+    if _DESTROYS.match(" ".join(core)):
+        return False
+    if set(core) <= set(_core(before)) or classify(last.source).risk is not Risk.RISKY:
+        return True
+    return bool(_BUILDS_OR_RUNS.match(" ".join(core))) and not {"-f", "-c", "-e"} & set(core)

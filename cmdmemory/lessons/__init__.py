@@ -1,0 +1,1 @@
+"""Learning from failures, and reminding assistants of them."""

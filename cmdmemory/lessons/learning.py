@@ -1,0 +1,122 @@
+"""What a failure or a success teaches. The caller holds the project's lock."""
+
+from datetime import timedelta
+
+from django.db.models import Count, Max, Q, Sum
+
+from cmdmemory.causes.kinds import Cause, Kind
+from cmdmemory.fixes.finding import find_fix
+from cmdmemory.models import Lesson, Reminder, Run
+from cmdmemory.models.keys import key_of
+from cmdmemory.runs.outcome import Outcome
+from cmdmemory.shell.naming import command_name, command_stem
+from config.options.file import current
+
+# A success later than this, or after more commands than this, is not taken for the failure's fix.
+FIX_WINDOW = timedelta(hours=2)
+MAX_RUNS_BETWEEN = 30
+MAX_OPEN_LESSONS = 10
+MAX_SPELLINGS = 20
+
+
+def stem_key(project_id: int, name: str) -> str:
+    return key_of(project_id, command_stem(name))
+
+
+def find_lesson(*, project_id: int, name: str, cause: Cause) -> Lesson:
+    """The lesson that such a failure belongs to; unsaved if it is the first."""
+    stem = stem_key(project_id, name)
+    key = key_of(stem, cause.signature)
+    return Lesson.objects.filter(key=key).first() or Lesson(
+        key=key,
+        project_id=project_id,
+        command=name,
+        stem_key=stem,
+        spellings=[name],
+        signature=cause.signature,
+        kind=cause.kind,
+        subject=cause.subject,
+    )
+
+
+def learn_from_failure(*, run: Run, name: str, cause: Cause) -> Lesson:
+    lesson = find_lesson(project_id=run.project_id, name=name, cause=cause)
+    # A spool or an import may bring a failure that is older than what is known.
+    if lesson.pk is None or run.occurred_at >= lesson.last_failed_at:
+        lesson.command, lesson.last_failed_at, lesson.retired = name, run.occurred_at, False
+    lesson.spellings = [*(other for other in lesson.spellings if other != name), name][-MAX_SPELLINGS:]
+    lesson.failure_count += 1
+    lesson.save()
+    return lesson
+
+
+def learn_from_success(*, run: Run, name: str) -> None:
+    """Retire the lessons of this very command, and see whether it fixed a recent failure."""
+    recent = Q(project_id=run.project_id, last_failed_at__gte=run.occurred_at - FIX_WINDOW, retired=False)
+    same_stem = Q(stem_key=stem_key(run.project_id, name), retired=False)
+    lessons = list(Lesson.objects.filter(same_stem | (recent & ~Q(kind=Kind.CODE))))
+    lessons.sort(key=lambda lesson: lesson.last_failed_at, reverse=True)
+    changed = []
+    for rank, lesson in enumerate(lesson for lesson in lessons if lesson.last_failed_at <= run.occurred_at):
+        works_again = name in lesson.spellings and lesson.kind != Kind.MANUAL
+        learned = (works_again or rank < MAX_OPEN_LESSONS) and _learn_fix(lesson, run, name)
+        if works_again or learned or (name == lesson.fix and not lesson.fix_is_step):
+            reminders = Reminder.objects.filter(
+                conversation_id=run.conversation_id, lesson=lesson, helped=False
+            )
+            lesson.helped_count += reminders.update(helped=True)
+            lesson.retired = works_again
+            lesson.save()
+            changed.append(lesson)
+    # In one order, so that two projects cannot each hold a global lesson that the other wants.
+    for lesson in sorted(changed, key=lambda lesson: lesson.signature):
+        refresh_global_lesson(lesson)
+
+
+def _learn_fix(lesson: Lesson, run: Run, name: str) -> bool:
+    if (
+        lesson.fix_is_own
+        or lesson.kind == Kind.MANUAL
+        or run.occurred_at - lesson.last_failed_at > FIX_WINDOW
+    ):
+        return False
+    cause = Cause(lesson.signature, Kind(lesson.kind), lesson.subject)
+    failed = name if name in lesson.spellings else lesson.command
+    fix = find_fix(failed, cause, name, lambda: _commands_between(lesson, run))
+    if fix:
+        lesson.fix, lesson.fix_is_step = fix.command, fix.is_step
+    return fix is not None
+
+
+def _commands_between(lesson: Lesson, run: Run) -> list[str]:
+    runs = Run.objects.filter(
+        project_id=run.project_id, occurred_at__range=(lesson.last_failed_at, run.occurred_at)
+    )
+    commands = runs.exclude(outcome=Outcome.FAILURE).exclude(pk=run.pk).order_by("occurred_at", "pk")
+    return [
+        command_name(command, run.project.path)
+        for command in commands.values_list("command", flat=True)[:MAX_RUNS_BETWEEN]
+    ]
+
+
+def refresh_global_lesson(lesson: Lesson) -> None:
+    """Sum up the lesson's cause across projects, if it has appeared in several."""
+    if lesson.kind in {Kind.CODE, Kind.MANUAL}:
+        return
+    totals = Lesson.objects.filter(signature=lesson.signature, project__isnull=False).aggregate(
+        projects=Count("project", distinct=True),
+        failures=Sum("failure_count"),
+        active=Count("pk", filter=Q(retired=False)),
+        latest=Max("last_failed_at"),
+    )
+    if totals["projects"] < current().commands.global_lesson_projects:
+        return
+    shared, _ = Lesson.objects.select_for_update().get_or_create(
+        key=key_of(lesson.signature),
+        defaults={"signature": lesson.signature, "kind": lesson.kind, "subject": lesson.subject},
+    )
+    shared.failure_count, shared.last_failed_at = totals["failures"], totals["latest"]
+    shared.retired = not totals["active"]
+    if not shared.fix_is_own and (lesson.fix or not shared.fix):
+        shared.command, shared.fix, shared.fix_is_step = lesson.command, lesson.fix, lesson.fix_is_step
+    shared.save()

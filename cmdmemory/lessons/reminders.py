@@ -1,0 +1,131 @@
+"""When to speak, and what to say. Silence is the default."""
+
+from datetime import datetime
+
+from django.db.models import F
+
+from cmdmemory.causes.kinds import Kind
+from cmdmemory.lessons import wording
+from cmdmemory.lessons.learning import stem_key
+from cmdmemory.models import Conversation, Lesson, Project, Reminder, Tally
+from cmdmemory.models.keys import key_of
+from cmdmemory.rules.habits import lacks_rule
+from cmdmemory.runs.projects import lock_project
+from config.hooks.event import Reply
+from config.options.file import current
+
+MAX_CONSIDERED = 20
+# These strike whatever the arguments are. The second group is believed to once two spellings have failed.
+_ALWAYS_GENERAL = {Kind.TOOL, Kind.SCRIPT}
+_OFTEN_GENERAL = {Kind.MODULE, Kind.VARIABLE, Kind.SERVICE, Kind.MIGRATION}
+
+
+def remind_before(*, conversation: Conversation, project: Project, name: str, now: datetime) -> Reply | None:
+    """The reminder, denial or hint for a command that is about to run."""
+    lesson = _lesson_for(project, name)
+    if lesson is None:
+        return _hint_at_habit(conversation, project, name)
+    lock_project(project.path)
+    given = list(Reminder.objects.filter(conversation=conversation, lesson=lesson))
+    guarded = any(reminder.moment == Reminder.Moment.GUARD for reminder in given)
+    is_certain = name in lesson.spellings or lesson.kind == Kind.MANUAL
+    with wording.in_language(conversation):
+        if current().commands.guard and is_certain and not guarded:
+            _note(conversation, lesson, Reminder.Moment.GUARD, now)
+            reason = wording.guard_reason(lesson)
+            return Reply(deny=reason, message=reason)
+        if any(r.moment != Reminder.Moment.AFTER and r.failure_count >= lesson.failure_count for r in given):
+            return None
+        _note(conversation, lesson, Reminder.Moment.BEFORE, now)
+        text = wording.lesson_reminder(lesson)
+    return Reply(context=text, message=text)
+
+
+def remind_after(
+    *, conversation: Conversation, lesson: Lesson, now: datetime, projects: tuple[str, ...] = ()
+) -> Reply | None:
+    """The fix for a failure whose cause is known. With `projects`, only their lessons may be told."""
+    if lesson.muted or lesson.kind == Kind.CODE:
+        return None
+    known = (
+        Lesson.objects.filter(signature=lesson.signature, muted=False).exclude(fix="").exclude(pk=lesson.pk)
+    )
+    if projects:
+        known = known.filter(project__path__in=projects)
+    source = lesson if lesson.fix else known.order_by("-fix_is_own", "-last_failed_at").first()
+    if source is None or (source.fix == lesson.command and not source.fix_is_step):
+        return None
+    given = Reminder.objects.filter(conversation=conversation, lesson=lesson)
+    # A reminder before the command already carried the lesson's own fix.
+    if (given if lesson.fix else given.filter(moment=Reminder.Moment.AFTER)).exists():
+        return None
+    if Lesson.objects.filter(key=key_of(lesson.signature), muted=True).exists():
+        return None
+    _note(conversation, lesson, Reminder.Moment.AFTER, now)
+    with wording.in_language(conversation):
+        text = wording.known_fix(source)
+    return Reply(context=text, message=text)
+
+
+def _lesson_for(project: Project, name: str) -> Lesson | None:
+    lessons = Lesson.objects.filter(stem_key=stem_key(project.pk, name), retired=False)
+    newest = sorted(
+        lessons, key=lambda lesson: (lesson.kind == Kind.MANUAL, lesson.last_failed_at), reverse=True
+    )
+    for lesson in newest[:MAX_CONSIDERED]:
+        if lesson.kind == Kind.CODE and name in lesson.spellings:
+            return None  # the command now gets as far as the code, so older causes are past
+        if _speaks(lesson) and _is_about(lesson, name) and not _is_dealt_with(lesson, name):
+            return lesson
+    return None
+
+
+def _speaks(lesson: Lesson) -> bool:
+    options = current().commands
+    if lesson.muted or lesson.kind == Kind.CODE:
+        return False
+    is_sure = (
+        lesson.failure_count >= options.reminder_failures or lesson.confidence >= options.reminder_confidence
+    )
+    return lesson.kind == Kind.MANUAL or (lesson.failure_count >= options.lesson_failures and is_sure)
+
+
+def _is_about(lesson: Lesson, name: str) -> bool:
+    if name in lesson.spellings:
+        return True
+    if name == lesson.fix:
+        return False
+    if lesson.kind == Kind.MANUAL:
+        return name.startswith(f"{lesson.command} ")
+    return lesson.kind in _ALWAYS_GENERAL or (lesson.kind in _OFTEN_GENERAL and len(lesson.spellings) > 1)
+
+
+def _is_dealt_with(lesson: Lesson, name: str) -> bool:
+    """Since the last failure, this spelling has worked or the fix's step has been run."""
+    commands = [name, lesson.fix.rpartition(" && ")[2]] if lesson.fix_is_step else [name]
+    tallies = Tally.objects.filter(key__in=[key_of(lesson.project_id, command) for command in commands])
+    return lesson.kind != Kind.MANUAL and tallies.filter(last_success_at__gt=lesson.last_failed_at).exists()
+
+
+def _note(conversation: Conversation, lesson: Lesson, moment: str, now: datetime) -> None:
+    Reminder.objects.create(
+        conversation=conversation,
+        lesson=lesson,
+        moment=moment,
+        failure_count=lesson.failure_count,
+        given_at=now,
+    )
+    Lesson.objects.filter(pk=lesson.pk).update(reminder_count=F("reminder_count") + 1)
+
+
+def _hint_at_habit(conversation: Conversation, project: Project, name: str) -> Reply | None:
+    for tally in Tally.objects.filter(key=key_of(project.pk, name)):
+        is_due = tally.could_have_rule and tally.success_count >= current().commands.habit_successes
+        if not is_due or tally.hinted:
+            return None
+        # Claimed even if a rule makes the hint needless, so that the rules are looked up only once.
+        if Tally.objects.filter(pk=tally.pk, hinted=False).update(hinted=True) and lacks_rule(project, name):
+            with wording.in_language(conversation):
+                text = wording.habit_hint(tally, project.path)
+            return Reply(context=text, message=text)
+    return None

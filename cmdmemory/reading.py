@@ -1,0 +1,16 @@
+"""What other apps may read of command memory."""
+
+from cmdmemory.lessons.wording import describe_fix, quoted
+from cmdmemory.models import Lesson
+
+
+def recent_lessons(limit: int) -> list[str]:
+    """One line for each of the newest lessons that are still in force."""
+    lessons = Lesson.objects.noteworthy().filter(retired=False).select_related("project")
+    return [_line(lesson) for lesson in lessons.order_by("-last_failed_at")[:limit]]
+
+
+def _line(lesson: Lesson) -> str:
+    place = f" ({lesson.project.name})" if lesson.project else ""
+    fix = f" ({describe_fix(lesson)})" if lesson.fix else ""
+    return f"{quoted(lesson.command)}{place}: {' '.join(lesson.advice.split())}{fix}"

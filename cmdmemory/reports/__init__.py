@@ -1,0 +1,1 @@
+"""What command memory tells people: summaries, explanations, health and the home page."""

@@ -1,0 +1,1 @@
+"""Allow rules: counting towards them, writing them and taking them back."""

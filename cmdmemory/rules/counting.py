@@ -1,0 +1,68 @@
+"""Counting runs and approvals towards rules. The caller holds the project's lock."""
+
+from datetime import datetime
+
+from cmdmemory.models import Project, Rule, Run
+from cmdmemory.models.keys import key_of
+from cmdmemory.risk.classify import classify
+from cmdmemory.risk.verdict import Permission
+from cmdmemory.rules.queue import request_review
+from cmdmemory.rules.standing import destination_of
+from cmdmemory.runs.outcome import Outcome
+from config.options.file import current
+
+MAX_RECOUNT = 1000
+
+
+def count_success(*, run: Run) -> None:
+    options = current().commands
+    for rule in _rules_of(run):
+        rule.success_count += 1
+        rule.save()
+        # Most commands are run once and never again, and need no look at the settings files.
+        is_repeated = rule.success_count >= min(2, options.promotion_count)
+        if rule.state == Rule.State.WAITING or (rule.state == Rule.State.COUNTING and is_repeated):
+            request_review(run.project, run.conversation)
+
+
+def count_approval(*, run: Run) -> None:
+    if run.counts_for_rules and Run.objects.filter(pk=run.pk, approved=False).update(approved=True):
+        for rule in _rules_of(run):
+            rule.approval_count += 1
+            rule.save()
+
+
+def count_refusal(*, project: Project, command: str, refused_at: datetime) -> None:
+    """Start again from the refusal. It is read late, so what has been run since is counted anew."""
+    keys = [key_of(project.pk, permission.command) for permission in _permissions(command, project)]
+    for rule in Rule.objects.filter(key__in=keys).exclude(counted_since__gte=refused_at):
+        later = Run.objects.filter(project=project, occurred_at__gt=refused_at, counts_for_rules=True)
+        runs = [
+            run
+            for run in later.order_by("-occurred_at")[:MAX_RECOUNT]
+            if any(permission.command == rule.command for permission in _permissions(run.command, project))
+        ]
+        rule.success_count = sum(run.outcome == Outcome.SUCCESS for run in runs)
+        rule.approval_count = sum(run.approved for run in runs)
+        rule.counted_since = refused_at
+        rule.save()
+
+
+def _permissions(command: str, project: Project) -> tuple[Permission, ...]:
+    return classify(command, project.path).permissions
+
+
+def _rules_of(run: Run) -> list[Rule]:
+    rules = []
+    for permission in _permissions(run.command, run.project):
+        if destination_of(permission.risk, current().commands) != "off":
+            key = key_of(run.project_id, permission.command)
+            new = Rule(
+                key=key,
+                project=run.project,
+                command=permission.command,
+                text=permission.rule,
+                risk=permission.risk,
+            )
+            rules.append(next(iter(Rule.objects.filter(key=key)), new))
+    return [rule for rule in rules if not rule.counted_since or run.occurred_at > rule.counted_since]

@@ -1,0 +1,119 @@
+"""What a person may decide about rules: approve, revoke, never allow, and undo that."""
+
+from dataclasses import dataclass, field
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from cmdmemory.models import NeverAllow, Project, Rule
+from cmdmemory.models.keys import key_of
+from cmdmemory.risk.classify import classify
+from cmdmemory.rules.patterns import forbids, matches
+from cmdmemory.rules.settings_file import project_files
+from cmdmemory.rules.syncing import adopt_records, never_allowed_in, sync_rules
+from cmdmemory.runs.projects import lock_project
+from cmdmemory.shell.naming import command_name
+from config.errors import FamiliarError, NotFoundError
+from config.privacy.redaction import scrub
+
+State = Rule.State
+
+
+@dataclass
+class Revocation:
+    command: str
+    project: str | None
+    removed: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)  # the person's own rules, which still allow it
+    problems: list[str] = field(default_factory=list)
+
+
+def approve_rule(*, rule: Rule) -> Rule:
+    """Write the rule now. If its file cannot be written, the approval is kept for when it can."""
+    with transaction.atomic():
+        project = lock_project(rule.project.path)
+        rules = Rule.objects.filter(pk=rule.pk)
+        rules.exclude(state__in=[State.ACTIVE, State.REVOKED]).update(state=State.COUNTING, clicked=True)
+        sync_rules(project)
+        if rules.filter(state=State.COUNTING).exists():
+            raise FamiliarError(
+                _("The folder %(folder)s does not exist on this machine.") % {"folder": project}
+            )
+        rule = rules.get()
+    if rule.state not in {State.ACTIVE, State.COVERED}:
+        raise FamiliarError(f"{rule.text}: {rule.reason or rule.get_state_display()}")
+    return rule
+
+
+def revoke_command(*, command: str, folder: str | None) -> Revocation:
+    """Remove our rules that allow the command, and never promote it again. No folder means every project."""
+    name = tidy_command(command, folder)
+    revocation = Revocation(name, folder)
+    with transaction.atomic():
+        never_allow(command=name, project=lock_project(folder) if folder else None)
+    ruled = Project.objects.filter(pk__in=Rule.objects.values("project"))
+    for path in [folder] if folder else ruled.values_list("path", flat=True):
+        with transaction.atomic():
+            _revoke_in(lock_project(path), revocation)
+    return revocation
+
+
+def never_allow(*, command: str, project: Project | None) -> bool:
+    """Only the list entry, with no file changed. True if it is new."""
+    defaults = {"project": project, "command": command}
+    return NeverAllow.objects.get_or_create(key=key_of(project and project.pk, command), defaults=defaults)[1]
+
+
+def undo_revocation(*, command: str, folder: str | None) -> None:
+    """Take the command off the never-allow list. Its rule has to be earned again."""
+    with transaction.atomic():
+        project = lock_project(folder) if folder else None
+        keys = [key_of(project and project.pk, name) for name in (command, tidy_command(command, folder))]
+        entry = NeverAllow.objects.filter(key__in=keys).first()
+        if entry is None:
+            raise NotFoundError(_("This command is not on the never-allow list there."), "command")
+        entry.delete()
+        revoked = Rule.objects.filter(state=State.REVOKED).select_related("project")
+        now = timezone.now()
+        for rule in revoked.filter(project=project) if project else revoked:
+            if not any(forbids(never, rule.text, rule.command) for never in never_allowed_in(rule.project)):
+                Rule.objects.filter(pk=rule.pk).update(
+                    state=State.COUNTING,
+                    reason="",
+                    success_count=0,
+                    approval_count=0,
+                    counted_since=now,
+                    changed_at=now,
+                )
+
+
+def tidy_command(command: str, folder: str | None = None) -> str:
+    """The command as rules name it. The text of a rule will do too."""
+    command = scrub(command).strip()
+    if command.startswith("Bash(") and command.endswith(")"):
+        command = command[5:-1].removesuffix(" *").removesuffix(":*")
+    if not command.strip():
+        raise FamiliarError(_("Name a command."), "command")
+    permissions = classify(command, folder or "").permissions
+    return permissions[0].command if len(permissions) == 1 else command_name(command, folder or "")
+
+
+def _revoke_in(project: Project, revocation: Revocation) -> None:
+    before = project_files(project.path)
+    adopt_records(project, before)
+    names = {revocation.command, *(found.command for found in classify(revocation.command).permissions)}
+    for name in names - {revocation.command}:
+        never_allow(command=name, project=project)
+    for rule in project.rule_set.all():
+        ours = [text for file in before.values() if (text := file.our_rule(rule.command))]
+        if any(forbids(name, text, rule.command) for name in names for text in ours or [rule.text]):
+            rule.state, rule.clicked, rule.changed_at = State.REVOKED, False, timezone.now()
+            rule.save()
+    sync_rules(project)
+    for name, file in project_files(project.path).items():
+        allowed = file.rules("allow")
+        revocation.removed += [rule for rule in before[name].rules("allow") if rule not in allowed]
+        revocation.kept += [rule for rule in allowed if matches(rule, revocation.command)]
+    reasons = project.rule_set.filter(state=State.REVOKED).exclude(reason="").values_list("reason", flat=True)
+    revocation.problems += sorted({*reasons, *(file.problem for file in before.values() if file.problem)})

@@ -1,0 +1,118 @@
+"""Bring a project's rules and its settings files into step. The caller holds the project's lock."""
+
+import os
+
+from django.db.models import Q
+from django.utils import timezone
+
+from cmdmemory.models import NeverAllow, Project, Rule
+from cmdmemory.models.keys import key_of
+from cmdmemory.risk.classify import classify
+from cmdmemory.rules.patterns import any_matches, forbids
+from cmdmemory.rules.settings_file import SHARED, SettingsFile, project_files, read_settings, user_folders
+from cmdmemory.rules.standing import DUE, Evidence, file_for, next_state
+from config.errors import FamiliarError
+from config.options.file import current
+from config.privacy.redaction import scrub
+
+State = Rule.State
+
+
+def sync_rules(project: Project) -> None:
+    if not (os.path.isabs(project.path) and os.path.isdir(project.path)):
+        return  # moved, unmounted or on another server's machine: nothing can be concluded
+    files = project_files(project.path)
+    adopt_records(project, files)
+    theirs = [*files.values(), read_settings(user_folders()[0] / SHARED)]
+    never_allowed = never_allowed_in(project)
+    one_offs = Q(state=State.COUNTING, clicked=False, approval_count=0, file_name="") & Q(
+        success_count__lt=min(2, current().commands.promotion_count)
+    )
+    for rule in project.rule_set.exclude(one_offs).order_by("pk"):
+        before = (rule.state, rule.reason, rule.file_name, rule.text, rule.clicked)
+        try:
+            _sync(rule, files, theirs, never_allowed)
+            rule.reason = ""
+        except FamiliarError as error:
+            rule.reason = error.message
+        if before != (rule.state, rule.reason, rule.file_name, rule.text, rule.clicked):
+            rule.changed_at = timezone.now()
+            rule.save()
+
+
+def never_allowed_in(project: Project | None) -> list[str]:
+    return list(
+        NeverAllow.objects.filter(Q(project=project) | Q(project=None)).values_list("command", flat=True)
+    )
+
+
+def adopt_records(project: Project, files: dict[str, SettingsFile]) -> None:
+    """Records that are already in the files count as ours."""
+    known = set(Rule.objects.filter(project=project).exclude(file_name="").values_list("command", flat=True))
+    for name, file in files.items():
+        for command, record in file.records().items():
+            if command in known or scrub(command) != command:
+                continue
+            count = record.get("approved_count")
+            count = count if isinstance(count, int) and 0 <= count < 2**31 else 0
+            Rule.objects.update_or_create(
+                key=key_of(project.pk, command),
+                defaults={"file_name": name},
+                create_defaults={
+                    "project": project,
+                    "command": command,
+                    "text": f"Bash({command} *)",
+                    "risk": classify(command, project.path).risk,
+                    "file_name": name,
+                    "success_count": count,
+                    "approval_count": count,
+                },
+            )
+
+
+def _sync(
+    rule: Rule, files: dict[str, SettingsFile], theirs: list[SettingsFile], never_allowed: list[str]
+) -> None:
+    if rule.state in {State.ACTIVE, State.REVOKED} and rule.file_name and files[rule.file_name].problem:
+        raise FamiliarError(files[rule.file_name].problem)
+    holders = {name: file for name, file in files.items() if rule.command in file.records()}
+    written = {name: text for name, file in holders.items() if (text := file.our_rule(rule.command))}
+    if written:
+        rule.file_name, rule.text = written.copy().popitem()
+    allowed = [text for file in theirs for text in file.rules("allow")]
+    probes = [rule.command, f"{rule.command} x"] if rule.text.endswith("*)") else [rule.command]
+    evidence = Evidence(
+        rule.state,
+        rule.risk,
+        rule.success_count,
+        rule.approval_count,
+        rule.clicked,
+        written=bool(written),
+        recorded=bool(holders),
+        never_allowed=any(forbids(never, rule.text, rule.command) for never in never_allowed),
+        overruled=any(any_matches(file.rules("ask") + file.rules("deny"), rule.command) for file in theirs),
+        covered=all(any_matches(allowed, probe) for probe in probes),
+    )
+    state = next_state(evidence, current().commands)
+    if state == State.DELETED and rule.state == State.COVERED and any(file.problem for file in theirs):
+        return  # the rule that covered it may be in the file that cannot be read
+    if state == DUE:
+        _write(rule, files)
+        return
+    rule.state, rule.clicked = state, False
+    if state == State.REVOKED:
+        for file in holders.values():
+            file.remove(rule.command)
+        rule.file_name = ""
+
+
+def _write(rule: Rule, files: dict[str, SettingsFile]) -> None:
+    rule.state = State.WAITING
+    # Judged again: the rule may be a predecessor's, or the tables may have been tightened since.
+    verdict = classify(rule.command, rule.project.path)
+    if [permission.command for permission in verdict.permissions] != [rule.command]:
+        raise FamiliarError("This command is not harmless enough for a rule.")
+    rule.text, rule.risk = verdict.permissions[0].rule, verdict.risk
+    name = file_for(rule.risk, current().commands)
+    files[name].add(command=rule.command, rule=rule.text, approved_count=rule.approved_count)
+    rule.state, rule.file_name, rule.clicked = State.ACTIVE, name, False

@@ -1,0 +1,1 @@
+"""Recording the commands that assistants run."""

@@ -1,0 +1,38 @@
+"""Which folder is the project: the git root, else the launch folder."""
+
+import os
+from pathlib import PurePath
+
+
+def project_folder(cwd: str, launch: str, *, local: bool, launch_is_certain: bool = True) -> str:
+    """Only `local` paths are looked at on disk. A launch folder that was only inferred must contain `cwd`."""
+    cwd, launch = tidy(cwd or launch, local=local), tidy(launch or cwd, local=local)
+    launch_root = git_root(launch) if local else ""
+    if launch_root and is_inside(cwd, launch_root):
+        return launch_root  # a submodule or worktree below it is still governed by its settings
+    if local and cwd != launch and (root := git_root(cwd)):
+        return root
+    return (launch_root or launch) if launch_is_certain or is_inside(cwd, launch) else cwd
+
+
+def tidy(path: str, *, local: bool) -> str:
+    if local and os.path.isabs(path):
+        return os.path.realpath(path)
+    return os.path.normpath(path) if path else ""
+
+
+def git_root(folder: str) -> str:
+    """Not the home folder, even if it is a repository of dotfiles."""
+    while os.path.isabs(folder) and folder != os.path.dirname(folder):
+        if os.path.exists(os.path.join(folder, ".git")):
+            return "" if is_home(folder) else folder
+        folder = os.path.dirname(folder)
+    return ""
+
+
+def is_home(folder: str) -> bool:
+    return folder == os.path.realpath(os.path.expanduser("~"))
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return path == folder or PurePath(path).is_relative_to(folder)

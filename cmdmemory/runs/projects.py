@@ -1,0 +1,37 @@
+"""Finding the rows of projects and conversations."""
+
+import os
+from datetime import datetime
+from pathlib import PurePath
+
+from cmdmemory.models import Conversation, Project
+from cmdmemory.models.keys import key_of
+from cmdmemory.runs.folders import git_root, is_home, tidy
+
+
+def lock_project(path: str) -> Project:
+    """The project, made if need be, and locked until the transaction ends."""
+    projects = Project.objects.select_for_update(no_key=True)
+    return projects.get_or_create(key=key_of(path), defaults={"path": path})[0]
+
+
+def find_project(path: str) -> Project | None:
+    return next(iter(Project.objects.filter(key=key_of(path)).order_by()), None)
+
+
+def resolve_project(folder: str, *, local: bool) -> str:
+    """The project that a person means by a folder: itself, its git root, or a known project above it."""
+    if find_project(folder):
+        return folder
+    folder = tidy(os.path.abspath(os.path.expanduser(folder)) if local else folder, local=local)
+    if find_project(folder) or not local:
+        return folder
+    above = (str(parent) for parent in PurePath(folder).parents[:-1])
+    return git_root(folder) or next(
+        (path for path in above if not is_home(path) and find_project(path)), folder
+    )
+
+
+def open_conversation(*, session_id: str, launch_folder: str, now: datetime) -> Conversation:
+    defaults = {"launch_folder": launch_folder, "started_at": now}
+    return Conversation.objects.get_or_create(key=key_of(session_id), defaults=defaults)[0]

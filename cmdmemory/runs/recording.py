@@ -1,0 +1,95 @@
+"""Record a run once, and pass it on to the counts, lessons and rules. The caller holds the project's lock."""
+
+from datetime import datetime
+
+from django.db.models import F
+
+from cmdmemory.causes.signature import find_cause
+from cmdmemory.causes.volatile import plain_lines
+from cmdmemory.lessons.learning import learn_from_failure, learn_from_success, refresh_global_lesson
+from cmdmemory.models import Conversation, Project, Run, Tally
+from cmdmemory.models.keys import key_of
+from cmdmemory.risk.classify import classify
+from cmdmemory.rules.counting import count_success
+from cmdmemory.runs.outcome import Outcome, Result
+from cmdmemory.shell.naming import command_name
+from cmdmemory.shell.parse import MAX_LENGTH
+
+FAILURE_EXCERPT = 2000
+OTHER_EXCERPT = 300
+LONGEST_ID = 100
+
+
+def record_run(
+    *,
+    conversation: Conversation,
+    project: Project,
+    tool_use_id: str,
+    command: str,
+    result: Result,
+    occurred_at: datetime,
+    counts_for_rules: bool = False,
+) -> Run | None:
+    """Takes redacted text. Returns None if the call is already recorded."""
+    if find_run(conversation, tool_use_id):
+        return None
+    run = Run(
+        conversation=conversation,
+        project=project,
+        tool_use_id=_short_id(tool_use_id),
+        # Still too long to parse once cut, so that its harmless beginning never passes for the whole.
+        command=command[: MAX_LENGTH + 1],
+        occurred_at=occurred_at,
+        counts_for_rules=counts_for_rules,
+    )
+    settle_run(run=run, result=result)
+    return run
+
+
+def find_run(conversation: Conversation, tool_use_id: str) -> Run | None:
+    return next(iter(Run.objects.filter(conversation=conversation, tool_use_id=_short_id(tool_use_id))), None)
+
+
+def settle_run(*, run: Run, result: Result) -> None:
+    """Store the run's result, and learn from it."""
+    name, failed = command_name(run.command, run.project.path), result.outcome is Outcome.FAILURE
+    run.outcome, run.exit_code = result.outcome, result.exit_code
+    run.in_background, run.output_path = result.in_background, result.output_path
+    run.excerpt = _excerpt(result.output, FAILURE_EXCERPT if failed else OTHER_EXCERPT)
+    if failed:
+        cause = find_cause(name, result.output, run.project.path)
+        run.lesson = learn_from_failure(run=run, name=name, cause=cause)
+        refresh_global_lesson(run.lesson)
+    run.save()
+    if result.outcome is not Outcome.UNKNOWN:
+        _count(run, name)
+    if result.outcome is Outcome.SUCCESS:
+        learn_from_success(run=run, name=name)
+        if run.counts_for_rules:
+            count_success(run=run)
+
+
+def _count(run: Run, name: str) -> None:
+    key, worked = key_of(run.project_id, name), run.outcome == Outcome.SUCCESS
+    counter = "success_count" if worked else "failure_count"
+    stamp = {"last_success_at": run.occurred_at} if worked else {}
+    if not Tally.objects.filter(key=key).update(**{counter: F(counter) + 1}, **stamp):
+        could_have_rule = bool(classify(name, run.project.path).permissions)
+        Tally.objects.create(
+            key=key,
+            project=run.project,
+            command=name,
+            could_have_rule=could_have_rule,
+            **{counter: 1},
+            **stamp,
+        )
+
+
+def _short_id(tool_use_id: str) -> str:
+    return tool_use_id if len(tool_use_id) <= LONGEST_ID else key_of(tool_use_id)
+
+
+def _excerpt(output: str, length: int) -> str:
+    if len(output) > length:
+        output = f"{output[: length // 2]}\n…\n{output[-length // 2 :]}"
+    return "\n".join(plain_lines(output))

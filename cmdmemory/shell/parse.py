@@ -1,0 +1,168 @@
+"""Turn a command line into plain steps, and say so when it holds anything more.
+
+tree-sitter finds the tokens. Where it and bash might disagree, trusting it would hide a command, so each
+token and each gap between tokens is checked again against the small part of bash that we understand.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import lru_cache
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+MAX_LENGTH = 4000
+MAX_NESTING = 50
+
+_BASH = Language(tree_sitter_bash.language())
+_CONTAINERS = {"program", "list", "pipeline", "redirected_statement", "command", "variable_assignments"}
+_OPERATORS = {"&&", "||", ";", "|", "|&"}
+
+# These variables never hold a secret, so printing them is harmless.
+_PUBLIC_VARIABLE = r"\$(?:\?|(?:HOME|PWD|PATH|SHELL|USER|LANG|TERM|VIRTUAL_ENV|JAVA_HOME|GOPATH)\b)"
+_PIECE = re.compile(
+    rf"""'(?P<single>[^']*)'
+    |"(?P<double>(?:[^"\\$`]|\\[^\n]|\$(?=["|])|{_PUBLIC_VARIABLE})*)"
+    |\\(?P<escaped>[^\n])
+    |(?P<bare>[^\s'"\\$`;&|<>()]|{_PUBLIC_VARIABLE})""",
+    re.VERBOSE,
+)
+_HARMLESS_REDIRECT = re.compile(r"[12]?>&[12]|(?:[12&]?>>?|<) ?/dev/null")
+_GAP = re.compile(r"(?:[ \t]\\\n|[ \t\n])*")
+_INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\xa0\u200b-\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Obstacle(Enum):
+    """Why a command line is more than plain steps."""
+
+    TOO_LARGE = auto()
+    SYNTAX = auto()
+    REDIRECTION = auto()
+    EXPANSION = auto()
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str  # as the program receives it
+    source: str  # as typed
+    is_glob: bool = False
+    has_variable: bool = False
+
+
+@dataclass
+class Step:
+    """One program with its arguments."""
+
+    joiner: str  # the operator before it; empty for the first step
+    environment: list[Word] = field(default_factory=list)
+    words: list[Word] = field(default_factory=list)
+
+    @property
+    def argv(self) -> list[str]:
+        return [word.text for word in self.words]
+
+    @property
+    def source(self) -> str:
+        return " ".join(word.source for word in self.environment + self.words)
+
+    @property
+    def is_piped(self) -> bool:
+        return self.joiner in {"|", "|&"}
+
+
+@dataclass(frozen=True)
+class Script:
+    """Either steps or an obstacle. Results are cached and shared: do not change them."""
+
+    steps: tuple[Step, ...] = ()
+    obstacle: Obstacle | None = None
+
+
+class _NotPlainError(Exception):
+    def __init__(self, obstacle: Obstacle) -> None:
+        self.obstacle = obstacle
+
+
+def parse(command: str) -> Script:
+    return Script(obstacle=Obstacle.TOO_LARGE) if len(command) > MAX_LENGTH else _parse(command)
+
+
+@lru_cache(maxsize=256)
+def _parse(command: str) -> Script:
+    if _INVISIBLE.search(command):
+        return Script(obstacle=Obstacle.SYNTAX)
+    # An ASCII stand-in makes byte offsets equal string offsets, and keeps wide characters from the C scanner.
+    root = Parser(_BASH).parse(re.sub(r"[^\x00-\x7f]", "x", command).encode()).root_node
+    if root.has_error:
+        return Script(obstacle=Obstacle.SYNTAX)
+    try:
+        return Script(steps=_steps(command, _tokens(root, depth=0)))
+    except _NotPlainError as error:
+        return Script(obstacle=error.obstacle)
+
+
+def _tokens(node: Node, depth: int) -> Iterator[Node]:
+    if depth > MAX_NESTING:
+        raise _NotPlainError(Obstacle.TOO_LARGE)
+    for child in node.children:
+        if child.type in _CONTAINERS or child.type == "declaration_command":
+            yield from _tokens(child, depth + 1)
+        else:
+            yield child
+
+
+def _steps(command: str, tokens: Iterator[Node]) -> tuple[Step, ...]:
+    steps, position, after_word = [Step("")], 0, False
+    for token in tokens:
+        gap, source = command[position : token.start_byte], command[token.start_byte : token.end_byte]
+        is_operator = source in _OPERATORS
+        if not _GAP.fullmatch(gap) or (after_word and not gap and not is_operator and source[:1] not in "<>"):
+            raise _NotPlainError(Obstacle.SYNTAX)
+        if "\n" in gap.replace("\\\n", "") and steps[-1].source:
+            steps.append(Step(";"))
+        if is_operator:
+            steps.append(Step(source))
+        elif token.type != "comment":
+            _add_token(steps[-1], token, source)
+        position, after_word = token.end_byte, not is_operator
+    if not _GAP.fullmatch(command[position:]):
+        raise _NotPlainError(Obstacle.SYNTAX)
+    return tuple(step for step in steps if step.source)
+
+
+def _add_token(step: Step, token: Node, source: str) -> None:
+    if token.type.endswith("redirect"):
+        if not _HARMLESS_REDIRECT.fullmatch(source):
+            raise _NotPlainError(Obstacle.REDIRECTION)
+    elif token.type == "variable_assignment" and not step.words:
+        step.environment.append(_word(source))
+    elif token.type.endswith(("statement", "definition", "subshell", "negated_command", "&")):
+        raise _NotPlainError(Obstacle.SYNTAX)
+    else:
+        step.words.append(_word(source))
+
+
+def _word(source: str) -> Word:
+    """Remove the quoting as bash does, refusing whatever bash would compute."""
+    text, unquoted, position, has_variable = "", "", 0, False
+    while position < len(source):
+        piece = _PIECE.match(source, position)
+        if piece is None:
+            raise _NotPlainError(Obstacle.EXPANSION if re.search(r"[$`(]", source) else Obstacle.SYNTAX)
+        value = piece[piece.lastgroup or 0]
+        if piece.lastgroup in {"double", "bare"} and re.search(_PUBLIC_VARIABLE, value):
+            has_variable = True
+        text += re.sub(r'\\([$`"\\])', r"\1", value) if piece.lastgroup == "double" else value
+        unquoted += value if piece.lastgroup == "bare" else "_"
+        position = piece.end()
+    if not source or source.startswith("#") or _expands_braces(unquoted):
+        raise _NotPlainError(Obstacle.EXPANSION)
+    return Word(text, source, is_glob=bool(re.search(r"[*?\[]", unquoted)), has_variable=has_variable)
+
+
+def _expands_braces(unquoted: str) -> bool:
+    """`{a,b}` and `{1..3}` become several words; `HEAD@{1}` and `{{.Name}}` stay as they are."""
+    inside = unquoted.partition("{")[2].rpartition("}")[0]
+    return "," in inside or ".." in inside
