@@ -1,0 +1,68 @@
+from datetime import UTC, datetime
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from config.access.grants import OWNER
+from config.errors import FamiliarError
+from config.management.base import FamiliarCommand
+from knowledge.search.services import DEFAULT_LIMIT, search_events, search_knowledge
+from knowledge.shapes import Shape
+from knowledge.text import shorten
+
+LINE_LENGTH = 300
+
+
+class Command(FamiliarCommand):
+    help = "Search the facts, or with --events the conversations."
+    reports = True
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("query", nargs="+", help="a question, or some words")
+        parser.add_argument("--domain", help="favour facts of this domain")
+        parser.add_argument("--project", help="only this project's facts, and those with no project")
+        parser.add_argument("--as-of", metavar="TIME", help="what held at this ISO 8601 date or time")
+        parser.add_argument("--events", action="store_true", help="search messages and tool results instead")
+        parser.add_argument("--limit", type=int, default=DEFAULT_LIMIT, help="default: %(default)s")
+        parser.add_argument("--explain", action="store_true", help="show what each score is made of")
+
+    def handle(self, *args: Any, query: list[str], limit: int, explain: bool, **options: Any) -> None:
+        filters = {
+            name: options[name] for name in ("domain", "project", "as_of") if options[name] is not None
+        }
+        if options["events"] and filters:
+            raise FamiliarError("--domain, --project and --as-of apply to facts, so not with --events.")
+        if "as_of" in filters:
+            filters["as_of"] = _moment(filters["as_of"])
+        search = search_events if options["events"] else search_knowledge
+        found = search(OWNER, query=" ".join(query), limit=limit, explain=explain, **filters)
+        lines = [line for result in found["results"] for line in _describe(result)]
+        lines += [f"pending           {_line(capture['content'])}" for capture in found.get("pending", ())]
+        remarks = filter(None, (found["suggested_refinement"], found["notice"]))
+        self.report(found, "\n".join([*(lines or ["No results."]), *remarks]))
+
+
+def _moment(text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError) as error:
+        raise FamiliarError(
+            "This must be an ISO 8601 date or time, such as 2024-03-12.", "--as-of"
+        ) from error
+
+
+def _describe(result: Shape) -> list[str]:
+    record = result.get("fact") or result["event"]
+    day = (record.get("valid_from") or record["occurred_at"])[:10]
+    label = record.get("domain") or record["role"]
+    lines = [f"{result['confidence']:4.0%}  {day}  {_line(record['content'])}  [{_line(label)}]"]
+    if explanation := result.get("explanation"):
+        parts = ", ".join(f"{name} {value:+.2f}" for name, value in explanation["signals"].items())
+        lines.append(f"      score {result['score']:.2f}: {parts}")
+    return lines
+
+
+def _line(text: str) -> str:
+    """Remembered text may hold escape codes, which a terminal would obey."""
+    return "".join(filter(str.isprintable, shorten(text, LINE_LENGTH)))

@@ -1,0 +1,1 @@
+"""Finding facts and events by their words, their meaning and what they are about."""

@@ -1,0 +1,47 @@
+"""A model behind an OpenAI-compatible `/embeddings` route."""
+
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+import httpx
+import numpy as np
+from django.conf import settings
+
+from config.privacy.redaction import scrub
+from knowledge.search.arrays import Vectors
+from knowledge.search.embedding.errors import EmbeddingError
+
+# A single text is a query, for which someone is waiting.
+QUERY_SECONDS, BATCH_SECONDS = 5, 60
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+class EndpointEncoder:
+    def __init__(self, endpoint: str, model: str) -> None:
+        self._url = endpoint.rstrip("/").removesuffix("/embeddings") + "/embeddings"
+        self._model = model
+        key = settings.ENV.ENVIRON.get("FAMILIAR_EMBEDDING_API_KEY", "").strip()
+        try:
+            if not (key.isascii() and key.isprintable()):
+                raise ValueError("FAMILIAR_EMBEDDING_API_KEY holds a character that no key has")
+            self._client = httpx.Client(
+                headers={"Authorization": f"Bearer {key}"} if key else {},
+                trust_env=urlsplit(endpoint).hostname not in LOOPBACK,  # no proxy for this machine
+            )
+        except (ValueError, ImportError) as error:
+            raise EmbeddingError(f"The embedding endpoint cannot be used: {scrub(str(error))}.") from error
+
+    def __call__(self, texts: Sequence[str]) -> Vectors:
+        body = {"model": self._model, "input": [scrub(text) or " " for text in texts]}
+        try:
+            seconds = QUERY_SECONDS if len(texts) == 1 else BATCH_SECONDS
+            response = self._client.post(self._url, json=body, timeout=seconds)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise EmbeddingError(f"The embedding endpoint did not answer: {scrub(str(error))}.") from error
+        if not response.is_success:
+            raise EmbeddingError(f"The embedding endpoint answered with status {response.status_code}.")
+        try:
+            items = sorted(response.json()["data"], key=lambda item: item.get("index", 0))
+            return np.array([item["embedding"] for item in items], dtype=np.float32)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise EmbeddingError("The embedding endpoint's answer holds no vectors.") from error

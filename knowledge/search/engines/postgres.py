@@ -1,0 +1,146 @@
+"""The index on PostgreSQL: a GIN index on tsvector for terms, and pgvector's HNSW for vectors."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from django.db import DatabaseError, transaction
+from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
+
+from knowledge.search.arrays import Ids, Vectors, parse_ids
+from knowledge.search.engines.base import Engine, run, run_many, within_sql
+
+MAX_INDEXED_DIMENSIONS = 4000  # HNSW's limit; longer vectors are scanned
+
+
+class PostgresEngine(Engine):
+    terms_key = "id"
+    row_lock = "FOR UPDATE"
+
+    def is_installed(self) -> bool:
+        tables = all(map(_exists, (self.terms, self.vectors, self.backlog)))
+        trigger = "SELECT 1 FROM pg_trigger WHERE tgrelid = to_regclass(%s) AND tgname = 'search_index'"
+        return tables and bool(run(trigger, self.records))
+
+    def install(self) -> None:
+        _take_turns()
+        run(f"CREATE TABLE IF NOT EXISTS {self.terms} (id bigint PRIMARY KEY, terms tsvector NOT NULL)")
+        run(f"CREATE INDEX IF NOT EXISTS {self.terms}_gin ON {self.terms} USING gin (terms)")
+        run(f"CREATE TABLE IF NOT EXISTS {self.vectors} (id bigint PRIMARY KEY, model text NOT NULL)")
+        run(
+            f"CREATE TABLE IF NOT EXISTS {self.backlog} (ticket bigint GENERATED ALWAYS AS IDENTITY "
+            "PRIMARY KEY, id bigint NOT NULL UNIQUE, step smallint NOT NULL DEFAULT 0)"
+        )
+        run(f"CREATE INDEX IF NOT EXISTS {self.backlog}_step ON {self.backlog} (step, ticket)")
+        run(
+            f"""CREATE OR REPLACE FUNCTION {self.records}_index() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+                IF TG_OP = 'UPDATE' AND old.content IS NOT DISTINCT FROM new.content THEN RETURN NULL; END IF;
+                IF TG_OP <> 'INSERT' THEN
+                    DELETE FROM {self.backlog} WHERE id = old.id;
+                    DELETE FROM {self.terms} WHERE id = old.id;
+                    DELETE FROM {self.vectors} WHERE id = old.id;
+                END IF;
+                IF TG_OP <> 'DELETE' THEN
+                    INSERT INTO {self.backlog} (id) VALUES (new.id) ON CONFLICT (id) DO UPDATE SET step = 0;
+                END IF;
+                RETURN NULL;
+            END $$"""
+        )
+        run(
+            "CREATE OR REPLACE TRIGGER search_index AFTER INSERT OR DELETE OR UPDATE OF content "
+            f"ON {self.records} FOR EACH ROW EXECUTE FUNCTION {self.records}_index()"
+        )
+
+    def vector_obstacle(self) -> str:
+        column = "SELECT 1 FROM pg_attribute WHERE attrelid = to_regclass(%s) AND attname = 'vector'"
+        with suppress(DatabaseError):
+            if not run(column, self.vectors):
+                with transaction.atomic():
+                    _take_turns()
+                    run("CREATE EXTENSION IF NOT EXISTS vector")
+                    run(f"ALTER TABLE {self.vectors} ADD COLUMN IF NOT EXISTS vector halfvec")
+            return ""
+        return "PostgreSQL lacks pgvector 0.8 or later. Install it, and run CREATE EXTENSION vector as a superuser."
+
+    def prepare_vectors(self, model: str, dimensions: int) -> None:
+        name = f"{self.vectors}_{hashlib.sha256(model.encode()).hexdigest()[:12]}"
+        if dimensions <= MAX_INDEXED_DIMENSIONS and not _exists(name):
+            with transaction.atomic():
+                _take_turns()
+                run(
+                    f"CREATE INDEX IF NOT EXISTS {name} ON {self.vectors} "
+                    f"USING hnsw ((vector::halfvec({dimensions})) halfvec_ip_ops) WHERE model = %s",
+                    model,
+                )
+
+    def among(self, ids: Iterable[int]) -> RawSQL:
+        return RawSQL("SELECT unnest(%s::bigint[])", [f"{{{','.join(map(str, ids))}}}"])
+
+    def add_terms(self, terms: Mapping[int, Sequence[str]]) -> None:
+        run_many(
+            f"INSERT INTO {self.terms} VALUES (%s, array_to_tsvector(string_to_array(%s, ' '))) "
+            "ON CONFLICT (id) DO UPDATE SET terms = excluded.terms",
+            ((record, " ".join(words)) for record, words in terms.items()),
+        )
+
+    def add_vectors(self, model: str, vectors: Mapping[int, Vectors | None]) -> None:
+        run_many(
+            f"INSERT INTO {self.vectors} VALUES (%s, %s, %s) "
+            "ON CONFLICT (id) DO UPDATE SET model = excluded.model, vector = excluded.vector",
+            (
+                (record, model, None if vector is None else _literal(vector))
+                for record, vector in vectors.items()
+            ),
+        )
+
+    def matching(self, term: str, scope: QuerySet[Any] | None, limit: int, also: Sequence[str] = ()) -> Ids:
+        others = " | ".join(f"'{other}'" for other in also)
+        query = f"'{term}' & ({others})" if also else f"'{term}'"
+        within, parameters = within_sql(scope, f"{self.terms}.id")
+        found = f"SELECT id FROM {self.terms} WHERE terms @@ %s::tsquery AND {within} LIMIT %s"
+        sql = f"SELECT string_agg(id::text, ',') FROM ({found}) AS found"
+        return parse_ids(run(sql, query, *parameters, limit)[0][0])
+
+    def nearest(self, model: str, vector: Vectors, scope: QuerySet[Any] | None, limit: int) -> list[int]:
+        within, parameters = within_sql(scope, f"{self.vectors}.id")
+        with transaction.atomic():
+            # An iterative scan keeps going until enough rows have passed the filter.
+            run(
+                f"SET LOCAL hnsw.ef_search = {min(limit, 1000)}; SET LOCAL hnsw.iterative_scan = strict_order"
+            )
+            rows = run(
+                f"SELECT id FROM {self.vectors} WHERE model = %s AND vector IS NOT NULL AND {within} "
+                f"ORDER BY vector::halfvec({len(vector)}) <#> %s LIMIT %s",
+                *(model, *parameters, _literal(vector), limit),
+            )
+        return [record for (record,) in rows]
+
+    def vectors_of(self, model: str, ids: Sequence[int], dimensions: int) -> Vectors:
+        among = self.among(ids)
+        sql = f"SELECT id, halfvec_send(vector) FROM {self.vectors} WHERE model = %s AND id IN ({among.sql})"
+        stored = dict(run(sql, model, *among.params))
+        found = np.zeros((len(ids), dimensions), dtype=np.float32)
+        for position, record in enumerate(ids):
+            if packed := stored.get(record):
+                found[position] = np.frombuffer(packed, dtype=">f2", offset=4)  # after a header
+        return found
+
+    def purge(self) -> None:
+        # The planner's statistics list common terms. Dead rows are left to autovacuum, like the records' own.
+        run(f"ANALYZE {self.terms}")
+
+
+def _exists(name: str) -> bool:
+    return run("SELECT to_regclass(%s)", name)[0][0] is not None
+
+
+def _take_turns() -> None:
+    """IF NOT EXISTS alone fails when two servers create the same thing at once."""
+    run("SELECT pg_advisory_xact_lock(hashtext('familiar search schema'))")
+
+
+def _literal(vector: Vectors) -> str:
+    return "[" + ",".join(f"{value:.5g}" for value in vector.tolist()) + "]"

@@ -1,0 +1,96 @@
+"""The index on SQLite: FTS5 for terms, and a matrix in memory for vectors."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
+
+from knowledge.search.arrays import Ids, Vectors, parse_ids
+from knowledge.search.engines.base import Engine, ids_sql, run, run_many, within_sql
+from knowledge.search.engines.matrix import STORED_AS, matrix_of
+
+
+class SqliteEngine(Engine):
+    terms_key = "rowid"
+    row_lock = ""
+
+    def is_installed(self) -> bool:
+        names = [self.terms, self.vectors, self.backlog, *self._triggers()]
+        found = run(f"SELECT 1 FROM sqlite_master WHERE name IN ({', '.join(['%s'] * len(names))})", *names)
+        return len(found) == len(names)
+
+    def install(self) -> None:
+        run(
+            f"CREATE VIRTUAL TABLE IF NOT EXISTS {self.terms} USING "
+            "fts5(terms, detail=none, columnsize=0, tokenize=\"ascii tokenchars '+#'\")"
+        )
+        run(
+            f"CREATE TABLE IF NOT EXISTS {self.vectors} (serial INTEGER PRIMARY KEY AUTOINCREMENT, "
+            "id INTEGER NOT NULL UNIQUE, stamp INTEGER DEFAULT (random()), model TEXT NOT NULL, vector BLOB)"
+        )
+        run(
+            f"CREATE TABLE IF NOT EXISTS {self.backlog} (ticket INTEGER PRIMARY KEY AUTOINCREMENT, "
+            "id INTEGER NOT NULL UNIQUE, step INTEGER NOT NULL DEFAULT 0)"
+        )
+        run(f"CREATE INDEX IF NOT EXISTS {self.backlog}_step ON {self.backlog} (step, ticket)")
+        for name, definition in self._triggers().items():
+            run(f"CREATE TRIGGER IF NOT EXISTS {name} {definition}")
+
+    def _triggers(self) -> dict[str, str]:
+        add = f"INSERT OR REPLACE INTO {self.backlog} (id) VALUES (new.id);"
+        drop = (
+            f"DELETE FROM {self.backlog} WHERE id = old.id; DELETE FROM {self.terms} WHERE rowid = old.id;"
+            f"DELETE FROM {self.vectors} WHERE id = old.id;"
+        )
+        changed = f"AFTER UPDATE OF content ON {self.records} WHEN old.content IS NOT new.content"
+        return {
+            f"{self.records}_added": f"AFTER INSERT ON {self.records} BEGIN {add} END",
+            f"{self.records}_deleted": f"AFTER DELETE ON {self.records} BEGIN {drop} END",
+            f"{self.records}_changed": f"{changed} BEGIN {drop} {add} END",
+        }
+
+    def vector_obstacle(self) -> str:
+        return ""
+
+    def prepare_vectors(self, model: str, dimensions: int) -> None:
+        matrix_of(self.vectors).refresh(model)
+
+    def among(self, ids: Iterable[int]) -> RawSQL:
+        return RawSQL("SELECT value FROM json_each(%s)", [json.dumps(list(ids))])
+
+    def add_terms(self, terms: Mapping[int, Sequence[str]]) -> None:
+        rows = ((record, " ".join(words)) for record, words in terms.items())
+        run_many(f"INSERT OR REPLACE INTO {self.terms} (rowid, terms) VALUES (%s, %s)", rows)
+
+    def add_vectors(self, model: str, vectors: Mapping[int, Vectors | None]) -> None:
+        rows = (
+            (record, model, None if vector is None else vector.astype(STORED_AS).tobytes())
+            for record, vector in vectors.items()
+        )
+        run_many(f"INSERT OR REPLACE INTO {self.vectors} (id, model, vector) VALUES (%s, %s, %s)", rows)
+
+    def matching(self, term: str, scope: QuerySet[Any] | None, limit: int, also: Sequence[str] = ()) -> Ids:
+        others = " OR ".join(f'"{other}"' for other in also)
+        query = f'"{term}" AND ({others})' if also else f'"{term}"'
+        within, parameters = within_sql(scope, f"{self.terms}.rowid")
+        found = f"SELECT rowid AS id FROM {self.terms} WHERE {self.terms} MATCH %s AND {within}"
+        sql = f"SELECT group_concat(id) FROM ({found} ORDER BY rowid DESC LIMIT %s)"
+        return parse_ids(run(sql, query, *parameters, limit)[0][0])
+
+    def nearest(self, model: str, vector: Vectors, scope: QuerySet[Any] | None, limit: int) -> list[int]:
+        allowed = None
+        if scope is not None:
+            sql, parameters = ids_sql(scope)
+            allowed = parse_ids(run(f"SELECT group_concat(id) FROM ({sql})", *parameters)[0][0])
+        return matrix_of(self.vectors).nearest(model, vector, allowed, limit)
+
+    def vectors_of(self, model: str, ids: Sequence[int], dimensions: int) -> Vectors:
+        return matrix_of(self.vectors).rows(model, np.array(ids, dtype=np.int64), dimensions)
+
+    def purge(self) -> None:
+        # FTS5 deletes by adding a tombstone, which itself spells the term, until its segments are merged.
+        run(f"INSERT INTO {self.terms} ({self.terms}) VALUES ('optimize')")
+        matrix_of(self.vectors).discard()

@@ -1,0 +1,116 @@
+"""Keeps the index level with the facts and events, whichever process wrote them."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+
+from django.db import transaction
+from django.db.models import Q
+
+from config.options.file import current
+from knowledge.models import Event, Fact
+from knowledge.search.arrays import Vectors
+from knowledge.search.embedding.embedder import Embedder
+from knowledge.search.embedding.errors import EmbeddingError
+from knowledge.search.embedding.loading import fetch_model, report_failure, unload_model
+from knowledge.search.engines import engine_for
+from knowledge.search.engines.base import Step
+from knowledge.search.text.terms import distinct_terms
+
+Indexed = type[Fact] | type[Event]
+INDEXED: tuple[Indexed, ...] = (Fact, Event)
+PROSE = Q(event_type__in=[Event.Type.MESSAGE, Event.Type.ARTIFACT]) & ~Q(role=Event.Role.TOOL)
+
+# Small enough that a hook never waits long for SQLite's write lock.
+TERMS_BATCH, VECTORS_BATCH = 200, 32
+
+
+def install() -> None:
+    """Create what is missing of the index, and queue the records that it lacks."""
+    for engine in map(engine_for, INDEXED):
+        with transaction.atomic():
+            if not engine.is_installed():
+                engine.install()
+            engine.reconcile()
+
+
+@cache
+def ensure_installed() -> None:
+    """Migrating installs the index. This covers a process that died between the two."""
+    if not all(engine_for(model).is_installed() for model in INDEXED):
+        install()
+
+
+def forget(*, fact_ids: Iterable[int] = (), event_ids: Iterable[int] = ()) -> None:
+    """Leave no trace of erased records. Deleting a row unlists it; this also rewrites the index's pages."""
+    ensure_installed()
+    for model, ids in ((Fact, list(fact_ids)), (Event, list(event_ids))):
+        if ids:
+            with transaction.atomic():
+                engine_for(model).remove(ids)
+                engine_for(model).purge()
+
+
+def count_waiting(step: Step) -> int:
+    return sum(engine_for(model).count_waiting(step) for model in INDEXED)
+
+
+def add_terms(model: Indexed) -> Iterator[int]:
+    """Work through the backlog, newest first, yielding each batch's size."""
+    engine = engine_for(model)
+    while waiting := engine.waiting(Step.TERMS, TERMS_BATCH):
+        rows = model.objects.filter(pk__in=engine.among(waiting.values())).values_list("pk", "content")
+        terms = {record: distinct_terms(content or "") for record, content in rows}
+        with transaction.atomic():
+            claimed = engine.claim(Step.TERMS, waiting)
+            engine.add_terms({record: terms[record] for record in claimed if record in terms})
+        yield len(waiting)
+
+
+def add_vectors(model: Indexed, embedder: Embedder) -> Iterator[int]:
+    """Likewise. Tool output gets no vector: there is much of it, and it is looked for by its exact words."""
+    engine = engine_for(model)
+    records = Fact.objects.all() if model is Fact else Event.objects.filter(PROSE)
+    while waiting := engine.waiting(Step.VECTOR, VECTORS_BATCH):
+        rows = records.filter(pk__in=engine.among(waiting.values())).values_list("pk", "content")
+        texts = {record: content for record, content in rows if content and embedder.reads(content)}
+        vectors: dict[int, Vectors] = {}
+        if texts:
+            try:
+                vectors = dict(zip(texts, embedder.embed(list(texts.values())), strict=True))
+            except EmbeddingError as error:
+                report_failure(error)
+                raise
+        with transaction.atomic():
+            claimed = engine.claim(Step.VECTOR, waiting)
+            engine.add_vectors(embedder.name, {record: vectors.get(record) for record in claimed})
+        yield len(waiting)
+
+
+def work_for(seconds: float, batches: Iterator[int]) -> bool:
+    """Whether the work was finished in time."""
+    deadline = time.monotonic() + seconds
+    return all(time.monotonic() < deadline for _ in batches)
+
+
+def reindex(*, everything: bool = False, on_progress: Callable[[Step, int], None]) -> Embedder | None:
+    """Index whatever is missing. Keywords come first, so that they work even if the model then fails."""
+    ensure_installed()
+    if everything:
+        with transaction.atomic():
+            for model in INDEXED:
+                engine_for(model).clear()
+            install()
+    else:
+        install()
+    for model in INDEXED:
+        for size in add_terms(model):
+            on_progress(Step.TERMS, size)
+    if not current().search.model.strip():
+        return None
+    unload_model()  # loading queues the records that lack this model's vectors
+    embedder = fetch_model()
+    for model in INDEXED:
+        for size in add_vectors(model, embedder):
+            on_progress(Step.VECTOR, size)
+    return embedder

@@ -1,0 +1,47 @@
+"""BM25 over the lists of records that hold each term. Records are short, so a term counts once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from knowledge.search.arrays import Flags, Ids, Scores
+
+K1, B = 1.2, 0.3
+
+
+def rarity(holders: Scores, total: int) -> Scores:
+    """Inverse document frequency."""
+    return np.log1p((np.maximum(total, holders) - holders + 0.5) / (holders + 0.5))
+
+
+def length_discount(lengths: Scores) -> Scores:
+    typical = max(float(np.median(lengths)), 1.0) if len(lengths) else 1.0
+    return (K1 + 1) / (1 + K1 * (1 - B + B * lengths / typical))
+
+
+@dataclass(frozen=True)
+class Postings:
+    """For each term of a question: the sorted ids of the records that hold it, and its weight."""
+
+    holders: list[Ids]
+    weights: Scores
+
+    def best(self, count: int) -> dict[int, float]:
+        """The records with the most weight, the newest among equals."""
+        if not any(map(len, self.holders)):
+            return {}
+        ids, slots = np.unique(np.concatenate(self.holders), return_inverse=True)
+        sums = np.bincount(slots, np.repeat(self.weights, [len(holders) for holders in self.holders]))
+        if len(ids) > count:
+            contenders = sums >= np.partition(sums, -count)[-count]
+            ids, sums = ids[contenders], sums[contenders]
+        order = np.argsort(sums, kind="stable")[::-1][:count]
+        return dict(zip(ids[order].tolist(), sums[order].tolist(), strict=True))
+
+    def held_by(self, ids: Ids) -> Flags:
+        """A row for each record and a column for each term."""
+        held = np.zeros((len(ids), len(self.holders)), dtype=bool)
+        for column, holders in enumerate(self.holders):
+            if len(holders):
+                held[:, column] = holders[np.searchsorted(holders, ids).clip(max=len(holders) - 1)] == ids
+        return held

@@ -1,0 +1,43 @@
+"""What ranking knows of a question and of each candidate."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from knowledge.search.text.dates import Period, asks_when, named_periods
+from knowledge.search.text.terms import query_terms
+
+MAX_TERMS = 64
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    terms: list[str]
+    periods: list[Period]
+    asks_when: bool
+    now: datetime
+    domain: str = ""
+
+
+def read_question(text: str, now: datetime, domain: str = "") -> Question:
+    return Question(
+        text, query_terms(text)[:MAX_TERMS], named_periods(text, now), asks_when(text), now, domain
+    )
+
+
+class Record(NamedTuple):
+    """A fact or an event. Neighbours share a `thread` and have consecutive `position`s."""
+
+    id: int
+    opening: str
+    length: int
+    said_at: datetime
+    thread: int | None
+    position: int
+    # The time that it is about, and the last time that it was said.
+    dated: datetime
+    repeated_at: datetime
+    importance: float = 0.0
+    domain: str = ""
+    speaker: str = ""

@@ -1,0 +1,52 @@
+"""From the evidence to an answer: the results in order, and how far to trust them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from knowledge.search.ranking.confidence import confidences, is_supported
+from knowledge.search.ranking.signals import Evidence, measure
+
+
+@dataclass(frozen=True)
+class Hit:
+    id: int
+    score: float
+    confidence: float
+    signals: dict[str, float]  # these add up to `score`
+    matched_terms: list[str]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    hits: list[Hit] = field(default_factory=list)
+    confidence: float = 0.0
+    coverage: float = 0.0
+    unknown_terms: list[str] = field(default_factory=list)
+
+
+def decide(evidence: Evidence, weights: Mapping[str, float], limit: int) -> Verdict:
+    terms = np.array(evidence.question.terms, dtype=object)
+    unknown = list(terms[~evidence.known_terms])
+    if not evidence.records:
+        return Verdict(unknown_terms=unknown)
+    parts = {name: weights[name] * values for name, values in measure(evidence).items() if name in weights}
+    scores = np.sum(list(parts.values()), axis=0)
+    # Records come in order of id, so the newer of two equals wins.
+    order = np.argsort(scores, kind="stable")[::-1]
+    order = order[is_supported(evidence)[order]][:limit]
+    trust = confidences(evidence)
+    hits = [
+        Hit(
+            id=evidence.records[row].id,
+            score=round(float(scores[row]), 4),
+            confidence=round(float(trust[row]), 3),
+            signals={name: round(float(values[row]), 4) for name, values in parts.items() if values[row]},
+            matched_terms=list(terms[evidence.held[row]]),
+        )
+        for row in order
+    ]
+    covered = evidence.term_weights[evidence.held[order].any(axis=0)].sum()
+    coverage = round(float(covered / max(evidence.term_weights.sum(), 1e-9)), 3)
+    return Verdict(hits, max((hit.confidence for hit in hits), default=0.0), coverage, unknown)

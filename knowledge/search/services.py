@@ -1,0 +1,164 @@
+"""The search operations, shared by the API, the commands, the admin and the prompt hook."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from config.access.grants import OWNER, Grant, Scope
+from config.errors import FamiliarError
+from config.privacy.redaction import storable
+from knowledge import visibility
+from knowledge.limits import QUERY_LENGTH
+from knowledge.models import Fact
+from knowledge.search import entities, graph
+from knowledge.search.corpus import Corpus, corpus_of
+from knowledge.search.embedding.loading import loaded_model
+from knowledge.search.meaning import Meaning
+from knowledge.search.pending import matching_captures
+from knowledge.search.ranking.records import Question, read_question
+from knowledge.search.ranking.refinement import suggest_refinement
+from knowledge.search.ranking.signals import EVENT_WEIGHTS, FACT_WEIGHTS
+from knowledge.search.ranking.verdict import Verdict, decide
+from knowledge.search.readiness import Readiness, get_ready
+from knowledge.search.results import event_results, fact_results
+from knowledge.search.retrieval import gather
+from knowledge.shapes import Shape, capture_shape
+from knowledge.text import domain_key
+
+DEFAULT_LIMIT, MAX_LIMIT = 20, 100
+CONTEXT_RESULTS = 10
+PROMPT_FACTS, PROMPT_LENGTH, CLEARLY_RELEVANT = 3, 500, 0.6
+
+
+def search_knowledge(
+    grant: Grant,
+    *,
+    query: str,
+    domain: str | None = None,
+    limit: int = DEFAULT_LIMIT,
+    project: str | None = None,
+    as_of: datetime | None = None,
+    explain: bool = False,
+) -> Shape:
+    query = _checked(query, "query", limit)
+    question = read_question(query, as_of or timezone.now(), domain_key(domain or ""))
+    ready = get_ready(Fact, query)
+    # Captures first: one that is consolidated meanwhile then shows twice, rather than not at all.
+    captures = visibility.pending_captures(grant).filter(_in_project(project))
+    if as_of:
+        captures = captures.filter(occurred_at__lte=as_of)
+    pending = matching_captures(captures, question, ready.meaning, limit)
+    verdict = _search(grant, _facts(grant, project, as_of), question, ready.meaning, limit)
+    return {
+        "results": fact_results(grant, verdict.hits, explain),
+        "pending": [capture_shape(capture) for capture in pending],
+        **_assessment(query, verdict, ready, bool(pending)),
+    }
+
+
+def search_events(
+    grant: Grant,
+    *,
+    query: str,
+    limit: int = DEFAULT_LIMIT,
+    session_id: str | None = None,
+    explain: bool = False,
+) -> Shape:
+    query = _checked(query, "query", limit)
+    events = visibility.events(grant).filter(Q(session__uid=storable(session_id)) if session_id else Q())
+    corpus = corpus_of(events, narrow=visibility.is_limited(grant) or bool(session_id))
+    ready, verdict = get_ready(corpus.model, query), Verdict()
+    if grant.allows(Scope.EVENTS):
+        verdict = _search(grant, corpus, read_question(query, timezone.now()), ready.meaning, limit)
+    return {"results": event_results(grant, verdict.hits, explain), **_assessment(query, verdict, ready)}
+
+
+def get_entity(grant: Grant, *, name: str, type: str | None = None) -> Shape:
+    entity = entities.find_entity(grant, _checked(name, "name"), type)
+    return {
+        "found": entity is not None,
+        "entity": entities.describe(grant, entity) if entity else None,
+        "facts": entities.leading_facts(grant, entity) if entity else [],
+        "total_facts": entities.facts_about(grant, entity).count() if entity else 0,
+        "relationships": entities.relationships_of(grant, entity) if entity else [],
+    }
+
+
+def get_context(grant: Grant, *, topic: str, project: str | None = None) -> Shape:
+    topic = _checked(topic, "topic")
+    entity = entities.find_entity(grant, topic) or next(iter(graph.entities_named_in(grant, topic)), None)
+    return {
+        "search": search_knowledge(grant, query=topic, limit=CONTEXT_RESULTS, project=project),
+        "entity": entities.describe(grant, entity) if entity else None,
+        "connected": entities.connected_to(grant, entity, _in_project(project)) if entity else [],
+    }
+
+
+def relevant_facts(grant: Grant, prompt: str, *, project: str | None = None) -> list[Fact]:
+    """The few facts that clearly bear on a prompt. A hook waits for this, so it indexes and loads nothing."""
+    text = storable(prompt).strip()[:PROMPT_LENGTH]
+    embedder = loaded_model()
+    meaning = Meaning(embedder, embedder.embed([text])[0]) if embedder and embedder.reads(text) else None
+    question = read_question(text, timezone.now())
+    verdict = _search(grant, _facts(grant, project, None), question, meaning, PROMPT_FACTS)
+    ids = [hit.id for hit in verdict.hits if hit.confidence >= CLEARLY_RELEVANT]
+    facts = Fact.objects.in_bulk(ids)
+    return [facts[pk] for pk in ids if pk in facts]
+
+
+def ranked_ids(records: QuerySet[Any], query: str, limit: int = 200) -> list[int]:
+    """For the admin: the best matches among some facts or events, whatever their status."""
+    query = storable(query).strip()[:QUERY_LENGTH]
+    if records.query.is_empty():
+        return []
+    corpus = corpus_of(
+        records.model.objects.filter(pk__in=records.values("pk")), narrow=bool(records.query.where)
+    )
+    meaning = get_ready(corpus.model, query).meaning
+    return [
+        hit.id for hit in _search(OWNER, corpus, read_question(query, timezone.now()), meaning, limit).hits
+    ]
+
+
+def _search(grant: Grant, corpus: Corpus, question: Question, meaning: Meaning | None, limit: int) -> Verdict:
+    weights = FACT_WEIGHTS if corpus.model is Fact else EVENT_WEIGHTS
+    return decide(gather(grant, corpus, question, meaning, limit), weights, limit)
+
+
+def _facts(grant: Grant, project: str | None, as_of: datetime | None) -> Corpus:
+    facts = visibility.facts(grant).filter(_in_project(project), _held_at(as_of))
+    return corpus_of(facts, narrow=visibility.is_limited(grant) or bool(project or as_of))
+
+
+def _in_project(project: str | None) -> Q:
+    return Q(project__in=["", storable(project)]) if project else Q()
+
+
+def _held_at(moment: datetime | None) -> Q:
+    """A retracted fact was never true. A plan counts from when it was told, though its date is later."""
+    if moment is None:
+        return Q(status=Fact.Status.ACTIVE)
+    begun = Q(valid_from__lte=moment) | Q(occurred_at__lte=moment)
+    return begun & (Q(status=Fact.Status.ACTIVE) | Q(status=Fact.Status.SUPERSEDED, valid_until__gt=moment))
+
+
+def _assessment(query: str, verdict: Verdict, ready: Readiness, has_pending: bool = False) -> Shape:
+    return {
+        "coverage_estimate": verdict.coverage,
+        "result_confidence": verdict.confidence,
+        "suggested_refinement": suggest_refinement(query, verdict, has_pending),
+        "mode": "hybrid" if ready.meaning else "keyword-only",
+        "notice": ready.notice,
+    }
+
+
+def _checked(text: str, field: str, limit: int = DEFAULT_LIMIT) -> str:
+    if not text.strip():
+        raise FamiliarError("This is empty. Say what to look for.", field)
+    if len(text) > QUERY_LENGTH:
+        raise FamiliarError(f"This has {len(text)} characters, and may have at most {QUERY_LENGTH}.", field)
+    if not 1 <= limit <= MAX_LIMIT:
+        raise FamiliarError(f"This must be from 1 to {MAX_LIMIT}.", "limit")
+    return storable(text).strip()

@@ -1,0 +1,92 @@
+"""Splitting text into the terms that both database engines index.
+
+The engines' own tokenisers differ from each other and neither splits Chinese, so they only ever see these
+terms. No term holds a space, a quote or a backslash.
+"""
+
+import re
+import unicodedata
+
+from knowledge.search.text.english import STOP_WORDS, stem
+
+MAX_WORD_LENGTH = 64
+MAX_INDEXED_LENGTH = 200_000  # keeps a record within the megabyte that a tsvector can hold
+
+# Han, kana, Hangul and Thai: scripts in which spaces, if there are any, do not mark off the words.
+_UNSPACED = (
+    "\u0e01-\u0e4e\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
+)
+# Vowel signs of Indic scripts are part of a word, though `\w` does not match them.
+_LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
+_PIECE = re.compile(rf"([{_UNSPACED}]+)|({_LETTER}+(?:'{_LETTER}+)*(?:(?:\+\+|#)(?!\w))?)")
+_UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_PLAIN_LETTERS = str.maketrans({"’": "'", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_CLITIC = re.compile(r"'(?:s|m|d|re|ve|ll)$")
+
+_CHINESE_QUESTION_WORDS = re.compile(
+    "什么时候|什么时间|为什么|怎么样|是不是|有没有|告诉我|什么|怎么|怎样|如何|哪[里儿个些一种位]?|多少|多久|请问"
+    "|我们|你们|他们|应该|可以|[吗呢吧啊呀谁啥]"
+)
+_CHINESE_PARTICLES = frozenset("的了是在我你他她它有和与也都就还要把被给着过个这那么们得地之很会去来几")
+
+
+def fold(text: str) -> str:
+    """Drop the differences that people do not type: case, accents and character width."""
+    if text.isascii():
+        return text.lower()
+    unaccented = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", unaccented).translate(_PLAIN_LETTERS)
+
+
+def index_terms(text: str) -> list[str]:
+    """Every term of a record, in order and with repeats."""
+    terms = []
+    for run, word in _PIECE.findall(fold(text)):
+        terms.extend(_characters_and_pairs(run) if run else [_word_term(word)])
+    return terms
+
+
+def distinct_terms(text: str) -> list[str]:
+    """What the index holds of a record."""
+    return " ".join(dict.fromkeys(index_terms(text)))[:MAX_INDEXED_LENGTH].split()
+
+
+def query_terms(text: str) -> list[str]:
+    """The distinct terms that say what a question is about; all of them if it has only stop words."""
+    terms = []
+    for run, word in _PIECE.findall(_CHINESE_QUESTION_WORDS.sub(" ", fold(text))):
+        if run:
+            terms.extend(term for term in _characters_and_pairs(run) if not set(term) <= _CHINESE_PARTICLES)
+        elif _CLITIC.sub("", word) not in STOP_WORDS:
+            terms.append(_word_term(word))
+    return list(dict.fromkeys(terms or index_terms(text)))
+
+
+def words_behind(terms: list[str], text: str) -> list[str]:
+    """The words of `text` that gave these terms. Pieces of unspaced text are left out, as they may be no words."""
+    words = (word for _, word in _PIECE.findall(fold(text)) if word and _word_term(word) in terms)
+    return list(dict.fromkeys(_CLITIC.sub("", word) for word in words))
+
+
+def is_unspaced(term: str) -> bool:
+    return bool(_UNSPACED_CHARACTER.match(term))
+
+
+def is_mostly_latin(text: str) -> bool:
+    """Whether an English model can read the text. A Han character counts for as much as three letters."""
+    if text.isascii():
+        return True
+    letters = [character for character in fold(text) if character.isalpha()]
+    latin = sum(character.isascii() for character in letters)
+    return latin >= 3 * (len(letters) - latin)
+
+
+def _word_term(word: str) -> str:
+    word = _CLITIC.sub("", word).replace("'", "")[:MAX_WORD_LENGTH]
+    return stem(word) if word.isascii() and word.isalpha() else word
+
+
+def _characters_and_pairs(run: str) -> list[str]:
+    """A word of any length is found by its characters and their overlapping pairs, with no dictionary."""
+    return [*run, *(run[start : start + 2] for start in range(len(run) - 1))]
