@@ -1,3 +1,11 @@
-from django.urls import URLPattern
+from django.urls import path
+from rest_framework.routers import SimpleRouter
 
-urlpatterns: list[URLPattern] = []
+from nudges.api import views
+
+router = SimpleRouter(trailing_slash=False)
+router.register("api/nudges/backends", views.Backends)
+router.register("api/nudges/channels", views.Channels)
+router.register("api/nudges", views.Nudges)
+
+urlpatterns = [path("api/nudges/waiter", views.Waiter.as_view()), *router.urls]

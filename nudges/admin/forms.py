@@ -1,0 +1,112 @@
+"""The admin's forms. A stored secret is never put back into a page."""
+
+from typing import Any
+from zoneinfo import available_timezones
+
+from django import forms
+from django.utils.dates import WEEKDAYS
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+from django.utils.translation import gettext_lazy as _
+
+from nudges.addresses import origin
+from nudges.models import Channel
+from nudges.services.editing import validate_channel
+
+
+def _secret_input() -> forms.PasswordInput:
+    return forms.PasswordInput(attrs={"autocomplete": "new-password", "class": "vTextField"})
+
+
+class SecretForm(forms.ModelForm):
+    """Leaving the `secret` field empty keeps the stored value, unless `forget` is ticked."""
+
+    secret: str
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.stored: str = getattr(self.instance, self.secret)
+        self.initial = {name: value for name, value in self.initial.items() if name != self.secret}
+        if self.stored and self.secret in self.fields:
+            hint = f"{origin(self.stored) if self.secret != 'token' else ''} {_('(saved)')}"
+            self.fields[self.secret].widget.attrs["placeholder"] = hint.strip()
+
+    def clean(self) -> dict[str, Any]:
+        super().clean()
+        if self.cleaned_data.get(self.secret) == "" and not self.cleaned_data.get("forget"):
+            self.cleaned_data[self.secret] = self.stored
+        return self.cleaned_data
+
+
+class DomainsField(forms.CharField):
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        names = super().clean(value).replace("，", ",").split(",")
+        return [name.strip() for name in names if name.strip()]
+
+
+class ZoneInput(forms.TextInput):
+    def render(self, *args: Any, **kwargs: Any) -> SafeString:
+        zones = format_html_join(
+            "", '<option value="{}">', ((name,) for name in sorted(available_timezones()))
+        )
+        return format_html('{}<datalist id="zones">{}</datalist>', super().render(*args, **kwargs), zones)
+
+
+class NudgeForm(SecretForm):
+    secret = "data_url"
+
+    quiet_days = forms.TypedMultipleChoiceField(
+        label=_("Quiet days"),
+        choices=WEEKDAYS.items(),
+        coerce=int,
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+    )
+    domains = DomainsField(
+        label=_("Allowed memory domains"),
+        required=False,
+        help_text=_("Separate them with commas; “commands” allows lessons. Empty allows all."),
+    )
+    forget = forms.BooleanField(label=_("Remove the saved data address"), required=False)
+
+    class Meta:
+        widgets = {
+            "message": forms.Textarea(attrs={"rows": 4, "class": "vLargeTextField"}),
+            "time_zone": ZoneInput(attrs={"list": "zones"}),
+            "quiet_start": forms.TimeInput(attrs={"type": "time"}, format="%H:%M"),
+            "quiet_end": forms.TimeInput(attrs={"type": "time"}, format="%H:%M"),
+            "data_url": _secret_input(),
+        }
+
+
+class BackendForm(SecretForm):
+    secret = "token"
+
+    forget = forms.BooleanField(label=_("Remove the saved token"), required=False)
+
+    class Meta:
+        widgets = {"token": _secret_input()}
+
+
+class ChannelForm(SecretForm):
+    secret = "address"
+
+    class Meta:
+        widgets = {"address": _secret_input()}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if isinstance(kind := self.fields.get("kind"), forms.ChoiceField):
+            # A phone or browser adds itself, from the subscribe page.
+            kind.choices = [choice for choice in Channel.Kind.choices if choice[0] != Channel.Kind.WEB_PUSH]
+
+    def clean(self) -> dict[str, Any]:
+        cleaned = super().clean()
+        if "address" in cleaned and not self.has_error("kind"):
+            validate_channel(
+                Channel(kind=cleaned.get("kind", self.instance.kind), address=cleaned["address"])
+            )
+        return cleaned

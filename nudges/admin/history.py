@@ -1,0 +1,48 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+from django.utils.text import Truncator
+from django.utils.translation import gettext_lazy as _
+
+from nudges.models import Attempt
+
+
+class AttemptAdmin(admin.ModelAdmin):
+    """History is read, never edited."""
+
+    change_form_template = "nudges/attempt.html"
+    change_list_template = "nudges/attempt_list.html"
+    list_display = ("started_at", "nudge", "result", "summary", "pushes")
+    list_filter = ("outcome", "nudge")
+    list_per_page = 50
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+    sortable_by = ()
+    fields = ("nudge",)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Attempt]:
+        return super().get_queryset(request).select_related("nudge").prefetch_related("deliveries")
+
+    @admin.display(description=_("outcome"))
+    def result(self, attempt: Attempt) -> str:
+        return render_to_string("nudges/outcome.html", {"attempt": attempt})
+
+    @admin.display(description=_("reply"))
+    def summary(self, attempt: Attempt) -> str:
+        return Truncator((attempt.reply or attempt.explanation)[:200]).chars(120)
+
+    @admin.display(description=_("deliveries"))
+    def pushes(self, attempt: Attempt) -> str:
+        return ", ".join(f"{push}: {push.get_state_display()}" for push in attempt.deliveries.all())
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False

@@ -1,0 +1,51 @@
+"""Any service that Apprise knows, such as ntfy, Bark or Telegram."""
+
+import json
+import subprocess
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from nudges import background
+from nudges.channels.base import PUSH_SECONDS, Notification, PushFailed, refusal
+from nudges.models import Channel
+
+CHILD = Path(__file__).with_name("apprise_child.py")
+
+
+def validate(channel: Channel) -> None:
+    try:
+        known = _ask({"address": channel.address})["known"]
+    except PushFailed as error:
+        raise ValidationError({"address": str(error)}) from None
+    if not known:
+        raise ValidationError({"address": _("Apprise does not know this kind of URL, or a part is missing.")})
+
+
+def push(channel: Channel, notification: Notification) -> None:
+    result = _ask({"address": channel.address, "notification": asdict(notification)})
+    if result["delivered"]:
+        return
+    if result["status"] >= 300:
+        raise refusal(result["status"], result["retry_after"])
+    raise PushFailed("Apprise could not deliver it")
+
+
+def _ask(question: dict[str, Any]) -> Any:
+    """A child gives Apprise's 50 MB back when it ends, can be stopped on time, and cannot reach our log."""
+    try:
+        with background.waiting():
+            child = subprocess.run(
+                [sys.executable, "-E", "-P", CHILD],
+                input=json.dumps(question).encode(),
+                capture_output=True,
+                timeout=2 * PUSH_SECONDS,
+                check=True,
+            )
+        return json.loads(child.stdout)
+    except (subprocess.SubprocessError, OSError, ValueError) as error:
+        raise PushFailed(f"Apprise failed: {type(error).__name__}") from None

@@ -1,0 +1,104 @@
+"""Web Push to a subscribed phone or browser."""
+
+import json
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from dataclasses import asdict
+from typing import Any
+
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+from py_vapid import Vapid
+
+from nudges import background
+from nudges.addresses import is_loopback
+from nudges.channels.base import PUSH_SECONDS, Expired, Notification, PushFailed, refusal, validate_address
+from nudges.http import uses_proxy
+from nudges.models import Channel, VapidKey
+
+# The default of 0 would drop every push to a sleeping phone.
+TTL_SECONDS = 12 * 60 * 60
+LARGEST_PAYLOAD = 3993
+
+
+def validate(channel: Channel) -> None:
+    validate_address(channel.address)
+    if not channel.address.startswith("https://") and not is_loopback(channel.address):
+        raise ValidationError({"address": _("A push service's address starts with https://.")})
+    try:
+        ec.EllipticCurvePublicKey.from_encoded_point(ec.SECP256R1(), _decode(channel.keys["p256dh"]))
+        valid = set(channel.keys) == {"p256dh", "auth"} and len(_decode(channel.keys["auth"])) == 16
+    except (LookupError, TypeError, ValueError):
+        valid = False
+    if not valid:
+        raise ValidationError({"keys": _("Give the subscription's p256dh and auth keys.")})
+
+
+def push(channel: Channel, notification: Notification) -> None:
+    # Imported late: they cost 20 MB, which a server without devices need not pay.
+    import requests
+    from pywebpush import WebPushException, webpush
+
+    payload = json.dumps(asdict(notification), ensure_ascii=False)
+    if len(payload.encode()) > LARGEST_PAYLOAD:
+        raise PushFailed("PUSH_TITLE and PUSH_URL are too long for Web Push")
+    key = signing_key()
+    with background.waiting(), requests.Session() as session:
+        # Otherwise a redirect is followed as an empty GET, and reported as success.
+        session.max_redirects = 0
+        session.trust_env = uses_proxy(channel.address)
+        try:
+            webpush(
+                {"endpoint": channel.address, "keys": channel.keys},
+                payload,
+                vapid_private_key=key,
+                vapid_claims={"sub": _contact()},
+                ttl=TTL_SECONDS,
+                timeout=PUSH_SECONDS,
+                headers={"Urgency": "high"},
+                requests_session=session,
+            )
+        except WebPushException as error:
+            raise _failure(error.response) from None
+        except requests.RequestException as error:
+            # Its message quotes the address, which is the subscription's secret.
+            raise PushFailed(type(error).__name__) from None
+
+
+def _failure(response: Any) -> PushFailed:
+    if response is None:
+        return PushFailed("the subscription is not usable")
+    if response.status_code in (404, 410):
+        return Expired(f"HTTP {response.status_code}: the subscription expired, and was removed")
+    return refusal(response.status_code, response.headers.get("Retry-After", ""))
+
+
+def signing_key() -> Vapid:
+    stored, _made = VapidKey.objects.get_or_create(pk=1, defaults={"private_pem": _new_pem()})
+    return Vapid.from_pem(stored.private_pem.encode())
+
+
+def public_key() -> str:
+    """What a browser needs as `applicationServerKey`."""
+    point = signing_key().public_key.public_bytes(Encoding.X962, PublicFormat.UncompressedPoint)
+    return urlsafe_b64encode(point).decode().rstrip("=")
+
+
+def _new_pem() -> str:
+    key = Vapid()
+    key.generate_keys()
+    return str(key.private_pem().decode())
+
+
+def _contact() -> str:
+    """Push services want a bare https origin or a mail address; Apple refuses local names."""
+    public = settings.PUBLIC_URL
+    host = public.removeprefix("https://").partition(":")[0]
+    named = "." in host and host[-1].isalpha() and not host.endswith((".local", ".invalid", ".localhost"))
+    return f"https://{host}" if public.startswith("https://") and named else "mailto:familiar@example.com"
+
+
+def _decode(key: str) -> bytes:
+    return urlsafe_b64decode(key + "==")

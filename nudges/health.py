@@ -1,0 +1,55 @@
+"""What `doctor` and the home page say about nudges. It reads what the last checks stored."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from config.health.findings import Finding, Level
+from config.hooks.client import local_server
+from nudges.environment import NUMBERS, is_malformed
+from nudges.models import Channel, Timer
+from nudges.reasons import Reason
+
+STALLED_AFTER = timedelta(minutes=10)
+
+
+def check_nudges() -> Iterator[Finding]:
+    faults = [*_variables(), *_backends(), *_channels(), *_stalled()]
+    yield from faults
+    if not faults and (count := Timer.objects.filter(nudge__enabled=True).count()):
+        yield Finding(_("Nudges"), Level.OK, _("Switched on: %(count)d.") % {"count": count})
+
+
+def _variables() -> Iterator[Finding]:
+    for name, number in NUMBERS.items():
+        if is_malformed(name):
+            detail = _("It is not a number from %(least)d to %(most)d, so %(default)d is used.")
+            yield Finding(name, Level.WARNING, detail % number._asdict(), _("Correct it and restart."))
+
+
+def _backends() -> Iterator[Finding]:
+    for timer in Timer.objects.failing_by_backend():
+        if timer.reason == Reason.NOT_CONFIGURED:
+            cure = _("Set the variable in the data folder's .env and restart, or delete the nudge.")
+        else:
+            cure = _("Check that it runs, and its address and token. Familiar keeps trying.")
+        name = _("Chat backend “%(name)s”") % {"name": timer.nudge.backend}
+        yield Finding(name, Level.WARNING, str(timer), cure)
+
+
+def _channels() -> Iterator[Finding]:
+    for channel in Channel.objects.failing():
+        name = _("Push channel “%(name)s”") % {"name": channel}
+        cure = _("Check its address, then send a test from “Devices and channels”.")
+        yield Finding(name, Level.WARNING, channel.last_error, cure)
+
+
+def _stalled() -> Iterator[Finding]:
+    """A check that is under way is held, so an old one that is not was never picked up."""
+    overdue = Timer.objects.filter(run_at__lt=timezone.now() - STALLED_AFTER, holder="", nudge__enabled=True)
+    if local_server(str(settings.DATA_DIR)) and overdue.exists():
+        detail = _("Nudges have not been checked for over ten minutes.")
+        yield Finding(_("Nudges"), Level.FAULT, detail, _("Restart Familiar, and read its log."))

@@ -1,0 +1,182 @@
+from datetime import datetime, timedelta, tzinfo
+from zoneinfo import ZoneInfo
+
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from nudges.addresses import validate_web_address
+from nudges.models.backend import Backend
+from nudges.rules.choices import LONGEST_ID, Choices
+from nudges.rules.placeholders import LONGEST_TEXT, MEMORY, names_in
+from nudges.rules.quiet import Quiet
+from nudges.rules.timing import LONGEST_MINUTES, Pace
+from nudges.zones import server_zone, validate_zone
+
+MOST_UNANSWERED = 100
+
+
+def validate_minutes(minutes: float) -> None:
+    if not 0 < minutes <= LONGEST_MINUTES:
+        raise ValidationError(_("Enter a number of minutes above 0 and within ten years."))
+
+
+def validate_snooze(until: datetime) -> None:
+    if not 2000 <= until.year <= timezone.now().year + 10:
+        raise ValidationError(_("Enter a time within ten years."))
+
+
+def _is_weekday(day: object) -> bool:
+    return type(day) is int and 0 <= day <= 6
+
+
+def _is_domain(name: object) -> bool:
+    return isinstance(name, str) and 0 < len(name) <= 100 and name.isprintable()
+
+
+class Nudge(models.Model):
+    """What the person wants said after a silence, where, and when not."""
+
+    name = models.CharField(_("name"), max_length=100, unique=True)
+    enabled = models.BooleanField(_("switched on"), default=True)
+    backend = models.ForeignKey(
+        Backend, models.PROTECT, related_name="nudges", verbose_name=_("chat backend")
+    )
+    follow_settings = models.BooleanField(
+        _("follow the gateway's settings"),
+        default=False,
+        help_text=_("The gateway's own settings page then decides the conversation, message and intervals."),
+    )
+    conversation = models.CharField(
+        _("conversation"), max_length=LONGEST_ID, blank=True, help_text=_("Empty means the most recent.")
+    )
+    message = models.TextField(
+        _("message"),
+        blank=True,
+        validators=[MaxLengthValidator(LONGEST_TEXT)],
+        help_text=_("Sent in your name, after “[nudge] ”. The assistant writes what you will read."),
+    )
+    interval_min = models.FloatField(
+        _("shortest wait (minutes)"),
+        default=30,
+        validators=[validate_minutes],
+        help_text=_("The first nudge comes this long after your last message."),
+    )
+    interval_max = models.FloatField(
+        _("longest wait (minutes)"),
+        default=60,
+        validators=[validate_minutes],
+        help_text=_("Later nudges wait a random time between the two."),
+    )
+    vary_first_wait = models.BooleanField(_("vary the first wait too"), default=False)
+
+    time_zone = models.CharField(
+        _("time zone"),
+        max_length=64,
+        blank=True,
+        validators=[validate_zone],
+        help_text=_("Yours, such as Asia/Shanghai. Empty means the server's."),
+    )
+    quiet_start = models.TimeField(_("quiet from"), null=True, blank=True)
+    quiet_end = models.TimeField(_("quiet until"), null=True, blank=True)
+    quiet_days = models.JSONField(
+        _("quiet days"), default=list, blank=True, help_text="Weekdays without nudges; Monday is 0."
+    )
+    max_unanswered = models.PositiveSmallIntegerField(
+        _("stop after unanswered nudges"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(MOST_UNANSWERED)],
+        help_text=_("Waits double on the way there, and your reply resets the count. Empty means no limit."),
+    )
+    snoozed_until = models.DateTimeField(
+        _("snoozed until"), null=True, blank=True, validators=[validate_snooze]
+    )
+
+    domains = models.JSONField(
+        _("allowed memory domains"),
+        default=list,
+        blank=True,
+        help_text="Placeholders use only these domains; “commands” allows lessons. Empty allows all.",
+    )
+    data_url = models.CharField(
+        _("data address"),
+        max_length=2000,
+        blank=True,
+        validators=[validate_web_address],
+        help_text=_("Its text replaces {{data}}. It may hold a key, so only its host is shown again."),
+    )
+    created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)
+
+    class Meta:
+        verbose_name = _("nudge")
+        verbose_name_plural = _("nudges")
+        ordering = ("id",)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def clean(self) -> None:
+        errors = self._content_errors() | self._timing_errors()
+        if errors:
+            raise ValidationError(errors)
+
+    def _content_errors(self) -> dict[str, str]:
+        errors = {}
+        if self.follow_settings and self.backend_id and self.backend.kind != Backend.Kind.GATEWAY:
+            errors["follow_settings"] = str(_("Only a chat gateway has settings to follow."))
+        if not self.follow_settings and not self.message.strip():
+            errors["message"] = str(_("Write the message to send."))
+        if "data" in names_in(self.message) and not self.data_url:
+            errors["data_url"] = str(_("The message uses {{data}}, so enter the address to read it from."))
+        if not isinstance(self.domains, list) or not all(map(_is_domain, self.domains)):
+            errors["domains"] = str(_("Enter a list of domain names."))
+        return errors
+
+    def _timing_errors(self) -> dict[str, str]:
+        errors = {}
+        if self.interval_min and self.interval_max and self.interval_min > self.interval_max:
+            errors["interval_min"] = str(_("The shortest wait cannot be above the longest wait."))
+        if (self.quiet_start is None) != (self.quiet_end is None):
+            missing = "quiet_start" if self.quiet_start is None else "quiet_end"
+            errors[missing] = str(_("Set both ends of the quiet hours, or neither."))
+        elif self.quiet_start is not None and self.quiet_start == self.quiet_end:
+            errors["quiet_end"] = str(_("Quiet hours cannot end when they start."))
+        if not isinstance(self.quiet_days, list) or not all(map(_is_weekday, self.quiet_days)):
+            errors["quiet_days"] = str(_("Enter a list of weekdays, from 0 for Monday to 6 for Sunday."))
+        elif len(set(self.quiet_days)) == 7:
+            errors["quiet_days"] = str(_("Leave one day open, or switch the nudge off."))
+        return errors
+
+    @property
+    def zone(self) -> tzinfo:
+        return ZoneInfo(self.time_zone) if self.time_zone else server_zone()
+
+    @property
+    def quiet(self) -> Quiet:
+        return Quiet(self.zone, self.quiet_start, self.quiet_end, frozenset(self.quiet_days))
+
+    @property
+    def snoozing(self) -> bool:
+        return self.snoozed_until is not None and self.snoozed_until > timezone.now()
+
+    @property
+    def uses_memory(self) -> bool:
+        """Whether what Familiar remembers can get into it. A gateway's settings may ask for anything."""
+        return self.follow_settings or bool(names_in(self.message) & MEMORY)
+
+    @property
+    def own_choices(self) -> Choices:
+        return Choices(True, self.conversation, self.message, self.interval_min, self.interval_max)
+
+    def pace(self, choices: Choices) -> Pace:
+        return Pace(
+            minimum=timedelta(minutes=choices.interval_min),
+            maximum=timedelta(minutes=choices.interval_max),
+            vary_first_wait=self.vary_first_wait,
+            max_unanswered=self.max_unanswered,
+            snoozed_until=self.snoozed_until,
+            quiet=self.quiet,
+        )

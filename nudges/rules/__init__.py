@@ -1,0 +1,1 @@
+"""Decisions about nudges, as pure functions that know nothing of Django."""

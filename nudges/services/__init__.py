@@ -1,0 +1,1 @@
+"""What the admin, the API, the command and the jobs all call."""

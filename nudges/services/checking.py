@@ -1,0 +1,138 @@
+"""One check of one nudge: finish what was interrupted, send what is due, and plan the next check."""
+
+import logging
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from nudges.backends.base import NotSent
+from nudges.models import Attempt, Nudge, Timer
+from nudges.reasons import FAULTS, Obstacle, Reason
+from nudges.rules.choices import Choices
+from nudges.rules.timing import back_off
+from nudges.services.attempts import record_obstacle, storable
+from nudges.services.claims import LOOKAHEAD, Claim, claim
+from nudges.services.looking import Look, active_choices, current_choices, look_at
+from nudges.services.sending import send_nudge
+from nudges.services.settling import settle_attempt
+
+logger = logging.getLogger(__name__)
+
+# The backend is polled even while nothing is due, since a reply brings the next nudge forward.
+POLL = timedelta(seconds=60)
+POLL_FOLLOWED = timedelta(seconds=20)
+POLL_SHORTEST = timedelta(seconds=1)
+LONGEST_BACK_OFF = timedelta(minutes=5)
+PASSING = frozenset({Reason.BUSY, Reason.INTERRUPTED})
+
+
+@dataclass
+class Check:
+    """What a check has learned so far."""
+
+    nudge: Nudge
+    choices: Choices | None = None
+    look: Look | None = None
+    obstacle: Obstacle | None = None
+
+
+def check_nudge(nudge_id: int) -> None:
+    with claim(Timer, nudge_id) as held:
+        nudge = Nudge.objects.select_related("backend", "timer").filter(pk=nudge_id).first()
+        if held is None or nudge is None:
+            return
+        check = Check(nudge)
+        try:
+            _run(check, held)
+        except Obstacle as obstacle:
+            check.obstacle = obstacle
+        except Exception:
+            logger.exception("Checking nudge %s failed", nudge_id)
+            check.obstacle = Obstacle(Reason.INTERNAL)
+        failures = nudge.timer.failures + 1 if _is_retried(check.obstacle) else 0
+        held.release(_next_check(check, failures), failures=failures, **_findings(check))
+
+
+def refresh_status(nudge: Nudge) -> None:
+    """Bring `nudge.timer` up to date in memory, without sending, for when no server has done it."""
+    check = Check(nudge)
+    try:
+        check.look = look_at(nudge, active_choices(nudge))
+    except Obstacle as obstacle:
+        check.obstacle = obstacle
+    for name, value in _findings(check).items():
+        setattr(nudge.timer, name, value)
+
+
+def _run(check: Check, held: Claim) -> None:
+    """Leaves `check.look` empty after a send, since the conversation has changed."""
+    nudge = check.nudge
+    for request in nudge.attempts.filter(outcome=Attempt.Outcome.REQUESTED).order_by("id"):
+        if timezone.now() - request.started_at <= Attempt.REQUEST_LIFETIME:
+            _send_requested(nudge, request, held)
+            return
+        record_obstacle(request, Attempt.Outcome.NOT_SENT, Obstacle(Reason.INTERRUPTED))
+    _settle_interrupted(nudge)
+    check.choices = active_choices(nudge)
+    look = look_at(nudge, check.choices)
+    if look.due:
+        send_nudge(nudge, check.choices, look, held, None)
+    else:
+        check.look = look
+
+
+def _send_requested(nudge: Nudge, request: Attempt, held: Claim) -> None:
+    """The person's own request overrides timing and manners, and is tried only once."""
+    obstacle = Obstacle(Reason.INTERNAL)
+    try:
+        _settle_interrupted(nudge)
+        choices = current_choices(nudge)
+        send_nudge(nudge, choices, look_at(nudge, choices), held, request)
+    except Obstacle as error:
+        obstacle = error
+        raise
+    finally:
+        if nudge.attempts.filter(pk=request.pk, outcome=Attempt.Outcome.REQUESTED).exists():
+            record_obstacle(request, Attempt.Outcome.NOT_SENT, obstacle)
+
+
+def _settle_interrupted(nudge: Nudge) -> None:
+    for attempt in nudge.attempts.filter(outcome__in=Attempt.UNDER_WAY):
+        settle_attempt(attempt, nudge)
+
+
+def _is_retried(obstacle: Obstacle | None) -> bool:
+    return obstacle is not None and (obstacle.reason in FAULTS | PASSING or isinstance(obstacle, NotSent))
+
+
+def _next_check(check: Check, failures: int) -> datetime | None:
+    now, follows = timezone.now(), check.nudge.follow_settings
+    reason = check.obstacle.reason if check.obstacle else None
+    if reason == Reason.DISABLED:
+        return None
+    pause = POLL_FOLLOWED if follows else POLL
+    if failures:
+        return now + back_off(failures, longest=pause if follows or reason in PASSING else LONGEST_BACK_OFF)
+    if not check.obstacle and not check.look:
+        return now
+    if check.choices:
+        pause = min(pause, max(timedelta(minutes=check.choices.interval_min), POLL_SHORTEST))
+    due_at = check.look.plan.due_at if check.look else None
+    # A poll just before the due time would leave too little time to queue the send.
+    return due_at if due_at and due_at <= now + pause + LOOKAHEAD else now + pause
+
+
+def _findings(check: Check) -> dict[str, object]:
+    found: dict[str, object] = {"checked_at": timezone.now(), "due_at": None, "detail": ""}
+    if check.obstacle:
+        detail = storable(check.obstacle.detail, check.nudge.backend)
+        return found | {"reason": check.obstacle.reason, "detail": detail}
+    if check.look is None:
+        return found | {"reason": Reason.UNCHECKED}
+    return found | {
+        "reason": check.look.plan.reason,
+        "due_at": check.look.plan.due_at,
+        "conversation": check.look.conversation.id,
+        "unanswered": check.look.silence.unanswered,
+    }

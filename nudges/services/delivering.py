@@ -1,0 +1,112 @@
+"""Pushing replies. A push that fails is tried again by itself, and never causes another nudge."""
+
+import logging
+from datetime import datetime, timedelta
+from uuid import uuid4
+
+from django.core.exceptions import ValidationError
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from config.errors import FamiliarError
+from nudges.channels import pusher_for
+from nudges.channels.base import Expired, Notification, PushFailed
+from nudges.environment import channel_address, variable
+from nudges.models import Attempt, Channel, Delivery
+from nudges.rules.replies import excerpt
+from nudges.rules.timing import back_off
+from nudges.services.claims import Claim, claim, queue_rows
+
+logger = logging.getLogger(__name__)
+
+GIVE_UP_AFTER = timedelta(hours=24)
+LONGEST_BACK_OFF = timedelta(minutes=30)
+# A push that comes this long after its nudge no longer belongs to it, and must mind quiet hours itself.
+PROMPT = timedelta(minutes=10)
+
+
+def queue_deliveries(attempt: Attempt) -> None:
+    channels = [channel for channel in Channel.objects.filter(enabled=True) if channel_address(channel)]
+    deliveries = Delivery.objects.bulk_create(
+        Delivery(attempt=attempt, channel=channel, channel_name=channel.name) for channel in channels
+    )
+    queue_rows(Delivery, [delivery.pk for delivery in deliveries])
+
+
+def deliver_reply(delivery_id: int) -> None:
+    with claim(Delivery, delivery_id) as held:
+        delivery = Delivery.objects.select_related("attempt__nudge", "channel").filter(pk=delivery_id).first()
+        if held is None or delivery is None:
+            return
+        channel, now = delivery.channel, timezone.now()
+        if channel is None or not channel.enabled:
+            _end(held, Delivery.State.FAILED, detail="the channel was removed or switched off")
+        elif now - delivery.attempt.started_at > GIVE_UP_AFTER:
+            _end(held, Delivery.State.FAILED, detail=delivery.detail or "too late to push")
+        elif (opening := _next_opening(delivery.attempt, channel, now)) > now:
+            held.release(opening)
+        else:
+            _try(delivery, channel, held)
+
+
+def send_test_push(*, channel: Channel) -> None:
+    if channel.paused_until and channel.paused_until > timezone.now():
+        raise FamiliarError(_("The service asked for a pause. Try again later."))
+    try:
+        _push(channel, _("This is a test from Familiar. Notifications work."), tag=uuid4().hex)
+    except PushFailed as error:
+        raise FamiliarError(_("The push failed: %(cause)s") % {"cause": error}) from None
+
+
+def _next_opening(attempt: Attempt, channel: Channel, now: datetime) -> datetime:
+    opening = max(now, channel.paused_until or now)
+    return opening if opening - attempt.started_at < PROMPT else attempt.nudge.quiet.next_opening(opening)
+
+
+def _try(delivery: Delivery, channel: Channel, held: Claim) -> None:
+    tries = delivery.tries + 1
+    try:
+        _push(channel, excerpt(delivery.attempt.reply), tag=f"nudge-{delivery.attempt_id}")
+    except Expired as error:
+        _end(held, Delivery.State.FAILED, tries=tries, detail=str(error))
+    except PushFailed as error:
+        pause = max(error.pause or timedelta(0), back_off(tries, longest=LONGEST_BACK_OFF))
+        held.release(timezone.now() + pause, tries=tries, detail=str(error))
+    else:
+        _end(held, Delivery.State.DELIVERED, tries=tries, detail="")
+
+
+def _push(channel: Channel, body: str, *, tag: str) -> None:
+    """Push once, and keep what that says about the channel."""
+    row = Channel.objects.filter(pk=channel.pk)
+    notification = Notification(variable("PUSH_TITLE", "Chat"), body, variable("PUSH_URL", "/"), tag)
+    try:
+        _call_pusher(channel, notification)
+    except Expired:
+        row.delete()
+        raise
+    except PushFailed as error:
+        pause = {"paused_until": timezone.now() + error.pause} if error.pause else {}
+        row.update(last_error=str(error), **pause)
+        raise
+    row.exclude(last_error="").update(last_error="")
+
+
+def _call_pusher(channel: Channel, notification: Notification) -> None:
+    pusher = pusher_for(channel)
+    try:
+        if channel.from_environment:
+            pusher.validate(channel)
+        pusher.push(channel, notification)
+    except ValidationError as error:
+        raise PushFailed(f"PUSH_ENDPOINT: {error.messages[0]}") from None
+    except PushFailed:
+        raise
+    except Exception as error:
+        # No traceback: a library's message may quote the address.
+        logger.error("Pushing to channel %s failed with %s", channel.pk, type(error).__name__)
+        raise PushFailed(type(error).__name__) from None
+
+
+def _end(held: Claim, state: Delivery.State, **fields: object) -> None:
+    held.release(None, state=state, finished_at=timezone.now(), **fields)

@@ -1,0 +1,85 @@
+"""Changing nudges, backends and channels."""
+
+import os
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from config.errors import FamiliarError
+from nudges.channels import pusher_for
+from nudges.live.projects import publish_projects
+from nudges.models import Backend, Channel, Nudge, Timer
+from nudges.models.nudge import validate_minutes
+from nudges.reasons import Reason
+
+
+@transaction.atomic
+def save_nudge(*, nudge: Nudge) -> Nudge:
+    nudge.full_clean()
+    nudge.save()
+    Timer.objects.get_or_create(nudge_id=nudge.pk)
+    _plan_afresh(Nudge.objects.filter(pk=nudge.pk))
+    nudge.refresh_from_db()
+    return nudge
+
+
+@transaction.atomic
+def snooze_nudge(*, nudge: Nudge, minutes: float) -> Nudge:
+    """Hold the nudge back for so long from now. 0 ends a snooze."""
+    if minutes:
+        validate_minutes(minutes)
+    row = Nudge.objects.filter(pk=nudge.pk)
+    row.update(snoozed_until=timezone.now() + timedelta(minutes=minutes) if minutes else None)
+    _plan_afresh(row)
+    nudge.refresh_from_db()
+    return nudge
+
+
+def delete_nudge(*, nudge: Nudge) -> None:
+    nudge.delete()
+    transaction.on_commit(publish_projects, robust=True)
+
+
+@transaction.atomic
+def save_backend(*, backend: Backend) -> Backend:
+    backend.full_clean()
+    if backend.kind == Backend.Kind.CLAUDE_CODE:
+        backend.project = os.path.realpath(os.path.expanduser(backend.project))
+    backend.save()
+    _plan_afresh(backend.nudges.all())
+    return backend
+
+
+def delete_backend(*, backend: Backend) -> None:
+    if names := ", ".join(backend.nudges.values_list("name", flat=True)):
+        raise FamiliarError(_("Delete the nudges that use this backend first: %(names)s.") % {"names": names})
+    backend.delete()
+
+
+def validate_channel(channel: Channel) -> None:
+    """Call it outside any transaction: asking Apprise takes a second."""
+    if not channel.from_environment:
+        pusher_for(channel).validate(channel)
+
+
+def save_channel(*, channel: Channel) -> Channel:
+    channel.full_clean()
+    validate_channel(channel)
+    if channel.pk is None and channel.kind == Channel.Kind.WEB_PUSH:
+        # A device that subscribes again is the same device, and must not get each reply twice.
+        channel.pk = Channel.objects.filter(address=channel.address).values_list("pk", flat=True).first()
+    channel.last_error = ""
+    channel.save()
+    return channel
+
+
+def _plan_afresh(nudges: QuerySet[Nudge]) -> None:
+    """Moving `run_at` also stops a check that is about to send by the old settings."""
+    for enabled, reason in ((True, Reason.UNCHECKED), (False, Reason.DISABLED)):
+        Timer.objects.filter(nudge__in=nudges.filter(enabled=enabled)).update(
+            run_at=timezone.now(), reason=reason, detail="", due_at=None, failures=0
+        )
+    transaction.on_commit(publish_projects, robust=True)
