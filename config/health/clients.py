@@ -1,5 +1,6 @@
 """Whether each assistant's settings files still lead to this installation."""
 
+import re
 import shlex
 import shutil
 from collections.abc import Iterator
@@ -90,6 +91,9 @@ def _fault(edit: Edit, *, recorded: bool) -> str:
     document, wanted = read_json(edit.path), parse_json(edit.add(None, Undo()) or "", edit.path)
     server = _our_server(document) if _our_server(wanted) else {}
     needed = [path for hook in _our_hooks(document) for path in needed_files(command_of(hook))]
+    needed += [
+        Path(word) for word in find(server, ["args"], list) if re.fullmatch(r"/.*manage\.py", str(word))
+    ]
     gone = [str(path) for path in needed if not path.exists()]
     if command_of(server) and not shutil.which(command_of(server)):
         gone.append(command_of(server))

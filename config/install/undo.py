@@ -58,11 +58,12 @@ class Undo:
 
     def restore(self, document: Document) -> None:
         """Take back each swap whose result is still there."""
+        found = deepcopy(document)
         for swap in reversed(self.swaps):
             if swap.new is None:
                 Undo().open(document, swap.keys, list if swap.name is None else dict)
             if swap.name is None:
-                _restore_item(find(document, swap.keys, list), swap)
+                _restore_item(find(document, swap.keys, list), swap, find(found, swap.keys, list))
             else:
                 _restore_value(find(document, swap.keys, dict), swap.name, swap)
             if swap.old is None:
@@ -86,9 +87,10 @@ def find(document: Document, keys: Keys, kind: type) -> Any:
     return value if isinstance(value, kind) else kind()
 
 
-def _restore_item(items: list[Any], swap: Swap) -> None:
+def _restore_item(items: list[Any], swap: Swap, already_back: list[Any]) -> None:
     if swap.new is None:
-        items.insert(swap.position, swap.old)
+        if swap.old not in already_back:
+            items.insert(swap.position, swap.old)
     elif swap.new in items:
         in_place = items[swap.position : swap.position + 1] == [swap.new]
         position = swap.position if in_place else items.index(swap.new)

@@ -47,6 +47,12 @@ def edits(setup: Setup) -> list[Edit]:
         merging.add_hooks(document, undo, _groups(setup.link))
         (retire if project else add_personal)(document, undo)
 
+    def remove_settings(document: Document, undo: Undo) -> None:
+        merging.remove_hooks(document, undo)
+        if undo == Undo() and ALLOW_RULE in (rules := find(document, ["permissions", "allow"], list)):
+            rules.remove(ALLOW_RULE)  # with the record lost, the rule is taken to be ours
+            undo.prune(document, ["permissions", "allow"])
+
     def add_state(document: Document, undo: Undo) -> None:
         for keys in _project_tables(document, project):
             predecessors.retire_servers(document, undo, keys)
@@ -54,7 +60,7 @@ def edits(setup: Setup) -> list[Edit]:
             merging.add_server(document, undo, entry)
 
     common = [
-        json_edit(folder / "settings.json", add_settings, merging.remove_hooks),
+        json_edit(folder / "settings.json", add_settings, remove_settings),
         rules_edit(folder / "rules" / "familiar.md"),
     ]
     if not project:

@@ -1,0 +1,57 @@
+import pytest
+
+from config.health import findings
+from config.health.clients import all_targets, check_clients, connections
+from config.install.records import Target
+from tests.support.tools import ROOT
+
+SETTINGS = ".claude/settings.json"
+
+
+def verdicts():
+    return [(finding.name, finding.level) for finding in check_clients()]
+
+
+def test_only_connected_assistants_are_reported(home):
+    home.write(".codeium/windsurf/mcp_config.json", "// not ours to judge")
+    assert verdicts() == []
+    home.install()
+    home.install("cursor")
+    assert verdicts() == [("Claude Code", "ok"), ("Cursor", "ok")]
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "level", "cause"),
+    [
+        (SETTINGS, str(ROOT), "/moved", "fault", "/moved/config/hooks/client.py, which is gone"),
+        (".claude.json", str(ROOT), "/moved", "fault", "/moved/manage.py, which is gone"),
+        (".claude.json", '"familiar"', '"renamed"', "fault", "no longer in"),
+        (SETTINGS, '"hooks": {', '"disableAllHooks": true, "hooks": {', "fault", "disableAllHooks"),
+        (SETTINGS, '"hooks": {', ', "hooks": {', "fault", "not valid JSON"),
+        (
+            SETTINGS,
+            '"Stop": [',
+            '"Stop": [{"hooks": [{"command": "openmemory log-event"}]},',
+            "warning",
+            "predecessor",
+        ),
+        (SETTINGS, "/.familiar", "/.other", "warning", "not as this installation"),
+    ],
+)
+def test_each_kind_of_damage_is_named(home, name, old, new, level, cause):
+    home.install()
+    home.write(name, (home.path / name).read_text().replace(old, new))
+    (finding,) = check_clients()
+    assert (finding.level, cause in finding.detail) == (level, True), finding
+
+
+def test_a_projects_installation_is_checked_from_anywhere(home):
+    home.install("cursor", home.project)
+    assert Target("cursor", home.project) in all_targets(home.path)
+    assert [found.finding.level for found in connections(all_targets(home.path))] == ["ok"]
+
+
+def test_a_check_that_fails_hides_no_other(monkeypatch):
+    fine = findings.Finding("Fine", findings.Level.OK, "")
+    monkeypatch.setattr(findings, "_checks", [lambda: 1 / 0, lambda: [fine]])
+    assert [finding.level for finding in findings.collect()] == ["fault", "ok"]

@@ -1,0 +1,90 @@
+"""The installed shell command, run as a client runs it."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from config.hooks import spool
+from config.install.link import Link
+from tests.support.tools import ROOT, wait_for
+
+PROMPT = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": "/p", "prompt": "hello"}
+RECEIPTS = "SELECT count(*) FROM config_hookreceipt"
+
+
+def run(command, shell="sh"):
+    done = subprocess.run(
+        [shell, "-c", command], input=json.dumps(PROMPT), capture_output=True, text=True, env={}
+    )
+    return done.returncode, done.stdout + done.stderr
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    folder = tmp_path / """it's "my" $HOME `目录`"""
+    shutil.copytree(ROOT / "config", folder / "config")
+    (folder / "python").symlink_to(sys.executable)
+    monkeypatch.setattr("config.install.link.ROOT", folder)
+    monkeypatch.setattr(sys, "executable", str(folder / "python"))
+    return folder
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_any_characters_may_be_in_the_paths(checkout, shell):
+    assert run(Link(checkout / "数据 data").hook_command(), shell) == (0, "")
+    assert [entry.payload for _, entry in spool.entries(checkout / "数据 data")] == [PROMPT]
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+@pytest.mark.parametrize("remote", [False, True])
+@pytest.mark.parametrize("gone", ["python", "config"])
+def test_a_deleted_installation_blocks_nothing(checkout, gone, remote, shell):
+    link = Link(checkout / "data", remote)
+    (checkout / gone).rename(checkout / "moved")
+    assert run(link.hook_command(), shell) == (0, "")
+    assert run(link.waiter_command(), shell)[0] == 0
+
+
+@pytest.mark.parametrize(("status", "seen"), [(75, 2), (2, 0), (1, 0), (0, 0)])
+def test_only_the_waiters_signal_wakes_a_conversation(checkout, status, seen):
+    (checkout / "nudges").mkdir()
+    (checkout / "nudges/waiter.py").write_text(f"raise SystemExit({status})")
+    assert run(Link(checkout).waiter_command())[0] == seen
+
+
+def test_a_remote_install_keeps_the_token_private_and_obeys_pause(make_familiar):
+    server, laptop = make_familiar("server").start(), make_familiar("lap top")
+    scopes = ["--scope", "hooks", "--scope", "read"]
+    token = server.run("token", "create", "laptop", *scopes).stdout.strip()
+    assert "FAMILIAR_TOKEN" in laptop.run("install", "cursor", "--url", server.url, check=False).stderr
+    laptop.hook(PROMPT)  # spooled for the laptop's own server, and never for another
+
+    laptop.run("install", "claude-code", "--url", server.url, env={"FAMILIAR_TOKEN": token})
+    (holder,) = [
+        path for path in laptop.home.rglob("*") if path.is_file() and token.encode() in path.read_bytes()
+    ]
+    assert holder.is_relative_to(laptop.data)
+    assert holder.stat().st_mode & 0o077 == 0
+    laptop.hook(PROMPT)
+    wait_for(lambda: server.sql(RECEIPTS) == [(1,)])
+    laptop.run("pause")
+    laptop.hook(PROMPT)
+    assert (server.sql(RECEIPTS), len(spool.waiting(laptop.data))) == ([(1,)], 1)
+
+    laptop.run("resume")
+    trials = {found["name"].split()[0]: found["level"] for found in laptop.json("doctor")["findings"]}
+    assert (trials["Hook"], trials["MCP"], "Server" in trials) == ("ok", "ok", False)
+
+
+def test_user_wide_and_project_installs_together_send_each_event_once(familiar, claude):
+    familiar.run("install", "claude-code")
+    familiar.run("install", "claude-code", "--project", claude.project)
+    sent = claude.session([])
+    names = [entry.payload["hook_event_name"] for _, entry in spool.entries(Path(familiar.data))]
+    assert names[:3] == ["SessionStart", "UserPromptSubmit", "Stop"]
+    assert len(names) == len(set(names))
+    assert "remembers this person between conversations" in sent

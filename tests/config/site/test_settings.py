@@ -1,0 +1,74 @@
+import json
+
+import pytest
+from django.conf import settings
+
+from config.options.file import current, options_path, read_raw
+from config.privacy.recording import is_paused
+
+URL = "/admin/settings/"
+
+
+@pytest.fixture
+def open_settings(admin_client, set_options):
+    """Returns a function that submits the opened page with some fields changed."""
+
+    def opened():
+        form = admin_client.get(URL).context["form"]
+        data = {
+            field.name: field.value()
+            for field in form
+            if field.value() is not None and field.value() is not False
+        }
+        return lambda changes: admin_client.post(URL, data | {"shown": form.shown_json()} | changes)
+
+    return opened
+
+
+def test_saving_an_untouched_page_changes_nothing(open_settings):
+    options_path().write_text('{"storage": {"kept": true}}')
+    assert open_settings()({}).status_code == 302
+    assert read_raw() == {"storage": {"kept": True}}
+
+
+def test_a_change_applies_at_once_and_undoes_no_other(open_settings, set_options):
+    submit = open_settings()
+    set_options(backups={"keep": 3})
+    submit({"recording.ignored_folders": "~/私人\r\n\r\n /tmp/a b "})
+    assert (current().recording.ignored_folders, current().backups.keep) == (["~/私人", "/tmp/a b"], 3)
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [("backups.keep", "-1"), ("backups.keep", ""), ("language", "xx"), ("domains", "[{"), ("domains", "[3]")],
+)
+def test_a_bad_value_is_marked_and_nothing_is_saved(open_settings, key, value):
+    before = read_raw()
+    response = open_settings()({"recording.ignored_folders": "/a", key: value})
+    assert list(response.context["form"].errors) == [key]
+    assert read_raw() == before
+
+
+def test_a_broken_file_is_explained_and_not_overwritten(open_settings):
+    submit = open_settings()
+    options_path().write_text("{")
+    assert "not valid JSON" in submit({"backups.keep": "1"}).text
+    assert options_path().read_text() == "{"
+
+
+def test_every_option_is_on_the_page_with_help_in_both_languages(admin_client, set_options):
+    def count(values):
+        return sum(count(value) if isinstance(value, dict) else 1 for value in values.values())
+
+    set_options(language="zh-hans")
+    form = admin_client.get(URL).context["form"]
+    assert len(form.fields) >= count(json.loads(options_path().read_text()))
+    assert [field.name for field in form if field.label.isascii() or field.help_text.isascii()] == []
+
+
+def test_recording_pauses_and_resumes(admin_client):
+    admin_client.post(f"{URL}recording/", {"pause": ""})
+    assert is_paused(settings.DATA_DIR)
+    assert "Resume recording" in admin_client.get("/admin/").text
+    admin_client.post(f"{URL}recording/", {"resume": ""})
+    assert not is_paused(settings.DATA_DIR)

@@ -1,0 +1,30 @@
+from config.access.tokens import create_token, grant_for
+
+URL = "/admin/config/token/"
+
+
+def test_the_secret_is_shown_once_and_kept_nowhere(admin_client):
+    form = {"name": "laptop", "scopes": ["read"], "domains": "Work\r\n", "projects": "a, b"}
+    response = admin_client.post(f"{URL}add/", form)
+    secret, token = response.context["secret"], response.context["token"]
+    assert secret in response.text
+    assert "no-store" in response["Cache-Control"]
+    assert "Never" in admin_client.get(URL).text
+    grant = grant_for(secret)
+    assert (grant.scopes, grant.domains, grant.projects) == ({"read"}, ("work",), ("a, b",))
+    later = admin_client.get(URL).text + admin_client.get(f"{URL}{token.pk}/change/").text
+    assert not any(
+        text in later + str(dict(admin_client.session)) for text in (secret, token.digest, "Never")
+    )
+    assert "name" in admin_client.post(f"{URL}add/", form).context["form"].errors
+
+
+def test_a_token_is_revoked_and_never_edited(admin_client):
+    token, secret = create_token(name="laptop", scopes=["read"])
+    assert admin_client.post(f"{URL}{token.pk}/change/", {"scopes": '["write"]'}).status_code == 403
+    revoke = {"action": "revoke", "_selected_action": token.pk}
+    admin_client.post(URL, revoke)
+    assert grant_for(secret) is None
+    _, successor = create_token(name="laptop", scopes=["read"])
+    admin_client.post(URL, revoke)
+    assert grant_for(successor)
