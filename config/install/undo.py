@@ -71,7 +71,8 @@ class Undo:
 
     def prune(self, document: Document, keys: Keys) -> None:
         """Drop the containers on this path that are there only because of us."""
-        while keys and keys not in self.were_empty:
+        to_refill = [swap.keys for swap in self.swaps if swap.old is not None]
+        while keys and keys not in [*self.were_empty, *to_refill]:
             parent = find(document, keys[:-1], dict)
             if parent.get(keys[-1]) not in ([], {}):
                 return

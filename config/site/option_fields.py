@@ -28,7 +28,8 @@ class TicksField(forms.MultipleChoiceField):
 
 class IndentedJSON(json.JSONEncoder):
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options | {"indent": 2})
+        super().__init__(**options)
+        self.indent = 2
 
 
 class StructureField(forms.JSONField):
@@ -63,9 +64,8 @@ def field_for(key: str, info: FieldInfo) -> forms.Field:
             if hasattr(rule, name)
         }
         number = forms.IntegerField if kind is int else forms.FloatField
-        return number(
-            min_value=limits.get("ge"), max_value=limits.get("le"), **common | {"required": not optional}
-        )
+        common["required"] = not optional
+        return number(min_value=limits.get("ge"), max_value=limits.get("le"), **common)
     if kind is str:
         return forms.CharField(empty_value=None if optional else "", **common)
     if get_origin(kind) is Literal and not optional:

@@ -54,8 +54,8 @@ class SettingsForm(forms.Form):
         except ValidationError as invalid:
             for error in invalid.errors():
                 place = ".".join(map(str, error["loc"]))
-                key = next((key for key in self.fields if f"{place}.".startswith(f"{key}.")), None)
-                self.add_error(key, error["msg"] if place == key else f"{place}: {error['msg']}")
+                field = next((key for key in self.fields if f"{place}.".startswith(f"{key}.")), None)
+                self.add_error(field, error["msg"] if place == field else f"{place}: {error['msg']}")
 
 
 def _leaves(section: type[BaseModel], prefix: str, title: str) -> Iterator[tuple[str, FieldInfo, str]]:

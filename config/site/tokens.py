@@ -55,8 +55,7 @@ class TokenForm(forms.Form):
 
 
 class TokenAdmin(admin.ModelAdmin):
-    list_display = ["name", "state", "may", "reach", "last_used", "created_at"]
-    fields = readonly_fields = list_display
+    list_display = fields = readonly_fields = ("name", "state", "may", "reach", "last_used", "created_at")
     search_fields = ["name"]
     actions = ["revoke"]
     change_list_template = "config/token_list.html"

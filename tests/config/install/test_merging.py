@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from config.install.clients import claude_code
@@ -37,6 +37,7 @@ def settings_edit(allow_tools=False):
     return claude_code.edits(Setup(Link(Path("/data")), None, allow_tools))[0]
 
 
+@settings(max_examples=400)
 @given(documents, indents, st.booleans())
 def test_install_is_idempotent_and_uninstall_restores_the_bytes(document, indent, allow_tools):
     text, undo, edit = (
