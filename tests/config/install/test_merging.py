@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from config.install.clients import claude_code
@@ -38,6 +38,7 @@ def settings_edit(allow_tools=False):
 
 
 @settings(max_examples=400)
+@example({"hooks": {"Stop": [{"hooks": [{"command": "openmemory log-event"}]}], "Other": []}}, 2, False)
 @given(documents, indents, st.booleans())
 def test_install_is_idempotent_and_uninstall_restores_the_bytes(document, indent, allow_tools):
     text, undo, edit = (
