@@ -105,4 +105,4 @@ class TokenAdmin(admin.ModelAdmin):
 
     @admin.display(description=_("Last used"), ordering="last_used_at")
     def last_used(self, token: Token) -> Any:
-        return naturaltime(token.last_used_at) if token.last_used_at else _("Never")
+        return naturaltime(token.last_used_at) if token.last_used_at else _("Never used")
