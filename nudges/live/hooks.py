@@ -20,6 +20,8 @@ TITLE_LENGTH = 80
 def follow_conversation(event: HookEvent) -> None:
     if event.name not in EVENTS or not event.local or not 0 < len(event.session_id) <= LONGEST_ID:
         return
+    if event.text("client"):  # Cursor or Windsurf, which cannot be woken
+        return
     projects, folder = opted_in(str(settings.DATA_DIR)), event.project_dir or event.cwd
     if not projects or not os.path.isabs(folder) or (project := os.path.realpath(folder)) not in projects:
         return
