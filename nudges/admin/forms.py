@@ -28,8 +28,8 @@ class SecretForm(forms.ModelForm):
         self.stored: str = getattr(self.instance, self.secret)
         self.initial = {name: value for name, value in self.initial.items() if name != self.secret}
         if self.stored and self.secret in self.fields:
-            hint = f"{origin(self.stored) if self.secret != 'token' else ''} {_('(saved)')}"
-            self.fields[self.secret].widget.attrs["placeholder"] = hint.strip()
+            host, saved = "" if self.secret == "token" else origin(self.stored), _("(saved)")
+            self.fields[self.secret].widget.attrs["placeholder"] = f"{host} {saved}".strip()
 
     def clean(self) -> dict[str, Any]:
         super().clean()
