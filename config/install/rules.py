@@ -35,6 +35,6 @@ def remove_rules(text: str, header: str = "") -> str:
     while found := _BLOCK.search(text):
         before, after = text[: found.start()], text[found.end() :]
         if not after or re.search(r"\n\r?\n\Z", before):
-            before = re.sub(r"\r?\n\Z", "", before)
+            before = before.removesuffix("\r\n" if "\r\n" in found[0] else "\n")
         text = before + after
     return "" if text == header else text

@@ -70,7 +70,7 @@ def test_nothing_new_is_allowed_unasked(document):
     assert allowed(json.loads(settings_edit().add(json.dumps(document), Undo()))) == allowed(document)
 
 
-@given(st.lists(st.sampled_from(["Be brief.", "", "用中文"])), st.sampled_from(["\n", "\r\n"]))
+@given(st.lists(st.sampled_from(["Be brief.", "", "用中文"])), st.sampled_from(["\n", "\r\n", "\r"]))
 def test_a_rules_file_keeps_the_persons_own_text(lines, newline):
     text = newline.join(lines)
     installed = add_rules(text)
