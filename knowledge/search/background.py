@@ -29,7 +29,7 @@ def index_terms() -> None:
 
 
 def index_vectors() -> None:
-    """Also downloads the model. After a failure it waits twice as long each time, or until the settings change."""
+    """Also downloads the model. Each failure doubles the pause, which a change of settings ends."""
     global _retry
     options = current().search
     if options != _retry.options:

@@ -1,5 +1,6 @@
 """The records that one search may return, read in the shape that ranking needs."""
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import reduce
@@ -11,14 +12,13 @@ from django.db.models.functions import Length, Substr
 
 from knowledge.models import Fact
 from knowledge.search.engines import engine_for
-from knowledge.search.ranking.records import Record
+from knowledge.search.ranking.records import REACH, Record
 from knowledge.search.text.dates import Period
 
 OPENING_LENGTH = 600
-REACH = (-2, -1, 1, 2)
 
 
-class Corpus:
+class Corpus(ABC):
     """`narrow` says that `records` may leave out most of the table, so the index must filter as it goes.
 
     Rarity is then measured among those records alone, and so tells nothing about the hidden ones.
@@ -42,16 +42,16 @@ class Corpus:
         spans = (Q(**{f"{field}__range": (p.start, p.end)}) for p in periods for field in self.date_fields)
         return reduce(or_, spans)
 
+    @abstractmethod
     def sizes(self, ids: Iterable[int]) -> list[tuple[int, int, float]]:
         """Id, length and importance."""
-        raise NotImplementedError
 
-    def read(self, ids: Iterable[int]) -> list[Record]:
-        raise NotImplementedError
+    @abstractmethod
+    def read(self, ids: Iterable[int]) -> list[Record]: ...
 
+    @abstractmethod
     def around(self, records: Sequence[Record]) -> list[int]:
         """The ids of what was said just before and after."""
-        raise NotImplementedError
 
 
 class Facts(Corpus):

@@ -1,12 +1,15 @@
-"""The entity graph as a source of candidates: facts about whom the question names, and about those near them."""
+"""The entity graph as a source: facts about whom the question names, and about those linked to them."""
 
 from collections.abc import Iterable
+
+import numpy as np
 
 from config.access.grants import Grant
 from knowledge import visibility
 from knowledge.models import Mention
 from knowledge.search import graph
 from knowledge.search.corpus import Corpus
+from knowledge.search.ranking.keywords import Postings
 
 MAX_LINKS = 3
 # How much a fact about a linked entity counts, at full strength, beside one about the entity itself.
@@ -24,12 +27,16 @@ def entities_in_question(grant: Grant, text: str, keyword_hits: list[int]) -> di
     return dict.fromkeys(named, 1.0) | linked
 
 
-def by_entities(grant: Grant, entities: dict[int, float], limit: int) -> list[int]:
-    found: list[int] = []
+def by_entities(grant: Grant, entities: dict[int, float], postings: Postings, limit: int) -> list[int]:
+    """Of each entity's latest facts, those with the question's words first."""
+    scores: dict[int, float] = {}
     for entity, closeness in entities.items():
         mentions = visibility.mentions(grant).filter(entity_id=entity).order_by("-fact_id")
-        found += mentions.values_list("fact_id", flat=True)[: max(int(limit * closeness), 1)]
-    return list(dict.fromkeys(found))[:limit]
+        ids = list(mentions.values_list("fact_id", flat=True)[: int(graph.MAX_EVIDENCE * closeness**2) + 1])
+        shares = postings.share(postings.held_by(np.array(ids, dtype=np.int64)))
+        for fact, score in zip(ids, (closeness + shares).tolist(), strict=True):
+            scores[fact] = max(scores.get(fact, 0), score)
+    return sorted(scores, key=lambda fact: -scores[fact])[:limit]
 
 
 def closeness_of(corpus: Corpus, entities: dict[int, float], fact_ids: Iterable[int]) -> dict[int, float]:

@@ -10,6 +10,8 @@ from knowledge.search.meaning import Meaning
 from knowledge.search.ranking.records import Question
 from knowledge.search.text.terms import index_terms
 
+Row = tuple[int, str, str]  # id, content and its hash
+
 MAX_READ, MAX_EMBEDDED = 1000, 20
 CLOSE = 0.3
 
@@ -17,11 +19,14 @@ CLOSE = 0.3
 _vectors: dict[tuple[str, str], Vectors] = {}
 
 
+def read_pending(captures: QuerySet[Capture]) -> list[Row]:
+    return list(captures.order_by("-pk").values_list("pk", "content", "content_hash")[:MAX_READ])
+
+
 def matching_captures(
-    captures: QuerySet[Capture], question: Question, meaning: Meaning | None, limit: int
+    rows: list[Row], question: Question, meaning: Meaning | None, limit: int
 ) -> list[Capture]:
     """Best first, and the newest among equals."""
-    rows = list(captures.order_by("-pk").values_list("pk", "content", "content_hash")[:MAX_READ])
     wanted = set(question.terms)
     scores = {pk: len(wanted.intersection(index_terms(text))) / max(len(wanted), 1) for pk, text, _ in rows}
     if meaning:
@@ -29,11 +34,11 @@ def matching_captures(
             if scores[pk] or similarity >= CLOSE:
                 scores[pk] += max(similarity, 0)
     best = sorted(filter(scores.__getitem__, scores), key=lambda pk: -scores[pk])[:limit]
-    found = captures.in_bulk(best)
+    found = Capture.objects.in_bulk(best)
     return [found[pk] for pk in best if pk in found]
 
 
-def _similarities(rows: list[tuple[int, str, str]], meaning: Meaning) -> dict[int, float]:
+def _similarities(rows: list[Row], meaning: Meaning) -> dict[int, float]:
     global _vectors
     keys = {pk: (meaning.model, digest) for pk, text, digest in rows if meaning.embedder.reads(text)}
     known = {key: vector for key, vector in _vectors.items() if key in keys.values()}

@@ -5,7 +5,9 @@ from collections import defaultdict
 from config.access.grants import Grant
 from knowledge import visibility
 from knowledge.models import Mention
+from knowledge.search.ranking.refinement import suggest_refinement
 from knowledge.search.ranking.verdict import Hit
+from knowledge.search.retrieval import Outcome
 from knowledge.shapes import Shape, event_shape, fact_shape, source_shape
 
 EVENT_LENGTH = 2000
@@ -40,6 +42,16 @@ def event_results(grant: Grant, hits: list[Hit], explain: bool) -> list[Shape]:
         for hit in hits
         if hit.id in events
     ]
+
+
+def assessment(query: str, outcome: Outcome, has_pending: bool = False) -> Shape:
+    return {
+        "coverage_estimate": outcome.verdict.coverage,
+        "result_confidence": outcome.verdict.confidence,
+        "suggested_refinement": suggest_refinement(query, outcome.verdict, has_pending),
+        "mode": "hybrid" if outcome.meaning else "keyword-only",
+        "notice": outcome.notice,
+    }
 
 
 def _standing(hit: Hit, explain: bool) -> Shape:

@@ -1,5 +1,7 @@
 """One search: gather candidates from each source, fuse them into a shortlist, and reorder that."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from config.access.grants import Grant
@@ -7,19 +9,53 @@ from config.options.file import current
 from knowledge.models import Fact
 from knowledge.search import entity_source, sources
 from knowledge.search.corpus import Corpus
+from knowledge.search.embedding.errors import EmbeddingError
+from knowledge.search.embedding.loading import report_failure
 from knowledge.search.meaning import Meaning
+from knowledge.search.ranking.evidence import Evidence
 from knowledge.search.ranking.fusion import freshness, fuse
+from knowledge.search.ranking.keywords import Postings
 from knowledge.search.ranking.records import Question
-from knowledge.search.ranking.signals import Evidence
+from knowledge.search.ranking.signals import EVENT_WEIGHTS, FACT_WEIGHTS
+from knowledge.search.ranking.verdict import Verdict, decide
+from knowledge.search.readiness import Readiness
+from knowledge.search.text.terms import without_terms
 
-PER_SOURCE = 60
-SHORTLIST = 80
-WITH_NEIGHBOURS = 15
+PER_SOURCE = 50
+SHORTLIST = 70
+WITH_NEIGHBOURS = 12
 
 
-def gather(grant: Grant, corpus: Corpus, question: Question, meaning: Meaning | None, limit: int) -> Evidence:
-    depth = max(PER_SOURCE, limit)
+@dataclass(frozen=True)
+class Outcome:
+    verdict: Verdict
+    meaning: Meaning | None
+    notice: str | None
+
+
+def search(grant: Grant, corpus: Corpus, question: Question, ready: Readiness, limit: int) -> Outcome:
     postings = sources.look_up_terms(corpus, question.terms)
+    meaning, trouble = None, ready.trouble
+    if ready.embedder:
+        # A name that is in much of the store would draw all those records near, whatever they say.
+        focus = without_terms(question.text, postings.ubiquitous)
+        try:
+            meaning = Meaning(ready.embedder, ready.embedder.embed([focus])[0])
+        except EmbeddingError as error:
+            report_failure(error)
+            trouble = str(error)
+    evidence = _gather(grant, corpus, question, postings, meaning, limit)
+    verdict = decide(evidence, FACT_WEIGHTS if corpus.model is Fact else EVENT_WEIGHTS, limit)
+    notices = [f"This search was keyword-only. {trouble}"] if not meaning else []
+    if not ready.complete:
+        notices.append("The index is still catching up, so some records may be missed.")
+    return Outcome(verdict, meaning, " ".join(notices) or None)
+
+
+def _gather(
+    grant: Grant, corpus: Corpus, question: Question, postings: Postings, meaning: Meaning | None, limit: int
+) -> Evidence:
+    depth = max(PER_SOURCE, limit)
     rankings = {
         "keywords": sources.by_keywords(corpus, postings, depth),
         "date": sources.by_date(corpus, question, postings, depth // 2),
@@ -28,7 +64,7 @@ def gather(grant: Grant, corpus: Corpus, question: Question, meaning: Meaning | 
     entities = {}
     if corpus.model is Fact:
         entities = entity_source.entities_in_question(grant, question.text, rankings["keywords"])
-        rankings["entities"] = entity_source.by_entities(grant, entities, depth // 2)
+        rankings["entities"] = entity_source.by_entities(grant, entities, postings, depth)
 
     read = {record.id: record for record in corpus.read({pk for ids in rankings.values() for pk in ids})}
     half_life = current().search.half_life_days
@@ -37,23 +73,20 @@ def gather(grant: Grant, corpus: Corpus, question: Question, meaning: Meaning | 
     if question.domain:
         fused = fuse(rankings | {"domain": [pk for pk in fused if read[pk].domain == question.domain]}, fresh)
 
-    shortlist = [read[pk] for pk in list(fused)[: max(SHORTLIST, limit)]]
-    around = set(corpus.around(shortlist[:WITH_NEIGHBOURS])) - {record.id for record in shortlist}
-    records = sorted(shortlist + corpus.read(around))
-    ids = [record.id for record in records]
+    shortlist = list(fused)[: max(SHORTLIST, limit)]
+    around = set(corpus.around([read[pk] for pk in shortlist[:WITH_NEIGHBOURS]]))
+    read.update((record.id, record) for record in corpus.read(around - read.keys()))
+    ids = sorted(read.keys() & {*shortlist, *around})
     closeness = entity_source.closeness_of(corpus, entities, ids)
-    vectors = corpus.engine.vectors_of(meaning.model, ids, len(meaning.vector)) if meaning else None
+    similarity = np.full(len(ids), np.nan)
+    if meaning:
+        similarity = meaning.similarity(corpus.engine.vectors_of(meaning.model, ids, len(meaning.vector)))
     return Evidence(
         question=question,
-        records=records,
-        held=postings.held_by(np.array(ids, dtype=np.int64)),
-        term_weights=postings.weights,
-        known_terms=np.array([len(holders) > 0 for holders in postings.holders], dtype=bool),
-        vectors=vectors,
-        similarity=meaning.similarity(vectors)
-        if meaning and vectors is not None
-        else np.full(len(ids), np.nan),
+        postings=postings,
+        records=[read[pk] for pk in ids],
+        similarity=similarity,
         entities=np.array([closeness.get(pk, 0.0) for pk in ids]),
-        freshness=np.array([freshness(record, question.now, half_life) for record in records]),
+        freshness=np.array([freshness(read[pk], question.now, half_life) for pk in ids]),
         fusion=np.array([fused.get(pk, 0.0) for pk in ids]),
     )

@@ -11,19 +11,16 @@ from config.errors import FamiliarError
 from config.privacy.redaction import storable
 from knowledge import visibility
 from knowledge.limits import QUERY_LENGTH
-from knowledge.models import Fact
+from knowledge.models import Event, Fact
 from knowledge.search import entities, graph
 from knowledge.search.corpus import Corpus, corpus_of
 from knowledge.search.embedding.loading import loaded_model
-from knowledge.search.meaning import Meaning
-from knowledge.search.pending import matching_captures
-from knowledge.search.ranking.records import Question, read_question
-from knowledge.search.ranking.refinement import suggest_refinement
-from knowledge.search.ranking.signals import EVENT_WEIGHTS, FACT_WEIGHTS
-from knowledge.search.ranking.verdict import Verdict, decide
+from knowledge.search.pending import matching_captures, read_pending
+from knowledge.search.ranking.records import read_question
+from knowledge.search.ranking.verdict import Verdict
 from knowledge.search.readiness import Readiness, get_ready
-from knowledge.search.results import event_results, fact_results
-from knowledge.search.retrieval import gather
+from knowledge.search.results import assessment, event_results, fact_results
+from knowledge.search.retrieval import Outcome, search
 from knowledge.shapes import Shape, capture_shape
 from knowledge.text import domain_key
 
@@ -44,17 +41,15 @@ def search_knowledge(
 ) -> Shape:
     query = _checked(query, "query", limit)
     question = read_question(query, as_of or timezone.now(), domain_key(domain or ""))
-    ready = get_ready(Fact, query)
     # Captures first: one that is consolidated meanwhile then shows twice, rather than not at all.
     captures = visibility.pending_captures(grant).filter(_in_project(project))
-    if as_of:
-        captures = captures.filter(occurred_at__lte=as_of)
-    pending = matching_captures(captures, question, ready.meaning, limit)
-    verdict = _search(grant, _facts(grant, project, as_of), question, ready.meaning, limit)
+    waiting = read_pending(captures.filter(occurred_at__lte=as_of) if as_of else captures)
+    outcome = search(grant, _facts(grant, project, as_of), question, get_ready(Fact, query), limit)
+    pending = matching_captures(waiting, question, outcome.meaning, limit)
     return {
-        "results": fact_results(grant, verdict.hits, explain),
+        "results": fact_results(grant, outcome.verdict.hits, explain),
         "pending": [capture_shape(capture) for capture in pending],
-        **_assessment(query, verdict, ready, bool(pending)),
+        **assessment(query, outcome, bool(pending)),
     }
 
 
@@ -69,10 +64,10 @@ def search_events(
     query = _checked(query, "query", limit)
     events = visibility.events(grant).filter(Q(session__uid=storable(session_id)) if session_id else Q())
     corpus = corpus_of(events, narrow=visibility.is_limited(grant) or bool(session_id))
-    ready, verdict = get_ready(corpus.model, query), Verdict()
+    outcome = Outcome(Verdict(), None, "This token may not read events.")
     if grant.allows(Scope.EVENTS):
-        verdict = _search(grant, corpus, read_question(query, timezone.now()), ready.meaning, limit)
-    return {"results": event_results(grant, verdict.hits, explain), **_assessment(query, verdict, ready)}
+        outcome = search(grant, corpus, read_question(query, timezone.now()), get_ready(Event, query), limit)
+    return {"results": event_results(grant, outcome.verdict.hits, explain), **assessment(query, outcome)}
 
 
 def get_entity(grant: Grant, *, name: str, type: str | None = None) -> Shape:
@@ -100,10 +95,11 @@ def relevant_facts(grant: Grant, prompt: str, *, project: str | None = None) -> 
     """The few facts that clearly bear on a prompt. A hook waits for this, so it indexes and loads nothing."""
     text = storable(prompt).strip()[:PROMPT_LENGTH]
     embedder = loaded_model()
-    meaning = Meaning(embedder, embedder.embed([text])[0]) if embedder and embedder.reads(text) else None
-    question = read_question(text, timezone.now())
-    verdict = _search(grant, _facts(grant, project, None), question, meaning, PROMPT_FACTS)
-    ids = [hit.id for hit in verdict.hits if hit.confidence >= CLEARLY_RELEVANT]
+    ready = Readiness(embedder if embedder and embedder.reads(text) else None, complete=True)
+    outcome = search(
+        grant, _facts(grant, project, None), read_question(text, timezone.now()), ready, DEFAULT_LIMIT
+    )
+    ids = [hit.id for hit in outcome.verdict.hits if hit.confidence >= CLEARLY_RELEVANT][:PROMPT_FACTS]
     facts = Fact.objects.in_bulk(ids)
     return [facts[pk] for pk in ids if pk in facts]
 
@@ -116,15 +112,10 @@ def ranked_ids(records: QuerySet[Any], query: str, limit: int = 200) -> list[int
     corpus = corpus_of(
         records.model.objects.filter(pk__in=records.values("pk")), narrow=bool(records.query.where)
     )
-    meaning = get_ready(corpus.model, query).meaning
-    return [
-        hit.id for hit in _search(OWNER, corpus, read_question(query, timezone.now()), meaning, limit).hits
-    ]
-
-
-def _search(grant: Grant, corpus: Corpus, question: Question, meaning: Meaning | None, limit: int) -> Verdict:
-    weights = FACT_WEIGHTS if corpus.model is Fact else EVENT_WEIGHTS
-    return decide(gather(grant, corpus, question, meaning, limit), weights, limit)
+    outcome = search(
+        OWNER, corpus, read_question(query, timezone.now()), get_ready(corpus.model, query), limit
+    )
+    return [hit.id for hit in outcome.verdict.hits]
 
 
 def _facts(grant: Grant, project: str | None, as_of: datetime | None) -> Corpus:
@@ -142,16 +133,6 @@ def _held_at(moment: datetime | None) -> Q:
         return Q(status=Fact.Status.ACTIVE)
     begun = Q(valid_from__lte=moment) | Q(occurred_at__lte=moment)
     return begun & (Q(status=Fact.Status.ACTIVE) | Q(status=Fact.Status.SUPERSEDED, valid_until__gt=moment))
-
-
-def _assessment(query: str, verdict: Verdict, ready: Readiness, has_pending: bool = False) -> Shape:
-    return {
-        "coverage_estimate": verdict.coverage,
-        "result_confidence": verdict.confidence,
-        "suggested_refinement": suggest_refinement(query, verdict, has_pending),
-        "mode": "hybrid" if ready.meaning else "keyword-only",
-        "notice": ready.notice,
-    }
 
 
 def _checked(text: str, field: str, limit: int = DEFAULT_LIMIT) -> str:

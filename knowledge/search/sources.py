@@ -6,7 +6,7 @@ import numpy as np
 
 from knowledge.search.corpus import Corpus
 from knowledge.search.meaning import Meaning
-from knowledge.search.ranking.keywords import Postings, length_discount, rarity
+from knowledge.search.ranking.keywords import Postings, length_discount
 from knowledge.search.ranking.records import Question
 from knowledge.search.text.dates import Period
 
@@ -25,11 +25,11 @@ def look_up_terms(corpus: Corpus, terms: list[str]) -> Postings:
     for term in common:
         if others := rare or [other for other in common if other != term]:
             holders[term] = corpus.engine.matching(term, corpus.scope, COMMON, also=others)
-    return Postings([np.sort(found) for found in holders.values()], rarity(counts, corpus.size()))
+    return Postings(terms, [np.sort(found) for found in holders.values()], counts, corpus.size())
 
 
 def by_keywords(corpus: Corpus, postings: Postings, limit: int) -> list[int]:
-    """Best by BM25. Importance breaks ties, so that a crowd of equal matches cannot hide the one that matters."""
+    """Best by BM25, tilted by importance so that a crowd of like matches cannot hide one that matters."""
     weights = postings.best(CONTENDERS)
     if not weights or not (rows := corpus.sizes(weights)):
         return []

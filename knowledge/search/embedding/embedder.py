@@ -38,7 +38,7 @@ class Embedder:
         self.dimensions = 0
         unrelated = self.embed(UNRELATED)
         self.dimensions = unrelated.shape[1]
-        # Stored with each vector. The length is part of it because an endpoint may swap models under one name.
+        # Stored with each vector. It includes the length, as an endpoint may swap models under one name.
         self.name = f"{name}:{self.dimensions}"
         # Some models give unrelated texts a cosine near 0, others near 0.8.
         cosines = (unrelated @ unrelated.T)[np.triu_indices(len(UNRELATED), 1)]

@@ -108,8 +108,9 @@ class Engine(ABC):
         sql = f"SELECT ticket, id FROM {self.backlog} WHERE step = %s ORDER BY ticket DESC LIMIT %s"
         return dict(run(sql, step.value, limit))
 
-    def count_waiting(self, step: Step) -> int:
-        return int(run(f"SELECT count(*) FROM {self.backlog} WHERE step = %s", step.value)[0][0])
+    def count_waiting(self, step: Step, at_most: int = 2**31) -> int:
+        waiting = f"SELECT 1 FROM {self.backlog} WHERE step = %s LIMIT %s"
+        return int(run(f"SELECT count(*) FROM ({waiting}) AS waiting", step.value, at_most)[0][0])
 
     def claim(self, step: Step, tickets: Iterable[int]) -> list[int]:
         """Tick off a step, and return the records that still needed it. Write in the same transaction."""

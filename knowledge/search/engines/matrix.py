@@ -1,4 +1,4 @@
-"""This process's copy of the vectors that SQLite stores. It reads only the rows added since it last looked."""
+"""This process's copy of the vectors that SQLite stores. It reads only the rows that are new to it."""
 
 import threading
 from functools import cache
@@ -32,8 +32,8 @@ class Matrix:
             if model != self._model or not self._is_same_history():
                 self.discard()
                 self._model = model
-            sql = f"SELECT serial, stamp, id, model, vector FROM {self._table} WHERE serial > %s ORDER BY serial"
-            while rows := run(f"{sql} LIMIT 2048", self._last_read[0] if self._last_read else 0):
+            sql = f"SELECT serial, stamp, id, model, vector FROM {self._table} WHERE serial > %s"
+            while rows := run(f"{sql} ORDER BY 1 LIMIT 2048", self._last_read[0] if self._last_read else 0):
                 self._append({row[2]: row[4] for row in rows if row[3] == model and row[4]})
                 self._last_read = rows[-1][:2]
 

@@ -63,7 +63,7 @@ class PostgresEngine(Engine):
                     run("CREATE EXTENSION IF NOT EXISTS vector")
                     run(f"ALTER TABLE {self.vectors} ADD COLUMN IF NOT EXISTS vector halfvec")
             return ""
-        return "PostgreSQL lacks pgvector 0.8 or later. Install it, and run CREATE EXTENSION vector as a superuser."
+        return "PostgreSQL lacks pgvector 0.8. Install it, and run CREATE EXTENSION vector as a superuser."
 
     def prepare_vectors(self, model: str, dimensions: int) -> None:
         name = f"{self.vectors}_{hashlib.sha256(model.encode()).hexdigest()[:12]}"

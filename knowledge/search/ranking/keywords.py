@@ -1,12 +1,14 @@
 """BM25 over the lists of records that hold each term. Records are short, so a term counts once."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from knowledge.search.arrays import Flags, Ids, Scores
 
 K1, B = 1.2, 0.3
+UBIQUITOUS_SHARE, UBIQUITOUS_COUNT = 0.2, 20
 
 
 def rarity(holders: Scores, total: int) -> Scores:
@@ -21,10 +23,30 @@ def length_discount(lengths: Scores) -> Scores:
 
 @dataclass(frozen=True)
 class Postings:
-    """For each term of a question: the sorted ids of the records that hold it, and its weight."""
+    """For each term of a question: the sorted ids of the records that hold it, and how many do in all."""
 
+    terms: list[str]
     holders: list[Ids]
-    weights: Scores
+    counts: Scores
+    total: int
+
+    @cached_property
+    def weights(self) -> Scores:
+        return rarity(self.counts, self.total)
+
+    @property
+    def known(self) -> Flags:
+        return self.counts > 0
+
+    @property
+    def ubiquitous(self) -> list[str]:
+        """The terms in a large part of the store, such as its owner's name."""
+        least = max(UBIQUITOUS_SHARE * self.total, UBIQUITOUS_COUNT)
+        return [term for term, count in zip(self.terms, self.counts, strict=True) if count >= least]
+
+    def share(self, held: Flags) -> Scores:
+        """How much of the question, by weight, each row of `held` covers."""
+        return held @ self.weights / max(self.weights.sum(), 1e-9)
 
     def best(self, count: int) -> dict[int, float]:
         """The records with the most weight, the newest among equals."""

@@ -8,6 +8,8 @@ from knowledge.search.text.dates import Period, asks_when, named_periods
 from knowledge.search.text.terms import query_terms
 
 MAX_TERMS = 64
+# The places before and after a record that count as its neighbours.
+REACH = (-2, -1, 1, 2)
 
 
 @dataclass(frozen=True)

@@ -1,47 +1,117 @@
-"""The second pass: each signal's value for every record on the shortlist, and what each is worth."""
+"""The second pass: each signal's value, from 0 to about 1, for every record on the shortlist."""
 
-from dataclasses import dataclass
+import re
 
 import numpy as np
 
-from knowledge.search.arrays import Flags, Scores, Vectors
+from knowledge.search.arrays import Scores
+from knowledge.search.ranking.evidence import Evidence
 from knowledge.search.ranking.keywords import length_discount
-from knowledge.search.ranking.records import Question, Record
+from knowledge.search.ranking.records import REACH, Record
+from knowledge.search.text.dates import tells_when
+from knowledge.search.text.terms import capitalised_terms, index_terms
 
-FACT_WEIGHTS = {"keywords": 1.0, "meaning": 1.0, "entities": 0.5, "domain": 0.7, "recency": 0.2}
-EVENT_WEIGHTS = FACT_WEIGHTS
+FACT_WEIGHTS = {
+    "meaning": 7.0,
+    "keywords": 2.0,
+    "fusion": 0.5,
+    "entities": 1.0,
+    "subject": 1.5,
+    "date": 5.0,
+    "time": 1.0,
+    "neighbours": 1.0,
+    "conversation": 4.0,
+    "domain": 1.5,
+    "recency": 0.3,
+}
+EVENT_WEIGHTS = {
+    "meaning": 4.0,
+    "keywords": 2.0,
+    "fusion": 0.5,
+    "subject": 2.5,
+    "date": 5.0,
+    "time": 2.0,
+    "neighbours": 2.5,
+    "conversation": 4.5,
+    "reply": 2.0,
+    "detail": 3.0,
+    "recency": 0.3,
+}
+
+# The similarity of a typical good match. Without a vector, keywords make up for up to this much.
+GOOD_SIMILARITY = 0.55
+# How fast a date stops counting for what was said before it, and after it.
+DAYS_BEFORE, DAYS_AFTER = 2, 7
+DETAILED_LENGTH = 300
+_ASKS = re.compile("[?？]")
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """What is known about the shortlist. Each array has a row for each record."""
-
-    question: Question
-    records: list[Record]
-    held: Flags  # a column for each of the question's terms
-    term_weights: Scores
-    known_terms: Flags
-    vectors: Vectors | None
-    similarity: Scores  # 0 for unrelated, 1 for the same; NaN without a vector
-    entities: Scores
-    freshness: Scores
-    fusion: Scores
-
-    @property
-    def coverage(self) -> Scores:
-        """The share of the question's terms, by weight, that each record holds."""
-        return self.held @ self.term_weights / max(self.term_weights.sum(), 1e-9)
-
-
-def measure(evidence: Evidence) -> dict[str, Scores]:
+def measure(evidence: Evidence, meaning_per_keyword: float) -> dict[str, Scores]:
     records, question = evidence.records, evidence.question
     lengths = np.array([record.length for record in records], dtype=float)
+    keywords = _scaled(evidence.held @ evidence.postings.weights * length_discount(lengths))
+    meaning = np.nan_to_num(evidence.similarity).clip(0)
+    stand_in = np.isnan(evidence.similarity) * keywords * GOOD_SIMILARITY
+    match = (keywords + 3 * (meaning + stand_in)) / 4
     return {
-        "keywords": 5 * evidence.coverage * length_discount(lengths),
-        "meaning": 5 * np.nan_to_num(evidence.similarity),
+        "meaning": meaning,
+        "keywords": keywords + stand_in * meaning_per_keyword,
+        "fusion": _scaled(evidence.fusion),
         "entities": evidence.entities,
-        "domain": np.array(
-            [bool(question.domain) and r.domain == question.domain for r in records], dtype=float
-        ),
+        "subject": _about_whom_asked(evidence),
+        "date": date_closeness(evidence) * (0.3 + 0.7 * _scaled(match)),
+        "time": np.array([question.asks_when and tells_when(r.opening) for r in records], dtype=float),
+        "neighbours": _with_neighbours(evidence),
+        "conversation": _best_of_sitting(evidence, match),
+        "reply": after_a_question(evidence, match),
+        "detail": np.log1p(lengths.clip(max=DETAILED_LENGTH)) / np.log1p(DETAILED_LENGTH),
+        "domain": np.array([bool(question.domain) and r.domain == question.domain for r in records], float),
         "recency": evidence.freshness,
     }
+
+
+def date_closeness(evidence: Evidence) -> Scores:
+    """1 inside a period that the question names, and fading on either side."""
+    if not evidence.question.periods:
+        return np.zeros(len(evidence.records))
+    days = np.array([(r.said_at.timestamp(), r.dated.timestamp()) for r in evidence.records]) / 86400
+    spans = np.array([(p.start.timestamp(), p.end.timestamp()) for p in evidence.question.periods]) / 86400
+    early = (spans[:, 0] - days[..., None]).clip(0) / DAYS_BEFORE
+    late = (days[..., None] - spans[:, 1]).clip(0) / DAYS_AFTER
+    return np.asarray(np.exp(-(early + late).min(axis=(1, 2))))
+
+
+def after_a_question(evidence: Evidence, values: Scores) -> Scores:
+    """The value of the record before, if that one asks something. A reply seldom repeats the question."""
+    asks = np.array([bool(_ASKS.search(record.opening)) for record in evidence.records])
+    return np.append(values * asks, 0)[evidence.neighbours(-1)]
+
+
+def _about_whom_asked(evidence: Evidence) -> Scores:
+    """Whether the speaker, or else the first name in the record, is someone whom the question names."""
+    names = {*capitalised_terms(evidence.question.text), *evidence.postings.ubiquitous}
+    names.intersection_update(evidence.question.terms)
+    return np.array([bool(names) and _subject(record) in names for record in evidence.records], dtype=float)
+
+
+def _subject(record: Record) -> str | None:
+    return next(
+        iter(index_terms(record.speaker) if record.speaker else capitalised_terms(record.opening)), None
+    )
+
+
+def _with_neighbours(evidence: Evidence) -> Scores:
+    """The share of the question's words that a record and those around it hold between them."""
+    padded = np.vstack([evidence.held, np.zeros_like(evidence.held[:1])])
+    held = np.any([evidence.held, *(padded[evidence.neighbours(step)] for step in REACH)], axis=0)
+    return held @ evidence.postings.weights / max(evidence.postings.weights @ evidence.postings.known, 1e-9)
+
+
+def _best_of_sitting(evidence: Evidence, match: Scores) -> Scores:
+    best = np.zeros(len(match))
+    np.maximum.at(best, evidence.sittings, match)
+    return best[evidence.sittings]
+
+
+def _scaled(values: Scores) -> Scores:
+    return values / max(values.max(), 1e-9)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from knowledge.search.ranking.confidence import confidences, is_supported
-from knowledge.search.ranking.signals import Evidence, measure
+from knowledge.search.ranking.evidence import Evidence
+from knowledge.search.ranking.signals import measure
 
 
 @dataclass(frozen=True)
@@ -28,25 +29,25 @@ class Verdict:
 
 def decide(evidence: Evidence, weights: Mapping[str, float], limit: int) -> Verdict:
     terms = np.array(evidence.question.terms, dtype=object)
-    unknown = list(terms[~evidence.known_terms])
+    unknown = list(terms[~evidence.postings.known])
     if not evidence.records:
         return Verdict(unknown_terms=unknown)
-    parts = {name: weights[name] * values for name, values in measure(evidence).items() if name in weights}
+    values = measure(evidence, weights["meaning"] / weights["keywords"])
+    parts = {name: values[name] * weight / sum(weights.values()) for name, weight in weights.items()}
     scores = np.sum(list(parts.values()), axis=0)
     # Records come in order of id, so the newer of two equals wins.
     order = np.argsort(scores, kind="stable")[::-1]
-    order = order[is_supported(evidence)[order]][:limit]
+    order = order[is_supported(evidence, replies="reply" in weights)[order]][:limit]
     trust = confidences(evidence)
     hits = [
         Hit(
             id=evidence.records[row].id,
             score=round(float(scores[row]), 4),
             confidence=round(float(trust[row]), 3),
-            signals={name: round(float(values[row]), 4) for name, values in parts.items() if values[row]},
+            signals={name: round(float(part[row]), 4) for name, part in parts.items() if part[row]},
             matched_terms=list(terms[evidence.held[row]]),
         )
         for row in order
     ]
-    covered = evidence.term_weights[evidence.held[order].any(axis=0)].sum()
-    coverage = round(float(covered / max(evidence.term_weights.sum(), 1e-9)), 3)
+    coverage = round(float(evidence.postings.share(evidence.held[order].any(axis=0))), 3)
     return Verdict(hits, max((hit.confidence for hit in hits), default=0.0), coverage, unknown)

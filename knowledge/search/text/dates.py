@@ -25,7 +25,8 @@ _CALENDAR = tuple(
         re.compile,
         (
             rf"{_YEAR}[-/](?P<month>[0-9]{{1,2}})(?:[-/](?P<day>[0-9]{{1,2}}))?(?![0-9])",
-            rf"(?:{_YEAR} ?年 ?|(?P<ago>[今去前]年))?(?<![0-9])(?P<month>[0-9]{{1,2}}|十[一二]?|[一二三四五六七八九])"
+            rf"(?:{_YEAR} ?年 ?|(?P<ago>[今去前]年))?"
+            r"(?<![0-9])(?P<month>[0-9]{1,2}|十[一二]?|[一二三四五六七八九])"
             r" ?月份?(?: ?(?P<day>[0-9]{1,2}) ?[日号])?",
             rf"\b{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?",
             rf"\b{_MONTH} (?:the )?{_DAY}(?:,? ?{_YEAR})?",
@@ -57,8 +58,9 @@ _ASKS_WHEN = re.compile(
 _TELLS_WHEN = re.compile(
     r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|since|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
     r"|(?:last|next|this|past) (?:night|week|weekend|month|year|spring|summer|autumn|fall|winter)"
-    r"|(?:days|weeks|months|years)|(?:19|20)[0-9]{2}|january|february|april|june|july|august|september|october"
-    r"|november|december)\b|[0-9〇一二三四五六七八九十][年月号点]|[昨今明去前][天年]|[上下]个?[周月]|周[一二三四五六日末]"
+    r"|(?:days|weeks|months|years)|(?:19|20)[0-9]{2}|january|february|april|june|july|august|september"
+    r"|october|november|december)\b"
+    r"|[0-9〇一二三四五六七八九十][年月号点]|[昨今明去前][天年]|[上下]个?[周月]|周[一二三四五六日末]"
 )
 
 

@@ -6,6 +6,7 @@ terms. No term holds a space, a quote or a backslash.
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 from knowledge.search.text.english import STOP_WORDS, stem
 
@@ -64,9 +65,22 @@ def query_terms(text: str) -> list[str]:
 
 
 def words_behind(terms: list[str], text: str) -> list[str]:
-    """The words of `text` that gave these terms. Pieces of unspaced text are left out, as they may be no words."""
+    """The words of `text` that gave these terms. Pieces of unspaced text may be no words, so are left out."""
     words = (word for _, word in _PIECE.findall(fold(text)) if word and _word_term(word) in terms)
     return list(dict.fromkeys(_CLITIC.sub("", word) for word in words))
+
+
+def without_terms(text: str, terms: list[str]) -> str:
+    """`text` less its capitalised words that give these terms, unless nothing of substance would be left."""
+    kept = " ".join(word for word in text.split() if not set(capitalised_terms(word)).intersection(terms))
+    return kept if any(word and word not in STOP_WORDS for _, word in _PIECE.findall(fold(kept))) else text
+
+
+def capitalised_terms(text: str) -> Iterator[str]:
+    """The terms of the words that may be names."""
+    for match in _PIECE.finditer(text):
+        if (word := match[2]) and word[0].isupper() and _CLITIC.sub("", fold(word)) not in STOP_WORDS:
+            yield _word_term(fold(word))
 
 
 def is_unspaced(term: str) -> bool:

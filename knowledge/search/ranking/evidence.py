@@ -1,0 +1,48 @@
+"""Everything that one search found out about its shortlist."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from knowledge.search.arrays import Flags, Ids, Scores
+from knowledge.search.ranking.keywords import Postings
+from knowledge.search.ranking.records import Question, Record
+
+# A pause longer than this starts a new sitting.
+PAUSE_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Each array has a row for each record."""
+
+    question: Question
+    postings: Postings
+    records: list[Record]
+    similarity: Scores  # 0 for unrelated, 1 for the same; NaN without a vector
+    entities: Scores
+    freshness: Scores
+    fusion: Scores
+
+    @cached_property
+    def held(self) -> Flags:
+        """A column for each of the question's terms."""
+        return self.postings.held_by(np.array([record.id for record in self.records], dtype=np.int64))
+
+    @cached_property
+    def sittings(self) -> Ids:
+        """The same number for records that were said in one conversation, with no long pause between."""
+        threads = np.array([record.thread or 0 for record in self.records])
+        times = np.array([record.said_at.timestamp() for record in self.records])
+        order = np.lexsort((times, threads))
+        breaks = (np.diff(threads[order]) != 0) | (np.diff(times[order]) > PAUSE_SECONDS)
+        numbers = np.zeros(len(order), dtype=np.int64)
+        numbers[order[1:]] = np.cumsum(breaks)
+        return numbers
+
+    def neighbours(self, step: int) -> Ids:
+        """The row of the record said `step` places later in the same sitting, or -1."""
+        places = list(zip(self.sittings.tolist(), (record.position for record in self.records), strict=True))
+        rows = {place: row for row, place in enumerate(places)}
+        return np.array([rows.get((sitting, position + step), -1) for sitting, position in places])
