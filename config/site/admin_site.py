@@ -5,10 +5,11 @@ from functools import wraps
 from typing import Any
 
 from django.contrib.admin import AdminSite
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, URLResolver, path
 from django.utils import timezone
+from django.utils.text import capfirst
 
 from config.site.menu import build_menu
 from config.site.zone import zone_of
@@ -30,7 +31,7 @@ class FamiliarAdminSite(AdminSite):
         def in_the_browsers_zone(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
             with timezone.override(zone_of(request)):
                 response = view(request, *args, **kwargs)
-                return response.render() if isinstance(response, TemplateResponse) else response
+                return _render(response) if isinstance(response, TemplateResponse) else response
 
         return super().admin_view(in_the_browsers_zone, cacheable)
 
@@ -51,3 +52,12 @@ class FamiliarAdminSite(AdminSite):
             path("settings/recording/", self.admin_view(set_recording), name="recording"),
             *super().get_urls(),
         ]
+
+
+def _render(response: TemplateResponse) -> HttpResponse:
+    """A list is headed "Facts", where Django would say "Select fact to change"."""
+    context = response.context_data or {}
+    listing = context.get("cl")
+    if listing and not listing.is_popup and context.get("title") == listing.title:
+        context["title"] = capfirst(listing.opts.verbose_name_plural)
+    return response.render()

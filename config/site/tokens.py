@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext_lazy as _
 
 from config.access.grants import OWNER, Scope
@@ -67,9 +67,6 @@ class TokenAdmin(admin.ModelAdmin):
     def has_delete_permission(self, request: HttpRequest, obj: Token | None = None) -> bool:
         return False
 
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        return super().changelist_view(request, {"title": _("Tokens")})
-
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         """The secret goes straight into the page: a message would be stored in the session."""
         form = TokenForm(request.POST if request.method == "POST" else None, label_suffix="")
@@ -97,7 +94,8 @@ class TokenAdmin(admin.ModelAdmin):
 
     @admin.display(description=_("Permissions"))
     def may(self, token: Token) -> str:
-        return " · ".join(str(text) for scope, text in SCOPES.items() if scope in token.scopes)
+        granted = [(text,) for scope, text in SCOPES.items() if scope in token.scopes]
+        return format_html_join(" ", '<span class="badge">{}</span>', granted)
 
     @admin.display(description=_("Limited to"))
     def reach(self, token: Token) -> str:
