@@ -24,6 +24,11 @@ def domain_key(name: str) -> str:
     return " ".join(name.lower().split())[:DOMAIN_LENGTH]
 
 
+def spoken_length(text: str) -> int:
+    """Its length in English letters: a Chinese character says about as much as three."""
+    return sum(3 if letter >= "\u2e80" else 1 for letter in text)
+
+
 def shorten(text: str, length: int) -> str:
     """One line of at most `length` characters."""
     line = " ".join(text.split())

@@ -519,6 +519,7 @@ class Migration(migrations.Migration):
                 ("domain", models.CharField(blank=True, max_length=64, verbose_name="domain")),
                 ("domain_limits", models.JSONField(blank=True, default=list, editable=False)),
                 ("importance", models.FloatField(blank=True, null=True, verbose_name="importance")),
+                ("utc_offset", models.SmallIntegerField(blank=True, editable=False, null=True)),
                 ("use_model", models.BooleanField(default=True, editable=False)),
                 ("consolidated_at", models.DateTimeField(blank=True, null=True, verbose_name="consolidated")),
                 ("error", models.TextField(blank=True, verbose_name="problem")),

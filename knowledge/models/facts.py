@@ -111,6 +111,8 @@ class Capture(Telling):
     # The domains of the token that wrote it, if limited. It can neither join nor replace a fact outside them.
     domain_limits = models.JSONField(default=list, blank=True, editable=False)
     importance = models.FloatField(_("importance"), null=True, blank=True)
+    # Minutes east of UTC where it was said, if the client told us.
+    utc_offset = models.SmallIntegerField(null=True, blank=True, editable=False)
     # Imports clear this, so that they spend no model calls unasked.
     use_model = models.BooleanField(default=True, editable=False)
 

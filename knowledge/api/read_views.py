@@ -1,0 +1,98 @@
+"""The list of facts, and the text of the MCP resources."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import OpenApiParameter, extend_schema, inline_serializer
+from rest_framework import serializers
+from rest_framework.generics import GenericAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from config.access.grants import Scope
+from config.access.permissions import grant_of, requires
+from config.errors import FamiliarError, NotFoundError
+from config.privacy.redaction import storable
+from knowledge import visibility
+from knowledge.models import Fact
+from knowledge.recall.briefing import briefing
+from knowledge.recall.profile import profile_text
+from knowledge.shapes import fact_shape
+
+RESOURCE_TEXTS = {"briefing": briefing, "profile": profile_text}
+
+
+class FactSchema(serializers.ModelSerializer[Fact]):
+    """A fact. Its text never changes: a correction is a new fact that supersedes it."""
+
+    id = serializers.CharField()
+    project = serializers.CharField(allow_null=True)
+    superseded_by = serializers.CharField(allow_null=True)
+
+    class Meta:
+        model = Fact
+        fields = (
+            "id",
+            "content",
+            "domain",
+            "confidence",
+            "importance",
+            "project",
+            "status",
+            "superseded_by",
+            "valid_from",
+            "valid_until",
+            "created_at",
+        )
+
+
+class FactList(GenericAPIView[Fact]):
+    """Facts in the order they were learned, of every status unless one is named."""
+
+    permission_classes = [requires(Scope.READ)]
+
+    @extend_schema(
+        operation_id="list_facts",
+        tags=["knowledge"],
+        parameters=[
+            OpenApiParameter("project"),
+            OpenApiParameter("domain"),
+            OpenApiParameter("status", enum=Fact.Status.values),
+        ],
+        responses=FactSchema(many=True),
+    )
+    def get(self, request: Request) -> Response:
+        page: Any = self.paginate_queryset(self._matching(request))
+        return self.get_paginated_response([fact_shape(fact, grant_of(request)) for fact in page])
+
+    def _matching(self, request: Request) -> QuerySet[Fact]:
+        wanted = {
+            name: storable(value)
+            for name in ("project", "domain", "status")
+            if (value := request.query_params.get(name))
+        }
+        if wanted.get("status", Fact.Status.ACTIVE) not in Fact.Status.values:
+            raise FamiliarError(f"It must be one of {', '.join(Fact.Status.values)}.", "status")
+        return (
+            visibility.facts(grant_of(request))
+            .filter(**wanted)
+            .select_related("superseded_by")
+            .order_by("pk")
+        )
+
+
+class Resource(APIView):
+    """The Markdown of memory://briefing or memory://profile."""
+
+    permission_classes = [requires(Scope.READ)]
+
+    @extend_schema(
+        operation_id="read_resource",
+        tags=["knowledge"],
+        responses=inline_serializer("Resource", {"text": serializers.CharField()}),
+    )
+    def get(self, request: Request, name: str) -> Response:
+        if name not in RESOURCE_TEXTS:
+            raise NotFoundError(f"The resources are {' and '.join(RESOURCE_TEXTS)}.")
+        return Response({"text": RESOURCE_TEXTS[name](grant_of(request)) or "Nothing is remembered yet."})

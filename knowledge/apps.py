@@ -1,0 +1,23 @@
+from django.apps import AppConfig
+from django.utils.translation import gettext_lazy as _
+
+
+class KnowledgeConfig(AppConfig):
+    name = "knowledge"
+    verbose_name = _("Knowledge")
+
+    def ready(self) -> None:
+        from config.health import findings
+        from config.hooks import dispatch
+        from config.process import jobs
+        from knowledge.admin import wiring as admin_wiring
+        from knowledge.health import check_consolidation
+        from knowledge.hooks import handle_hook
+        from knowledge.search import wiring as search_wiring
+
+        dispatch.register(handle_hook)
+        findings.register(check_consolidation)
+        search_wiring.register()
+        admin_wiring.register()
+        jobs.schedule("knowledge.consolidation.jobs.consolidate_overdue", minutes=1)
+        jobs.schedule("knowledge.recording.pruning.prune", minutes=60)

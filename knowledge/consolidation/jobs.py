@@ -1,0 +1,40 @@
+"""Consolidation as django-q2 jobs."""
+
+from contextlib import suppress
+from datetime import timedelta
+
+from django.utils import timezone
+
+from config.options.file import current
+from config.process.jobs import enqueue
+from knowledge.consolidation.run import BusyError, OutOfTimeError, consolidate
+from knowledge.consolidation.triggers import JOB
+from knowledge.models import Capture, Event, Fact
+from knowledge.providers.choice import uses_model
+from knowledge.providers.model import is_worth_retrying
+
+WAIT_SECONDS = 5
+# Well within django-q2's time limit, even when a slow model call begins at the end.
+WORK_SECONDS = 240
+
+
+def consolidate_in_background(trigger: str) -> None:
+    try:
+        with suppress(BusyError):
+            consolidate(trigger=trigger, wait_seconds=WAIT_SECONDS, work_seconds=WORK_SECONDS)
+    except OutOfTimeError:
+        enqueue(JOB, trigger)
+
+
+def consolidate_overdue() -> None:
+    """Catches up on what no trigger took, and on what the model missed."""
+    options = current().consolidation
+    captures = Capture.objects.filter(consolidated_at=None).order_by("pk")
+    if options.threshold and "threshold" in options.triggers and captures[options.threshold - 1 :].exists():
+        consolidate_in_background("threshold")
+    elif options.max_wait_minutes:
+        due = timezone.now() - timedelta(minutes=options.max_wait_minutes)
+        oldest = (captures.first(), Event.objects.filter(awaits_extraction=True).order_by("pk").first())
+        missed = uses_model() and Fact.objects.filter(awaits_model=True).exists() and is_worth_retrying()
+        if missed or any(row and row.created_at < due for row in oldest):
+            consolidate_in_background("schedule")

@@ -1,0 +1,58 @@
+"""Who may change facts. `writing` makes that safe; the lease only keeps two runs from doing the same work."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from knowledge.models import Lease
+from knowledge.models.base import new_uid
+
+SECONDS = 20
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """A transaction in which nobody else changes facts or entities."""
+    with transaction.atomic():
+        Lease.objects.select_for_update().get_or_create(pk=1)
+        yield
+
+
+class Turn:
+    """One run's hold on the lease."""
+
+    def __init__(self) -> None:
+        self.holder = new_uid()
+
+    def take(self, seconds: float = 0) -> bool:
+        """Take or keep the lease, for a batch and `seconds` more. False if a living run has it."""
+        lease, _ = Lease.objects.get_or_create(pk=1)
+        now = timezone.now()
+        if lease.holder not in ("", self.holder) and lease.expires_at > now and not _has_died(lease):
+            return False
+        unchanged = Q(pk=1, holder=lease.holder, expires_at=lease.expires_at)
+        until = now + timedelta(seconds=SECONDS + seconds)
+        return bool(
+            Lease.objects.filter(unchanged).update(
+                holder=self.holder, host=socket.gethostname(), pid=os.getpid(), expires_at=until
+            )
+        )
+
+    def release(self) -> None:
+        Lease.objects.filter(holder=self.holder).update(holder="")
+
+
+def _has_died(lease: Lease) -> bool:
+    if lease.host != socket.gethostname() or lease.pid <= 0:
+        return False
+    try:
+        os.kill(lease.pid, 0)  # signal 0 only asks whether the process exists
+    except OSError:
+        return True
+    return False

@@ -1,0 +1,52 @@
+"""The things that a person has one of at a time: a home, an employer, a marital state."""
+
+from typing import NamedTuple
+
+from knowledge.heuristic.places import is_place
+from knowledge.heuristic.statements import Clause, content
+from knowledge.heuristic.tokens import Token
+from knowledge.heuristic.vocabulary import OCCUPATIONS, PRODUCTS
+
+
+class Attribute(NamedTuple):
+    name: str
+    value: str
+    certain: bool = True  # False where the verb has other senses: one can also join a club
+
+
+def attribute_of(clause: Clause) -> Attribute | None:
+    if clause.negated or (clause.past and not clause.changed):
+        return None
+    if state := next((token.word for token in clause.rest if "=" in token.word[1:]), None):
+        return Attribute(*state.split("=", 1)) if state.count("=") == 1 else None
+    if clause.verb == "eat" and clause.about == {"meat"}:
+        return Attribute("diet", "meat")
+    if clause.verb in ("live", "move") and (place := _name(clause.after("in", "to") or clause.head)):
+        return (
+            None if place in PRODUCTS else Attribute("home", place, clause.verb == "live" or is_place(place))
+        )
+    if clause.verb in ("work", "join") and (
+        employer := _name(clause.after("at") if clause.verb == "work" else clause.head)
+    ):
+        return (
+            None
+            if is_place(employer)
+            else Attribute("job", employer, clause.verb == "work" or bool(clause.after("as")))
+        )
+    if (
+        clause.verb == "be"
+        and content(clause.head) & OCCUPATIONS
+        and not any(token.word == "'s" for token in clause.head)
+    ):
+        return Attribute("title", " ".join(token.word for token in clause.head), clause.changed)
+    if clause.verb == "go_by" and clause.head:
+        return Attribute("form of address", " ".join(token.word for token in clause.head))
+    return None
+
+
+def _name(phrase: tuple[Token, ...]) -> str:
+    if not phrase or phrase[0].kind not in ("name", "han"):
+        return ""
+    return " ".join(
+        token.word for token in phrase if token.kind in ("name", "han") or not token.word.isascii()
+    )

@@ -1,0 +1,97 @@
+"""Which domain a fact belongs to, and how much it matters."""
+
+import re
+from collections.abc import Sequence
+
+from config.options.knowledge import DomainOptions
+from knowledge.heuristic.vocabulary import CHINESE_RELATIONS, RELATIONS
+from knowledge.text import domain_key
+
+GENERAL = "general"
+_SELF = r"(?:\bi|\buser)(?:'m|'ve| am| is| was| have| has)?(?: now| currently| just| recently| no longer)?"
+
+# The first whose pattern matches is chosen. Health leads, since it is what a limited token must not stumble on.
+_BUILT_IN = (
+    DomainOptions(
+        name="medical",
+        description="Health, allergies, conditions and medication",
+        importance=0.8,
+        patterns=[
+            r"\b(?:allerg|anaphyla|intoleran|diagnos|medicat|medicine|prescri|symptom|surger|therap|diabet|asthma|migraine"
+            r"|pregnan|vaccin|cancer|disease|disorder|syndrome|epilep|arthrit|hypertens|cholesterol|antibiotic|antidepress"
+            r"|depress|anxiety|insomnia|injur|psychiatr|chemo|infection|miscarr|co?eliac|bipolar|autis|dyslex)"
+            r"|\b(?:blood (?:type|pressure|sugar|test)|heart (?:attack|condition)|(?:back|chest|knee|chronic) pain|insulin"
+            r"|inhaler|epipen|adhd|ptsd|hiv|pills?|dose|dosage|\d+ ?(?:mg|mcg)|illness|sick|my (?:doctor|dentist|gp)"
+            r"|\w+(?:itis|cillin|statin|formin|pril|oxetine|azepam|profen)|sertraline|aspirin|warfarin)\b"
+            r"|过敏|确诊|诊断|[吃服用停]药|药物|服用|毫克|手术|血压|血糖|血型|哮喘|抑郁|焦虑|失眠|怀孕|疫苗|癌|病(?!毒)|症|住院|不耐受|胰岛素|头痛|体检"
+        ],
+    ),
+    DomainOptions(
+        name="profile",
+        description="Who the user is: name, home, age, languages and occupation",
+        importance=0.7,
+        patterns=[
+            r"\b(?:my|user's) (?:full |first |last |legal |work |personal |home |new )?(?:name|nickname|birthday|age|address"
+            r"|e-?mail|phone number|home|hometown|pronouns|time ?zone|nationality|native language|occupation)\b|\bcall me\b"
+            rf"|{_SELF} (?:live[sd]?|living|based|moved to|relocated|born|grew up|from|speaks?|go(?:es)? by|called|named"
+            r"|\d+ years old|(?:got )?(?:single|married|divorced|engaged)|(?:left|right)-handed)\b"
+            r"|(?:\bi'm|\bi am|\buser is) an? (?!(?:big |huge )?fan\b|bit\b|little\b)"
+            r"|(?:我|用户)的?(?:名字|姓名|生日|年龄|老家|家乡|地址|邮箱|手机号|电话|母语|职业)|叫我"
+            r"|(?:我|用户)[^，。的]{0,4}?(?:住在|搬到|搬去|定居|出生|来自|会说|\d+ ?岁|单身|结婚)|^(?:我|用户)(?:叫|姓|是一?[名个位])"
+        ],
+    ),
+    DomainOptions(
+        name="preferences",
+        description="Likes, dislikes, habits and ways of working",
+        importance=0.5,
+        patterns=[
+            r"\b(?:prefer\w*|favou?rite|(?:dis)?likes|(?:i|we|n't|not|longer|really|also) (?:dis)?like|loves?|hates?|enjoys?"
+            r"|can(?:'|no)t stand|fan of|vegetarian|vegan|would rather|i (?:always|never|usually))\b"
+            r"|喜欢|讨厌|偏好|最爱|爱[吃喝看听好]|习惯|吃素|素食|不吃|不喝"
+        ],
+    ),
+    DomainOptions(
+        name="people",
+        description="Family, friends, colleagues and pets",
+        importance=0.6,
+        patterns=[rf"\b(?:{'|'.join(sorted(RELATIONS))})s?\b|{'|'.join(CHINESE_RELATIONS)}"],
+    ),
+    DomainOptions(
+        name="work",
+        description="Jobs, projects, tools and decisions",
+        importance=0.5,
+        patterns=[
+            r"\b(?:work(?:s|ed|ing)?|job|employ\w+|company|team|project|client|customer|deadline|meeting|stand-?up|sprint"
+            r"|office|salary|career|promot\w+|interview|deploy\w*|repo\w*|branch|database|server|api|release|launch|codebase"
+            r"|production|staging|startup)\b|工作|上班|公司|项目|团队|客户|会议|[周例开]会|截止|部署|数据库|服务器|代码|入职|离职|面试|工资"
+        ],
+    ),
+    DomainOptions(name=GENERAL, description="Anything else", importance=0.4),
+)
+_VITAL = re.compile(
+    r"allerg|anaphyla|epipen|insulin|(?:\bmy|user's) (?:full )?name\b|\bcall me\b|过敏|胰岛素|我叫|叫我|的名字",
+    re.IGNORECASE,
+)
+
+
+def known_domains(own: Sequence[DomainOptions]) -> dict[str, DomainOptions]:
+    return {domain_key(domain.name): domain for domain in (*_BUILT_IN, *own)}
+
+
+def choose_domain(text: str, own: Sequence[DomainOptions], among: Sequence[str] = ()) -> str:
+    """The user's own patterns come first. `among` limits the choice, where it is not empty."""
+    text = text[:2000].replace("’", "'")
+    for domain in (*own, *_BUILT_IN):
+        name = domain_key(domain.name)
+        if (not among or name in among) and any(
+            re.search(pattern, text, re.IGNORECASE) for pattern in domain.patterns
+        ):
+            return name
+    return GENERAL if not among or GENERAL in among else among[0]
+
+
+def weigh(text: str, domain: str, own: Sequence[DomainOptions]) -> float:
+    for candidate in (*own, *_BUILT_IN):
+        if candidate.importance is not None and domain_key(candidate.name) == domain:
+            return 0.9 if candidate in _BUILT_IN and _VITAL.search(text) else candidate.importance
+    return 0.5

@@ -1,0 +1,61 @@
+"""Whether two facts say the same in other words."""
+
+from knowledge.heuristic.statements import Statement
+from knowledge.heuristic.tokens import Token
+from knowledge.heuristic.vocabulary import RELATIONS, words
+
+_SILENT = words("'s be in on at of as that ' \" - “ ”")
+_MEANINGFUL_MARKS = words("@maybe @past @brief")
+
+
+def skeleton(statement: Statement) -> list[Token]:
+    """The words that carry its meaning."""
+    has_origin = any(token.word == "from" for token in statement.tokens)
+    return [
+        token
+        for token in statement.tokens
+        if token.word not in _SILENT and (token.word != "to" or has_origin)
+    ]
+
+
+def says_the_same(one: Statement, other: Statement) -> bool:
+    if one.digest == other.digest:
+        return True
+    first, second = skeleton(one), skeleton(other)
+    if len(first) < 2 or sorted(token.word for token in first) != sorted(token.word for token in second):
+        return False
+    if one.marks & _MEANINGFUL_MARKS != other.marks & _MEANINGFUL_MARKS or _is_over(one) != _is_over(other):
+        return False
+    if [token.word for token in first] == [token.word for token in second]:
+        return True
+    if len(one.clauses) == len(other.clauses) == 1 and one.clauses[0].verb == other.clauses[0].verb == "be":
+        a, b = one.clauses[0], other.clauses[0]
+        if a.who == b.who and [token.word for token in a.rest] == [token.word for token in b.rest]:
+            return True
+    return _actors(first) == _actors(second) and _is_one_move(
+        [token.word for token in first], [token.word for token in second]
+    )
+
+
+def _is_over(statement: Statement) -> bool:
+    return any(clause.past and not clause.changed for clause in statement.clauses)
+
+
+def _actors(tokens: list[Token]) -> list[str]:
+    """In order, since "Alice manages Bob" is not "Bob manages Alice"."""
+    return [
+        token.word for token in tokens if token.kind == "name" or token.word in RELATIONS | {"self", "not"}
+    ]
+
+
+def _is_one_move(first: list[str], second: list[str]) -> bool:
+    """Does moving one phrase turn one into the other? Swapping two would exchange their roles."""
+    while first[0] == second[0]:
+        first, second = first[1:], second[1:]
+    while first[-1] == second[-1]:
+        first, second = first[:-1], second[:-1]
+    if len(first) < 3 or {"and", "not", "over", "from", "than"} & set(
+        first
+    ):  # "milk chocolate", "chocolate milk"
+        return False
+    return any(first[cut:] + first[:cut] == second for cut in range(1, len(first)))

@@ -1,0 +1,136 @@
+"""Classes of words that the rules refer to. English words stand for their Chinese equivalents too."""
+
+
+def words(text: str) -> frozenset[str]:
+    """Split on spaces; an underscore stands for a space within a name."""
+    return frozenset(word.replace("_", " ") for word in text.split())
+
+
+RELATIONS = words(
+    "wife husband spouse partner girlfriend boyfriend fiance fiancee mother mom mum father dad parent son daughter "
+    "child children kid baby sister brother sibling aunt uncle cousin niece nephew grandmother grandma grandfather "
+    "grandpa grandson granddaughter friend colleague coworker teammate boss manager mentor neighbour neighbor "
+    "roommate flatmate landlord doctor dentist therapist teacher coach dog cat puppy kitten pet"
+)
+CHINESE_RELATIONS = {
+    word: relation
+    for relation, spellings in {
+        "wife": "妻子 老婆 太太",
+        "husband": "丈夫 老公",
+        "girlfriend": "女朋友 女友",
+        "boyfriend": "男朋友 男友",
+        "mother": "妈妈 母亲",
+        "father": "爸爸 父亲",
+        "son": "儿子",
+        "daughter": "女儿",
+        "child": "孩子",
+        "elder sister": "姐姐",
+        "younger sister": "妹妹",
+        "elder brother": "哥哥",
+        "younger brother": "弟弟",
+        "grandmother": "奶奶",
+        "maternal grandmother": "外婆",
+        "grandfather": "爷爷",
+        "maternal grandfather": "外公",
+        "friend": "朋友 闺蜜",
+        "colleague": "同事",
+        "classmate": "同学",
+        "manager": "经理 老板 上司 领导 主管",
+        "mentor": "导师",
+        "neighbour": "邻居",
+        "roommate": "室友",
+        "landlord": "房东",
+        "doctor": "医生",
+        "teacher": "老师",
+    }.items()
+    for word in spellings.split()
+}
+
+# Things of which their owner has one at a time, so that a new value replaces the old.
+SINGULAR = words(
+    "favourite default current primary preferred name nickname surname address email number birthday age timezone "
+    "deadline due date version port limit quota timeout budget rent salary price fee cost rate weight height size room "
+    "floor title status editor manager lead owner ceo cto wife husband girlfriend boyfriend landlord dentist therapist "
+    "employer username domain url capacity threshold retention dose goal target wedding launch"
+)
+# Words that say little about which thing is meant.
+GENERIC = words(
+    "project app application service repo system deadline due date time day week month year every per version room number dollar currency"
+)
+OCCUPATIONS = words(
+    "engineer developer programmer designer manager director analyst scientist researcher nurse doctor teacher professor "
+    "lawyer accountant consultant architect chef student intern lead officer assistant editor journalist barista cto ceo vp"
+)
+
+VERBS = words(
+    "be have like prefer use run live work join move change start end finish leave drive take eat drink smoke play "
+    "study speak know support allow listen cost weigh earn pay wake sleep allergic go_by report deploy host "
+    "store require need want meet visit buy teach manage lead commute go wear read write ride train attend open close "
+    "expire die retire make get follow subscribe rent"
+)
+# With these a second object is one more, never a replacement.
+CUMULATIVE_VERBS = words("have like speak know support allergic visit buy want need read play meet make get")
+# With these a different number is a replacement.
+MEASURING_VERBS = words("be use listen cost weigh earn pay wake start expire")
+# These end when their object is given up; liking or knowing it does not.
+ONGOING_VERBS = words(
+    "be have use run live work drive take eat drink smoke play study attend ride go wear read write train subscribe rent lead manage teach join host deploy follow"
+)
+
+OPPOSITES = tuple(
+    words(group)
+    for group in (
+        "dark light",
+        "enabled disabled",
+        "public private",
+        "window aisle",
+        "tab space",
+        "open close",
+        "optional require",
+        "remote onsite hybrid",
+        "full-time part-time",
+        "metric imperial",
+        "celsius fahrenheit",
+        "concise detailed",
+        "formal casual",
+        "active paused cancelled deprecated",
+        "broken fixed",
+        "深色 浅色",
+        "靠窗 靠过道",
+    )
+)
+
+# Products of one kind do the same job, so that switching to one leaves another.
+PRODUCT_KINDS = tuple(
+    words(kind)
+    for kind in (
+        "vim neovim emacs vscode vs_code visual_studio_code sublime sublime_text intellij pycharm zed helix cursor",
+        "postgresql postgres mysql mariadb sqlite mongodb dynamodb cockroachdb oracle sql_server",
+        "redis memcached valkey",
+        "kafka rabbitmq nats sqs",
+        "npm yarn pnpm bun",
+        "pip poetry uv pipenv conda",
+        "windows macos mac macbook linux ubuntu debian fedora arch nixos thinkpad",
+        "iphone android pixel galaxy ios 华为 小米 安卓",
+        "chrome firefox safari edge brave",
+        "aws gcp google_cloud azure heroku vercel netlify fly.io digitalocean hetzner cloudflare 阿里云 腾讯云",
+        "react vue angular svelte",
+        "django flask fastapi rails express laravel",
+        "webpack vite rollup esbuild",
+        "jest vitest mocha",
+        "pytest unittest",
+        "black ruff flake8",
+        "jenkins circleci github_actions travis gitlab_ci",
+        "github gitlab bitbucket",
+        "jira linear trello asana",
+        "slack teams discord 飞书 钉钉",
+        "notion obsidian evernote",
+        "bash zsh fish",
+        "python java javascript typescript rust go ruby php kotlin swift c++ c#",
+        "rest graphql grpc",
+        "spotify apple_music",
+        "docker podman",
+        "kubernetes nomad",
+    )
+)
+PRODUCTS = frozenset().union(*PRODUCT_KINDS)

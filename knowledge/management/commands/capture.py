@@ -1,0 +1,29 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from config.management.base import FamiliarCommand
+from knowledge.operations.arguments import CaptureFact
+from knowledge.operations.caller import Caller
+from knowledge.recording.captures import capture_fact
+
+
+class Command(FamiliarCommand):
+    help = "Remember a fact."
+    reports = True
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("content", metavar="TEXT")
+        parser.add_argument("--domain", dest="domain_hint", metavar="DOMAIN")
+        parser.add_argument("--project")
+        parser.add_argument("--confidence", help="from 0 to 1")
+        parser.add_argument("--importance", help="from 0 to 1")
+        parser.add_argument("--occurred-at", help="when it was said, in ISO 8601")
+        parser.add_argument("--session-id")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        arguments = CaptureFact.check({name: options.get(name) for name in CaptureFact.model_fields})
+        result = capture_fact(Caller(), **arguments.given())
+        self.report(
+            result, f"{'Already known as' if result['duplicate'] else 'Captured'} {result['fact_id']}."
+        )

@@ -1,0 +1,24 @@
+from typing import Any
+
+from config.management.base import FamiliarCommand
+from knowledge.consolidation.report import consolidate_and_report
+from knowledge.operations.caller import Caller
+from knowledge.recall.lines import quote
+
+
+class Command(FamiliarCommand):
+    help = "File every captured fact into long-term memory."
+    reports = True
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        result = consolidate_and_report(Caller())
+        lines = [result["skip_reason"] or result["summary"] or "No new facts."]
+        if result["supersessions"]:
+            lines.append(f"Replaced {result['supersessions']}.")
+        if result["fallback_reason"]:
+            lines.append(f"The heuristic stood in for the model: {result['fallback_reason']}")
+        lines += [
+            f"Conflict: {quote(pair['older']['content'])} or {quote(pair['newer']['content'])}"
+            for pair in result["conflicts"]
+        ]
+        self.report(result, "\n".join(lines))
