@@ -40,12 +40,13 @@ def consolidate(
     *,
     trigger: str = "manual",
     use_model: bool = True,
+    extract: bool = True,
     on_batch: Callable[[int], object] | None = None,
     wait_seconds: float = inf,
     work_seconds: float = inf,
 ) -> Consolidation | None:
     """Return once every earlier capture is consolidated, by this run or another. None if this one did nothing."""
-    run = _Run(trigger, use_model, on_batch)
+    run = _Run(trigger, use_model, extract, on_batch)
     started = time.monotonic()
     try:
         while step := run.next_step():
@@ -65,7 +66,9 @@ def consolidate(
 
 
 class _Run:
-    def __init__(self, trigger: str, use_model: bool, on_batch: Callable[[int], object] | None) -> None:
+    def __init__(
+        self, trigger: str, use_model: bool, extract: bool, on_batch: Callable[[int], object] | None
+    ) -> None:
         self.trigger, self.on_batch = trigger, on_batch
         self.turn = Turn()
         self.model = Model(enabled=use_model, before_call=self.turn.take)
@@ -73,7 +76,7 @@ class _Run:
         self.summaries: list[str] = []
         self.may_revisit = self.model.is_available and (trigger == "manual" or is_worth_retrying())
         # Bounded by what is there now, so that busy writers cannot keep the caller waiting for ever.
-        last_event = Event.objects.aggregate(last=Max("pk"))["last"] or 0
+        last_event = (extract and Event.objects.aggregate(last=Max("pk"))["last"]) or 0
         self.events = Event.objects.filter(awaits_extraction=True, pk__lte=last_event)
         self.last_capture: int | None = None
 

@@ -68,8 +68,7 @@ def _suspicion(old: Clause, new: Clause) -> Verdict:
     if old.who == new.who:
         is_person = (
             old.who == ("self",)
-            or (old.who[-1:]
-            and old.who[-1] in RELATIONS)
+            or (old.who[-1:] and old.who[-1] in RELATIONS)
             or all(token.kind == "name" for token in old.subject)
         )
         related = (

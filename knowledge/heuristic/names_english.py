@@ -110,8 +110,7 @@ def _read(text: str, match: re.Match[str]) -> tuple[Name, int, int] | None:
     while parts and (
         parts[0].lower() in _NOT_NAMES
         or _CALENDAR.fullmatch(parts[0])
-        or (parts[0].islower()
-        and parts[0] in ("de", "van", "von", "da"))
+        or (parts[0].islower() and parts[0] in ("de", "van", "von", "da"))
     ):
         start += len(parts.pop(0)) + 1
     while parts and (parts[-1] in ("I", "of", "Project") or _CALENDAR.fullmatch(parts[-1])):
