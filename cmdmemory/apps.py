@@ -8,13 +8,17 @@ class CommandMemoryConfig(AppConfig):
     verbose_name = _("Commands")
 
     def ready(self) -> None:
+        from config.health import findings
         from config.hooks import dispatch
         from config.process import jobs, loops
+        from config.site import overview
 
         # Imported on first use: the parser and its tables would slow every command's start.
         dispatch.register(lambda event: import_string("cmdmemory.hooks.handle_event")(event))
         loops.register(review_rules, seconds=0.1)
         jobs.schedule("cmdmemory.runs.pruning.prune_runs", minutes=60)
+        findings.register(lambda: import_string("cmdmemory.reports.health.check_command_memory")())
+        overview.register(lambda since: import_string("cmdmemory.reports.overview.describe")(since))
 
 
 def review_rules() -> None:

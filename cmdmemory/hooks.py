@@ -55,6 +55,11 @@ def _bash_command(event: HookEvent) -> str:
     return command.strip() if isinstance(command, str) else ""
 
 
+def _is_owners_claude(event: HookEvent) -> bool:
+    """Rules are Claude Code's, so a run in Cursor earns none."""
+    return event.local and not event.text("client")
+
+
 def _is_heard(event: HookEvent) -> bool:
     return event.live and event.grant.allows(Scope.COMMANDS)
 
@@ -79,7 +84,7 @@ def _after(event: HookEvent, conversation: Conversation, folder: str, command: s
         command=command,
         result=result if event.local else replace(result, output_path=""),
         occurred_at=event.occurred_at,
-        counts_for_rules=event.local and event.text("permission_mode") != "bypassPermissions",
+        counts_for_rules=_is_owners_claude(event) and event.text("permission_mode") != "bypassPermissions",
     )
     if run and run.lesson and event.name == "PostToolUseFailure" and _is_heard(event):
         return remind_after(
@@ -89,7 +94,7 @@ def _after(event: HookEvent, conversation: Conversation, folder: str, command: s
 
 
 def _at_turn(event: HookEvent, conversation: Conversation, folder: str) -> None:
-    prompt, project = event.text("prompt"), lock_project(folder) if event.local else None
+    prompt, project = event.text("prompt"), lock_project(folder) if _is_owners_claude(event) else None
     if NOTIFICATION in prompt:
         settle_background_runs(
             conversation=conversation, prompt=prompt, now=event.occurred_at, local=event.local

@@ -1,10 +1,7 @@
 from rest_framework import serializers
 
-from cmdmemory.lessons.editing import LONGEST_ADVICE, LONGEST_FIX
+from cmdmemory.limits import LONGEST_ADVICE, LONGEST_COMMAND, LONGEST_FIX, LONGEST_PATH
 from cmdmemory.models import Lesson, NeverAllow, Rule
-from cmdmemory.shell.parse import MAX_LENGTH
-
-LONGEST_PATH = 4096
 
 
 class RawTextField(serializers.CharField):
@@ -82,7 +79,7 @@ class LessonChange(serializers.Serializer[None]):
 
 class NewLesson(LessonChange):
     project = serializers.CharField(max_length=LONGEST_PATH)
-    command = serializers.CharField(max_length=MAX_LENGTH)
+    command = serializers.CharField(max_length=LONGEST_COMMAND)
     muted = None  # type: ignore[assignment]
 
 
@@ -101,6 +98,6 @@ class Explanation(serializers.Serializer[None]):
 
 
 class RevokeRequest(serializers.Serializer[None]):
-    command = serializers.CharField(max_length=MAX_LENGTH)
+    command = serializers.CharField(max_length=LONGEST_COMMAND)
     cwd = serializers.CharField(max_length=LONGEST_PATH)
     undo = serializers.BooleanField(default=False)

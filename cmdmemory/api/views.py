@@ -50,6 +50,10 @@ class CommandsView(APIView):
             rows &= Q(project__key=key_of(self.folder(named))) | Q(project=None)
         return rows
 
+    def require_writer(self) -> None:
+        if not grant_of(self.request).allows(Scope.WRITE):
+            raise PermissionDenied("This token lacks the write permission.")
+
     def require_owner(self) -> None:
         if not grant_of(self.request).local:
             raise PermissionDenied("Only the owner's token may change a project's settings files.")
@@ -70,6 +74,7 @@ class Lessons(CommandsView, ListAPIView[Lesson]):
     @extend_schema(request=serializers.NewLesson, responses={201: serializers.LessonSerializer})
     def post(self, request: Request) -> Response:
         """Add a lesson of your own."""
+        self.require_writer()
         fields = self.read(serializers.NewLesson, request.data)
         lesson = add_lesson(folder=self.folder(fields.pop("project")), **fields)
         return Response(serializers.LessonSerializer(lesson).data, status=201)
@@ -79,6 +84,7 @@ class OneLesson(CommandsView):
     @extend_schema(request=serializers.LessonChange, responses=serializers.LessonSerializer)
     def patch(self, request: Request, pk: int) -> Response:
         """Edit or mute a lesson."""
+        self.require_writer()
         lesson = get_object_or_404(Lesson.objects.filter(self.visible()), pk=pk)
         lesson = edit_lesson(lesson=lesson, **self.read(serializers.LessonChange, request.data))
         return Response(serializers.LessonSerializer(lesson).data)

@@ -8,9 +8,9 @@ from cmdmemory.causes.kinds import Cause, Kind, kind_of
 from cmdmemory.causes.lines import state_failure, telling_lines
 from cmdmemory.causes.missing import missing_thing
 from cmdmemory.causes.volatile import plain_lines, steady
+from cmdmemory.limits import LONGEST_OUTPUT
 from cmdmemory.shell.naming import command_name, command_stem
 
-MAX_OUTPUT = 30_000
 MAX_SIGNATURE = 200
 LINES_IN_SIGNATURE = 3
 LAST_WORDS = 3
@@ -18,8 +18,8 @@ LAST_WORDS = 3
 
 def find_cause(command: str, output: str, project: str = "") -> Cause:
     """The project's own folder is left out, so that a cause is the same in every project."""
-    if len(output) > MAX_OUTPUT:
-        output = f"{output[: MAX_OUTPUT // 2]}\n{output[-MAX_OUTPUT // 2 :]}"
+    if len(output) > LONGEST_OUTPUT:
+        output = f"{output[: LONGEST_OUTPUT // 2]}\n{output[-LONGEST_OUTPUT // 2 :]}"
     if project.count("/") > 1:
         output = re.sub(rf"{re.escape(project)}(?![\w-]|\.\w)", "/project", output)
     lines = plain_lines(re.sub(r"\A(?:Error: )?Exit code \d+", "", output))

@@ -4,15 +4,16 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import pairwise
 
 from cmdmemory.causes.kinds import Cause, Kind
 from cmdmemory.fixes.remedies import could_cure, is_dangerous
+from cmdmemory.limits import LONGEST_FIX
 from cmdmemory.risk.classify import classify
 from cmdmemory.risk.verdict import Risk
 from cmdmemory.shell.naming import main_step, program, without_launcher
 from cmdmemory.shell.parse import Step, parse
 
-MAX_FIX_LENGTH = 300
 MAX_STEPS = 3
 
 _SAME_TOOL = [
@@ -25,17 +26,11 @@ _SAME_TOOL = [
     (r"^g(make|sed|awk|grep)\b", r"\1"),
 ]
 _COSMETIC = re.compile(r"-[qvsx]+|--|--(?:quiet|verbose|silent|no-color|color.*|tb.*)")
-_RUNS_NOTHING = {
-    "--help",
-    "-h",
-    "--version",
-    "-V",
-    "--dry-run",
-    "--collect-only",
-    "--co",
-    "--list",
-    "--listTests",
-}
+# A command that passes by doing less has fixed nothing.
+_DOES_LESS = re.compile(
+    r"-[hVkmt]|-run|-Dskip\w+|--(?:help|version|dry-run|co|collect-only|list\w*|ignore\S*|deselect\S*|skip\S*"
+    r"|exclude\S*|filter\S*|grep\S*|test\w*Pattern\S*|passWithNoTests|if-present|lf)"
+)
 # With other tools a new flag may be what makes the command destructive, as in `git push -f`.
 _BUILDS_OR_RUNS = re.compile(
     r"(?:python|node|java|javac|ruby|php|gcc|g\+\+|cc|clang|cmake|make|tsc|pytest|uvicorn|flask|vite|mvn|gradle"
@@ -68,7 +63,7 @@ def find_fix(failed: str, cause: Cause, worked: str, between: Callable[[], Seque
         fix = step_fix if step_fix and only_flags_changed else Fix(worked, is_step=False)
     else:
         fix = None
-    return fix if fix and len(fix.command) <= MAX_FIX_LENGTH else None
+    return fix if fix and len(fix.command) <= LONGEST_FIX else None
 
 
 def _essence(command: str, *, flags: bool = True) -> list[str]:
@@ -87,7 +82,7 @@ def _core(step: Step) -> list[str]:
 
 def _does_the_same(before: Step, after: Step, cause: Cause) -> bool:
     old, new = _core(before), _core(after)
-    if program(old) != program(new) or _RUNS_NOTHING & (set(new) - set(old)):
+    if program(old) != program(new) or any(map(_DOES_LESS.fullmatch, set(new) - set(old))):
         return False
     lost = [word for word in _operands(old) if word not in new]
     gained = [word for word in _operands(new) if word not in old]
@@ -100,10 +95,9 @@ def _does_the_same(before: Step, after: Step, cause: Cause) -> bool:
 
 def _operands(words: list[str]) -> list[str]:
     """The words that are neither a flag nor, for all we know, a flag's value."""
-    pairs = zip(words, words[1:], strict=False)
     return [
         word
-        for previous, word in pairs
+        for previous, word in pairwise(words)
         if not word.startswith("-")
         and (not previous.startswith("-") or "=" in previous or _COSMETIC.fullmatch(previous))
     ]

@@ -13,9 +13,6 @@ from cmdmemory.shell.naming import command_name
 from config.errors import FamiliarError
 from config.privacy.redaction import scrub
 
-LONGEST_ADVICE = 1000
-LONGEST_FIX = 300
-
 
 @transaction.atomic
 def add_lesson(

@@ -1,12 +1,12 @@
 """What a failure or a success teaches. The caller holds the project's lock."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db.models import Count, Max, Q, Sum
 
 from cmdmemory.causes.kinds import Cause, Kind
 from cmdmemory.fixes.finding import find_fix
-from cmdmemory.models import Lesson, Reminder, Run
+from cmdmemory.models import Lesson, Reminder, Run, Tally
 from cmdmemory.models.keys import key_of
 from cmdmemory.runs.outcome import Outcome
 from cmdmemory.shell.naming import command_name, command_stem
@@ -43,11 +43,17 @@ def learn_from_failure(*, run: Run, name: str, cause: Cause) -> Lesson:
     lesson = find_lesson(project_id=run.project_id, name=name, cause=cause)
     # A spool or an import may bring a failure that is older than what is known.
     if lesson.pk is None or run.occurred_at >= lesson.last_failed_at:
-        lesson.command, lesson.last_failed_at, lesson.retired = name, run.occurred_at, False
+        lesson.command, lesson.last_failed_at = name, run.occurred_at
+        lesson.retired = has_worked_since(run.project_id, [name], run.occurred_at)
     lesson.spellings = [*(other for other in lesson.spellings if other != name), name][-MAX_SPELLINGS:]
     lesson.failure_count += 1
     lesson.save()
     return lesson
+
+
+def has_worked_since(project_id: int | None, names: list[str], moment: datetime) -> bool:
+    keys = [key_of(project_id, name) for name in names]
+    return Tally.objects.filter(key__in=keys, last_success_at__gt=moment).exists()
 
 
 def learn_from_success(*, run: Run, name: str) -> None:

@@ -6,7 +6,7 @@ from django.db.models import F
 
 from cmdmemory.causes.kinds import Kind
 from cmdmemory.lessons import wording
-from cmdmemory.lessons.learning import stem_key
+from cmdmemory.lessons.learning import has_worked_since, stem_key
 from cmdmemory.models import Conversation, Lesson, Project, Reminder, Tally
 from cmdmemory.models.keys import key_of
 from cmdmemory.rules.habits import lacks_rule
@@ -103,8 +103,7 @@ def _is_about(lesson: Lesson, name: str) -> bool:
 def _is_dealt_with(lesson: Lesson, name: str) -> bool:
     """Since the last failure, this spelling has worked or the fix's step has been run."""
     commands = [name, lesson.fix.rpartition(" && ")[2]] if lesson.fix_is_step else [name]
-    tallies = Tally.objects.filter(key__in=[key_of(lesson.project_id, command) for command in commands])
-    return lesson.kind != Kind.MANUAL and tallies.filter(last_success_at__gt=lesson.last_failed_at).exists()
+    return lesson.kind != Kind.MANUAL and has_worked_since(lesson.project_id, commands, lesson.last_failed_at)
 
 
 def _note(conversation: Conversation, lesson: Lesson, moment: str, now: datetime) -> None:

@@ -5,14 +5,15 @@ from typing import Any
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from cmdmemory.causes.signature import MAX_OUTPUT, find_cause
+from cmdmemory.causes.signature import find_cause
 from cmdmemory.lessons.advice import advise
+from cmdmemory.limits import LONGEST_OUTPUT
 from cmdmemory.models import Rule
 from cmdmemory.models.keys import key_of
 from cmdmemory.risk.classify import classify
 from cmdmemory.risk.verdict import Permission, Reason
 from cmdmemory.rules.patterns import any_matches, forbids
-from cmdmemory.rules.settings_file import SHARED, project_files, read_settings, user_folders
+from cmdmemory.rules.settings_file import project_files, user_file
 from cmdmemory.rules.standing import destination_of, file_for
 from cmdmemory.rules.syncing import never_allowed_in
 from cmdmemory.runs.projects import find_project
@@ -53,7 +54,7 @@ def explain_command(
         rules += [] if obstacle else [permission.rule]
     explanation = {"risk": verdict.risk.value, "rules": rules, "reason": " ".join(sentences)}
     if output is not None:
-        cause = find_cause(command, scrub(output, MAX_OUTPUT), folder)
+        cause = find_cause(command, scrub(output, LONGEST_OUTPUT), folder)
         explanation |= {"signature": cause.signature, "advice": advise(cause.kind, cause.subject)}
     return explanation
 
@@ -72,7 +73,7 @@ def _obstacle(permission: Permission, folder: str, local: bool) -> str:
     if destination_of(permission.risk, current().commands) == "off":
         return gettext("such rules are turned off in the settings.")
     if local and folder:
-        for file in (*project_files(folder).values(), read_settings(user_folders()[0] / SHARED)):
+        for file in (*project_files(folder).values(), user_file()):
             if any_matches(file.rules("ask") + file.rules("deny"), permission.command):
                 return gettext("your own ask or deny rule in %(file)s comes first.") % {"file": file.path}
     if (rule := _stored(permission, folder)) and rule.state == Rule.State.DELETED:

@@ -62,7 +62,7 @@ class Usage:
             # A file named like a flag would turn `*.py` into that flag.
             if word.is_glob and word.text[0] in "*?[" and self.flags != ANY_FLAG and not self.plain_reader:
                 raise RiskyError(Reason.EXPANSION, word.source)
-            if word.text == "--" or self.flags == ANY_FLAG and word.text.startswith("-"):
+            if word.text == "--" or (self.flags == ANY_FLAG and word.text.startswith("-")):
                 continue  # What follows `--` is still checked as a flag: npm and cargo hand it on.
             if word.text.startswith("-") and word.text != "-":
                 flags.update(self._read_flags(word, words, project))

@@ -1,15 +1,15 @@
 """Claude Code's settings files: the rules in them, and the records that mark some as ours."""
 
-import json
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
-from cmdmemory.rules.json_text import put
 from config.errors import FamiliarError
-from config.store.files import write_atomically
+from config.store.json_files import Document, edit_json, read_json
+from config.store.text_files import edit_text
 
 SHARED, LOCAL = "settings.json", "settings.local.json"
 LARGEST_FILE = 5_000_000
@@ -24,8 +24,7 @@ class SettingsFile:
     """If it cannot be understood, it has a `problem`, seems empty and is never written."""
 
     path: Path
-    text: str = "{}\n"
-    data: dict[str, Any] = field(default_factory=dict)
+    data: Document = field(default_factory=dict)
     problem: str = ""
 
     def rules(self, verdict: str) -> list[str]:
@@ -33,18 +32,17 @@ class SettingsFile:
 
     def records(self) -> dict[str, dict[str, Any]]:
         """By command."""
-        return {_command_of(record): record for record in self._list(_RECORDS) if _command_of(record)}
+        return {command: record for record in self._list(_RECORDS) if (command := _command_of(record))}
 
     def our_rule(self, command: str) -> str:
         """The rule that the command's record stands for, if it is still allowed."""
         record = self.records().get(command)
         if record is None:
             return ""
-        forms = [f"Bash({command} *)", f"Bash({command}:*)", f"Bash({command})"]
-        allowed = self.rules("allow")
-        return next(
-            (rule for rule in ([record["rule"]] if "rule" in record else forms) if rule in allowed), ""
+        forms = (
+            [record["rule"]] if "rule" in record else [f"Bash({command}{end})" for end in (" *", ":*", "")]
         )
+        return next((rule for rule in forms if rule in self.rules("allow")), "")
 
     def add(self, *, command: str, rule: str, approved_count: int) -> None:
         record = {
@@ -56,90 +54,81 @@ class SettingsFile:
         }
         if rule != f"Bash({command} *)":
             record["rule"] = rule  # or a wildcard that the person adds later would pass for ours
+
+        def change(file: SettingsFile) -> None:
+            if rule not in file.rules("allow"):
+                file._store(_ALLOW, [*file._list(_ALLOW), rule])
+                file._store(_RECORDS, [*file._other_records(command), record])
+
         is_new = not self.path.exists()
-        self._save([*self._list(_ALLOW), rule], [*self._other_records(command), record])
+        self._edit(change)
         if is_new and self.path.name == LOCAL:
             _keep_out_of_git(self.path.parent.parent)
 
     def remove(self, command: str) -> None:
-        ours = self.our_rule(command)
-        self._save(
-            [rule for rule in self._list(_ALLOW) if not ours or rule != ours], self._other_records(command)
-        )
+        def change(file: SettingsFile) -> None:
+            if ours := file.our_rule(command):
+                file._store(_ALLOW, [rule for rule in file._list(_ALLOW) if rule != ours])
+            file._store(_RECORDS, file._other_records(command))
+
+        self._edit(change)
 
     def _list(self, keys: tuple[str, str]) -> list[Any]:
         return list(self.data.get(keys[0], {}).get(keys[1], []))
 
+    def _store(self, keys: tuple[str, str], items: list[Any]) -> None:
+        self.data.setdefault(keys[0], {})[keys[1]] = items
+
     def _other_records(self, command: str) -> list[Any]:
         return [record for record in self._list(_RECORDS) if _command_of(record) != command]
 
-    def _save(self, allow: list[Any], records: list[Any]) -> None:
-        if problem := self.problem or self._reason_not_to_write():
+    def _edit(self, change: Callable[["SettingsFile"], None]) -> None:
+        if problem := self.problem or _reason_not_to_write(self.path):
             raise FamiliarError(problem)
-        text = put(put(self.text, _ALLOW, allow), _RECORDS, records)
-        try:
-            self.path.parent.mkdir(exist_ok=True)
-            write_atomically(self.path, text.encode(errors="backslashreplace"), mode=0o644)
-        except OSError as error:
-            raise FamiliarError(f"{self.path} cannot be written: {error.strerror}.") from error
-        self.text, self.data = text, json.loads(text.lstrip("\ufeff"))
-
-    def _reason_not_to_write(self) -> str:
-        target = Path(os.path.realpath(self.path))
-        for folder in user_folders():
-            if os.path.realpath(folder) == str(target.parent) or os.path.realpath(folder / SHARED) == str(
-                target
-            ):
-                return f"{self.path} holds your user-wide settings, which Familiar never changes."
-        if self.path.is_symlink() and not target.exists():
-            return f"{self.path} is a link to a file that does not exist."
-        if target.exists() and not os.access(target, os.W_OK):
-            return f"{self.path} is read-only."
-        if read_settings(self.path).text != self.text:
-            return f"{self.path} changed while Familiar was reading it."
-        return ""
-
-
-def user_folders() -> list[Path]:
-    chosen = os.environ.get("CLAUDE_CONFIG_DIR")
-    return [*([Path(chosen)] if chosen else []), Path.home() / ".claude"]
+        edit_json(self.path, lambda document: change(_checked(self.path, document)))
+        self.data = read_settings(self.path).data
 
 
 def project_files(folder: str) -> dict[str, SettingsFile]:
     return {name: read_settings(Path(folder, ".claude", name)) for name in (SHARED, LOCAL)}
 
 
+def user_file() -> SettingsFile:
+    return read_settings(_user_folders()[0] / SHARED)
+
+
 def read_settings(path: Path) -> SettingsFile:
     try:
-        if not path.exists():
-            return SettingsFile(path)
-        if not path.is_file() or path.stat().st_size > LARGEST_FILE:
-            return SettingsFile(path, problem=f"{path} is not a regular file under 5 MB.")
-        text = path.read_bytes().decode()
-        if not text.strip():
-            return SettingsFile(path)
-        data = json.loads(text.lstrip("\ufeff"), parse_constant=_refuse)
-    except OSError as error:
-        return SettingsFile(path, problem=f"{path} cannot be read: {error.strerror}.")
-    except (ValueError, RecursionError) as error:
-        return SettingsFile(path, problem=f"{path} is not valid JSON: {error}.")
-    if fault := _wrong_shape(data):
-        return SettingsFile(path, problem=f"{path} is not valid settings JSON: {fault}.")
-    return SettingsFile(path, text, data)
+        if os.path.isfile(path) and os.path.getsize(path) > LARGEST_FILE:
+            raise FamiliarError(f"{path} is larger than 5 MB.")
+        return _checked(path, read_json(path))
+    except FamiliarError as error:
+        return SettingsFile(path, problem=error.message)
 
 
-def _refuse(constant: str) -> NoReturn:
-    raise ValueError(f"{constant} is not a JSON value")
-
-
-def _wrong_shape(data: Any) -> str:
-    if not isinstance(data, dict):
-        return "it must hold an object"
+def _checked(path: Path, document: Document) -> SettingsFile:
     for outer, inner in _LISTS:
-        if not isinstance(data.get(outer, {}), dict):
-            return f"{outer} must be an object"
-        if not isinstance(data.get(outer, {}).get(inner, []), list):
-            return f"{outer}.{inner} must be a list"
+        section = document.get(outer, {})
+        if not isinstance(section, dict) or not isinstance(section.get(inner, []), list):
+            raise FamiliarError(
+                f"In {path}, {outer}.{inner} must be a list. Familiar leaves it alone until it is."
+            )
+    return SettingsFile(path, document)
+
+
+def _user_folders() -> list[Path]:
+    chosen = os.environ.get("CLAUDE_CONFIG_DIR")
+    return [*([Path(chosen)] if chosen else []), Path.home() / ".claude"]
+
+
+def _reason_not_to_write(path: Path) -> str:
+    target = os.path.realpath(path)
+    if any(
+        target == os.path.realpath(folder / name) for folder in _user_folders() for name in (SHARED, LOCAL)
+    ):
+        return f"{path} holds your user-wide settings, where Familiar never writes a rule."
+    if any(part.is_symlink() and not part.exists() for part in (path, path.parent)):
+        return f"{path} is behind a link that leads nowhere."
     return ""
 
 
@@ -149,10 +138,13 @@ def _command_of(record: Any) -> str:
 
 
 def _keep_out_of_git(project: Path) -> None:
-    """As Claude Code does when it makes this file: `git add -A` must not share one person's approvals."""
-    exclude, line = project / ".git" / "info" / "exclude", f"/.claude/{LOCAL}\n".encode()
-    with suppress(OSError):
-        exclude.parent.mkdir(exist_ok=True)
-        known = exclude.read_bytes() if exclude.exists() else b""
-        if line not in known:
-            write_atomically(exclude, known + (b"\n" if known[-1:] not in b"\n" else b"") + line, mode=0o644)
+    """`git add -A` must not share one person's approvals."""
+    line = f"/.claude/{LOCAL}"
+
+    def add_line(text: str | None) -> str | None:
+        lines = (text or "").splitlines()
+        return text if line in lines else "\n".join([*lines, line, ""])
+
+    if (project / ".git").is_dir():
+        with suppress(FamiliarError):
+            edit_text(project / ".git" / "info" / "exclude", add_line)

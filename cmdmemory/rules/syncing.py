@@ -9,7 +9,7 @@ from cmdmemory.models import NeverAllow, Project, Rule
 from cmdmemory.models.keys import key_of
 from cmdmemory.risk.classify import classify
 from cmdmemory.rules.patterns import any_matches, forbids
-from cmdmemory.rules.settings_file import SHARED, SettingsFile, project_files, read_settings, user_folders
+from cmdmemory.rules.settings_file import SettingsFile, project_files, user_file
 from cmdmemory.rules.standing import DUE, Evidence, file_for, next_state
 from config.errors import FamiliarError
 from config.options.file import current
@@ -23,7 +23,7 @@ def sync_rules(project: Project) -> None:
         return  # moved, unmounted or on another server's machine: nothing can be concluded
     files = project_files(project.path)
     adopt_records(project, files)
-    theirs = [*files.values(), read_settings(user_folders()[0] / SHARED)]
+    theirs = [*files.values(), user_file()]
     never_allowed = never_allowed_in(project)
     one_offs = Q(state=State.COUNTING, clicked=False, approval_count=0, file_name="") & Q(
         success_count__lt=min(2, current().commands.promotion_count)

@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from datetime import datetime
 
+from cmdmemory.limits import LONGEST_OUTPUT
 from cmdmemory.models import Conversation
 from cmdmemory.runs.outcome import Outcome, Result, read_clean_exit
 from cmdmemory.runs.projects import lock_project
@@ -12,7 +13,6 @@ from cmdmemory.runs.recording import find_run, settle_run
 from config.privacy.redaction import scrub
 
 NOTIFICATION = "<task-notification>"
-LONGEST_OUTPUT = 30_000
 
 
 def settle_background_runs(*, conversation: Conversation, prompt: str, now: datetime, local: bool) -> None:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import pairwise
 from typing import Any
 
 from cmdmemory.causes.kinds import Kind
@@ -83,7 +84,7 @@ def _may_mask_failure(command: str, forgiven: bool) -> bool:
         return forgiven or bool(re.search(r"[|;\n]|(?<![&>])&(?![&>])", command.strip()))
     return any(
         (forgiven or step.joiner != "&&") and (step.is_piped or not set(previous.argv[:1]) <= _CANNOT_MATTER)
-        for previous, step in zip(steps, steps[1:], strict=False)
+        for previous, step in pairwise(steps)
     )
 
 

@@ -2,18 +2,19 @@
 
 from datetime import datetime
 
-from django.db.models import F
+from django.db.models import F, Value
+from django.db.models.functions import Coalesce, Greatest
 
 from cmdmemory.causes.signature import find_cause
 from cmdmemory.causes.volatile import plain_lines
 from cmdmemory.lessons.learning import learn_from_failure, learn_from_success, refresh_global_lesson
+from cmdmemory.limits import LONGEST_COMMAND
 from cmdmemory.models import Conversation, Project, Run, Tally
 from cmdmemory.models.keys import key_of
 from cmdmemory.risk.classify import classify
 from cmdmemory.rules.counting import count_success
 from cmdmemory.runs.outcome import Outcome, Result
 from cmdmemory.shell.naming import command_name
-from cmdmemory.shell.parse import MAX_LENGTH
 
 FAILURE_EXCERPT = 2000
 OTHER_EXCERPT = 300
@@ -38,7 +39,7 @@ def record_run(
         project=project,
         tool_use_id=_short_id(tool_use_id),
         # Still too long to parse once cut, so that its harmless beginning never passes for the whole.
-        command=command[: MAX_LENGTH + 1],
+        command=command[: LONGEST_COMMAND + 1],
         occurred_at=occurred_at,
         counts_for_rules=counts_for_rules,
     )
@@ -72,16 +73,16 @@ def settle_run(*, run: Run, result: Result) -> None:
 def _count(run: Run, name: str) -> None:
     key, worked = key_of(run.project_id, name), run.outcome == Outcome.SUCCESS
     counter = "success_count" if worked else "failure_count"
-    stamp = {"last_success_at": run.occurred_at} if worked else {}
+    moment = Value(run.occurred_at)
+    stamp = {"last_success_at": Greatest(Coalesce("last_success_at", moment), moment)} if worked else {}
     if not Tally.objects.filter(key=key).update(**{counter: F(counter) + 1}, **stamp):
-        could_have_rule = bool(classify(name, run.project.path).permissions)
         Tally.objects.create(
             key=key,
             project=run.project,
             command=name,
-            could_have_rule=could_have_rule,
+            could_have_rule=bool(classify(name, run.project.path).permissions),
+            last_success_at=run.occurred_at if worked else None,
             **{counter: 1},
-            **stamp,
         )
 
 

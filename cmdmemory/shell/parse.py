@@ -13,8 +13,7 @@ from functools import lru_cache
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-MAX_LENGTH = 4000
-MAX_NESTING = 50
+from cmdmemory.limits import DEEPEST_NESTING, LONGEST_COMMAND
 
 _BASH = Language(tree_sitter_bash.language())
 _CONTAINERS = {"program", "list", "pipeline", "redirected_statement", "command", "variable_assignments"}
@@ -86,7 +85,7 @@ class _NotPlainError(Exception):
 
 
 def parse(command: str) -> Script:
-    return Script(obstacle=Obstacle.TOO_LARGE) if len(command) > MAX_LENGTH else _parse(command)
+    return Script(obstacle=Obstacle.TOO_LARGE) if len(command) > LONGEST_COMMAND else _parse(command)
 
 
 @lru_cache(maxsize=256)
@@ -104,7 +103,7 @@ def _parse(command: str) -> Script:
 
 
 def _tokens(node: Node, depth: int) -> Iterator[Node]:
-    if depth > MAX_NESTING:
+    if depth > DEEPEST_NESTING:
         raise _NotPlainError(Obstacle.TOO_LARGE)
     for child in node.children:
         if child.type in _CONTAINERS or child.type == "declaration_command":

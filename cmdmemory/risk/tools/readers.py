@@ -28,6 +28,7 @@ USAGES = [
     _lister("ls, stat, realpath, readlink, basename, dirname", ANY_FLAG, ANY),
     _lister("pwd, true, false, which, whereis, type, command -v, seq, sleep, tr", ANY_FLAG, ANY),
     _lister("echo", ANY_FLAG, ANY),
+    _lister("printf", operands=ANY, pattern=r"(?:[^%\\]|%s|\\[nt])*"),  # `%n` would set a variable
     _lister("test", "-e -f -d -s -x -r -w -L -n -z", ANY),
     _lister("du", "-h -s -a -c -k -m -x -d= --max-depth= --summarize --human-readable --exclude=.*", ANY),
     _lister(

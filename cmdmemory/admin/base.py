@@ -1,0 +1,101 @@
+"""What the Commands pages share. They import services late, since every command loads the admin."""
+
+from typing import TYPE_CHECKING, Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db.models import Model
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path, reverse
+from django.utils.html import format_html
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.text import Truncator, capfirst
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
+
+from cmdmemory.limits import LONGEST_PATH
+from cmdmemory.models import Project
+from config.options.file import current
+
+if TYPE_CHECKING:
+    from cmdmemory.rules.decisions import Revocation
+
+
+class CommandsAdmin(admin.ModelAdmin):
+    list_select_related = ["project"]
+    list_per_page = 50
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False  # no stock form: every change goes through a service
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        context = {"title": capfirst(self.opts.verbose_name_plural), "options": current().commands}
+        return super().changelist_view(request, context)
+
+    def render_page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
+        folders = Project.objects.values_list("path", flat=True)
+        common = self.admin_site.each_context(request) | {"opts": self.opts, "folders": folders}
+        return TemplateResponse(request, f"cmdmemory/{template}.html", common | context)
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(require_POST(self.act_on_row))
+        name = f"cmdmemory_{self.opts.model_name}_act"
+        return [path("<int:pk>/do/<str:action>/", view, name=name), *super().get_urls()]
+
+    def act_on_row(self, request: HttpRequest, pk: int, action: str) -> HttpResponse:
+        """One of the list's actions, for one row and with one click."""
+        if action not in (self.actions or []):
+            raise Http404
+        getattr(self, action)(request, self.model.objects.filter(pk=pk))
+        back = request.headers.get("Referer", "")
+        return redirect(back) if url_has_allowed_host_and_scheme(back, request.get_host()) else self.to_list()
+
+    def to_list(self) -> HttpResponse:
+        return redirect(f"admin:cmdmemory_{self.opts.model_name}_changelist")
+
+    @admin.display(description=_("project"), ordering="project__path")
+    def place(self, row: Any) -> str:
+        if row.project is None:
+            return str(_("All projects"))
+        return format_html('<span title="{}">{}</span>', row.project.path, row.project.name)
+
+
+def folder_field(**options: Any) -> forms.CharField:
+    widget = forms.TextInput({"list": "folders", "class": "vLargeTextField"})
+    return forms.CharField(label=_("Project folder"), max_length=LONGEST_PATH, widget=widget, **options)
+
+
+def command_field(**options: Any) -> forms.CharField:
+    return forms.CharField(
+        widget=forms.TextInput({"class": "vLargeTextField", "spellcheck": "false"}), **options
+    )
+
+
+def code(text: str) -> str:
+    return format_html("<code>{}</code>", Truncator(text).chars(120))
+
+
+def row_button(row: Model, action: str, label: object, tone: str = "") -> str:
+    url = reverse(f"admin:cmdmemory_{row._meta.model_name}_act", args=[row.pk, action])
+    return format_html(
+        '<button class="btn small {}" formaction="{}" formnovalidate>{}</button>', tone, url, label
+    )
+
+
+def badge(text: object, tone: str = "") -> str:
+    return format_html('<span class="badge {}">{}</span>', tone, text)
+
+
+def report_revocation(request: HttpRequest, revocation: "Revocation") -> None:
+    messages.success(request, _("“%(command)s” is now never allowed.") % {"command": revocation.command})
+    for rule in revocation.kept:
+        messages.warning(request, _("Your own rule %(rule)s still allows it.") % {"rule": rule})
+    for problem in revocation.problems:
+        messages.error(request, problem)

@@ -1,0 +1,136 @@
+"""Lessons, with their fixes and examples."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
+
+from cmdmemory.admin.base import CommandsAdmin, badge, code, command_field, folder_field
+from cmdmemory.limits import LONGEST_ADVICE, LONGEST_COMMAND, LONGEST_FIX
+from cmdmemory.models import Lesson, Run
+from config.errors import FamiliarError
+
+EXAMPLES = 5
+_TONES = {Lesson.State.ACTIVE: "warning", Lesson.State.RETIRED: "ok", Lesson.State.MUTED: ""}
+
+
+class AdviceForm(forms.Form):
+    advice = forms.CharField(
+        label=_("Your advice"),
+        required=False,
+        max_length=LONGEST_ADVICE,
+        widget=forms.Textarea({"rows": 2, "class": "vLargeTextField"}),
+        help_text=_("The assistant reads this in place of Familiar's own advice."),
+    )
+    fix = command_field(
+        label=_("Fix"), required=False, max_length=LONGEST_FIX, help_text=_("The command that works.")
+    )
+    fix_is_step = forms.BooleanField(label=_("Run the fix first, then the command"), required=False)
+
+
+class NewLessonForm(AdviceForm):
+    field_order = ["folder", "command"]
+    folder = folder_field()
+    command = command_field(label=_("Command"), max_length=LONGEST_COMMAND)
+
+
+class StateFilter(admin.SimpleListFilter):
+    title = _("state")
+    parameter_name = "state"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> Any:
+        return Lesson.State.choices
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Lesson]) -> QuerySet[Lesson]:
+        if self.value() == Lesson.State.MUTED:
+            return queryset.filter(muted=True)
+        return (
+            queryset.filter(muted=False, retired=self.value() == Lesson.State.RETIRED)
+            if self.value()
+            else queryset
+        )
+
+
+class LessonAdmin(CommandsAdmin):
+    list_display = ["what", "remedy", "place", "failure_count", "standing", "last_failed_at"]
+    list_filter = [StateFilter, "project"]
+    search_fields = ["command", "signature", "fix"]
+    ordering = ["-last_failed_at"]
+    actions = ["mute", "unmute"]
+    change_list_template = "cmdmemory/lesson_list.html"
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return True
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Lesson]:
+        return Lesson.objects.learned()
+
+    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
+        from cmdmemory.lessons.editing import add_lesson
+        from cmdmemory.runs.projects import resolve_project
+
+        form = NewLessonForm(request.POST if request.method == "POST" else None, label_suffix="")
+        if form.is_valid():
+            folder = resolve_project(form.cleaned_data["folder"], local=True)
+            try:
+                lesson = add_lesson(**form.cleaned_data | {"folder": folder})
+            except FamiliarError as error:
+                form.add_error(error.field, error.message)
+            else:
+                return redirect("admin:cmdmemory_lesson_change", lesson.pk)
+        return self.render_page(request, "new", title=_("New lesson"), form=form)
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        from cmdmemory.lessons.editing import edit_lesson
+
+        lesson = self.get_object(request, object_id)
+        if lesson is None:
+            raise Http404
+        initial = {"advice": lesson.own_advice, "fix": lesson.fix, "fix_is_step": lesson.fix_is_step}
+        form = AdviceForm(
+            request.POST if request.method == "POST" else None, initial=initial, label_suffix=""
+        )
+        if form.is_valid():
+            edit_lesson(lesson=lesson, **form.cleaned_data)
+            messages.success(request, _("The lesson is saved."))
+            return redirect(request.path)
+        kin = [lesson] if lesson.project else Lesson.objects.filter(signature=lesson.signature)
+        examples = Run.objects.filter(lesson__in=kin).select_related("project").order_by("-pk")[:EXAMPLES]
+        context = {"lesson": lesson, "state": self.standing(lesson), "form": form, "examples": examples}
+        return self.render_page(request, "lesson", title=_("Lesson"), **context)
+
+    @admin.action(description=_("Mute the selected lessons"))
+    def mute(self, request: HttpRequest, lessons: QuerySet[Lesson]) -> None:
+        self._set_muted(request, lessons, muted=True)
+
+    @admin.action(description=_("Unmute the selected lessons"))
+    def unmute(self, request: HttpRequest, lessons: QuerySet[Lesson]) -> None:
+        self._set_muted(request, lessons, muted=False)
+
+    def _set_muted(self, request: HttpRequest, lessons: QuerySet[Lesson], *, muted: bool) -> None:
+        from cmdmemory.lessons.editing import edit_lesson
+
+        for lesson in lessons:
+            edit_lesson(lesson=lesson, muted=muted)
+        messages.success(request, _("Muted.") if muted else _("Unmuted."))
+
+    @admin.display(description=_("command"))
+    def what(self, lesson: Lesson) -> str:
+        return format_html(
+            '{}<div class="muted">{}</div>', code(lesson.command), lesson.signature or lesson.advice
+        )
+
+    @admin.display(description=_("fix"))
+    def remedy(self, lesson: Lesson) -> str:
+        return code(lesson.fix) if lesson.fix else ""
+
+    @admin.display(description=_("state"))
+    def standing(self, lesson: Lesson) -> str:
+        return badge(lesson.state.label, _TONES[lesson.state])

@@ -1,0 +1,141 @@
+"""Stores what the readers find, once. Nothing here counts towards an allow rule."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from django.db import transaction
+
+from cmdmemory.causes.kinds import Cause
+from cmdmemory.causes.signature import find_cause
+from cmdmemory.lessons.learning import find_lesson, refresh_global_lesson
+from cmdmemory.limits import LONGEST_OUTPUT
+from cmdmemory.models import Conversation, Lesson, NeverAllow, Run
+from cmdmemory.models.keys import key_of
+from cmdmemory.rules.decisions import never_allow, tidy_command
+from cmdmemory.runs.folders import project_folder
+from cmdmemory.runs.outcome import Outcome, Result
+from cmdmemory.runs.projects import find_project, lock_project, open_conversation
+from cmdmemory.runs.recording import find_run, record_run
+from cmdmemory.shell.naming import command_name, command_stem
+from config.importing.report import Report
+from config.options.file import current
+from config.privacy.recording import is_ignored
+from config.privacy.redaction import scrub, storable
+
+# A forked conversation's transcript repeats its parent's calls, with the same ids and times.
+SAME_MOMENT = timedelta(seconds=2)
+
+
+@dataclass(frozen=True)
+class PastRun:
+    """Not yet redacted."""
+
+    session_id: str
+    call_id: str
+    launch_folder: str
+    cwd: str
+    command: str
+    result: Result
+    occurred_at: datetime
+
+
+class Writer:
+    """One short transaction for each record, so that hooks never wait behind an import."""
+
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        # Kept here too, so that a dry run can tell which lessons there would be.
+        self._failures: Counter[str] = Counter()
+        self._seen: set[str] = set()
+        # A reader's own name for a lesson, and a command and output of it that were imported as a run.
+        self.examples: dict[tuple[str, ...], tuple[str, str]] = {}
+
+    def add_run(self, past: PastRun) -> None:
+        session_id, call_id = storable(past.session_id), storable(past.call_id)
+        folder = _folder(past.cwd, past.launch_folder)
+        if not folder:
+            return
+        if self._is_known(session_id, call_id, past):
+            self.report.already_known["runs"] += 1
+            return
+        command = scrub(past.command, LONGEST_OUTPUT)
+        result = replace(past.result, output=scrub(past.result.output, LONGEST_OUTPUT), output_path="")
+        self.report.added["runs"] += 1
+        if result.outcome is Outcome.FAILURE:
+            name = command_name(command, folder)
+            cause = find_cause(name, result.output, folder)
+            self._raise_failures(folder, name, cause, self._failure_count(folder, name, cause) + 1)
+        if not self.report.dry_run:
+            with transaction.atomic():
+                launch = storable(past.launch_folder)
+                record_run(
+                    conversation=open_conversation(
+                        session_id=session_id, launch_folder=launch, now=past.occurred_at
+                    ),
+                    project=lock_project(folder),
+                    tool_use_id=call_id,
+                    command=command,
+                    result=result,
+                    occurred_at=past.occurred_at,
+                )
+
+    def add_lesson(
+        self, *, cwd: str, command: str, output: str, failure_count: int, failed_at: datetime
+    ) -> None:
+        """A lesson whose runs may be gone. Its count is a floor, so runs already counted are not doubled."""
+        folder = _folder(cwd, cwd)
+        name = command_name(scrub(command), folder)
+        cause = find_cause(name, scrub(output, LONGEST_OUTPUT), folder)
+        if not folder or failure_count <= self._failure_count(folder, name, cause):
+            return
+        self._raise_failures(folder, name, cause, failure_count)
+        if not self.report.dry_run:
+            with transaction.atomic():
+                lesson = find_lesson(project_id=lock_project(folder).pk, name=name, cause=cause)
+                lesson.failure_count = failure_count
+                lesson.last_failed_at = lesson.last_failed_at if lesson.pk else failed_at
+                lesson.save()
+                refresh_global_lesson(lesson)
+
+    def add_never_allowed(self, *, cwd: str, command: str) -> None:
+        """Without a folder it holds in every project."""
+        folder = project_folder(storable(cwd), "", local=True)
+        name, project = tidy_command(command, folder), find_project(folder)
+        key = key_of(project and project.pk, name)
+        is_known = bool(project or not folder) and NeverAllow.objects.filter(key=key).exists()
+        (self.report.already_known if is_known else self.report.added)["never_allowed"] += 1
+        if not self.report.dry_run:
+            with transaction.atomic():
+                never_allow(command=name, project=lock_project(folder) if folder else None)
+
+    def _is_known(self, session_id: str, call_id: str, past: PastRun) -> bool:
+        mark = key_of(call_id, past.occurred_at, storable(past.cwd))
+        if mark in self._seen:
+            return True
+        self._seen.add(mark)
+        copies = Run.objects.filter(tool_use_id=call_id).values_list("occurred_at", flat=True)
+        if any(abs(moment - past.occurred_at) < SAME_MOMENT for moment in copies):
+            return True
+        conversation = Conversation.objects.filter(key=key_of(session_id)).first()
+        if conversation is None:
+            return False
+        was_pruned = conversation.pruned_until is not None and past.occurred_at < conversation.pruned_until
+        return was_pruned or find_run(conversation, call_id) is not None
+
+    def _failure_count(self, folder: str, name: str, cause: Cause) -> int:
+        project = find_project(folder)
+        stored = find_lesson(project_id=project.pk, name=name, cause=cause) if project else Lesson()
+        return max(stored.failure_count, self._failures[key_of(folder, command_stem(name), cause.signature)])
+
+    def _raise_failures(self, folder: str, name: str, cause: Cause, count: int) -> None:
+        if self._failure_count(folder, name, cause) < current().commands.lesson_failures <= count:
+            self.report.added["lessons"] += 1
+        self._failures[key_of(folder, command_stem(name), cause.signature)] = count
+
+
+def _folder(cwd: str, launch: str) -> str:
+    """The project, or nothing if the person has chosen not to record there."""
+    cwd, launch = storable(cwd), storable(launch)
+    is_unwanted = is_ignored([cwd, launch], current().recording.ignored_folders)
+    return "" if is_unwanted else project_folder(cwd, launch, local=True, launch_is_certain=False)
