@@ -11,6 +11,8 @@ from nudges.services.editing import save_backend
 
 class BackendAdmin(admin.ModelAdmin):
     form = BackendForm
+    change_list_template = "nudges/list.html"
+    when_empty = _("A backend is where you chat: your own gateway, opencode or Claude Code.")
     list_display = ("name", "kind", "place")
     readonly_fields = ("place",)
 

@@ -21,6 +21,7 @@ class ChannelAdmin(admin.ModelAdmin):
     form = ChannelForm
     change_form_template = "nudges/channel_form.html"
     change_list_template = "nudges/channel_list.html"
+    when_empty = _("The start of each reply is pushed to every device and channel listed here.")
     list_display = ("name", "kind", "service", "enabled", "last_error")
     actions = ("send_test",)
 

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from nudges.addresses import origin
 from nudges.models import Channel
+from nudges.models.backend import PERMISSIONS_WARNING
 from nudges.services.editing import validate_channel
 
 
@@ -73,6 +74,7 @@ class NudgeForm(SecretForm):
     forget = forms.BooleanField(label=_("Remove the saved data address"), required=False)
 
     class Meta:
+        help_texts = {"backend": PERMISSIONS_WARNING}
         widgets = {
             "message": forms.Textarea(attrs={"rows": 4, "class": "vLargeTextField"}),
             "time_zone": ZoneInput(attrs={"list": "zones"}),

@@ -4,7 +4,6 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.template.loader import render_to_string
-from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from nudges.models import Attempt
@@ -14,8 +13,9 @@ class AttemptAdmin(admin.ModelAdmin):
     """History is read, never edited."""
 
     change_form_template = "nudges/attempt.html"
-    change_list_template = "nudges/attempt_list.html"
-    list_display = ("started_at", "nudge", "result", "summary", "pushes")
+    change_list_template = "nudges/list.html"
+    when_empty = _("Each nudge will appear here, with its reply and where it was pushed.")
+    list_display = ("started_at", "summary", "pushes")
     list_filter = ("outcome", "nudge")
     list_per_page = 50
     show_full_result_count = False
@@ -27,12 +27,8 @@ class AttemptAdmin(admin.ModelAdmin):
         return super().get_queryset(request).select_related("nudge").prefetch_related("deliveries")
 
     @admin.display(description=_("outcome"))
-    def result(self, attempt: Attempt) -> str:
-        return render_to_string("nudges/outcome.html", {"attempt": attempt})
-
-    @admin.display(description=_("reply"))
     def summary(self, attempt: Attempt) -> str:
-        return Truncator((attempt.reply or attempt.explanation)[:200]).chars(120)
+        return render_to_string("nudges/summary.html", {"attempt": attempt})
 
     @admin.display(description=_("deliveries"))
     def pushes(self, attempt: Attempt) -> str:

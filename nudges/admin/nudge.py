@@ -26,7 +26,8 @@ SNOOZES = {"60": _("1 hour"), "480": _("8 hours"), "1440": _("1 day"), "10080": 
 class NudgeAdmin(admin.ModelAdmin):
     form = NudgeForm
     change_form_template = "nudges/nudge_form.html"
-    change_list_template = "nudges/nudge_list.html"
+    change_list_template = "nudges/list.html"
+    when_empty = _("A nudge lets your assistant write first, after you have been silent for a while.")
     list_display = ("name", "status", "backend")
     list_select_related = ("backend", "timer")
     actions = ("send_now", "snooze_for_a_day", "end_snooze")

@@ -7,6 +7,9 @@ from django.utils.translation import gettext_lazy as _
 
 from nudges.addresses import validate_backend_address
 
+PERMISSIONS_WARNING = _(
+    "A nudged agent wakes with its usual permissions: it can run commands and edit files while you are away."
+)
 validate_token = RegexValidator(r"\A[ -~]*\Z", _("Use only plain ASCII characters, on one line."))
 
 
@@ -24,10 +27,7 @@ class Backend(models.Model):
         max_length=20,
         choices=Kind,
         default=Kind.GATEWAY,
-        help_text=_(
-            "A nudged agent wakes with its usual permissions: it can run commands and edit files "
-            "while you are away."
-        ),
+        help_text=PERMISSIONS_WARNING,
     )
     url = models.CharField(
         _("address"),
