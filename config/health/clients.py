@@ -50,6 +50,8 @@ def connections(targets: list[Target]) -> Iterator[Connection]:
                 yield from [_service(target)] if target in recorded else []
             elif _is_there(target) or target in recorded:
                 yield _inspect(target, recorded=target in recorded)
+            else:
+                yield from map(Connection, _predecessors(target)[:1])
         except FamiliarError as error:
             # Claude Code's files also take allow rules, so they matter even before `install`.
             if target in recorded or target.client == "claude-code":
@@ -69,13 +71,20 @@ def _inspect(target: Target, *, recorded: bool) -> Connection:
     for edit in _settings_edits(target, link):
         if problem := _fault(edit, recorded=recorded):
             return Connection(Finding(name, Level.FAULT, problem, cure), link)
-    for edit, undo in outdated[link]:
-        if undo.swaps:
-            detail = _("%(file)s still sets up a predecessor, so memory is doubled or split.")
-        else:
-            detail = _("%(file)s is not as this installation of Familiar would write it.")
-        return Connection(Finding(name, Level.WARNING, detail % {"file": edit.path}, cure), link)
-    return Connection(Finding(name, Level.OK, _("Its settings lead to Familiar.")), link)
+    if not outdated[link]:
+        return Connection(Finding(name, Level.OK, _("Its settings lead to Familiar.")), link)
+    detail = _("%(file)s is not as this installation of Familiar would write it.")
+    differs = Finding(name, Level.WARNING, detail % {"file": outdated[link][0][0].path}, cure)
+    return Connection(next(iter(_predecessors(target)), differs), link)
+
+
+def _predecessors(target: Target) -> list[Finding]:
+    detail = _("%(file)s still sets up a predecessor, so memory is doubled or split.")
+    return [
+        Finding(_name(target), Level.WARNING, detail % {"file": edit.path}, _reinstall(target))
+        for edit, undo in _outdated(target, Link(settings.DATA_DIR))
+        if undo.swaps
+    ]
 
 
 def _outdated(target: Target, link: Link) -> Iterator[tuple[Edit, Undo]]:

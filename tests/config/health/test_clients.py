@@ -51,6 +51,13 @@ def test_a_projects_installation_is_checked_from_anywhere(home):
     assert [found.finding.level for found in connections(all_targets(home.path))] == ["ok"]
 
 
+def test_a_predecessor_left_in_this_project_is_found(home):
+    home.install()
+    home.write(home.project / ".mcp.json", {"mcpServers": {"openmemory": {"command": "openmemory"}}})
+    _, here = (found.finding for found in connections(all_targets(home.project)))
+    assert (here.level, "--project" in here.cure) == ("warning", True)
+
+
 def test_a_check_that_fails_hides_no_other(monkeypatch):
     fine = findings.Finding("Fine", findings.Level.OK, "")
     monkeypatch.setattr(findings, "_checks", [lambda: 1 / 0, lambda: [fine]])

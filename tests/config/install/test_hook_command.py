@@ -1,6 +1,7 @@
 """The installed shell command, run as a client runs it."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -88,3 +89,28 @@ def test_user_wide_and_project_installs_together_send_each_event_once(familiar, 
     assert names[:3] == ["SessionStart", "UserPromptSubmit", "Stop"]
     assert len(names) == len(set(names))
     assert "remembers this person between conversations" in sent
+
+
+@pytest.mark.parametrize("in_project", [False, True])
+def test_the_real_client_uses_the_tools_unasked_once_they_are_allowed(familiar, claude, in_project):
+    where = ["--project", claude.project] if in_project else []
+    capture = {"tool": "mcp__familiar__capture_fact", "input": {"content": "I keep bees"}}
+    familiar.start().run("install", "claude-code", *where)
+    claude.session([capture])
+    assert len(claude.asked) == 1
+    familiar.run("install", "claude-code", "--allow-tools", *where)
+    claude.session([capture])
+    assert claude.asked == []
+    assert "fact_id" in json.dumps(claude.tool_results())
+
+
+@pytest.mark.parametrize(("answer", "allowed"), [("y\n", True), ("\n", False)])
+def test_a_terminal_is_asked_about_the_allow_rule(familiar, answer, allowed):
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, answer.encode())
+    argv = [*familiar.argv, "install", "claude-code"]
+    subprocess.run(argv, env=familiar.env, stdin=terminal, stdout=terminal, check=True, timeout=120)
+    assert b"without asking" in os.read(keyboard, 65536)
+    os.close(keyboard)
+    os.close(terminal)
+    assert ("mcp__familiar__*" in (familiar.home / ".claude/settings.json").read_text()) == allowed
