@@ -27,7 +27,9 @@ class Writer:
 
     def __init__(self, model_folder: Path, embedder: Embedder) -> None:
         vocabulary = json.loads((model_folder / "tokenizer.json").read_text())["model"]["vocab"]
-        self.words = [word for word in vocabulary if word.isascii() and word.isalpha() and len(word) > 4][:5000]
+        self.words = [word for word in vocabulary if word.isascii() and word.isalpha() and len(word) > 4][
+            :5000
+        ]
         syllables = ("ka", "lo", "mi", "ra", "ten", "vi", "so", "dan", "el", "nu")
         self.names = ["".join(parts).title() for parts in product(syllables, repeat=3)]
         self.random = random.Random(0)
@@ -66,7 +68,9 @@ class Writer:
                 facts = self._add_facts(min(BATCH, size - start), entities)
                 sum(index.add_terms(Fact))
                 engine.claim(Step.VECTOR, engine.waiting(Step.VECTOR, 2 * BATCH))
-                engine.add_vectors(self.embedder.name, {fact.pk: self._vector(fact.content) for fact in facts})
+                engine.add_vectors(
+                    self.embedder.name, {fact.pk: self._vector(fact.content) for fact in facts}
+                )
         if connection.vendor == "postgresql":
             run("SET maintenance_work_mem = '3GB'")
             engine.prepare_vectors(self.embedder.name, self.embedder.dimensions)
@@ -74,10 +78,14 @@ class Writer:
 
     def _add_facts(self, count: int, entities: dict[str, int]) -> list[Fact]:
         facts = Fact.objects.bulk_create(self._fact() for _ in range(count))
-        named = {f.pk: list({entities[word] for word in f.content.split() if word in entities}) for f in facts}
+        named = {
+            f.pk: list({entities[word] for word in f.content.split() if word in entities}) for f in facts
+        }
         Mention.objects.bulk_create(Mention(fact_id=pk, entity_id=one) for pk in named for one in named[pk])
         Relationship.objects.bulk_create(
-            Relationship(fact_id=pk, source_id=ids[0], target_id=ids[1]) for pk, ids in named.items() if ids[1:]
+            Relationship(fact_id=pk, source_id=ids[0], target_id=ids[1])
+            for pk, ids in named.items()
+            if ids[1:]
         )
         return facts
 
@@ -96,5 +104,7 @@ class Writer:
         )
 
     def _vector(self, content: str) -> np.ndarray:
-        total = np.sum([self.vectors[w] - 0.8 * self.centre for w in content.split() if w in self.vectors], axis=0)
+        total = np.sum(
+            [self.vectors[w] - 0.8 * self.centre for w in content.split() if w in self.vectors], axis=0
+        )
         return np.asarray(total / np.linalg.norm(total), dtype=np.float32)

@@ -8,7 +8,7 @@ from knowledge.search.arrays import Vectors
 from knowledge.search.embedding.errors import EmbeddingError
 from knowledge.search.meaning import Meaning
 from knowledge.search.ranking.records import Question
-from knowledge.search.text.terms import index_terms
+from knowledge.search.text.terms import EITHER, index_terms
 
 Row = tuple[int, str, str]  # id, content and its hash
 
@@ -27,8 +27,11 @@ def matching_captures(
     rows: list[Row], question: Question, meaning: Meaning | None, limit: int
 ) -> list[Capture]:
     """Best first, and the newest among equals."""
-    wanted = set(question.terms)
-    scores = {pk: len(wanted.intersection(index_terms(text))) / max(len(wanted), 1) for pk, text, _ in rows}
+    wanted = [set(term.split(EITHER)) for term in question.terms]
+    held = {pk: set(index_terms(text)) for pk, text, _ in rows}
+    scores = {
+        pk: sum(bool(group & terms) for group in wanted) / max(len(wanted), 1) for pk, terms in held.items()
+    }
     if meaning:
         for pk, similarity in _similarities(rows[:MAX_EMBEDDED], meaning).items():
             if scores[pk] or similarity >= CLOSE:

@@ -9,6 +9,7 @@ from knowledge.search.meaning import Meaning
 from knowledge.search.ranking.keywords import Postings, length_discount
 from knowledge.search.ranking.records import Question
 from knowledge.search.text.dates import Period
+from knowledge.search.text.terms import EITHER
 
 # A term in more records than this is only looked up in those that also hold a rarer term.
 COMMON = 20_000
@@ -18,13 +19,14 @@ TOLD_WITHIN = timedelta(days=7)
 
 
 def look_up_terms(corpus: Corpus, terms: list[str]) -> Postings:
-    holders = {term: corpus.engine.matching(term, corpus.scope, COMMON) for term in terms}
+    holders = {term: corpus.engine.matching([term.split(EITHER)], corpus.scope, COMMON) for term in terms}
     counts = np.array([len(found) for found in holders.values()], dtype=float)
     common = [term for term, found in holders.items() if len(found) == COMMON]
     rare = [term for term, found in holders.items() if 0 < len(found) < COMMON]
     for term in common:
         if others := rare or [other for other in common if other != term]:
-            holders[term] = corpus.engine.matching(term, corpus.scope, COMMON, also=others)
+            groups = [term.split(EITHER), EITHER.join(others).split(EITHER)]
+            holders[term] = corpus.engine.matching(groups, corpus.scope, COMMON)
     return Postings(terms, [np.sort(found) for found in holders.values()], counts, corpus.size())
 
 

@@ -83,8 +83,8 @@ class Engine(ABC):
         """None records that the model has nothing to say about a record."""
 
     @abstractmethod
-    def matching(self, term: str, scope: QuerySet[Any] | None, limit: int, also: Sequence[str] = ()) -> Ids:
-        """The records that hold `term` and, if any are given, one of `also`."""
+    def matching(self, groups: Sequence[Sequence[str]], scope: QuerySet[Any] | None, limit: int) -> Ids:
+        """The records that hold a term of each group."""
 
     @abstractmethod
     def nearest(self, model: str, vector: Vectors, scope: QuerySet[Any] | None, limit: int) -> list[int]:

@@ -96,9 +96,8 @@ class PostgresEngine(Engine):
             ),
         )
 
-    def matching(self, term: str, scope: QuerySet[Any] | None, limit: int, also: Sequence[str] = ()) -> Ids:
-        others = " | ".join(f"'{other}'" for other in also)
-        query = f"'{term}' & ({others})" if also else f"'{term}'"
+    def matching(self, groups: Sequence[Sequence[str]], scope: QuerySet[Any] | None, limit: int) -> Ids:
+        query = " & ".join("(" + " | ".join(f"'{term}'" for term in group) + ")" for group in groups)
         within, parameters = within_sql(scope, f"{self.terms}.id")
         found = f"SELECT id FROM {self.terms} WHERE terms @@ %s::tsquery AND {within} LIMIT %s"
         sql = f"SELECT string_agg(id::text, ',') FROM ({found}) AS found"

@@ -72,9 +72,8 @@ class SqliteEngine(Engine):
         )
         run_many(f"INSERT OR REPLACE INTO {self.vectors} (id, model, vector) VALUES (%s, %s, %s)", rows)
 
-    def matching(self, term: str, scope: QuerySet[Any] | None, limit: int, also: Sequence[str] = ()) -> Ids:
-        others = " OR ".join(f'"{other}"' for other in also)
-        query = f'"{term}" AND ({others})' if also else f'"{term}"'
+    def matching(self, groups: Sequence[Sequence[str]], scope: QuerySet[Any] | None, limit: int) -> Ids:
+        query = " AND ".join("(" + " OR ".join(f'"{term}"' for term in group) + ")" for group in groups)
         within, parameters = within_sql(scope, f"{self.terms}.rowid")
         found = f"SELECT rowid AS id FROM {self.terms} WHERE {self.terms} MATCH %s AND {within}"
         sql = f"SELECT group_concat(id) FROM ({found} ORDER BY rowid DESC LIMIT %s)"

@@ -4,10 +4,18 @@ import numpy as np
 
 from knowledge.search.arrays import Flags, Scores
 from knowledge.search.ranking.evidence import Evidence
+from knowledge.search.ranking.keywords import Postings, rarity
 from knowledge.search.ranking.signals import after_a_question, date_closeness
+from knowledge.search.text.chinese import PARTICLES
+from knowledge.search.text.terms import is_unspaced
 
-RELATED = 0.15  # the least similarity that counts as evidence
 LOW_CONFIDENCE = 0.4
+# The least similarity that counts as evidence, and that which leaves no doubt.
+RELATED, CERTAIN = 0.15, 0.85
+# A store of a few facts cannot tell rare words from common ones, so it is treated as this much larger.
+UNSEEN_RECORDS = 50
+# A pair of characters that no record holds is usually the seam between two words.
+UNKNOWN_PAIR = 0.2
 
 
 def is_supported(evidence: Evidence, *, replies: bool) -> Flags:
@@ -19,4 +27,18 @@ def is_supported(evidence: Evidence, *, replies: bool) -> Flags:
 
 
 def confidences(evidence: Evidence) -> Scores:
-    return np.fmax(evidence.postings.share(evidence.held), evidence.similarity).clip(0, 1)
+    """Either the words or the meaning can convince. Words that the store has never seen count against both."""
+    shares = term_shares(evidence.postings)
+    by_words = (evidence.held @ shares) ** 1.5
+    by_meaning = ((np.nan_to_num(evidence.similarity) - RELATED) / (CERTAIN - RELATED)).clip(0, 1)
+    familiarity = 0.7 + 0.3 * (evidence.postings.known @ shares)
+    return np.asarray((1 - (1 - by_words) * (1 - by_meaning)) * familiarity).clip(0, 1)
+
+
+def term_shares(postings: Postings) -> Scores:
+    """How much of the question each term stands for. They add up to 1."""
+    weights = rarity(postings.counts, postings.total + UNSEEN_RECORDS)
+    for column, term in enumerate(postings.terms):
+        if len(term) == 2 and is_unspaced(term) and (PARTICLES & set(term) or not postings.known[column]):
+            weights[column] *= UNKNOWN_PAIR
+    return weights / max(weights.sum(), 1e-9)

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from knowledge.search.ranking.confidence import confidences, is_supported
+from knowledge.search.ranking.confidence import confidences, is_supported, term_shares
 from knowledge.search.ranking.evidence import Evidence
 from knowledge.search.ranking.signals import measure
+from knowledge.search.text.terms import EITHER
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,11 @@ def decide(evidence: Evidence, weights: Mapping[str, float], limit: int) -> Verd
             score=round(float(scores[row]), 4),
             confidence=round(float(trust[row]), 3),
             signals={name: round(float(part[row]), 4) for name, part in parts.items() if part[row]},
-            matched_terms=list(terms[evidence.held[row]]),
+            matched_terms=list(
+                dict.fromkeys(term.partition(EITHER)[0] for term in terms[evidence.held[row]])
+            ),
         )
         for row in order
     ]
-    coverage = round(float(evidence.postings.share(evidence.held[order].any(axis=0))), 3)
+    coverage = round(float(evidence.held[order].any(axis=0) @ term_shares(evidence.postings)), 3)
     return Verdict(hits, max((hit.confidence for hit in hits), default=0.0), coverage, unknown)

@@ -8,8 +8,10 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from knowledge.search.text.chinese import PARTICLES, QUESTION_WORDS, related_words
 from knowledge.search.text.english import STOP_WORDS, stem
 
+EITHER = "|"  # joins the terms of which any one will do, in a question
 MAX_WORD_LENGTH = 64
 MAX_INDEXED_LENGTH = 200_000  # keeps a record within the megabyte that a tsvector can hold
 
@@ -24,12 +26,6 @@ _UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _PLAIN_LETTERS = str.maketrans({"’": "'", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _CLITIC = re.compile(r"'(?:s|m|d|re|ve|ll)$")
-
-_CHINESE_QUESTION_WORDS = re.compile(
-    "什么时候|什么时间|为什么|怎么样|是不是|有没有|告诉我|什么|怎么|怎样|如何|哪[里儿个些一种位]?|多少|多久|请问"
-    "|我们|你们|他们|应该|可以|[吗呢吧啊呀谁啥]"
-)
-_CHINESE_PARTICLES = frozenset("的了是在我你他她它有和与也都就还要把被给着过个这那么们得地之很会去来几")
 
 
 def fold(text: str) -> str:
@@ -56,9 +52,10 @@ def distinct_terms(text: str) -> list[str]:
 def query_terms(text: str) -> list[str]:
     """The distinct terms that say what a question is about; all of them if it has only stop words."""
     terms = []
-    for run, word in _PIECE.findall(_CHINESE_QUESTION_WORDS.sub(" ", fold(text))):
+    for run, word in _PIECE.findall(QUESTION_WORDS.sub(" ", fold(text))):
         if run:
-            terms.extend(term for term in _characters_and_pairs(run) if not set(term) <= _CHINESE_PARTICLES)
+            terms.extend(term for term in _characters_and_pairs(run) if not set(term) <= PARTICLES)
+            terms.extend(EITHER.join(words) for words in related_words(run))
         elif _CLITIC.sub("", word) not in STOP_WORDS:
             terms.append(_word_term(word))
     return list(dict.fromkeys(terms or index_terms(text)))
