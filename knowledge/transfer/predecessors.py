@@ -13,7 +13,11 @@ from config.health.findings import Finding, Level
 from config.process.program import command_name
 from knowledge.models import Capture, Event, Fact
 
-_TELLTALES: dict[str, type[Fact | Capture | Event]] = {"facts": Fact, "session_facts": Capture, "session_events": Event}
+_TELLTALES: dict[str, type[Fact | Capture | Event]] = {
+    "facts": Fact,
+    "session_facts": Capture,
+    "session_events": Event,
+}
 
 
 def offer_import() -> Iterator[Finding]:

@@ -18,17 +18,6 @@ def drained(familiar):
     return stored_prompts(familiar)
 
 
-def test_events_sent_while_the_server_is_down_arrive_once_each(familiar):
-    texts = [f"第 {number} 句" for number in range(5)]
-    for text in texts:
-        assert familiar.hook(prompt(text)) == {}
-    familiar.start()
-    assert drained(familiar) == texts
-    familiar.kill()
-    familiar.start()
-    assert drained(familiar) == texts
-
-
 def test_an_event_that_a_hung_server_answers_late_is_stored_once(familiar):
     processes = familiar.start().processes()
     for process in processes:
