@@ -3,10 +3,10 @@
 from urllib.parse import urlsplit
 
 from django.conf import settings
+from django.utils.module_loading import import_string
 
 from config.health.findings import Level, collect
 from config.install.services import Change
-from config.options.file import options_path
 from config.process.program import command_name
 
 
@@ -20,7 +20,8 @@ def about_changes(client: str, changes: list[Change]) -> list[str]:
 
 def about_memory(client: str, *, stored: bool) -> list[str]:
     """`stored` says that the database is ready, which looking for a predecessor's data needs."""
-    notes = [_model_calls()]
+    model_calls = import_string("knowledge.providers.notice.model_notice")()
+    notes = [model_calls or "The provider is heuristic, so Familiar makes no model calls."]
     if client == "claude-code":
         notes.append(
             "A reminder about a command that keeps failing reaches the model only after it has run again. To "
@@ -38,11 +39,3 @@ def about_remote(url: str) -> list[str]:
     if parts.scheme == "http" and parts.hostname not in ("127.0.0.1", "localhost", "::1"):
         notes.append("That address is not HTTPS, so the token and your conversations travel unencrypted.")
     return notes
-
-
-def _model_calls() -> str:
-    return (
-        "Familiar makes model calls in the background to sort what it remembers: by default through your "
-        "`claude` command, and at most 50 a day. For none, set intelligence.provider to heuristic in "
-        f"{options_path()}."
-    )

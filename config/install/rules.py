@@ -24,7 +24,7 @@ _BLOCK = re.compile(rf"{_BEGIN}(?:(?!{_BEGIN}).)*?{_END}(?:\r?\n)?", re.DOTALL)
 def add_rules(text: str | None, header: str = "") -> str:
     """Ours is a marked block, since the file may hold the person's own rules too."""
     text = text or header
-    newline = "\r\n" if "\r\n" in text else "\n"
+    newline = "\r\n" if "\r\n" in text or text.endswith("\r") else "\n"
     block = f"{_BEGIN}\n{RULES}{_END}\n".replace("\n", newline)
     if _BLOCK.search(text):
         return _BLOCK.sub(lambda _: block, text)

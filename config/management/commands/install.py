@@ -39,7 +39,8 @@ class Command(InstallerCommand):
             raise FamiliarError("Only Claude Code takes this rule.", "--allow-tools")
         url = "" if client == "service" else options["url"] or os.environ.get("FAMILIAR_URL", "")
         link = remote_link(url) if url else Link(settings.DATA_DIR)
-        self.may_ask = sys.stdin.isatty() and sys.stdout.isatty() and not (dry_run or self.as_json)
+        in_terminal = all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
+        self.may_ask = in_terminal and not (dry_run or self.as_json)
         allow_tools = options["allow_tools"]
         if allow_tools is None:
             allow_tools = client == "claude-code" and self._wants_allow_rule(project)

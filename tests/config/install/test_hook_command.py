@@ -109,7 +109,9 @@ def test_a_terminal_is_asked_about_the_allow_rule(familiar, answer, allowed):
     keyboard, terminal = os.openpty()
     os.write(keyboard, answer.encode())
     argv = [*familiar.argv, "install", "claude-code"]
-    subprocess.run(argv, env=familiar.env, stdin=terminal, stdout=terminal, check=True, timeout=120)
+    subprocess.run(
+        argv, env=familiar.env, stdin=terminal, stdout=terminal, stderr=terminal, check=True, timeout=120
+    )
     assert b"without asking" in os.read(keyboard, 65536)
     os.close(keyboard)
     os.close(terminal)

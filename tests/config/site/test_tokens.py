@@ -9,12 +9,12 @@ def test_the_secret_is_shown_once_and_kept_nowhere(admin_client):
     secret, token = response.context["secret"], response.context["token"]
     assert secret in response.text
     assert "no-store" in response["Cache-Control"]
-    assert "Never" in admin_client.get(URL).text
+    assert "Never used" in admin_client.get(URL).text
     grant = grant_for(secret)
     assert (grant.scopes, grant.domains, grant.projects) == ({"read"}, ("work",), ("a, b",))
     later = admin_client.get(URL).text + admin_client.get(f"{URL}{token.pk}/change/").text
     assert not any(
-        text in later + str(dict(admin_client.session)) for text in (secret, token.digest, "Never")
+        text in later + str(dict(admin_client.session)) for text in (secret, token.digest, "Never used")
     )
     assert "name" in admin_client.post(f"{URL}add/", form).context["form"].errors
 
