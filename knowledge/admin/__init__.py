@@ -1,0 +1,20 @@
+"""The Knowledge pages. They only read: every change goes through the services."""
+
+from django.contrib import admin
+
+from knowledge import models
+from knowledge.admin.captures import CaptureAdmin
+from knowledge.admin.conflicts import ConflictAdmin
+from knowledge.admin.consolidations import ConsolidationAdmin, ModelCallAdmin
+from knowledge.admin.conversations import ConversationAdmin
+from knowledge.admin.entities import EntityAdmin
+from knowledge.admin.facts import FactAdmin
+
+# In the order of the menu.
+admin.site.register(models.Fact, FactAdmin)
+admin.site.register(models.Capture, CaptureAdmin)
+admin.site.register(models.Conflict, ConflictAdmin)
+admin.site.register(models.Entity, EntityAdmin)
+admin.site.register(models.Session, ConversationAdmin)
+admin.site.register(models.Consolidation, ConsolidationAdmin)
+admin.site.register(models.ModelCall, ModelCallAdmin)

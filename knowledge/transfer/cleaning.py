@@ -12,7 +12,7 @@ from knowledge.transfer.records import BrokenRecordError, Record, read_time
 from knowledge.transfer.tables import TABLES
 
 _LARGEST_COUNT = 2**30
-_SHARES = {"confidence", "importance", "relevance"}
+_RANGES = {"confidence": (0, 1), "importance": (0, 1), "relevance": (0, 1), "utc_offset": (-1439, 1439)}
 
 
 def clean(record: Record) -> dict[str, Any]:
@@ -53,9 +53,9 @@ def _clean_value(field: "models.Field[Any, Any]", value: Any) -> Any:
     if isinstance(field, models.BooleanField):
         return bool(value)
     if isinstance(field, models.FloatField | models.IntegerField):
-        largest = 1 if field.name in _SHARES else _LARGEST_COUNT
-        if not isinstance(value, int | float) or not 0 <= value <= largest:
-            raise ValueError(f"expected a number from 0 to {largest:,}")
+        least, most = _RANGES.get(field.name, (0, _LARGEST_COUNT))
+        if not isinstance(value, int | float) or not least <= value <= most:
+            raise ValueError(f"expected a number from {least} to {most:,}")
         return field.to_python(value)
     if not isinstance(value, str):
         raise ValueError("expected text")

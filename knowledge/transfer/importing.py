@@ -2,16 +2,20 @@
 
 from pathlib import Path
 
+from django.db.models import F
+
 from config.errors import FamiliarError
 from config.importing.progress import progress_bar
 from config.importing.report import Report
+from knowledge.consolidation.run import consolidate
+from knowledge.models import Capture, Origin
 from knowledge.transfer.detection import FORMATS, detect
 from knowledge.transfer.sources import open_sources
 from knowledge.transfer.writer import Writer
 
 
 def import_knowledge(*, path: Path, dry_run: bool = False, extract: bool = False) -> Report:
-    """Store what is new. With `extract`, the person's own messages are queued to be read for facts."""
+    """Store what is new. With `extract`, the person's own messages are then read for facts."""
     with open_sources(path) as sources:
         known = [(source, format) for source in sources if (format := detect(source))]
         if not known:
@@ -28,4 +32,25 @@ def import_knowledge(*, path: Path, dry_run: bool = False, extract: bool = False
                         bar.update(finished + source.bytes_read() - bar.n)
                 finished += source.size
             writer.finish()
+    if not dry_run:
+        _sort_statements(report)
+    if extract and not dry_run:
+        _extract_facts(report)
     return report
+
+
+def _sort_statements(report: Report) -> None:
+    statements = Capture.objects.filter(origin=Origin.IMPORTED)
+    if waiting := statements.filter(consolidated_at=None).count():
+        with progress_bar(waiting, "facts") as bar:
+            run = consolidate(trigger="import", use_model=False, on_batch=bar.update)
+        repeats = statements.filter(consolidation=run).exclude(uid=F("fact__uid")).count() if run else 0
+        repeats = min(repeats, report.added["facts"])  # the rest were left by an import that was interrupted
+        report.added["facts"] -= repeats
+        report.already_known["facts"] += repeats
+
+
+def _extract_facts(report: Report) -> None:
+    with progress_bar(None, "facts") as bar:
+        if run := consolidate(trigger="import", on_batch=bar.update):
+            report.added["facts"] += run.facts_graduated

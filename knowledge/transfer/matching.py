@@ -34,9 +34,9 @@ def _facts(rows: list[Fact], last_earlier_fact: int) -> dict[str, int]:
 
 
 def _entities(rows: list[Entity]) -> dict[str, int]:
-    """The same name and type, or a name that the owner has merged into another."""
+    """The same name and type, or a name that is another entity's alias, as after a merge."""
     names = {row.key for row in rows}
-    merged = dict(Alias.objects.filter(key__in=names, fact=None).values_list("key", "entity_id"))
+    merged = dict(Alias.objects.filter(key__in=names).values_list("key", "entity_id"))
     found = Entity.objects.filter(key__in=names).values_list("key", "type", "pk")
     keys = {(name, kind): key for name, kind, key in found}
     return {row.uid: key for row in rows if (key := keys.get((row.key, row.type)) or merged.get(row.key))}

@@ -5,7 +5,9 @@ from typing import Any
 
 from django.utils import timezone
 
+from config.options.file import current
 from config.privacy.redaction import scrub
+from knowledge.heuristic.domains import choose_domain, weigh
 from knowledge.models import Origin
 from knowledge.text import content_hash
 from knowledge.transfer.records import Record, derived_id
@@ -21,6 +23,8 @@ def statement(position: str, content: str, said: datetime, **more: Any) -> Recor
 def settled_statement(position: str, content: str, said: datetime, **more: Any) -> tuple[Record, Record]:
     """A fact and its capture, for a source that has sorted what it holds and links other records to it."""
     told = statement(position, content, said, **more).values
-    told["domain"] = "general"
-    fact = Record("fact", position, told | {"valid_from": said})
+    domains = current().domains
+    told["domain"] = choose_domain(content, domains)
+    filed = {"valid_from": said, "importance": weigh(content, told["domain"], domains)}
+    fact = Record("fact", position, told | filed)
     return fact, Record("capture", position, told | {"fact": told["id"], "consolidated_at": timezone.now()})

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import F, Max
 
 from config.importing.report import Report
-from knowledge.models import Capture, Entity, Event, Fact
+from knowledge.models import Capture, Entity, Event, Fact, Origin
 from knowledge.transfer import matching
 from knowledge.transfer.cleaning import clean
 from knowledge.transfer.numbering import number_events
@@ -118,7 +118,12 @@ class Writer:
         self.report.added[table.noun] += len(new)
         self.report.already_known[table.noun] += known
         if table.model is Capture:
-            self.report.added["pending_facts"] += sum(row.consolidated_at is None for row in new)
+            # A list's statements become facts before the import ends. Another tool's backlog stays one.
+            self.report.added.update(
+                "facts" if row.origin == Origin.IMPORTED else "pending_facts"
+                for row in new
+                if row.consolidated_at is None
+            )
 
     def _store(self, table: Table, rows: list[Any], new: list[Any]) -> None:
         if table.model is Event:

@@ -19,15 +19,13 @@ class Command(FamiliarCommand):
         parser.add_argument(
             "--extract",
             action="store_true",
-            help="also learn facts from your imported messages, which spends model calls",
+            help="also learn facts from your imported messages, with the provider in your settings",
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
         path = Path("/dev/stdin" if options["path"] == "-" else options["path"]).expanduser()
         report = import_knowledge(path=path, dry_run=options["dry_run"], extract=options["extract"])
         lines = [report.as_text()]
-        if options["extract"] and not report.dry_run:
-            lines.append("The server reads your messages for facts in the background.")
-        elif report.added["events"] and not report.added["facts"] and not report.dry_run:
+        if report.added["events"] and not (report.added["facts"] or report.dry_run or options["extract"]):
             lines.append("The messages can be searched now. To learn facts from them, repeat with --extract.")
         self.report(report.as_json(), "\n".join(lines))

@@ -32,9 +32,12 @@ def test_a_later_export_adds_only_the_new_messages(load):
 
 
 def test_extraction_is_asked_for_even_afterwards(load):
-    load("a.json", TEXTS["claude.json"])
-    load("a.json", TEXTS["claude.json"], extract=True)
-    assert Event.objects.get(awaits_extraction=True).role == "user"
+    export = TEXTS["claude.json"].replace("I keep bees in 北京", "I am allergic to peanuts")
+    load("a.json", export)
+    assert +load("a.json", export, extract=True).added == {"facts": 1}
+    assert +load("a.json", export, extract=True).added == {}
+    fact = Fact.objects.get(captures__citations__event__role="user")
+    assert ("peanuts" in fact.content, fact.occurred_at.year, fact.source_count) == (True, 2024, 1)
 
 
 def test_what_the_hooks_recorded_is_not_doubled(load):

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from knowledge.curation.facts import add_fact
 
 from knowledge.models import Alias, Capture, Entity, Fact, Relationship
 from tests.knowledge.transfer.samples import TEXTS, lines, observed
@@ -66,3 +67,16 @@ def test_an_entity_that_we_know_is_not_doubled(load):
     known = Entity.objects.create(name="José", key="jose", type="person")
     load("memory.json", lines(observed("JOSE", "person", "Sails")))
     assert Fact.objects.get().mentions.get().entity == known == Entity.objects.get()
+
+
+def test_a_list_is_sorted_at_once_among_what_is_known(load):
+    add_fact(content="I am allergic to peanuts")
+    report = load(
+        "notes.txt", "[2020-01-01] I live in Berlin\n[2023-01-01] I moved to Lisbon\nI am allergic to peanuts"
+    )
+    assert (report.added["facts"], report.already_known["facts"]) == (2, 1)
+    assert list(Fact.objects.order_by("pk").values_list("domain", "status", "source_count")) == [
+        ("medical", "active", 2),
+        ("profile", "superseded", 1),
+        ("profile", "active", 1),
+    ]

@@ -1,0 +1,83 @@
+"""What the Knowledge pages share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Model
+from django.forms import Form
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+from django.utils.text import capfirst
+
+from config.errors import FamiliarError
+
+
+class ListAdmin(admin.ModelAdmin):
+    """Django's list, without its forms: none of them may rewrite history."""
+
+    introduction: Any = ""
+    when_empty: Any = ""
+    change_list_template = "knowledge/list.html"
+    list_per_page = 50
+    ordering = ("-pk",)
+    # Each would count the whole table again.
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def pages(self) -> dict[str, tuple[str, Any]]:
+        """Route and view by name. A row links to the page named "change"."""
+        return {}
+
+    def get_urls(self) -> list[URLPattern]:
+        pages = {"changelist": ("", self.changelist_view), **self.pages()}
+        return [
+            path(route, self.admin_site.admin_view(view), name=f"knowledge_{self.opts.model_name}_{name}")
+            for name, (route, view) in pages.items()
+        ]
+
+    def list_context(self, request: HttpRequest) -> dict[str, Any]:
+        return {}
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        context = {"title": capfirst(self.opts.verbose_name_plural), **self.list_context(request)}
+        return super().changelist_view(request, context)
+
+
+def page(
+    request: HttpRequest, template: str, title: Any, under: type[Model] | None = None, **context: Any
+) -> TemplateResponse:
+    """`under` is the model whose list the breadcrumbs lead back to."""
+    context |= admin.site.each_context(request) | {"title": title, "under": under and under._meta}
+    return TemplateResponse(request, f"knowledge/{template}.html", context)
+
+
+def submitted(request: HttpRequest) -> Any:
+    """What to bind a form to."""
+    return request.POST if request.method == "POST" else None
+
+
+@contextmanager
+def refusals_on(form: Form) -> Iterator[None]:
+    """Show a service's refusal on the form, which keeps what was typed."""
+    try:
+        yield
+    except FamiliarError as error:
+        form.add_error(error.field if error.field in form.fields else None, error.message)
+
+
+def selection(request: HttpRequest) -> list[tuple[str, str]]:
+    """The hidden fields by which a confirmation repeats an action on the same rows."""
+    kept = ("action", "select_across", "_selected_action")
+    return [("confirmed", "yes"), *((name, value) for name in kept for value in request.POST.getlist(name))]

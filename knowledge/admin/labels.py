@@ -1,0 +1,70 @@
+"""Plain, translated words for stored values."""
+
+from datetime import datetime
+
+from django.utils import timezone
+from django.utils.formats import date_format
+from django.utils.translation import gettext_lazy as _
+
+from knowledge.models import Entity, Fact
+
+LABELS = {
+    "domain": {
+        "general": _("General"),
+        "medical": _("Health"),
+        "people": _("People"),
+        "preferences": _("Preferences"),
+        "profile": _("Profile"),
+        "work": _("Work"),
+    },
+    "provider": {
+        "api": _("A model's endpoint"),
+        "cli": "Claude Code",
+        "heuristic": _("Built-in rules"),
+        "openmemory": "OpenMemory",
+    },
+    "purpose": {"consolidation": _("Sorting facts"), "extraction": _("Noticing facts")},
+    "reason": {
+        "A conflict was settled.": _("A conflict was settled."),
+        "It says the same.": _("It says the same."),
+    },
+    "signal": {
+        "date": _("Date"),
+        "domain": _("Domain"),
+        "entities": _("People and things"),
+        "keywords": _("Words"),
+        "meaning": _("Meaning"),
+        "neighbours": _("Said nearby"),
+        "recency": _("Recent"),
+    },
+    "trigger": {
+        "compaction": _("A conversation was compacted"),
+        "import": _("An import"),
+        "manual": _("A request"),
+        "schedule": _("The timer"),
+        "session_start": _("A conversation began"),
+        "shutdown": _("A conversation ended"),
+        "threshold": _("Enough was waiting"),
+    },
+    "type": dict(Entity.Type.choices),
+    "relationship": {"co_mentioned": _("named together"), "mentioned": _("mentioned")},
+}
+
+
+def label(value: str, kind: str) -> str:
+    """A value that has no label, such as a domain of the person's own, is shown as it is."""
+    return str(
+        LABELS[kind].get(value) or (value.replace("_", " ") if kind in ("relationship", "signal") else value)
+    )
+
+
+def day(moment: datetime) -> str:
+    return date_format(timezone.localtime(moment))
+
+
+def true_from(fact: Fact) -> str:
+    """A date that the fact's text names is a calendar date, the same in every time zone."""
+    if not fact.date_precision:
+        return day(fact.valid_from)
+    formats: dict[str, str] = {Fact.Precision.YEAR: "Y", Fact.Precision.MONTH: "YEAR_MONTH_FORMAT"}
+    return date_format(fact.valid_from.date(), formats.get(fact.date_precision))

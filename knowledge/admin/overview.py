@@ -1,0 +1,51 @@
+"""Knowledge on the home page."""
+
+from datetime import date, datetime
+
+from django.db.models import Count
+from django.db.models.functions import TruncDate
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from config.access.grants import OWNER
+from config.site.overview import Decision, Overview
+from knowledge import visibility
+from knowledge.models import Entity, Fact, Session
+
+LATEST = 5
+
+
+def knowledge_overview(since: datetime) -> Overview:
+    facts, waiting = visibility.active_facts(OWNER), visibility.pending_captures(OWNER)
+    counts = {
+        "facts": facts.count(),
+        "entities": Entity.objects.count(),
+        "conversations": Session.objects.count(),
+        "waiting": waiting.count(),
+    }
+    unsorted = list(waiting.order_by("-pk")[:LATEST])
+    decisions = []
+    if conflicts := visibility.open_conflicts(OWNER).count():
+        text = ngettext("%(count)d conflict between facts", "%(count)d conflicts between facts", conflicts)
+        decisions.append(
+            Decision(text % {"count": conflicts}, reverse("admin:knowledge_conflict_changelist"))
+        )
+    return Overview(
+        title=_("Learned lately"),
+        template="knowledge/panel.html",
+        context={
+            "counts": counts,
+            "unsorted": unsorted,
+            "latest": facts.order_by("-pk")[: LATEST - len(unsorted)],
+        },
+        # A conversation alone is no proof yet that remembering works, so the first steps stay.
+        empty=not (counts["facts"] or counts["waiting"]),
+        decisions=decisions,
+        activity={_("facts learned"): _facts_by_day(since)},
+    )
+
+
+def _facts_by_day(since: datetime) -> dict[date, int]:
+    recent = Fact.objects.filter(created_at__gte=since)
+    return dict(recent.values_list(TruncDate("created_at")).annotate(Count("pk")))

@@ -1,0 +1,67 @@
+"""Search and the briefing, exactly as assistants get them."""
+
+from datetime import datetime, time
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from config.access.grants import OWNER
+from config.options.file import current
+from knowledge.admin.base import page, refusals_on
+from knowledge.admin.forms import SearchForm
+from knowledge.admin.labels import LABELS
+from knowledge.models import Event, Fact
+from knowledge.recall.briefing import briefing
+from knowledge.recall.profile import profile_text
+
+COLOURS = 6
+
+
+def search(request: HttpRequest) -> HttpResponse:
+    form, in_messages = SearchForm(request.GET), request.GET.get("in") == "messages"
+    answer = None
+    if form.is_valid() and form.cleaned_data["q"]:
+        with refusals_on(form):
+            answer = _ask(in_messages, **form.cleaned_data)
+    return page(request, "search", _("Search"), form=form, in_messages=in_messages, answer=answer)
+
+
+def _ask(in_messages: bool, *, q: str, domain: str, project: str, as_of: Any) -> dict[str, Any]:
+    from knowledge.search import services  # numpy is too slow to load for every command
+
+    if in_messages:
+        answer = services.search_events(OWNER, query=q, explain=True)
+        return answer | {"results": _explained(answer["results"], "event", Event)}
+    moment = datetime.combine(as_of, time.max, timezone.get_current_timezone()) if as_of else None
+    answer = services.search_knowledge(
+        OWNER, query=q, domain=domain, project=project, as_of=moment, explain=True
+    )
+    return answer | {"results": _explained(answer["results"], "fact", Fact)}
+
+
+def _explained(results: list[dict[str, Any]], kind: str, model: Any) -> list[dict[str, Any]]:
+    """Adds each result's row, and its signals as parts of a bar that the best result fills."""
+    rows = model.objects.in_bulk([result[kind]["id"] for result in results], field_name="uid")
+    signals = [result["explanation"]["signals"] for result in results]
+    longest = max((sum(value for value in one.values() if value > 0) for one in signals), default=0) or 1
+    colours = {name: number % COLOURS + 1 for number, name in enumerate(LABELS["signal"])}
+    for result, values in zip(results, signals, strict=True):
+        result["row"] = rows.get(result[kind]["id"])
+        result["reasons"] = [
+            {
+                "name": name,
+                "value": value,
+                "width": round(100 * max(value, 0) / longest),
+                "colour": colours.get(name, COLOURS),
+            }
+            for name, value in sorted(values.items(), key=lambda signal: -signal[1])
+            if round(value, 2)
+        ]
+    return [result for result in results if result["row"]]
+
+
+def show_briefing(request: HttpRequest) -> HttpResponse:
+    texts = {"briefing": briefing(OWNER), "profile": profile_text(OWNER)}
+    return page(request, "briefing", _("Briefing"), is_given=current().recall.briefing, **texts)
