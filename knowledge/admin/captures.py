@@ -26,7 +26,8 @@ class WaitingFilter(StateFilter):
 
 class CaptureAdmin(ListAdmin):
     introduction = _(
-        "New facts wait here until they are sorted: checked for repeats and contradictions, and filed. Assistants can already find them."
+        "New facts wait here until they are sorted: checked for repeats and contradictions, and filed. "
+        "Assistants can already find them."
     )
     when_empty = _("Nothing is waiting.")
     change_list_template = "knowledge/consolidation_list.html"

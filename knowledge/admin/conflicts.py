@@ -19,7 +19,8 @@ from knowledge.models import Conflict
 
 class ConflictAdmin(ListAdmin):
     introduction = _(
-        "These facts may contradict each other. Assistants see both until you choose; the one you drop stays in the timeline."
+        "These facts may contradict each other. Assistants see both until you choose; the one you drop "
+        "stays in the timeline."
     )
     when_empty = _("No conflicts. Nothing needs your decision.")
     change_list_template = "knowledge/conflict_list.html"
