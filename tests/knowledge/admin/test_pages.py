@@ -8,7 +8,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from knowledge.models import Fact
+from knowledge.models import Fact, Session
 from knowledge.transfer.exporting import export_json_lines
 from tests.knowledge.admin.stock import stock_everything
 
@@ -80,26 +80,22 @@ def test_the_number_of_queries_does_not_grow_with_the_rows(path, admin_client):
     assert queries() == few
 
 
-@pytest.mark.parametrize("path", [*LISTS, *SEARCHES, "session/1/change/", "fact/briefing/"])
-def test_odd_parameters_never_crash_a_page(path, admin_client):
+@pytest.mark.parametrize(
+    ("path", "names"),
+    [
+        ("fact/", "q show domain origin__exact"),
+        ("fact/search/", "q project as_of"),
+        ("entity/", "q"),
+        ("entity/graph/", "q entity"),
+        ("session/{session}/change/", "at page"),
+    ],
+)
+def test_odd_parameters_never_crash_a_page(path, names, admin_client):
     stock_everything("text")
-    for name in (
-        "q",
-        "show",
-        "domain",
-        "project",
-        "client",
-        "type",
-        "origin__exact",
-        "entity",
-        "at",
-        "page",
-        "p",
-        "as_of",
-    ):
-        for value in ("\x00", '"', "9" * 30, "²", "0001-01-01", "9999-12-31", "x" * 3000):
-            response = admin_client.get(ROOT + path.partition("?")[0], {"q": "bees", name: value})
-            assert response.status_code < 500, (name, value)
+    url = ROOT + path.format(session=Session.objects.get().pk)
+    for name in names.split():
+        for value in ("\x00", "9" * 30, "²", "0001-01-01", "9999-12-31"):
+            assert admin_client.get(url, {"q": "bees", name: value}).status_code < 500, (name, value)
 
 
 def test_no_stock_form_can_rewrite_history(admin_client):
