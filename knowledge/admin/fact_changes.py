@@ -1,4 +1,7 @@
-"""Adding, correcting, retracting and erasing facts."""
+"""Adding, correcting, retracting and erasing facts.
+
+Every command loads the admin, so the services that compile the heuristic's patterns are imported when used.
+"""
 
 from typing import Any
 
@@ -14,7 +17,6 @@ from config.access.grants import OWNER
 from knowledge.admin.base import page, refusals_on, selection, submitted
 from knowledge.admin.forms import AddFactForm, CorrectFactForm, RetractForm
 from knowledge.curation.erasure import erase_fact
-from knowledge.curation.facts import add_fact, correct_fact, retract_fact
 from knowledge.models import Capture, Fact
 from knowledge.recall.history import versions
 
@@ -22,6 +24,8 @@ MOST_SHOWN = 10
 
 
 def add(request: HttpRequest) -> HttpResponse:
+    from knowledge.curation.facts import add_fact
+
     form = AddFactForm(submitted(request))
     if form.is_valid():
         with refusals_on(form):
@@ -33,6 +37,8 @@ def add(request: HttpRequest) -> HttpResponse:
 
 
 def correct(request: HttpRequest, pk: int) -> HttpResponse:
+    from knowledge.curation.facts import correct_fact
+
     fact = get_object_or_404(Fact, pk=pk)
     initial = {"content": fact.content, "domain": fact.domain, "importance": fact.importance}
     form = CorrectFactForm(submitted(request), initial=initial)
@@ -51,6 +57,8 @@ def correct(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def retract(request: HttpRequest, pk: int) -> HttpResponse:
+    from knowledge.curation.facts import retract_fact
+
     fact, form = get_object_or_404(Fact, pk=pk), RetractForm(submitted(request))
     if form.is_valid():
         with refusals_on(form):
@@ -61,6 +69,8 @@ def retract(request: HttpRequest, pk: int) -> HttpResponse:
 
 @admin.action(description=gettext_lazy("Retract the selected facts"))
 def retract_selected(model_admin: Any, request: HttpRequest, chosen: QuerySet[Fact]) -> HttpResponse | None:
+    from knowledge.curation.facts import retract_fact
+
     current = chosen.filter(status=Fact.Status.ACTIVE)
     count, form = current.count(), RetractForm(request.POST if "confirmed" in request.POST else None)
     if form.is_valid():

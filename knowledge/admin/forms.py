@@ -8,7 +8,6 @@ from django.utils.translation import gettext_lazy as _
 from config.access.grants import OWNER
 from knowledge import limits
 from knowledge.admin.labels import label
-from knowledge.recall.stats import get_schemas
 
 
 class TextArea(forms.CharField):
@@ -25,6 +24,8 @@ class DomainForm(forms.Form):
     no_domain: Any = None  # the title of the empty choice, if there is one
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
+        from knowledge.recall.stats import get_schemas  # too slow to load for every command
+
         super().__init__(*args, label_suffix="", **kwargs)
         names = [domain["name"] for domain in get_schemas(OWNER)["domains"]] + [self.initial.get("domain")]
         choices = [(name, label(name, "domain")) for name in dict.fromkeys(names) if name]

@@ -11,12 +11,23 @@ from config.access.grants import OWNER
 from config.options.file import current
 from knowledge.admin.base import page, refusals_on
 from knowledge.admin.forms import SearchForm
-from knowledge.admin.labels import LABELS
 from knowledge.models import Event, Fact
 from knowledge.recall.briefing import briefing
 from knowledge.recall.profile import profile_text
 
-COLOURS = 6
+# Kindred signals share a colour; the lesser ones share the last.
+COLOURS = {
+    "meaning": 1,
+    "keywords": 2,
+    "entities": 3,
+    "subject": 3,
+    "date": 4,
+    "time": 4,
+    "conversation": 5,
+    "neighbours": 5,
+    "reply": 5,
+}
+LAST_COLOUR = 6
 
 
 def search(request: HttpRequest) -> HttpResponse:
@@ -46,7 +57,6 @@ def _explained(results: list[dict[str, Any]], kind: str, model: Any) -> list[dic
     rows = model.objects.in_bulk([result[kind]["id"] for result in results], field_name="uid")
     signals = [result["explanation"]["signals"] for result in results]
     longest = max((sum(value for value in one.values() if value > 0) for one in signals), default=0) or 1
-    colours = {name: number % COLOURS + 1 for number, name in enumerate(LABELS["signal"])}
     for result, values in zip(results, signals, strict=True):
         result["row"] = rows.get(result[kind]["id"])
         result["reasons"] = [
@@ -54,7 +64,7 @@ def _explained(results: list[dict[str, Any]], kind: str, model: Any) -> list[dic
                 "name": name,
                 "value": value,
                 "width": round(100 * max(value, 0) / longest),
-                "colour": colours.get(name, COLOURS),
+                "colour": COLOURS.get(name, LAST_COLOUR),
             }
             for name, value in sorted(values.items(), key=lambda signal: -signal[1])
             if round(value, 2)
