@@ -5,27 +5,38 @@ from typing import Any
 
 from django.utils.module_loading import import_string
 
+from config.access.grants import Scope
 from knowledge.consolidation.report import consolidate_and_report
 from knowledge.curation import conflicts, facts
+from knowledge.models import Fact
 from knowledge.operations.caller import Caller
 from knowledge.recall import conversation, history, profile, stats
 from knowledge.recording import captures, events
 from knowledge.shapes import Shape, fact_shape
 
 
+def _shown(fact: Fact, caller: Caller) -> Shape:
+    """A token that may only write learns nothing of a fact by changing it."""
+    return (
+        fact_shape(fact, caller.grant)
+        if caller.grant.allows(Scope.READ)
+        else {"id": fact.uid, "status": fact.status}
+    )
+
+
 def _update_fact(caller: Caller, *, fact_id: str, **changes: Any) -> Shape:
     fact = facts.correct_fact(caller.grant, fact_id=fact_id, caller=caller, **changes)
-    return {"fact_id": fact.uid, "superseded": fact_id, "fact": fact_shape(fact, caller.grant)}
+    return {"fact_id": fact.uid, "superseded": fact_id, "fact": _shown(fact, caller)}
 
 
 def _retract_fact(caller: Caller, **arguments: Any) -> Shape:
     fact = facts.retract_fact(caller.grant, **arguments)
-    return {"fact_id": fact.uid, "fact": fact_shape(fact, caller.grant)}
+    return {"fact_id": fact.uid, "fact": _shown(fact, caller)}
 
 
 def _settle_conflict(caller: Caller, **arguments: Any) -> Shape:
     conflict = conflicts.settle_conflict(caller.grant, **arguments)
-    older, newer = (fact_shape(fact, caller.grant) for fact in (conflict.older, conflict.newer))
+    older, newer = (_shown(fact, caller) for fact in (conflict.older, conflict.newer))
     return {"conflict_id": conflict.uid, "older": older, "newer": newer}
 
 

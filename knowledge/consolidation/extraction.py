@@ -37,8 +37,7 @@ def extract_batch(waiting: QuerySet[Event], model: Model) -> None:
     ):
         captured[event_id].append(content)
 
-    asked = {event: text for event, text in texts.items() if not _is_imported(event)}
-    found = _ask_model(asked, captured, model)
+    found = _ask_model(texts, captured, model)
     for event, text in texts.items():
         if event not in found:
             found[event] = find_disclosures(text)
@@ -80,10 +79,6 @@ def _ask_model(
     }
 
 
-def _is_imported(event: Event) -> bool:
-    return isinstance(event.metadata, dict) and bool(event.metadata.get("imported"))
-
-
 def _is_echo(event: Event, sentence: str) -> bool:
     """Where the assistant's words are read too, its recital of an old fact must not bring that back."""
     return event.role != Event.Role.USER and Fact.objects.filter(content_hash=content_hash(sentence)).exists()
@@ -97,7 +92,6 @@ def _capture(event: Event, sentence: str) -> None:
             origin=Origin.INFERRED,
             session=event.session,
             client=event.session.client,
-            use_model=not _is_imported(event),
         )
         capture.occurred_at = event.occurred_at
         capture.save()

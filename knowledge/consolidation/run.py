@@ -19,7 +19,7 @@ from knowledge.consolidation.matching import refresh_keys
 from knowledge.consolidation.revisiting import revisit_batch
 from knowledge.consolidation.summary import summarise
 from knowledge.models import Capture, Consolidation, Event, Fact
-from knowledge.providers.choice import HEURISTIC
+from knowledge.providers.choice import HEURISTIC, uses_model
 from knowledge.providers.model import Model, is_worth_retrying
 
 logger = logging.getLogger(__name__)
@@ -40,13 +40,15 @@ def consolidate(
     *,
     trigger: str = "manual",
     use_model: bool = True,
-    extract: bool = True,
     on_batch: Callable[[int], object] | None = None,
     wait_seconds: float = inf,
     work_seconds: float = inf,
 ) -> Consolidation | None:
-    """Return once every earlier capture is consolidated, by this run or another. None if this one did nothing."""
-    run = _Run(trigger, use_model, extract, on_batch)
+    """Return once every earlier capture is consolidated, by this run or another. None if this one did nothing.
+
+    Without `use_model`, conversations and the model's view of the new facts are left to a later run.
+    """
+    run = _Run(trigger, use_model, on_batch)
     started = time.monotonic()
     try:
         while step := run.next_step():
@@ -66,9 +68,7 @@ def consolidate(
 
 
 class _Run:
-    def __init__(
-        self, trigger: str, use_model: bool, extract: bool, on_batch: Callable[[int], object] | None
-    ) -> None:
+    def __init__(self, trigger: str, use_model: bool, on_batch: Callable[[int], object] | None) -> None:
         self.trigger, self.on_batch = trigger, on_batch
         self.turn = Turn()
         self.model = Model(enabled=use_model, before_call=self.turn.take)
@@ -76,7 +76,7 @@ class _Run:
         self.summaries: list[str] = []
         self.may_revisit = self.model.is_available and (trigger == "manual" or is_worth_retrying())
         # Bounded by what is there now, so that busy writers cannot keep the caller waiting for ever.
-        last_event = (extract and Event.objects.aggregate(last=Max("pk"))["last"]) or 0
+        last_event = (use_model and Event.objects.aggregate(last=Max("pk"))["last"]) or 0
         self.events = Event.objects.filter(awaits_extraction=True, pk__lte=last_event)
         self.last_capture: int | None = None
 
@@ -135,7 +135,9 @@ class _Run:
         if analysed:
             record = self._record()
             with writing():
-                self._count(file_captures(analysed, run=record, revisit=self.model.has_failed))
+                self._count(
+                    file_captures(analysed, run=record, revisit=uses_model() and not self.model.is_available)
+                )
 
     def _record(self) -> Consolidation:
         self.record = self.record or Consolidation.objects.create(trigger=self.trigger)
@@ -147,7 +149,7 @@ class _Run:
 
     def finish(self) -> None:
         self.turn.release()
-        if self.model.has_failed or self.record:
+        if self.record:
             record = self._record()
             record.refresh_from_db()
             record.provider = self.model.name if self.model.has_answered else HEURISTIC

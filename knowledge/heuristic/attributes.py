@@ -7,6 +7,8 @@ from knowledge.heuristic.statements import Clause, content
 from knowledge.heuristic.tokens import Token
 from knowledge.heuristic.vocabulary import OCCUPATIONS, PRODUCTS
 
+_PARTS_OF_A_WORKPLACE = ("家", "家里", "部", "部门", "组", "楼", "室", "团队", "晚上", "周末")
+
 
 class Attribute(NamedTuple):
     name: str
@@ -30,7 +32,7 @@ def attribute_of(clause: Clause) -> Attribute | None:
     ):
         return (
             None
-            if is_place(employer)
+            if is_place(employer) or employer.endswith(_PARTS_OF_A_WORKPLACE)
             else Attribute("job", employer, clause.verb == "work" or bool(clause.after("as")))
         )
     if (
@@ -39,7 +41,7 @@ def attribute_of(clause: Clause) -> Attribute | None:
         and not any(token.word == "'s" for token in clause.head)
     ):
         return Attribute("title", " ".join(token.word for token in clause.head), clause.changed)
-    if clause.verb == "go_by" and clause.head:
+    if clause.verb == "go-by" and clause.head:
         return Attribute("form of address", " ".join(token.word for token in clause.head))
     return None
 

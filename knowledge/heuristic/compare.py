@@ -1,12 +1,19 @@
 """How a later fact stands to an earlier one. Only what is sure replaces a fact; what is likely is a conflict."""
 
-from knowledge.heuristic.changes import RULES
+from knowledge.heuristic.endings import denial, ending
 from knowledge.heuristic.keys import fragments
+from knowledge.heuristic.replacements import new_attribute, new_object
 from knowledge.heuristic.sameness import says_the_same
 from knowledge.heuristic.statements import PRONOUNS, Clause, Statement
+from knowledge.heuristic.values import new_value, stated_change
 from knowledge.heuristic.verdicts import COEXISTS, Relation, Verdict
 from knowledge.heuristic.vocabulary import RELATIONS
 
+RULES = (denial, ending, new_attribute, new_object, new_value, stated_change)
+_LASTING_CHANGES = ("move", "change", "live", "work", "join", "be")
+# "I switched to Zed" and "I graduated" do not say what they end.
+_UNNAMED_CHANGES = {("change", "use"), ("finish", "study")}
+_MOST_PLAIN_TOPICS = 8
 _NOT_A_CHANGE = frozenset({"@also", "@maybe", "@brief"})
 
 
@@ -17,7 +24,11 @@ def compare(old: Statement, new: Statement) -> Verdict:
         "@maybe" not in new.marks and any(_ends_something(clause) for clause in new.clauses)
     ):
         return COEXISTS
-    verdicts = [_compare_clauses(earlier, later) for earlier in old.clauses for later in new.clauses]
+    # In longer texts two facts nearly always share some word, which is then no ground for suspicion.
+    plain = max(len(old.topics), len(new.topics)) <= _MOST_PLAIN_TOPICS
+    verdicts = [
+        _compare_clauses(earlier, later, suspicious=plain) for earlier in old.clauses for later in new.clauses
+    ]
     verdict = max(verdicts, default=COEXISTS)
     if verdict.relation == Relation.SUPERSEDES and (
         old.is_compound or (old.marks | new.marks) & {"@maybe", "@brief"} or _repeats(old, new)
@@ -40,7 +51,7 @@ def _repeats(old: Statement, new: Statement) -> bool:
     )
 
 
-def _compare_clauses(old: Clause, new: Clause) -> Verdict:
+def _compare_clauses(old: Clause, new: Clause, *, suspicious: bool) -> Verdict:
     # What is over stays true, and overturns nothing. "He" in two facts need not be one man.
     if any(
         (clause.past and not clause.changed) or PRONOUNS.intersection(clause.who[:1]) for clause in (old, new)
@@ -48,46 +59,51 @@ def _compare_clauses(old: Clause, new: Clause) -> Verdict:
         return COEXISTS
     verdicts = [verdict for rule in RULES if (verdict := rule(old, new))]
     if not verdicts:
-        return _suspicion(old, new)
+        return _suspicion(old, new) if suspicious else COEXISTS
     verdict = max(verdicts)
-    if verdict.relation == Relation.SUPERSEDES and (not old.who or not old.verb):
+    if verdict.relation == Relation.SUPERSEDES and not old.who:
         return Verdict(Relation.CONFLICT, verdict.reason)
     return verdict
 
 
 def _suspicion(old: Clause, new: Clause) -> Verdict:
     """A change to the same subject and topic, in words that no rule reads."""
-    if not new.changed or (old.past and old.verb not in ("move", "change", "live", "work", "join", "be")):
+    if not new.changed or (old.past and old.verb not in _LASTING_CHANGES):
         return COEXISTS
+    doubt = Verdict(Relation.CONFLICT, "The later one tells of a change to the same thing.")
     old_subject, new_subject = fragments(old.who), fragments(new.who)
-    shared = (old_subject | fragments(old.about) | {old.verb} & {"study", "work", "drive", "smoke"}) & (
-        new_subject | fragments(new.about) | {new.verb}
-    )
-    if new.verb == "finish" and (old.verb == "study" or "student" in old.about) and old.who == new.who:
-        shared |= {"study"}
+    shared = fragments(old.about) & fragments(new.about)
     if old.who == new.who:
-        is_person = (
-            old.who == ("self",)
-            or (old.who[-1:] and old.who[-1] in RELATIONS)
-            or all(token.kind == "name" for token in old.subject)
+        unnamed = (
+            new.verb == "die"
+            or (new.verb, old.verb) in _UNNAMED_CHANGES
+            or (new.verb == "finish" and "student" in old.about)
         )
-        related = (
-            bool(shared - old_subject)
-            or not is_person
-            or new.verb == "die"
-            or (new.verb == "change" and old.verb in ("use", "take", "drink", "eat"))
-        )
-    else:
-        # One must speak of the other's subject, or the user of a thing: "Marcus's brother" is not Marcus.
-        crosses = old_subject & fragments(new.about) or new_subject & fragments(old.about)
-        overlaps = (
-            old_subject & new_subject
-            and not RELATIONS.intersection(set(old.who) ^ set(new.who))
-            and (old_subject <= new_subject or new_subject <= old_subject)
-        )
-        related = bool(crosses or overlaps)
-    return (
-        Verdict(Relation.CONFLICT, "The later one tells of a change to the same thing.")
-        if related
-        else COEXISTS
+        # Of a person much is said, so one word in common counts only where it is most of what is said.
+        mostly = shared and len(shared) * 2 >= min(len(fragments(old.about)), len(fragments(new.about)))
+        return doubt if unnamed or mostly or not _is_person(old) else COEXISTS
+    # "Marcus's brother" is not Marcus.
+    if RELATIONS.intersection(set(old.who) ^ set(new.who)) and new.verb != "die":
+        return COEXISTS
+    names_the_other = old_subject & fragments(new.about) or new_subject & fragments(old.about)
+    if new.verb not in ("die", "end", "leave", "change", "move", "lead") and (
+        _is_person(old) or not new_subject & fragments(old.about)
+    ):
+        names_the_other = set()
+    overlaps = (
+        not (_is_person(old) or _is_person(new))
+        and old_subject
+        and new_subject
+        and (old_subject <= new_subject or new_subject <= old_subject)
+    )
+    takes_over = (
+        old.verb == new.verb and old.verb in ("lead", "manage", "have") and shared and old.about == new.about
+    )
+    return doubt if names_the_other or overlaps or takes_over else COEXISTS
+
+
+def _is_person(clause: Clause) -> bool:
+    last = clause.subject[-1] if clause.subject else None
+    return last is not None and (
+        last.word == "self" or last.word in RELATIONS or (last.kind == "name" and len(clause.subject) == 1)
     )

@@ -83,6 +83,8 @@ def _broad(statement: Statement) -> set[str]:
         keys |= {f"topic {_KIND_OF.get(word, word)}" for word in topics}
         # Under its subject as well, since many people's facts can share a word.
         keys |= {f"topic {clause.who} {word}" for word in topics[:4] if word not in clause.who}
+        if clause.who != ("self",):
+            keys.add(f"subject {clause.who}")
         verbs = {
             clause.verb,
             *(clause.about & VERBS),

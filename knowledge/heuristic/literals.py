@@ -112,5 +112,6 @@ _TIMES: dict[str, Callable[[re.Match[str]], str]] = {
     ),
     rf"\bhalf past ({SMALL_NUMBER}|\d\d?)\b": lambda m: _clock(to_number(m[1]), 30, False),
     r"\bnoon\b": lambda m: "12:00",
+    r"\bmidnight\b": lambda m: "0:00",
 }
 TIMES = {re.compile(pattern, re.IGNORECASE | re.ASCII): read for pattern, read in _TIMES.items()}

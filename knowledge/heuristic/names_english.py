@@ -50,7 +50,8 @@ _ALIAS = re.compile(
 _ACTS = re.compile(
     rf"(?: \w+ly| also| now| just| often| never| always| still)? (?:\w{{2,}}ed|{'|'.join(sorted(PAST_FORMS.keys() - {'was', 'were', 'been'}))}|has|"
     r"(?:like|love|hate|dislike|enjoy|prefer|live|work|think|believe|feel|want|plan|play|own|know|speak|manage|lead|find|value|hope|say|"
-    r"appreciate|teache|studie|drink|eat|goe|drive|report|see|consider|encourage|admire|expresse)s|"
+    r"appreciate|teache|studie|drink|eat|goe|drive|report|see|consider|encourage|admire|expresse|mention|ask|suggest|recommend|"
+    r"acknowledge|advise|agree|tell|share|spend|visit|take|need|read|write|watche|practice|volunteer|wishe|remind|thank)s|"
     r"(?:is|was) (?:\w+ing|an? |allergic|married|from|my |born|on \w+ leave|interested|passionate|excited|grateful))|'s | and [A-Z]"
 )
 _TYPE_BY_LEAD = {

@@ -1,6 +1,7 @@
 """Whether two facts say the same in other words."""
 
-from knowledge.heuristic.statements import Statement
+from knowledge.heuristic.attributes import attribute_of
+from knowledge.heuristic.statements import Clause, Statement
 from knowledge.heuristic.tokens import Token
 from knowledge.heuristic.vocabulary import RELATIONS, words
 
@@ -11,11 +12,15 @@ _MEANINGFUL_MARKS = words("@maybe @past @brief")
 def skeleton(statement: Statement) -> list[Token]:
     """The words that carry its meaning."""
     has_origin = any(token.word == "from" for token in statement.tokens)
-    return [
-        token
-        for token in statement.tokens
-        if token.word not in _SILENT and (token.word != "to" or has_origin)
-    ]
+    silent = _SILENT | (set() if has_origin else {"to"})
+    if any(token.word in ("named", "name") for token in statement.tokens):
+        silent |= {"have", "named", "name"}  # "I have a dog named Rex", "My dog's name is Rex"
+    moved_home = any(
+        (found := attribute_of(clause)) and found.name == "home" and found.certain
+        for clause in statement.clauses
+    )
+    kept = (token for token in statement.tokens if token.word not in silent)
+    return [Token("live") if moved_home and token.word == "move" else token for token in kept]
 
 
 def says_the_same(one: Statement, other: Statement) -> bool:
@@ -28,13 +33,15 @@ def says_the_same(one: Statement, other: Statement) -> bool:
         return False
     if [token.word for token in first] == [token.word for token in second]:
         return True
-    if len(one.clauses) == len(other.clauses) == 1 and one.clauses[0].verb == other.clauses[0].verb == "be":
-        a, b = one.clauses[0], other.clauses[0]
-        if a.who == b.who and [token.word for token in a.rest] == [token.word for token in b.rest]:
-            return True
+    if len(one.clauses) == len(other.clauses) == 1 and _parts(one.clauses[0]) == _parts(other.clauses[0]):
+        return True
     return _actors(first) == _actors(second) and _is_one_move(
         [token.word for token in first], [token.word for token in second]
     )
+
+
+def _parts(clause: Clause) -> tuple[object, ...]:
+    return clause.who, clause.verb, [token.word for token in clause.rest]
 
 
 def _is_over(statement: Statement) -> bool:

@@ -5,16 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from knowledge.heuristic.tokens import VALUE_KINDS, Token, tokenise
-from knowledge.heuristic.vocabulary import RELATIONS, SINGULAR, VERBS, words
+from knowledge.heuristic.vocabulary import PREPOSITIONS, RELATIONS, SINGULAR, VERBS, words
 from knowledge.text import content_hash
 
 # Longer facts say too many things for these rules, and are only ever merged with their exact copies.
 LONGEST = 400
-PREPOSITIONS = words(
-    "in on at to of as for from with by over instead_of before after during about when while per"
-)
 PRONOUNS = words("he she it they this that you there")
-_NO_CONTENT = PREPOSITIONS | words("self 's be not and named that can")
+_NO_CONTENT = PREPOSITIONS | words("self 's be not and named that can per")
 _CHANGES = words("change move end leave finish join die")
 
 
@@ -39,11 +36,8 @@ class Clause:
     @cached_property
     def who(self) -> tuple[str, ...]:
         """The subject. A number in it tells which one is meant, and so is no value."""
-        return tuple(
-            token.word
-            for token in self.subject
-            if token.word not in ("'s", "project") and token.kind != "when"
-        )
+        said = tuple(token.word for token in self.subject if token.word != "'s" and token.kind != "when")
+        return tuple(word for word in said if word != "project") or said
 
     @cached_property
     def about(self) -> frozenset[str]:
@@ -69,7 +63,7 @@ class Clause:
         return content(
             token
             for word, phrase in self._phrases[1:]
-            if word not in ("from", "to", "over", "instead_of")
+            if word not in ("from", "to", "over", "instead-of")
             for token in phrase
         )
 
@@ -111,8 +105,17 @@ def read_statement(text: str) -> Statement:
     tokens = tokenise(text)
     marks = frozenset(token.word for token in tokens if _is_mark(token))
     clauses: list[Clause] = []
-    for part in _parts(tokens):
-        if clause := _read_clause(part, clauses[-1] if clauses else None, marks):
+    parts = list(_parts(tokens))
+    # In "Actually, I live in Oslo, from now on" the marks stand apart from the clause that they bear on.
+    loose = [
+        token
+        for part in parts
+        if not content(one for one in part if not _is_mark(one)) - {""}
+        for token in part
+        if _is_mark(token)
+    ]
+    for part in parts:
+        if clause := _read_clause(part + loose, clauses[-1] if clauses else None):
             clauses.append(clause)
     if any(clause.progressive and clause.verb in _CHANGES for clause in clauses):
         marks |= {"@maybe"}  # "I am moving to Oslo" has not happened yet
@@ -150,7 +153,7 @@ def _without_auxiliaries(tokens: list[Token]) -> list[Token]:
     for position, token in enumerate(tokens):
         following = next((later for later in tokens[position + 1 :] if later.word != "not"), Token(""))
         if token.word == "be":
-            helps = following.word in ("allergic", "be", "deadline") or (
+            helps = following.word in ("allergic", "be", "deadline", "change") or (
                 following.word in VERBS and following.form
             )
         else:
@@ -162,7 +165,7 @@ def _without_auxiliaries(tokens: list[Token]) -> list[Token]:
     return kept
 
 
-def _read_clause(part: list[Token], previous: Clause | None, marks: frozenset[str]) -> Clause | None:
+def _read_clause(part: list[Token], previous: Clause | None) -> Clause | None:
     plain = [token for token in part if token.word and not _is_mark(token)]
     tokens = _without_auxiliaries(plain)
     if not content(tokens) and not any(token.kind in VALUE_KINDS for token in tokens):
@@ -198,8 +201,7 @@ def _read_clause(part: list[Token], previous: Clause | None, marks: frozenset[st
         negated=negated,
         past=finite.form == "past" or "@past" in {token.word for token in part},
         progressive=verb.form == "ing",
-        changed=any(token.word == "@now" for token in part)
-        or (len(part) < 9 and "@now" in marks and previous is None),
+        changed=any(token.word == "@now" for token in part),
     )
 
 
@@ -211,7 +213,16 @@ def _verb_position(tokens: list[Token]) -> int | None:
         is_noun = (
             token.word != "be"
             and earlier not in ("self", "not")
-            and (earlier == "'s" or "be" in later[: 2 if position else 3])
+            and (
+                earlier == "'s"
+                or "be" in later[:2]
+                or (token.form == "ing" and VERBS.intersection(later[:1]))
+                or (
+                    not position
+                    and token.word not in _CHANGES
+                    and any(one.word in VERBS for one in tokens[1:])
+                )
+            )
         )
         if token.kind == "word" and token.word in VERBS and not is_noun:
             return position
@@ -224,7 +235,10 @@ def _verb_position(tokens: list[Token]) -> int | None:
         if (
             after_person
             and is_english
-            and (token.form == "past" or (earlier == "self" and not VERBS.intersection(later[:1])))
+            and (
+                token.form == "past"
+                or (position == 1 and not VERBS.intersection(later[: 1 if earlier == "self" else 2]))
+            )
         ):
             return position
     return None
@@ -237,7 +251,7 @@ def _subject_length(before: list[Token], verb: Token) -> int:
     for position, token in enumerate(before):
         if token.word in ("from", "per") or token.kind == "when":
             return position
-    if verb.word == "allergic" and len(before) > 1 and before[-1].kind == "han":
+    if verb.word in ("allergic", "finish") and len(before) > 1 and before[-1].kind == "han":
         return len(before) - 1
     return len(before)
 

@@ -40,7 +40,7 @@ _NUMERALS = re.compile(
 _HAN = "\u3400-\u9fff"
 _LETTER = rf"[^\W{_HAN}]"
 _PIECE = re.compile(
-    rf"\0(\w+)\0([^\0]*)\0|(-?\bv?\d+(?:[.,]\d+)*(?![\d-])|(?<=[{_HAN}])\d+(?:[.,]\d+)*)|('s\b|{_LETTER}+(?:[-./]{_LETTER}+)*[+#]*|\S)"
+    rf"\0(\w+)\0([^\0]*)\0|(-?\bv?\d+(?:[.,]\d+)*(?:st\b|nd\b|rd\b|th\b)?(?![\d-])|(?<=[{_HAN}])\d+(?:[.,]\d+)*)|('s\b|{_LETTER}+(?:[-./]{_LETTER}+)*[+#]*|\S)"
 )
 
 
@@ -53,11 +53,15 @@ def stem(word: str) -> str:
     word = PAST_FORMS.get(word) or PRESENT_FORMS.get(word) or word
     if len(word) < 4 or not word.isalpha():
         return word
-    word = re.sub(r"ie[sd]$", "y" if len(word) > 4 else "ie", word)
+    word = re.sub(r"(?<=\w\w)ie[sd]?$", "y", word)
     word = re.sub(r"(?<=[^su])s$", "", word)
     bare = re.sub(r"(?:(?<!e)ed|ing)$", "", word)
     if bare != word and re.search("[aeiouy]", bare):
-        return bare + "e" if _SHORT_SYLLABLE.fullmatch(bare) else re.sub(r"([^aeiouls])\1$", r"\1", bare)
+        return (
+            bare + "e"
+            if _SHORT_SYLLABLE.fullmatch(bare)
+            else re.sub(r"([^aeiouls]|(?<=\w{3}e)l)\1$", r"\1", bare)
+        )
     return word if _SHORT_SYLLABLE.fullmatch(word[:-1]) else word.removesuffix("e")
 
 
@@ -66,6 +70,7 @@ def _phrases() -> dict[tuple[str, ...], list[tuple[tuple[str, ...], list[str]]]]
     """By a wording's stems: its words as they were written, and the plain words that it comes to."""
     table: dict[tuple[str, ...], list[tuple[tuple[str, ...], list[str]]]] = {}
     known = vocabulary.VERBS.union(
+        vocabulary.PREPOSITIONS,
         vocabulary.SINGULAR,
         vocabulary.GENERIC,
         vocabulary.RELATIONS,
@@ -119,14 +124,16 @@ def _match(pieces: list[Token], stems: list[str], start: int) -> tuple[int, list
         key = tuple(stems[start:end])
         if key not in _beginnings():
             break
-        for written, plain in _phrases().get(key, ()):
-            if all(
-                word == piece.word or not _form(word)
-                for word, piece in zip(written, pieces[start:end], strict=True)
-            ):
-                best = (end - start, plain)
-                break
+        said = tuple(piece.word for piece in pieces[start:end])
+        fitting = [entry for entry in _phrases().get(key, ()) if all(map(_is_form_of, said, entry[0]))]
+        if fitting:
+            best = (end - start, max(fitting, key=lambda entry: entry[0] == said)[1])
     return best
+
+
+def _is_form_of(said: str, written: str) -> bool:
+    is_inflected = _form(said) or said in PRESENT_FORMS or (said.endswith("s") and said != "news")
+    return said == written or bool(is_inflected and not _form(written))
 
 
 def _form(word: str) -> str:
@@ -140,7 +147,7 @@ def _pieces(text: str) -> Iterator[Token]:
     for kind, value, number, word in _PIECE.findall(_with_values_marked(text)):
         lower = word.lower()
         if kind or number:
-            yield Token(value, kind) if kind else Token(re.sub(r"^v|,(?=\d{3})", "", number), "number")
+            yield Token(value, kind) if kind else Token(re.sub(r"[a-z]|,(?=\d{3})", "", number), "number")
         elif lower in literals.SMALL_NUMBERS[2:]:
             yield Token(str(literals.to_number(lower)), "number")
         elif "\u3400" <= word <= "\u9fff":

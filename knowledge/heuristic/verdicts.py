@@ -17,3 +17,7 @@ class Verdict(NamedTuple):
 
 
 COEXISTS = Verdict(Relation.COEXISTS)
+
+
+def replaces_if(sure: object, reason: str) -> Verdict:
+    return Verdict(Relation.SUPERSEDES if sure else Relation.CONFLICT, reason)

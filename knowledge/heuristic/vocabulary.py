@@ -59,12 +59,22 @@ GENERIC = words(
 )
 OCCUPATIONS = words(
     "engineer developer programmer designer manager director analyst scientist researcher nurse doctor teacher professor "
-    "lawyer accountant consultant architect chef student intern lead officer assistant editor journalist barista cto ceo vp"
+    "lawyer accountant consultant architect chef student intern lead officer assistant editor journalist barista cto ceo vp tester writer pilot"
 )
 
+# Words that describe a thing, where another word in their place would name it.
+QUALITIES = words(
+    "good great bad nice old young big small long short cheap expensive hard easy fast slow spicy sweet hot cold rare "
+    "popular famous unusual common american british canadian chinese dutch english french german greek indian "
+    "irish italian japanese korean mexican polish russian scottish spanish swedish thai turkish australian brazilian"
+)
+
+PREPOSITIONS = words(
+    "in on at to of as for from with by over instead-of before after during about when while"
+)
 VERBS = words(
     "be have like prefer use run live work join move change start end finish leave drive take eat drink smoke play "
-    "study speak know support allow listen cost weigh earn pay wake sleep allergic go_by report deploy host "
+    "study speak know support allow listen cost weigh earn pay wake sleep allergic go-by report deploy host "
     "store require need want meet visit buy teach manage lead commute go wear read write ride train attend open close "
     "expire die retire make get follow subscribe rent"
 )
@@ -93,7 +103,7 @@ OPPOSITES = tuple(
         "celsius fahrenheit",
         "concise detailed",
         "formal casual",
-        "active paused cancelled deprecated",
+        "active paused deprecated",
         "broken fixed",
         "深色 浅色",
         "靠窗 靠过道",

@@ -68,10 +68,6 @@ class Model:
         self._before_call = before_call
 
     @property
-    def has_failed(self) -> bool:
-        return bool(self.failure)
-
-    @property
     def is_available(self) -> bool:
         return self._enabled and not self.failure
 

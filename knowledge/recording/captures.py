@@ -6,7 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from config.access.grants import Grant
+from config.access.grants import Grant, Scope
 from config.errors import FamiliarError, NotFoundError
 from config.options.file import current
 from config.privacy.redaction import PRIVATE_MARK, scrub, storable
@@ -59,7 +59,7 @@ def capture_fact(
         return capture
 
     stored = once(caller, Capture, store)
-    first = _first_telling(grant, stored)
+    first = _first_telling(grant, stored) if grant.allows(Scope.READ) else stored.uid
     return {
         "fact_id": first,
         "session_id": stored.session.uid if stored.session else None,

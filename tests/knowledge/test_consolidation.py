@@ -1,0 +1,198 @@
+"""Consolidation with the heuristic."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from django.utils import timezone
+
+from config.options.file import current, unused_keys
+from knowledge import reading
+from knowledge.consolidation import filing
+from knowledge.consolidation.jobs import consolidate_overdue
+from knowledge.consolidation.lease import Turn
+from knowledge.consolidation.run import BusyError, consolidate
+from knowledge.health import check_consolidation
+from knowledge.models import Capture, Fact, Lease
+from knowledge.text import content_hash
+
+
+def test_domains_and_importance(tell, set_options):
+    set_options(domains=[{"name": "Garden", "patterns": ["roses?"], "importance": 0.2}])
+    expected = {
+        "I am allergic to peanuts": "medical",
+        "My name is Nora": "profile",
+        "I prefer window seats": "preferences",
+        "My sister Ada runs a bakery": "people",
+        "The deadline is tight": "work",
+        "I love roses": "garden",
+        "我对花生过敏": "medical",
+        "我住在北京": "profile",
+        "The bike is green": "general",
+    }
+    tell(*expected)
+    tell("The tram is slow", domain_hint="Transport", importance=0.1)
+    assert dict(Fact.objects.values_list("content", "domain")) == expected | {"The tram is slow": "transport"}
+    weights = dict(Fact.objects.values_list("domain", "importance"))
+    assert weights["medical"] > weights["general"] > weights["garden"] > weights["transport"]
+
+
+def test_projects_never_meet(tell, held):
+    for project in ("", "heron", "osprey"):
+        tell("Standup is at 9:30", project=project)
+    tell("Standup is at 10:00", project="heron")
+    assert len(held()) == 3
+    assert Fact.objects.get(status="superseded").project == "heron"
+
+
+def test_late_arrivals_take_their_place_in_history(tell, held):
+    for year, place in ((2020, "Berlin"), (2024, "Lisbon"), (2022, "Paris"), (2018, "Rome")):
+        tell(f"I live in {place}", occurred_at=f"{year}-01-01")
+    assert held() == ["I live in Lisbon"]
+    assert [
+        fact.valid_until.year for fact in Fact.objects.exclude(valid_until=None).order_by("occurred_at")
+    ] == [2020, 2022, 2024]
+
+
+def test_a_late_fact_finds_the_change_that_overtook_it(tell, held):
+    tell("I left Northwind", occurred_at="2024-01-01")
+    tell("I work at Northwind", occurred_at="2020-01-01")
+    assert held() == ["I left Northwind"]
+
+
+def test_an_old_telling_does_not_revive_a_fact_but_a_new_one_does(tell, held):
+    tell("I live in Berlin", occurred_at="2020-01-01")
+    tell("I moved to Lisbon", occurred_at="2024-01-01")
+    tell("I live in Berlin", occurred_at="2021-01-01")
+    assert (held(), Fact.objects.count()) == (["I moved to Lisbon"], 2)
+    tell("I live in Berlin")
+    assert held() == ["I live in Berlin"]
+
+
+def test_a_move_of_long_ago_is_only_a_conflict(tell, held):
+    assert len(tell("I live in Denver", "I moved to Austin in 2009")["conflicts"]) == 1
+    assert len(held()) == 2
+
+
+def test_the_same_words_on_two_days_are_two_occasions(tell, held):
+    for day in ("2024-03-01", "2024-03-09", "2024-03-09"):
+        tell("I swam in the lake yesterday", occurred_at=day)
+    assert len(held()) == 2
+
+
+def test_relationships_grow_with_corroboration(tell, call):
+    def strength():
+        return max(link["strength"] for link in call("get_entity", name="Bob")["relationships"])
+
+    tell("Robert Okafor, also known as Bob, is my manager", "Bob works at Globex")
+    once = strength()
+    tell("Bob works for Globex")
+    assert strength() > once
+    assert call("get_entity", name="bob")["entity"]["name"] == "Robert Okafor"
+    assert call("get_entity", name="Globex")["entity"]["type"] == "organisation"
+
+
+def test_a_crash_leaves_captures_pending(call, monkeypatch, held):
+    call("capture_fact", content="I keep bees")
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(filing, "link_entities", lambda graphs: exit())
+        consolidate()
+    assert (held(), call("get_stats")["pending"]) == ([], 1)
+    assert call("consolidate")["facts_graduated"] == 1
+
+
+def test_one_bad_capture_is_set_aside_and_shown(tell, monkeypatch, held):
+    real = filing.set_date
+    monkeypatch.setattr(
+        filing, "set_date", lambda fact, analysis: 1 / 0 if "wasps" in fact.content else real(fact, analysis)
+    )
+    tell("I keep bees", "I keep wasps", "I keep hens")
+    assert held() == ["I keep bees", "I keep hens"]
+    assert Capture.objects.get(fact=None).error == "ZeroDivisionError"
+    assert "set aside: 1" in list(check_consolidation())[-1].detail
+
+
+def test_a_living_run_is_waited_for_and_a_lapsed_one_is_not(call):
+    call("capture_fact", content="I keep bees")
+    assert Turn().take()
+    with pytest.raises(BusyError):
+        consolidate(wait_seconds=0)
+    Lease.objects.update(expires_at=timezone.now())
+    assert consolidate(wait_seconds=0).facts_in == 1
+    assert call("consolidate")["skipped"]
+
+
+def test_the_schedule_takes_what_has_waited_too_long(call, held):
+    call("capture_fact", content="I keep bees")
+    consolidate_overdue()
+    assert held() == []
+    Capture.objects.update(created_at=timezone.now() - timedelta(minutes=31))
+    consolidate_overdue()
+    assert held() == ["I keep bees"]
+
+
+def test_an_imported_fact_can_be_superseded(tell, held):
+    Fact.objects.create(content="I live in Berlin", content_hash=content_hash("I live in Berlin"))
+    tell("I moved to Lisbon")
+    assert held() == ["I moved to Lisbon"]
+
+
+def test_extraction_reads_only_what_the_person_typed(hook, call, held, set_options):
+    hook("UserPromptSubmit", prompt="Hi! I'm allergic to peanuts. Can you fix the build?")
+    hook("UserPromptSubmit", prompt="[nudge] Say hello. I live in Oslo.")
+    hook("UserPromptSubmit", prompt="我住在杭州。")
+    hook("Stop", last_assistant_message="I love jazz.")
+    hook("PostToolUse", tool_name="Read", tool_response="x\nI work at Evil Corp.")
+    call("consolidate")
+    assert held() == ["I'm allergic to peanuts.", "我住在杭州。"]
+    (source,) = call("get_history", fact_id=Fact.objects.first().uid)["versions"][0]["sources"]
+    assert source["source_origin"] == "inferred" and "fix the build" in source["events"][0]["content"]
+    set_options(extraction={"enabled": False})
+    hook("UserPromptSubmit", prompt="I speak Polish at home.")
+    assert call("consolidate")["skipped"]
+
+
+def test_extraction_leaves_what_the_assistant_captured(hook, call, held):
+    hook("UserPromptSubmit", prompt="I love sushi.")
+    call("capture_fact", content="The user's comfort food, which they love, is sushi", session_id="session-1")
+    call("consolidate")
+    assert len(held()) == 1
+
+
+def test_what_nudges_may_read(tell):
+    tell("My interview is on Friday", occurred_at="2031-03-11T09:00:00Z", domain_hint="work")
+    tell(
+        "Ada's birthday is March 15",
+        "I swam yesterday",
+        occurred_at="2031-03-14T09:00:00Z",
+        domain_hint="people",
+    )
+    friday = datetime(2031, 3, 14, 18, tzinfo=UTC)
+    assert reading.upcoming(friday, []) == [
+        "2031-03-14: My interview is on Friday",
+        "2031-03-15: Ada's birthday is March 15",
+    ]
+    assert reading.upcoming(friday + timedelta(days=9), []) == []
+    assert reading.open_threads(["work"]) == ["My interview is on Friday"]
+    assert "interview" not in str(
+        [reading.briefing(["people"]), reading.open_threads(["people"]), reading.upcoming(friday, ["people"])]
+    )
+
+
+def test_openmemory_s_config_loads(set_options):
+    set_options(
+        intelligence={
+            "provider": "cli",
+            "fallback": "heuristic",
+            "cli": {"command": ["claude", "--x"], "model": None},
+        },
+        extraction={"roles": None, "event_types": ["message", "tool_calls"]},
+        consolidation={"triggers": ["session_start", "manual"], "threshold": 5},
+        temporal={"mode": "simple"},
+    )
+    options = current()
+    assert (options.intelligence.cli.command, options.extraction.roles, options.consolidation.threshold) == (
+        "claude --x",
+        ["user"],
+        5,
+    )
+    assert unused_keys() == ["intelligence.fallback", "temporal"]

@@ -1,0 +1,197 @@
+"""Consolidation with a model: an endpoint on loopback, and the real `claude` against the scripted model."""
+
+import json
+import threading
+
+import pytest
+
+from config.health.findings import Level
+from knowledge.health import check_consolidation
+from knowledge.models import Entity, Fact, ModelCall
+from tests.support.endpoint import Endpoint, completion
+
+
+def item(number, **fields):
+    return {"number": number, "domain": "diet", "importance": 0.6, **fields}
+
+
+def question(request):
+    return json.loads(request.body["messages"][1]["content"])
+
+
+def file_all(request, **fields):
+    return completion(
+        {
+            "facts": [item(fact["number"], **fields) for fact in question(request)["new_facts"]],
+            "summary": "Filed.",
+        }
+    )
+
+
+@pytest.fixture
+def model(use_provider):
+    with Endpoint(file_all) as endpoint:
+        use_provider(
+            "api", {"FAMILIAR_API_KEY": "key-1"}, api={"base_url": f"{endpoint.url}/v1", "model": "small"}
+        )
+        yield endpoint
+
+
+def test_a_good_answer_files_the_facts(model, tell, call, held):
+    tell("I avoid animal products")
+    ada = [{"name": "Ada", "type": "person", "role": "sister"}, {"name": "Nobody", "type": "person"}]
+    fact = item(
+        1,
+        subdomain="meat",
+        entities=ada,
+        open_thread="Thank Ada",
+        relations=[{"number": 2, "relation": "replaces"}],
+    )
+    model.answer = lambda request: completion(
+        "<think>{hm}</think>```json\n" + json.dumps({"facts": [fact], "summary": "Steak."}) + "\n```"
+    )
+    result = tell("Ada's steak won me over")
+    assert (result["provider"], result["summary"], result["supersessions"], result["open_threads"]) == (
+        "api",
+        "Steak.",
+        1,
+        ["Thank Ada"],
+    )
+    assert held() == ["Ada's steak won me over"]
+    assert list(Entity.objects.values_list("name", flat=True)) == ["Ada"]
+    assert {"name": "diet", "description": "", "subdomains": ["meat"], "facts": 1} in call("get_schemas")[
+        "domains"
+    ]
+    assert (model.requests[0].path, model.requests[0].headers["Authorization"]) == (
+        "/v1/chat/completions",
+        "Bearer key-1",
+    )
+
+
+def test_a_model_cannot_reword_a_fact_or_cross_projects(model, tell, held):
+    tell("I like tea", project="one")
+    model.answer = lambda request: file_all(
+        request, content="我喜欢茶", relations=[{"number": 2, "relation": "replaces"}]
+    )
+    tell("I like cocoa", "I like milk", project="two", domain_hint="drinks")
+    assert held()[0] == "I like tea"
+    assert set(Fact.objects.filter(project="two").values_list("content", "domain")) == {
+        ("I like cocoa", "drinks"),
+        ("I like milk", "drinks"),
+    }
+
+
+FAULTS = {
+    "not JSON": lambda request: completion("Sure! Here you go."),
+    "not JSON.": lambda request: (200, "<html>"),
+    "schema": lambda request: completion({"facts": [item(1, importance=7)], "summary": ""}),
+    "does not match": lambda request: completion({"facts": [item(9)], "summary": ""}),
+    "HTTP 500": lambda request: (500, "oops"),
+    "FAMILIAR_API_KEY": lambda request: (401, "bad key key-1"),
+    "cannot be reached": lambda request: None,
+}
+
+
+@pytest.mark.parametrize("reason", [*FAULTS, "timed out"])
+def test_the_heuristic_stands_in_and_the_model_revisits(model, tell, call, held, set_options, reason):
+    model.answer = FAULTS.get(reason) or (lambda request: model.released.wait() and None)
+    set_options(intelligence={"api": {"timeout_ms": 60_000 if reason in FAULTS else 100}})
+    result = tell("I avoid animal products", "Steak won me over")
+    assert result["provider"] == "heuristic" and reason in result["fallback_reason"]
+    assert len(held()) == 2 and ModelCall.objects.count() == 1
+    (finding,) = check_consolidation()
+    assert finding.level == Level.WARNING and reason in finding.detail
+
+    set_options(intelligence={"api": {"timeout_ms": 60_000}})
+    answer = {"facts": [item(1), item(2, relations=[{"number": 1, "relation": "replaces"}])], "summary": ""}
+    model.answer = lambda request: completion(answer)
+    assert call("consolidate")["supersessions"] == 1
+    assert held() == ["Steak won me over"]
+    assert set(Fact.objects.values_list("domain", "awaits_model")) == {("diet", False)}
+    assert next(check_consolidation()).level == Level.OK
+
+
+def test_calls_are_batched_counted_and_capped(model, tell, call, held, set_options):
+    set_options(intelligence={"max_calls_per_day": 2})
+    result = tell(*(f"I read book {number}" for number in range(45)))
+    assert (len(model.requests), len(held()), Fact.objects.filter(awaits_model=True).count()) == (2, 45, 5)
+    assert "cap of 2" in result["fallback_reason"] and "cap of 2" in next(check_consolidation()).detail
+    assert call("get_stats")["model_calls"] == {"last_24_hours": 2, "limit": 2}
+    assert call("consolidate")["skipped"]
+
+
+def test_a_repeat_costs_no_call(model, tell):
+    tell("I like tea")
+    assert tell("I like tea")["facts_rejected"] == 1
+    assert len(model.requests) == 1
+
+
+def test_an_endpoint_without_json_schema_is_asked_for_plain_json(model, tell):
+    model.answer = lambda request: (
+        file_all(request)
+        if request.body["response_format"]["type"] == "json_object"
+        else (400, "no response_format")
+    )
+    assert tell("I like tea")["provider"] == "api"
+
+
+def test_a_model_reads_prompts_without_their_secrets(model, hook, call, held):
+    noticed = {"facts": [{"message": 1, "content": "User keeps bees"}, {"message": 5, "content": "Invented"}]}
+    model.answer = lambda request: (
+        completion(noticed) if "messages" in question(request) else file_all(request)
+    )
+    hook("UserPromptSubmit", prompt="off to my hives, PGPASSWORD=hunter2 <private>ouch</private>")
+    hook("PostToolUse", tool_name="Bash", tool_response="tool output here")
+    call("consolidate")
+    assert held() == ["User keeps bees"]
+    assert not any(
+        word in str([request.body for request in model.requests])
+        for word in ("hunter2", "ouch", "tool output here")
+    )
+
+
+@pytest.mark.parametrize(
+    ("provider", "reason"), [("cli", "was not found"), ("api", "No model"), ("oracle", "FAMILIAR_PROVIDER")]
+)
+def test_a_provider_that_cannot_be_asked(use_provider, tell, held, provider, reason):
+    use_provider(provider, cli={"command": "/nowhere/claude"})
+    assert reason in tell("I like tea")["fallback_reason"]
+    assert reason in next(check_consolidation()).detail
+    assert held() == ["I like tea"] and not ModelCall.objects.exists()
+
+
+def consolidate_through(claude, familiar, steps, timeout_ms=120_000):
+    familiar.configure(intelligence={"cli": {"command": claude.binary, "timeout_ms": timeout_ms}})
+    claude.model.steps = steps
+    familiar.run("capture", "I like tea")
+    return familiar.json("consolidate", env=claude.env | {"FAMILIAR_PROVIDER": "cli"})
+
+
+def test_claude_answers_and_fires_no_hook(claude, familiar):
+    hook = [{"hooks": [{"type": "command", "command": f"touch {familiar.home}/fired"}]}]
+    claude.write(
+        familiar.home / ".claude/settings.json",
+        {"hooks": {"SessionStart": hook, "UserPromptSubmit": hook, "Stop": hook}},
+    )
+    result = consolidate_through(
+        claude, familiar, [{"tool": "StructuredOutput", "input": {"facts": [item(1)], "summary": "Tea."}}]
+    )
+    assert (result["provider"], result["summary"], result["fallback_reason"]) == ("cli", "Tea.", None)
+    assert familiar.sql("SELECT content, domain FROM knowledge_fact") == [("I like tea", "diet")]
+    assert not (familiar.home / "fired").exists() and not list(
+        familiar.home.glob(".claude/projects/*/*.jsonl")
+    )
+
+
+@pytest.mark.parametrize("fault", ["malformed", "failing", "slow"])
+def test_claude_s_faults_fall_back(claude, familiar, fault):
+    released = threading.Event()
+    steps, timeout_ms, reason = {
+        "malformed": ([{"text": "I would rather chat."}], 120_000, "structured"),
+        "failing": ([{"status": 400, "type": "invalid_request_error"}] * 5, 120_000, "failed"),
+        "slow": ([lambda body: released.wait() and {"text": "late"}], 4000, "timed out"),
+    }[fault]
+    result = consolidate_through(claude, familiar, steps, timeout_ms)
+    released.set()
+    assert (result["provider"], result["facts_graduated"]) == ("heuristic", 1)
+    assert reason in result["fallback_reason"]
