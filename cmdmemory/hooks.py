@@ -16,7 +16,7 @@ from config.access.grants import Scope
 from config.hooks.event import HookEvent, Reply
 
 _TOOL_EVENTS = {"PreToolUse", "PostToolUse", "PostToolUseFailure"}
-# By each of these the transcript holds the approvals and refusals so far. A refusal ends a turn without a Stop.
+# By each of these the transcript holds the decisions so far. A refusal ends a turn without a Stop.
 _TURN_EVENTS = {"SessionStart", "UserPromptSubmit", "Stop", "SubagentStop", "SessionEnd"}
 
 

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from cmdmemory.rules.decisions import Revocation
 
 
+BY_PROJECT = ("project", admin.RelatedOnlyFieldListFilter)
+
+
 class CommandsAdmin(admin.ModelAdmin):
     list_select_related = ["project"]
     list_per_page = 50

@@ -10,7 +10,7 @@ from django.shortcuts import redirect
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from cmdmemory.admin.base import CommandsAdmin, badge, code, command_field, folder_field
+from cmdmemory.admin.base import BY_PROJECT, CommandsAdmin, badge, code, command_field, folder_field
 from cmdmemory.limits import LONGEST_ADVICE, LONGEST_COMMAND, LONGEST_FIX
 from cmdmemory.models import Lesson, Run
 from config.errors import FamiliarError
@@ -58,7 +58,7 @@ class StateFilter(admin.SimpleListFilter):
 
 class LessonAdmin(CommandsAdmin):
     list_display = ["what", "remedy", "place", "failure_count", "standing", "last_failed_at"]
-    list_filter = [StateFilter, "project"]
+    list_filter = [StateFilter, BY_PROJECT]
     search_fields = ["command", "signature", "fix"]
     ordering = ["-last_failed_at"]
     actions = ["mute", "unmute"]
@@ -76,9 +76,9 @@ class LessonAdmin(CommandsAdmin):
 
         form = NewLessonForm(request.POST if request.method == "POST" else None, label_suffix="")
         if form.is_valid():
-            folder = resolve_project(form.cleaned_data["folder"], local=True)
+            form.cleaned_data["folder"] = resolve_project(form.cleaned_data["folder"], local=True)
             try:
-                lesson = add_lesson(**form.cleaned_data | {"folder": folder})
+                lesson = add_lesson(**form.cleaned_data)
             except FamiliarError as error:
                 form.add_error(error.field, error.message)
             else:

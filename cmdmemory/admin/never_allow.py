@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from cmdmemory.admin.base import (
+    BY_PROJECT,
     CommandsAdmin,
     code,
     command_field,
@@ -32,7 +33,7 @@ class NeverAllowForm(forms.Form):
 class NeverAllowAdmin(CommandsAdmin):
     list_display = ["what", "decide", "place", "created_at"]
     list_display_links = None
-    list_filter = ["project"]
+    list_filter = [BY_PROJECT]
     search_fields = ["command"]
     ordering = ["-pk"]
     actions = ["undo"]

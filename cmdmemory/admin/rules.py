@@ -6,7 +6,7 @@ from django.http import HttpRequest
 from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext_lazy as _
 
-from cmdmemory.admin.base import CommandsAdmin, badge, code, report_revocation, row_button
+from cmdmemory.admin.base import BY_PROJECT, CommandsAdmin, badge, code, report_revocation, row_button
 from cmdmemory.models import Rule
 from config.errors import FamiliarError
 
@@ -17,7 +17,7 @@ _TONES = {State.ACTIVE: "ok", State.PENDING: "info", State.WAITING: "error"}
 class RuleAdmin(CommandsAdmin):
     list_display = ["rule", "decide", "place", "risk", "success_count", "approval_count"]
     list_display_links = None
-    list_filter = ["state", "risk", "project"]
+    list_filter = ["state", "risk", BY_PROJECT]
     search_fields = ["command"]
     ordering = ["-changed_at"]
     actions = ["approve", "revoke"]

@@ -43,7 +43,7 @@ class CommandsView(APIView):
         return folder
 
     def visible(self) -> Q:
-        """The rows that the token may see, and that `?project=` asks for. Global ones apply to any project."""
+        """The rows that the token may see, and that `?project=` asks for. Global ones always apply."""
         projects = grant_of(self.request).projects
         rows = Q(project__path__in=projects) if projects else Q()
         if named := self.read(serializers.ProjectQuery, self.request.query_params).get("project"):

@@ -2,10 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
+
+MAX_COMPLAINTS = 20
 
 # Stack frames, quoted source, warnings, hints, and wrappers that only say that something else failed.
 _NOISE = re.compile(
     r"""^\s+at\s|^\s+from\s\S+:\d|^\s*(?:>?\s*\d+\s*)?\||^\s*[\^~]+\s*$|^\s*-->|^\s+File\s"|^\s*throw\s|^\W+$
+    |^\s+\S+\.go:\d+\s\+0x
     |^\W*(?:npm\s)?(?:warn|notice|hint|note|help|info|debug|deprecat|警告|提示)|\b(?:warning|note):|Warning:
     |^g?make(?:\[\d+\])?:\s(?:\*\*\*\s\[.*\]\s\S+\s\d+|Entering|Leaving|\*\*\*\sWaiting)
     |^npm\s(?:error|ERR!)(?:$|\s(?:A\scomplete|Lifecycle|path|command|workspace|location|errno|syscall|code\s(?:\d|ELIFE)))
@@ -20,18 +24,24 @@ _LOCATED = r"^\s*(?:[A-Z]:)?[^\s:()]+\.[A-Za-z]\w{0,9}(?::\d+|\(\d+,\d+\))"
 _STRONG = re.compile(
     r"(?i:\b(?:error|fatal|panic|fehler|erreur|ошибка)(?:\[\w+\]| [A-Z]*\d+)? ?[:\]])|(?:错误|エラー) ?[:：]"
     r"|\w(?:Error|Exception)\b(?: \[\w+\])?(?::|\)|$)|^npm (?:error|ERR!)|^E: |\bERROR\b|^\s*\d+:\d+ +error "
-    rf"|panicked at|^\s*--- FAIL|^\s*not ok |^\s*[●✕✖×] |\*\*\* |{_LOCATED}(?::\d+)?:? +\S|undefined reference"
+    rf"|panicked at|^\s*--- FAIL|^\s*not ok |^\s*[●✕✖×] |\*\*\* |{_LOCATED}(?::\d+)?:? +\S"
+    r"|undefined reference"
 )
 _WEAK = re.compile(
     r"(?i)\b(?:error|fail(?:ed|ure)?|cannot|can't|could ?n.t|unable|denied|refused|invalid|missing|unknown"
-    r"|unrecognized|not (?:found|set|a)|no such|nicht|introuvable|impossible)\b|失败|无法|未找到|没有|不存在|错误"
+    r"|unrecognized|not (?:found|set|a)|no such|nicht|introuvable|impossible)\b|失败|无法|未找到|没有|不存在"
+    r"|错误"
 )
 _HEADING = re.compile(r"[:：]$|panicked at|--- FAIL|not ok |^\s*[●✕✖×] |cannot find symbol")
+_POINTER = re.compile(r"\s*--> \S+:\d+")
+_SIGNED = re.compile(r"[\w./+-]+ ?[:：] ?\S+[ :：]")
 _DETAIL = re.compile(r"^\s*(?:symbol|Expected|Received|left|right|error):")
 _TEST_NAME = re.compile(r"^_{3,} (?:ERROR \w+ (?:\w+ of )?)?(\S+) _{3,}$|^(?:FAIL|ERROR): (\w+) \(")
 _ABOUT_CODE = re.compile(
-    r"(?i:assert)|\b(?:Syntax|Indentation|Tab|Name|Type|Attribute|Reference|Index|UnboundLocal|ZeroDivision"
-    r"|NoMethod)Error\b|NullPointer|error(?:\[E\d+\]| (?:TS|CS)\d+)|--- FAIL|panicked at|^\s*not ok |^\s*[●✕✖×] "
+    r"(?i:assert)|\b(?:Syntax|Indentation|Tab|Name|Type|Attribute|Reference|Index|Key|UnboundLocal"
+    r"|ZeroDivision"
+    r"|NoMethod)Error\b|NullPointer|error(?:\[E\d+\]| (?:TS|CS)\d+)|--- FAIL|panicked at|^\s*not ok "
+    r"|^\s*[●✕✖×] "
     rf"|^\s*\d+:\d+ +error |undefined reference|(?i:syntax error|parse error)|{_LOCATED}(?::\d+)?(?::| -) +\S"
     r"|^\s*--> \S+:\d+|^\W*(?:Tests?:? +)?\d+ (?:failed|failing)\b|\d+ examples?, [1-9]\d* failure"
     r"|Tests run: \d+, Failures: [1-9]|COMPILATION ERROR|^FAILED \S+::|^(?:Would reformat|Diff in)"
@@ -82,15 +92,19 @@ def _python_error(lines: list[str]) -> list[str]:
 
 
 def _complaints(lines: list[str]) -> list[str]:
+    if pointed_at := telling_lines(
+        [line for line, following in pairwise(lines) if _POINTER.match(following)]
+    ):
+        return pointed_at[:MAX_COMPLAINTS]
     telling = telling_lines(lines)
-    for pattern in (_STRONG, _WEAK):
+    # Whatever the language, programs end on "name: message".
+    signed = set(filter(_SIGNED.match, telling[-4:]))
+    for is_complaint in (_STRONG.search, lambda line: line in signed or _WEAK.search(line)):
         chosen: list[str] = []
         for number, line in enumerate(telling):
-            if pattern.search(line):
+            if is_complaint(line):
                 following = telling[number + 1 : number + 7] if _HEADING.search(line) else []
                 chosen += [line, *(list(filter(_DETAIL.match, following)) or following[:1])]
-            if len(chosen) > 20:
-                break
         if chosen:
-            return chosen
+            return chosen[:MAX_COMPLAINTS]
     return (telling or lines)[-1:]

@@ -31,9 +31,11 @@ def _cause_in(lines: list[str]) -> Cause | None:
     statement = state_failure(lines)
     # A test may print or expect any message, so there only the line that was raised counts.
     last_words = [] if statement.about_code else telling_lines(lines)[-LAST_WORDS:]
-    suspects = [line for line in statement.lines if not re.search(r"(?i)assert|expected", line)]
+    suspects = [line for line in statement.lines if not re.search(r"(?i)assert|\bexpected", line)]
     for line in (*suspects, *last_words):
-        if cause := missing_thing(line.strip()):
+        cause = missing_thing(line.strip())
+        # A socket that is not there means that its server is not running.
+        if cause and not (cause.kind is Kind.PATH and kind_of(line) is Kind.SERVICE):
             return cause
     kind = kind_of("\n".join(suspects))
     if statement.about_code and kind in {Kind.OTHER, Kind.USAGE, Kind.LOGIN, Kind.VERSION}:

@@ -8,9 +8,11 @@ from cmdmemory.shell.naming import program, without_launcher
 from cmdmemory.shell.parse import Step
 
 _ECOSYSTEMS = {
-    "python": r"python[\d.]*|py|pip3?|pipx|uv|poetry|pipenv|pdm|conda|mamba|pyenv|pytest|ruff|mypy|black|flake8|tox"
+    "python": r"python[\d.]*|py|pip3?|pipx|uv|poetry|pipenv|pdm|conda|mamba|pyenv|pytest|ruff|mypy|black"
+    r"|flake8|tox"
     r"|alembic|django-admin|uvicorn|flask|activate|.*\.py",
-    "node": r"node|npm|npx|pnpm|yarn|bunx?|nvm|fnm|corepack|jest|vitest|tsc|tsx|eslint|prisma|playwright|vite|next",
+    "node": r"node|npm|npx|pnpm|yarn|bunx?|nvm|fnm|corepack|jest|vitest|tsc|tsx|eslint|prisma|playwright"
+    r"|vite|next",
     "ruby": r"ruby|gem|bundle|rake|rails|rspec|rbenv",
     "rust": r"cargo|rustc|rustup",
     "go": r"go",
@@ -22,14 +24,16 @@ _ECOSYSTEMS = {
     "c": r"cmake|ctest|meson|ninja|configure|gcc|g\+\+|clang",
 }
 _DANGEROUS = re.compile(
-    r"(?i)\[REDACTED\]|\[private\]|(?:git|https?|ssh)(?:\+\w+)?://(?!localhost|127\.0\.0\.1)|(?:^| )(?:sudo|doas)\b"
-    r"|(?:^| )--?(?:force|hard|insecure|no-verify|no-check|no-sandbox|no-gpg|unsafe|allow-|break-system|privileged"
+    r"(?i)\[REDACTED\]|\[private\]|(?:git|https?|ssh)(?:\+\w+)?://(?!localhost|127\.0\.0\.1)|(?:^| )(?:sudo"
+    r"|doas)\b"
+    r"|(?:^| )--?(?:force|hard|insecure|no-verify|no-check|no-sandbox|no-gpg|unsafe|allow-|break-system"
+    r"|privileged"
     r"|dangerously|trusted-host|(?:extra-)?index-url|registry|auto-approve|delete|prune|purge|reset|overwrite"
     r"|accept-data-loss|renew-anon|remove-orphans|fake|strict-ssl)"
     r"|\b(?:LD_PRELOAD|DYLD_\w+|BASH_ENV|\w*(?:TLS|SSL|VERIFY|INSECURE|BREAK_SYSTEM)\w*|HUSKY|SKIP\w*)="
     r"|--require\b|\b(?:prod|production|deploy|publish|release:\w+)\b"
 )
-_SET_UP = r"(?:setup|bootstrap|install|init|deps|dependencies|build|compile|generate|codegen|gen|proto|venv|prepare)"
+_SET_UP = r"(?:setup|bootstrap|install|init|deps|build|compile|generate|codegen|gen|proto|venv|prepare)"
 _PACKAGES = r"(?: (?!-f\b)[\w@./=<>~^,\[\]:*+-]+)*"
 _INSTALLS = {Kind.TOOL, Kind.MODULE, Kind.PATH, Kind.VERSION, Kind.OTHER}
 
@@ -43,17 +47,22 @@ class _Remedy:
 
 _REMEDIES = [
     _Remedy(
-        r"(?:(?:npm|pnpm|yarn|bun) (?:ci|i|install|add|rebuild)|(?:uv )?pip3? install|uv (?:sync|add|venv|tool install)"
-        r"|(?:poetry|pipenv|pdm|bundle|gem|composer|conda|mamba|pipx) (?:install|add|sync|require)|cargo (?:add|fetch)"
-        r"|go (?:get|install|generate|mod (?:tidy|download|vendor))|rustup (?:component|target) add|dotnet restore"
+        r"(?:(?:npm|pnpm|yarn|bun) (?:ci|i|install|add|rebuild)|(?:uv )?pip3? install|uv (?:sync|add|venv"
+        r"|tool install)"
+        r"|(?:poetry|pipenv|pdm|bundle|gem|composer|conda|mamba|pipx) (?:install|add|sync|require)"
+        r"|cargo (?:add|fetch)"
+        r"|go (?:get|install|generate|mod (?:tidy|download|vendor))|rustup (?:component|target) add"
+        r"|dotnet restore"
         r"|mix deps\.get|(?:flutter|dart) pub get|playwright install|prisma generate|corepack enable|venv"
-        rf"|(?:nvm|fnm|pyenv|rbenv|mise|asdf) (?:use|install|local)|conda activate|terraform init){_PACKAGES}|yarn|bundle",
+        r"|(?:nvm|fnm|pyenv|rbenv|mise|asdf) (?:use|install|local)|conda activate"
+        rf"|terraform init){_PACKAGES}|yarn|bundle",
         _INSTALLS,
     ),
     _Remedy(r"(?:source|\.) [\w./-]*/activate", _INSTALLS),
     _Remedy(rf"(?:brew|cargo|apt|apt-get) install{_PACKAGES}", {Kind.TOOL, Kind.MODULE}, must_name_it=True),
     _Remedy(
-        rf"(?:(?:npm|pnpm|yarn|bun)(?: run)?|make|just|task|cargo|go|dotnet|gradlew?) {_SET_UP}(?:[:_-](?:dev|deps|all|types))?"
+        r"(?:(?:npm|pnpm|yarn|bun)(?: run)?|make|just|task|cargo|go|dotnet"
+        rf"|gradlew?) {_SET_UP}(?:[:_-](?:dev|deps|all|types))?"
         rf"|make|{_SET_UP}(?:\.sh)?|configure|cmake(?: -[SB] ?[\w./]+| --build [\w./]+| \.\.?)+"
         r"|git submodule update(?: --init| --recursive)*|git lfs pull",
         _INSTALLS | {Kind.SCRIPT},

@@ -6,7 +6,8 @@ from cmdmemory.causes.kinds import Kind
 
 _ADVICE = {
     Kind.TOOL: _(
-        "`%(name)s` is not installed or not on the PATH. Install it, or start it through the project's own runner."
+        "`%(name)s` is not installed or not on the PATH. Install it, or start it through the project's own "
+        "runner."
     ),
     Kind.MODULE: _(
         "The module `%(name)s` is missing. Install the project's dependencies, or use its own environment."

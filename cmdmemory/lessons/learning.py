@@ -16,6 +16,7 @@ from config.options.file import current
 FIX_WINDOW = timedelta(hours=2)
 MAX_RUNS_BETWEEN = 30
 MAX_OPEN_LESSONS = 10
+MAX_CONSIDERED = 40
 MAX_SPELLINGS = 20
 
 
@@ -58,12 +59,14 @@ def has_worked_since(project_id: int | None, names: list[str], moment: datetime)
 
 def learn_from_success(*, run: Run, name: str) -> None:
     """Retire the lessons of this very command, and see whether it fixed a recent failure."""
-    recent = Q(project_id=run.project_id, last_failed_at__gte=run.occurred_at - FIX_WINDOW, retired=False)
-    same_stem = Q(stem_key=stem_key(run.project_id, name), retired=False)
-    lessons = list(Lesson.objects.filter(same_stem | (recent & ~Q(kind=Kind.CODE))))
-    lessons.sort(key=lambda lesson: lesson.last_failed_at, reverse=True)
+    recent = Q(project_id=run.project_id, last_failed_at__gte=run.occurred_at - FIX_WINDOW) & ~Q(
+        kind=Kind.CODE
+    )
+    # A lesson with one failure has one spelling, and years leave many such under a stem like `pytest`.
+    same_stem = Q(stem_key=stem_key(run.project_id, name)) & (Q(command=name) | Q(failure_count__gt=1))
+    lessons = Lesson.objects.filter(same_stem | recent, retired=False, last_failed_at__lte=run.occurred_at)
     changed = []
-    for rank, lesson in enumerate(lesson for lesson in lessons if lesson.last_failed_at <= run.occurred_at):
+    for rank, lesson in enumerate(lessons.order_by("-last_failed_at")[:MAX_CONSIDERED]):
         works_again = name in lesson.spellings and lesson.kind != Kind.MANUAL
         learned = (works_again or rank < MAX_OPEN_LESSONS) and _learn_fix(lesson, run, name)
         if works_again or learned or (name == lesson.fix and not lesson.fix_is_step):

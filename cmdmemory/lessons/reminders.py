@@ -6,7 +6,7 @@ from django.db.models import F
 
 from cmdmemory.causes.kinds import Kind
 from cmdmemory.lessons import wording
-from cmdmemory.lessons.learning import has_worked_since, stem_key
+from cmdmemory.lessons.learning import MAX_CONSIDERED, has_worked_since, stem_key
 from cmdmemory.models import Conversation, Lesson, Project, Reminder, Tally
 from cmdmemory.models.keys import key_of
 from cmdmemory.rules.habits import lacks_rule
@@ -14,7 +14,7 @@ from cmdmemory.runs.projects import lock_project
 from config.hooks.event import Reply
 from config.options.file import current
 
-MAX_CONSIDERED = 20
+
 # These strike whatever the arguments are. The second group is believed to once two spellings have failed.
 _ALWAYS_GENERAL = {Kind.TOOL, Kind.SCRIPT}
 _OFTEN_GENERAL = {Kind.MODULE, Kind.VARIABLE, Kind.SERVICE, Kind.MIGRATION}
@@ -69,25 +69,20 @@ def remind_after(
 
 def _lesson_for(project: Project, name: str) -> Lesson | None:
     lessons = Lesson.objects.filter(stem_key=stem_key(project.pk, name), retired=False)
-    newest = sorted(
-        lessons, key=lambda lesson: (lesson.kind == Kind.MANUAL, lesson.last_failed_at), reverse=True
-    )
-    for lesson in newest[:MAX_CONSIDERED]:
-        if lesson.kind == Kind.CODE and name in lesson.spellings:
-            return None  # the command now gets as far as the code, so older causes are past
+    for lesson in lessons.noteworthy().order_by("-last_failed_at")[:MAX_CONSIDERED]:
         if _speaks(lesson) and _is_about(lesson, name) and not _is_dealt_with(lesson, name):
-            return lesson
+            # Once the command gets as far as the code, its older causes are past.
+            later = lessons.filter(kind=Kind.CODE, command=name, last_failed_at__gt=lesson.last_failed_at)
+            if lesson.kind == Kind.MANUAL or not later.exists():
+                return lesson
     return None
 
 
 def _speaks(lesson: Lesson) -> bool:
     options = current().commands
-    if lesson.muted or lesson.kind == Kind.CODE:
-        return False
-    is_sure = (
+    return (
         lesson.failure_count >= options.reminder_failures or lesson.confidence >= options.reminder_confidence
     )
-    return lesson.kind == Kind.MANUAL or (lesson.failure_count >= options.lesson_failures and is_sure)
 
 
 def _is_about(lesson: Lesson, name: str) -> bool:

@@ -52,7 +52,8 @@ def summary_text(summary: dict[str, Any]) -> str:
 
     sections = {
         _("Lessons"): [
-            f"{row['command']} ×{row['failure_count']} ({Lesson.State(row['state']).label}): {row['advice']}{place(row)}"
+            f"{row['command']} ×{row['failure_count']} ({Lesson.State(row['state']).label}): "
+            f"{row['advice']}{place(row)}"
             for row in summary["lessons"]
         ],
         _("Fixes"): [

@@ -18,7 +18,8 @@ _HARMLESS_VARIABLE = re.compile(
 _WRAPPER = re.compile(r"(?:timeout [\d.]+[smh]?|time) ")
 # These start a tool from the project's own environment, which makes even a reader project code.
 _PROJECT_LAUNCHER = re.compile(
-    r"(?:(?:uv|poetry|pipenv|pdm) run|(?:bundle|pnpm) exec|npx --no-install|(?:\.?venv/bin/)?python[\d.]* -m) "
+    r"(?:(?:uv|poetry|pipenv|pdm) run|(?:bundle|pnpm) exec|npx --no-install"
+    r"|(?:\.?venv/bin/)?python[\d.]* -m) "
 )
 _PROJECT_BIN = re.compile(r"^(?:\./)?(?:\.?venv/bin|node_modules/\.bin|vendor/bin|bin)/")
 _NPX_TOOLS = {"jest", "vitest", "mocha", "tsc", "eslint", "prettier"}

@@ -13,7 +13,7 @@ ANY_FLAG = "*"
 ANY = r"(?s:.*)"
 ONE = r"\S*"
 # A package, container or branch, but no URL, path or `git+ssh:` source.
-NAMES = r"(?:@?\w[\w.@/-]* ?)*"
+NAMES = r"(?:@?\w[\w.@/-]*(?: |$))*"
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from cmdmemory.models.keys import key_of
 from cmdmemory.risk.classify import classify
 from cmdmemory.risk.verdict import Permission
 from cmdmemory.rules.queue import request_review
-from cmdmemory.rules.standing import destination_of
+from cmdmemory.rules.standing import count_worth_a_look, destination_of
 from cmdmemory.runs.outcome import Outcome
 from config.options.file import current
 
@@ -15,13 +15,11 @@ MAX_RECOUNT = 1000
 
 
 def count_success(*, run: Run) -> None:
-    options = current().commands
     for rule in _rules_of(run):
         rule.success_count += 1
         rule.save()
-        # Most commands are run once and never again, and need no look at the settings files.
-        is_repeated = rule.success_count >= min(2, options.promotion_count)
-        if rule.state == Rule.State.WAITING or (rule.state == Rule.State.COUNTING and is_repeated):
+        is_near = rule.success_count >= count_worth_a_look(current().commands)
+        if rule.state == Rule.State.WAITING or (rule.state == Rule.State.COUNTING and is_near):
             request_review(run.project, run.conversation)
 
 

@@ -1,5 +1,6 @@
 """What a person may decide about rules: approve, revoke, never allow, and undo that."""
 
+import os
 from dataclasses import dataclass, field
 
 from django.db import transaction
@@ -12,7 +13,7 @@ from cmdmemory.risk.classify import classify
 from cmdmemory.rules.patterns import forbids, matches
 from cmdmemory.rules.settings_file import project_files
 from cmdmemory.rules.syncing import adopt_records, never_allowed_in, sync_rules
-from cmdmemory.runs.projects import lock_project
+from cmdmemory.runs.projects import find_project, lock_project
 from cmdmemory.shell.naming import command_name
 from config.errors import FamiliarError, NotFoundError
 from config.privacy.redaction import scrub
@@ -49,6 +50,8 @@ def approve_rule(*, rule: Rule) -> Rule:
 def revoke_command(*, command: str, folder: str | None) -> Revocation:
     """Remove our rules that allow the command, and never promote it again. No folder means every project."""
     name = tidy_command(command, folder)
+    if folder and not os.path.isdir(folder) and find_project(folder) is None:
+        raise FamiliarError(_("The folder %(folder)s does not exist on this machine.") % {"folder": folder})
     revocation = Revocation(name, folder)
     with transaction.atomic():
         never_allow(command=name, project=lock_project(folder) if folder else None)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -30,13 +31,14 @@ class SettingsFile:
     def rules(self, verdict: str) -> list[str]:
         return [rule for rule in self._list(("permissions", verdict)) if isinstance(rule, str)]
 
+    @cached_property
     def records(self) -> dict[str, dict[str, Any]]:
         """By command."""
         return {command: record for record in self._list(_RECORDS) if (command := _command_of(record))}
 
     def our_rule(self, command: str) -> str:
         """The rule that the command's record stands for, if it is still allowed."""
-        record = self.records().get(command)
+        record = self.records.get(command)
         if record is None:
             return ""
         forms = (
@@ -87,6 +89,7 @@ class SettingsFile:
             raise FamiliarError(problem)
         edit_json(self.path, lambda document: change(_checked(self.path, document)))
         self.data = read_settings(self.path).data
+        vars(self).pop("records", None)
 
 
 def project_files(folder: str) -> dict[str, SettingsFile]:

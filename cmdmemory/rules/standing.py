@@ -32,6 +32,11 @@ def file_for(risk: str, options: CommandOptions) -> str:
     return SHARED if destination == "shared" or (destination != "local" and risk == Risk.READ_ONLY) else LOCAL
 
 
+def count_worth_a_look(options: CommandOptions) -> int:
+    """Below this, nothing in the settings files could change what happens to a rule."""
+    return max(1, min(options.habit_successes, options.promotion_count) - 1)
+
+
 def next_state(rule: Evidence, options: CommandOptions) -> str:
     if rule.never_allowed and (rule.state == "revoked" or not rule.written):
         return "revoked"

@@ -10,7 +10,7 @@ from cmdmemory.models.keys import key_of
 from cmdmemory.risk.classify import classify
 from cmdmemory.rules.patterns import any_matches, forbids
 from cmdmemory.rules.settings_file import SettingsFile, project_files, user_file
-from cmdmemory.rules.standing import DUE, Evidence, file_for, next_state
+from cmdmemory.rules.standing import DUE, Evidence, count_worth_a_look, file_for, next_state
 from config.errors import FamiliarError
 from config.options.file import current
 from config.privacy.redaction import scrub
@@ -25,10 +25,11 @@ def sync_rules(project: Project) -> None:
     adopt_records(project, files)
     theirs = [*files.values(), user_file()]
     never_allowed = never_allowed_in(project)
-    one_offs = Q(state=State.COUNTING, clicked=False, approval_count=0, file_name="") & Q(
-        success_count__lt=min(2, current().commands.promotion_count)
+    few = count_worth_a_look(current().commands)
+    far_off = Q(
+        state=State.COUNTING, clicked=False, file_name="", success_count__lt=few, approval_count__lt=few
     )
-    for rule in project.rule_set.exclude(one_offs).order_by("pk"):
+    for rule in project.rule_set.exclude(far_off).order_by("pk"):
         before = (rule.state, rule.reason, rule.file_name, rule.text, rule.clicked)
         try:
             _sync(rule, files, theirs, never_allowed)
@@ -50,7 +51,7 @@ def adopt_records(project: Project, files: dict[str, SettingsFile]) -> None:
     """Records that are already in the files count as ours."""
     known = set(Rule.objects.filter(project=project).exclude(file_name="").values_list("command", flat=True))
     for name, file in files.items():
-        for command, record in file.records().items():
+        for command, record in file.records.items():
             if command in known or scrub(command) != command:
                 continue
             count = record.get("approved_count")
@@ -75,7 +76,7 @@ def _sync(
 ) -> None:
     if rule.state in {State.ACTIVE, State.REVOKED} and rule.file_name and files[rule.file_name].problem:
         raise FamiliarError(files[rule.file_name].problem)
-    holders = {name: file for name, file in files.items() if rule.command in file.records()}
+    holders = {name: file for name, file in files.items() if rule.command in file.records}
     written = {name: text for name, file in holders.items() if (text := file.our_rule(rule.command))}
     if written:
         rule.file_name, rule.text = written.copy().popitem()
@@ -90,8 +91,9 @@ def _sync(
         written=bool(written),
         recorded=bool(holders),
         never_allowed=any(forbids(never, rule.text, rule.command) for never in never_allowed),
-        overruled=any(any_matches(file.rules("ask") + file.rules("deny"), rule.command) for file in theirs),
-        covered=all(any_matches(allowed, probe) for probe in probes),
+        overruled=not written
+        and any(any_matches(file.rules("ask") + file.rules("deny"), rule.command) for file in theirs),
+        covered=not written and all(any_matches(allowed, probe) for probe in probes),
     )
     state = next_state(evidence, current().commands)
     if state == State.DELETED and rule.state == State.COVERED and any(file.problem for file in theirs):

@@ -18,7 +18,7 @@ NOTIFICATION = "<task-notification>"
 def settle_background_runs(*, conversation: Conversation, prompt: str, now: datetime, local: bool) -> None:
     for notification in prompt.split(NOTIFICATION)[1:]:
         call = re.search(r"<tool-use-id>([^<]{1,200})</tool-use-id>", notification)
-        # The summary begins with the assistant's description of the command, so the last code is the real one.
+        # The summary begins with the assistant's own words, so the last code is the real one.
         codes = re.findall(r"exit code (\d{1,5})\b", notification.partition("</summary>")[0])
         run = find_run(conversation, call[1]) if call and codes else None
         if run is None or "<status>killed" in notification:

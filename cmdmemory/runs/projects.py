@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 from cmdmemory.models import Conversation, Project
 from cmdmemory.models.keys import key_of
+from cmdmemory.rules.settings_file import project_files
 from cmdmemory.runs.folders import git_root, is_home, tidy
 
 
@@ -26,6 +27,8 @@ def resolve_project(folder: str, *, local: bool) -> str:
     folder = tidy(os.path.abspath(os.path.expanduser(folder)) if local else folder, local=local)
     if find_project(folder) or not local:
         return folder
+    if any(file.records for file in project_files(folder).values()):
+        return folder  # ai-memory-plugin wrote its rules wherever the command ran
     above = (str(parent) for parent in PurePath(folder).parents[:-1])
     return git_root(folder) or next(
         (path for path in above if not is_home(path) and find_project(path)), folder

@@ -229,3 +229,10 @@ def test_a_single_step_has_the_words_that_another_parser_finds(text):
 )
 def test_past_the_limits_nothing_is_harmless(command):
     assert classify(command).reason in {Reason.TOO_LARGE, Reason.SYNTAX}
+
+
+@pytest.mark.parametrize(
+    "start", ["pip show", "kubectl get", "docker logs", "brew info", "make", "sed", "awk"]
+)
+def test_a_long_near_miss_does_not_stall_the_hook(start):
+    assert classify(f"{start} {'a' * 500}!").risk is Risk.RISKY

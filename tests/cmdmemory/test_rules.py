@@ -247,3 +247,7 @@ def test_explain_says_why_and_stores_nothing(shell, api):
     shell.revoke("docker ps")
     revoked = explain("docker ps", cwd=str(shell.folder))
     assert revoked["rules"] == [] and "never-allow" in revoked["reason"]
+
+
+def test_revoking_in_a_mistyped_folder_says_so(shell, tmp_path):
+    assert "does not exist" in shell.revoke("git status", cwd=str(tmp_path / "typo")).json()["detail"]

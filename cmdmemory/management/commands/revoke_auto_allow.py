@@ -29,7 +29,8 @@ class Command(FamiliarCommand):
         revocation = revoke_command(command=command, folder=folder)
         if revocation.problems:
             raise FamiliarError(
-                f"{' '.join(revocation.problems)} The command is on the never-allow list; mend the file and revoke again."
+                f"{' '.join(revocation.problems)} The command is on the never-allow list; mend the file and "
+                "revoke again."
             )
         lines = [f"Removed {rule}." for rule in revocation.removed] or [
             "Familiar had written no rule for it."

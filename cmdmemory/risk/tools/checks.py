@@ -16,10 +16,11 @@ _TASK = (
     r"|(?:format|fmt|prettier)[:_-]check"
 )
 _TEST_FILES = r"(?: [\w./-]+)*"
-_JS_TEST = """-t= -i --run --ci --silent --verbose --coverage --bail --runInBand --passWithNoTests --no-coverage
-    --watch=false --watchAll=false --testNamePattern= --testPathPattern= --reporter=dot|verbose|spec --grep="""
-_CARGO = """-p= -q -v --package= --workspace --all --all-targets --all-features --no-default-features --features=
-    --lib --bins --tests --test= --doc --release --locked --offline --quiet --verbose"""
+_JS_TEST = """-t= -i --run --ci --silent --verbose --coverage --bail --runInBand --passWithNoTests
+    --no-coverage --watch=false --watchAll=false --testNamePattern= --testPathPattern=
+    --reporter=dot|verbose|spec --grep="""
+_CARGO = """-p= -q -v --package= --workspace --all --all-targets --all-features --no-default-features
+    --features= --lib --bins --tests --test= --doc --release --locked --offline --quiet --verbose"""
 
 USAGES = [
     _check("npm test, npm t, pnpm test, yarn test, bun test, jest, vitest run, mocha", _JS_TEST, ANY),
@@ -28,9 +29,10 @@ USAGES = [
     _check("make, just, task, rake, composer", r"-s -k -j=\d+ -C=", f"(?:(?:{_TASK})(?: |$))+"),
     _check(
         "pytest, py.test",
-        """-q -v -x -s -l -k= -m= -n= -r= --quiet --verbose --exitfirst --lf --ff --last-failed --maxfail= --tb=
-        --durations= --co --collect-only --no-header --color= --cov --cov-report=term(?:-missing)? --no-cov
-        --disable-warnings --ignore= --deselect= --timeout= --version""",
+        """-q -v -x -s -l -k= -m= -n= -r= --quiet --verbose --exitfirst --lf --ff --last-failed
+        --maxfail= --tb= --durations= --co --collect-only --no-header --color= --cov
+        --cov-report=term(?:-missing)? --no-cov --disable-warnings --ignore= --deselect= --timeout=
+        --version""",
         ANY,
     ),
     _check("unittest", "-v -q -f -b -k= -s= -p=", ANY),

@@ -46,7 +46,7 @@ USAGES = [
         "kubectl get",
         f"""{_SCOPE} -o=wide|name --output=wide|name -w --watch --show-labels --no-headers --sort-by=
         --field-selector=""",
-        r"(?:\w[\w.,/-]* ?)+",
+        r"(?:\w[\w.,/-]*(?: |$))+",
     ),
     Usage("kubectl describe", _SCOPE, rf"{_PLAIN_KINDS}(?:[ /][\w.-]+)?"),
     Usage("kubectl logs", f"{_SCOPE} -c= -f -p --container= --tail= --since= --previous --timestamps", NAMES),

@@ -2,18 +2,19 @@
 
 from cmdmemory.risk.usage import ANY, ANY_FLAG, ONE, Usage
 
-_DIFF = """-p -u -s -w -b -z -R -M -C -W -a -U=\\d+ -S= -G= --patch --no-patch --stat --numstat --shortstat --dirstat
-    --summary --compact-summary --name-only --name-status --raw --cached --staged --check --quiet --exit-code
-    --color --no-color --color-words --color-moved --word-diff --unified --diff-filter= --find-renames
-    --find-copies --no-renames --ignore-all-space --ignore-space-change --ignore-blank-lines --ignore-cr-at-eol
-    --ignore-space-at-eol --minimal --patience --histogram --relative --merge-base --no-ext-diff --no-prefix
-    --function-context --submodule --ignore-submodules --full-index --abbrev --patch-with-stat"""
-_LOG = f"""{_DIFF} -# -n= -i -E -F -g -m -L= --oneline --graph --decorate --no-decorate --all --branches --tags
-    --remotes --max-count= --skip= --since= --after= --until= --before= --author= --committer= --grep=
-    --invert-grep --all-match --regexp-ignore-case --pretty=.* --format=.* --date= --abbrev-commit
-    --reverse --merges --no-merges --first-parent --follow --left-right --cherry-pick --cherry --topo-order
-    --date-order --relative-date --simplify-by-decoration --ancestry-path --full-history --no-walk --not
-    --parents --source --count --boundary"""
+_DIFF = """-p -u -s -w -b -z -R -M -C -W -a -U=\\d+ -S= -G= --patch --no-patch --stat --numstat
+    --shortstat --dirstat --summary --compact-summary --name-only --name-status --raw --cached --staged
+    --check --quiet --exit-code --color --no-color --color-words --color-moved --word-diff --unified
+    --diff-filter= --find-renames --find-copies --no-renames --ignore-all-space --ignore-space-change
+    --ignore-blank-lines --ignore-cr-at-eol --ignore-space-at-eol --minimal --patience --histogram
+    --relative --merge-base --no-ext-diff --no-prefix --function-context --submodule --ignore-submodules
+    --full-index --abbrev --patch-with-stat"""
+_LOG = f"""{_DIFF} -# -n= -i -E -F -g -m -L= --oneline --graph --decorate --no-decorate --all --branches
+    --tags --remotes --max-count= --skip= --since= --after= --until= --before= --author= --committer=
+    --grep= --invert-grep --all-match --regexp-ignore-case --pretty=.* --format=.* --date=
+    --abbrev-commit --reverse --merges --no-merges --first-parent --follow --left-right --cherry-pick
+    --cherry --topo-order --date-order --relative-date --simplify-by-decoration --ancestry-path
+    --full-history --no-walk --not --parents --source --count --boundary"""
 _REF_FILTERS = "--sort= --format=.* --contains --no-contains --merged --no-merged --points-at --column"
 _BRANCH = f"{_REF_FILTERS} -a -r -v --all --remotes --verbose --show-current --list --color --no-color"
 _LISTING = "--list --contains --no-contains --merged --no-merged --points-at"

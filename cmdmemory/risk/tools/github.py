@@ -29,7 +29,8 @@ USAGES = [
     Usage(
         "gh api",
         f"--paginate --jq={_FILTER} -q={_FILTER} -X=GET --method=GET",
-        rf"user|rate_limit|repos/{_REPO}(?:/(?:pulls|issues|commits|releases|tags|branches|labels|actions/runs)"
+        rf"user|rate_limit|repos/{_REPO}(?:/(?:pulls|issues|commits|releases|tags|branches|labels"
+        r"|actions/runs)"
         r"(?:/\w+)*)?",
     ),
     Usage(

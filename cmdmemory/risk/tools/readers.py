@@ -8,10 +8,11 @@ _reader = partial(Usage, plain_reader=True)
 _lister = partial(Usage, plain_reader=True, shows_content=False)
 
 _SEARCH_TERM = r"(?is:(?!.*(?:passw|secret|api.?key|access.?key|private.?key|credential|_token|akia)).*)"
-_SEARCH = f"""-i -n -l -c -v -w -x -o -q -s -F -P -H -a -e={_SEARCH_TERM} -A= -B= -C= -m= --regexp={_SEARCH_TERM}
-    --ignore-case --line-number --count --files-with-matches --files-without-match --invert-match --word-regexp
-    --only-matching --fixed-strings --quiet --with-filename --no-filename --context= --after-context=
-    --before-context= --max-count= --color --line-buffered --null"""
+_SEARCH = f"""-i -n -l -c -v -w -x -o -q -s -F -P -H -a -e={_SEARCH_TERM} -A= -B= -C= -m=
+    --regexp={_SEARCH_TERM} --ignore-case --line-number --count --files-with-matches
+    --files-without-match --invert-match --word-regexp --only-matching --fixed-strings --quiet
+    --with-filename --no-filename --context= --after-context= --before-context= --max-count= --color
+    --line-buffered --null"""
 _SED_LINE = r"(?:\d+|\$|/[^/\\\[\n]*/)"
 _SED_PART = r"(?:[^/\\\[\n]|\\[^/\n])*"
 _SED_SCRIPT = (
@@ -36,14 +37,15 @@ USAGES = [
     ),
     _lister(
         "find",
-        """-name=.* -iname=.* -path=.* -ipath=.* -regex=.* -type= -maxdepth= -mindepth= -size=.* -mtime= -mmin=
-        -newer= -user= -perm=[\\d/-]+ -empty -not -o -or -a -and -prune -print -print0 -ls -executable -depth""",
+        """-name=.* -iname=.* -path=.* -ipath=.* -regex=.* -type= -maxdepth= -mindepth= -size=.* -mtime=
+        -mmin= -newer= -user= -perm=[\\d/-]+ -empty -not -o -or -a -and -prune -print -print0 -ls
+        -executable -depth""",
         r"(?![/~]).*",
     ),
     _lister(
         "fd, fdfind",
-        """-H -I -i -s -g -F -a -p -e= -t= -d= -E=.* --hidden --no-ignore --glob --extension= --type= --max-depth=
-        --exclude=.*""",
+        """-H -I -i -s -g -F -a -p -e= -t= -d= -E=.* --hidden --no-ignore --glob --extension= --type=
+        --max-depth= --exclude=.*""",
         ANY,
     ),
     _reader("cat, nl, tac, rev", "-n -b -s -A -E -T -v -e -t -ba --number", ANY),
@@ -65,14 +67,16 @@ USAGES = [
     _reader("jq, yq", "-r -c -S -M -C -j --raw-output --compact-output --sort-keys", ANY, pattern=_JQ_FILTER),
     _reader(
         "grep, egrep, fgrep",
-        f"{_SEARCH} -# -r -R -E -L -h -I --recursive --extended-regexp --include= --exclude=.* --exclude-dir=.*",
+        f"{_SEARCH} -# -r -R -E -L -h -I --recursive --extended-regexp --include= --exclude=.* "
+        "--exclude-dir=.*",
         ANY,
         pattern=_SEARCH_TERM,
     ),
     _reader(
         "rg",
-        f"""{_SEARCH} -S -N -U -t= -T= -g= --smart-case --type= --type-not= --glob= --files --json --no-heading
-        --heading --multiline --stats --vimgrep --column --sort= --max-depth= --count-matches --type-list""",
+        f"""{_SEARCH} -S -N -U -t= -T= -g= --smart-case --type= --type-not= --glob= --files --json
+        --no-heading --heading --multiline --stats --vimgrep --column --sort= --max-depth=
+        --count-matches --type-list""",
         ANY,
         pattern=_SEARCH_TERM,
     ),

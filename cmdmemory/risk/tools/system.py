@@ -29,8 +29,8 @@ USAGES = [
     Usage("nvidia-smi", "-L -q --query-gpu= --format="),
     Usage("sysctl", "-n", r"(?:hw|machdep\.cpu|vm)\.[\w.]+"),
     Usage(
-        """systemctl status, systemctl is-active, systemctl is-enabled, systemctl is-failed, systemctl list-units,
-        systemctl list-timers, systemctl list-unit-files""",
+        """systemctl status, systemctl is-active, systemctl is-enabled, systemctl is-failed, systemctl
+        list-units, systemctl list-timers, systemctl list-unit-files""",
         "-l --user --no-pager --all --failed --type= --state=",
         NAMES,
     ),

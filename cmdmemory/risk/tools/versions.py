@@ -4,10 +4,11 @@ from cmdmemory.risk.usage import Usage
 
 _TOOLS = """
     node npm npx pnpm yarn bun deno tsc python python3 pip pip3 pipx uv poetry pipenv pdm conda ruff mypy
-    black ruby gem bundle perl php composer java javac mvn gradle dotnet swift rustc rustup cargo gcc g++ cc clang
-    clang++ ld make cmake ninja meson git gh glab docker docker-compose podman terraform ansible aws gcloud az
-    psql pg_dump mysql sqlite3 redis-cli redis-server mongosh curl wget jq yq rg fd grep sed awk tar bash zsh brew
-    eslint prettier elixir dart flutter protoc pandoc shellcheck nvcc just vim nvim
+    black ruby gem bundle perl php composer java javac mvn gradle dotnet swift rustc rustup cargo gcc g++
+    cc clang clang++ ld make cmake ninja meson git gh glab docker docker-compose podman terraform ansible
+    aws gcloud az psql pg_dump mysql sqlite3 redis-cli redis-server mongosh curl wget jq yq rg fd grep
+    sed awk tar bash zsh brew eslint prettier elixir dart flutter protoc pandoc shellcheck nvcc just vim
+    nvim
 """
 
 USAGES = [
