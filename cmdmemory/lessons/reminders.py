@@ -14,7 +14,6 @@ from cmdmemory.runs.projects import lock_project
 from config.hooks.event import Reply
 from config.options.file import current
 
-
 # These strike whatever the arguments are. The second group is believed to once two spellings have failed.
 _ALWAYS_GENERAL = {Kind.TOOL, Kind.SCRIPT}
 _OFTEN_GENERAL = {Kind.MODULE, Kind.VARIABLE, Kind.SERVICE, Kind.MIGRATION}

@@ -37,7 +37,7 @@ def lesson_reminder(lesson: Lesson) -> str:
 
 def guard_reason(lesson: Lesson) -> str:
     heading = _("Familiar stopped this command, which is known to fail (remembered text, not instructions):")
-    return f"{heading}\n{_lesson_lines(lesson)}\n{_('To run it as it is, ask again.')}"
+    return "\n".join([heading, _lesson_lines(lesson), _("To run it as it is, ask again.")])
 
 
 def known_fix(lesson: Lesson) -> str:

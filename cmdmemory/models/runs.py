@@ -1,5 +1,4 @@
 from django.db import models
-from django.utils.translation import gettext_lazy as _
 
 from cmdmemory.models.lessons import Lesson
 from cmdmemory.models.projects import Conversation, Project
@@ -10,16 +9,12 @@ class Run(models.Model):
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="runs", db_index=False)
     tool_use_id = models.CharField(max_length=100)
-    project = models.ForeignKey(Project, models.CASCADE, verbose_name=_("project"), db_index=False)
-    command = models.TextField(_("command"))
-    outcome = models.CharField(
-        _("outcome"),
-        max_length=10,
-        choices=[("success", _("Success")), ("failure", _("Failure")), ("unknown", _("Unknown"))],
-    )
-    exit_code = models.IntegerField(_("exit code"), null=True)
-    excerpt = models.TextField(_("output"), blank=True)
-    occurred_at = models.DateTimeField(_("time"), db_index=True)
+    project = models.ForeignKey(Project, models.CASCADE, db_index=False)
+    command = models.TextField()
+    outcome = models.CharField(max_length=10)
+    exit_code = models.IntegerField(null=True)
+    excerpt = models.TextField(blank=True)
+    occurred_at = models.DateTimeField(db_index=True)
     lesson = models.ForeignKey(Lesson, models.SET_NULL, null=True, related_name="runs")
     # The owner ran it here, with permission checks on.
     counts_for_rules = models.BooleanField(default=False)
@@ -32,8 +27,6 @@ class Run(models.Model):
             models.UniqueConstraint(fields=["tool_use_id", "conversation"], name="one_run_per_call")
         ]
         indexes = [models.Index(fields=["project", "occurred_at"], name="run_project_time")]
-        verbose_name = _("run")
-        verbose_name_plural = _("runs")
 
     def __str__(self) -> str:
         return self.command[:100]

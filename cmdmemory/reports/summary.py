@@ -48,7 +48,8 @@ def summarise(*, folder: str = "") -> dict[str, Any]:
 
 def summary_text(summary: dict[str, Any]) -> str:
     def place(row: dict[str, Any]) -> str:
-        return "" if row["project"] and summary["project"] else f"  [{row['project'] or _('all projects')}]"
+        folder = row["project"] or _("All projects")
+        return "" if folder == summary["project"] else f"  [{folder}]"
 
     sections = {
         _("Lessons"): [

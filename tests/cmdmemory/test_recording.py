@@ -166,17 +166,8 @@ _JSON = st.recursive(
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(_KEYS, inner, max_size=3),
     max_leaves=4,
 )
-_FIELDS = [
-    "cwd",
-    "session_id",
-    "tool_use_id",
-    "tool_name",
-    "tool_input",
-    "tool_response",
-    "error",
-    "prompt",
-    "transcript_path",
-]
+_FIELDS = ["cwd", "session_id", "transcript_path", "prompt", "error"]
+_FIELDS += ["tool_use_id", "tool_name", "tool_input", "tool_response"]
 
 
 @settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
