@@ -22,7 +22,7 @@ from config.privacy.redaction import scrub
 from config.process.cluster import CLUSTERS
 from config.process.jobs import queue_name
 
-HOOK_ATTEMPTS = 3  # a hook waits less than a second, which a busy machine can miss once
+HOOK_ATTEMPTS = 5  # a hook waits less than a second, which a busy machine can miss
 MCP_SECONDS = 60
 JOB_SECONDS = 20
 
