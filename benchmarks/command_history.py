@@ -23,7 +23,8 @@ def multiply(familiar: Familiar, table: str, count: int, **columns: str) -> None
     ]
     familiar.sql(
         f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count}) "
-        f"INSERT INTO {table} ({', '.join(names)}) SELECT {', '.join(columns.get(name, name) for name in names)} "
+        f"INSERT INTO {table} ({', '.join(names)}) "
+        f"SELECT {', '.join(columns.get(name, name) for name in names)} "
         f"FROM n, (SELECT * FROM {table} LIMIT 1)"
     )
 

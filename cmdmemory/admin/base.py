@@ -23,13 +23,16 @@ if TYPE_CHECKING:
     from cmdmemory.rules.decisions import Revocation
 
 
-BY_PROJECT = ("project", admin.RelatedOnlyFieldListFilter)
+class ProjectFilter(admin.RelatedOnlyFieldListFilter):
+    include_empty_choice = False
+
+
+BY_PROJECT = ("project", ProjectFilter)
 
 
 class CommandsAdmin(admin.ModelAdmin):
     list_select_related = ["project"]
     list_per_page = 50
-    show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:

@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
+from django.contrib.humanize.templatetags.humanize import naturaltime
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -57,7 +58,7 @@ class StateFilter(admin.SimpleListFilter):
 
 
 class LessonAdmin(CommandsAdmin):
-    list_display = ["what", "remedy", "place", "failure_count", "standing", "last_failed_at"]
+    list_display = ["what", "remedy", "place", "failure_count", "standing", "last_failed"]
     list_filter = [StateFilter, BY_PROJECT]
     search_fields = ["command", "signature", "fix"]
     ordering = ["-last_failed_at"]
@@ -130,6 +131,10 @@ class LessonAdmin(CommandsAdmin):
     @admin.display(description=_("fix"))
     def remedy(self, lesson: Lesson) -> str:
         return code(lesson.fix) if lesson.fix else ""
+
+    @admin.display(description=_("last failed"), ordering="last_failed_at")
+    def last_failed(self, lesson: Lesson) -> str:
+        return naturaltime(lesson.last_failed_at) if lesson.failure_count else ""
 
     @admin.display(description=_("state"))
     def standing(self, lesson: Lesson) -> str:

@@ -112,7 +112,8 @@ def refresh_global_lesson(lesson: Lesson) -> None:
     """Sum up the lesson's cause across projects, if it has appeared in several."""
     if lesson.kind in {Kind.CODE, Kind.MANUAL}:
         return
-    totals = Lesson.objects.filter(signature=lesson.signature, project__isnull=False).aggregate(
+    kin = Lesson.objects.filter(signature=lesson.signature, project__isnull=False)
+    totals = kin.aggregate(
         projects=Count("project", distinct=True),
         failures=Sum("failure_count"),
         active=Count("pk", filter=Q(retired=False)),
@@ -126,6 +127,7 @@ def refresh_global_lesson(lesson: Lesson) -> None:
     )
     shared.failure_count, shared.last_failed_at = totals["failures"], totals["latest"]
     shared.retired = not totals["active"]
-    if not shared.fix_is_own and (lesson.fix or not shared.fix):
-        shared.command, shared.fix, shared.fix_is_step = lesson.command, lesson.fix, lesson.fix_is_step
+    if not shared.fix_is_own:
+        best = kin.exclude(fix="").order_by("-last_failed_at").first() or lesson
+        shared.command, shared.fix, shared.fix_is_step = best.command, best.fix, best.fix_is_step
     shared.save()

@@ -95,6 +95,7 @@ def test_a_known_cause_gets_its_fix_in_another_project_once(shell, make_shell):
         ("project", 2),
         ("global", 4),
     ]
+    assert other.listed("lessons")[1]["fix"] == "npm ci"
     assert not make_shell("third").before("npm test")
 
 
