@@ -7,7 +7,9 @@ from datetime import datetime
 
 from django.utils import timezone
 
+from cmdmemory import reading as command_memory
 from config.privacy.redaction import scrub
+from knowledge import reading as knowledge
 from nudges import http
 from nudges.models import Nudge
 from nudges.reasons import Obstacle
@@ -72,28 +74,17 @@ def _value(name: str, nudge: Nudge, silence: Silence | None, wording: placeholde
             return wording.duration(now - silence.began_at) if silence else wording.unavailable
         case "unanswered":
             return str(silence.unanswered) if silence else wording.unavailable
-        case "data":
-            return _fetch(nudge.data_url) if nudge.data_url else wording.unavailable
+        case "briefing":
+            return knowledge.briefing(nudge.domains) or wording.nothing
+        case "open_threads":
+            return wording.remembered(knowledge.open_threads(nudge.domains))
+        case "upcoming":
+            return wording.remembered(knowledge.upcoming(now, nudge.domains))
         case "lessons":
-            return wording.remembered(_lessons(nudge.domains))
+            allowed = not nudge.domains or LESSONS_DOMAIN in map(str.lower, nudge.domains)
+            return wording.remembered(command_memory.recent_lessons(MOST_LESSONS) if allowed else [])
         case _:
-            return _knowledge(name, nudge.domains, now, wording)
-
-
-def _lessons(domains: list[str]) -> list[str]:
-    from cmdmemory import reading
-
-    return reading.recent_lessons(MOST_LESSONS) if not domains or LESSONS_DOMAIN in domains else []
-
-
-def _knowledge(name: str, domains: list[str], now: datetime, wording: placeholders.Wording) -> str:
-    from knowledge import reading
-
-    if name == "briefing":
-        return reading.briefing(domains) or wording.nothing
-    return wording.remembered(
-        reading.upcoming(now, domains) if name == "upcoming" else reading.open_threads(domains)
-    )
+            return _fetch(nudge.data_url) if nudge.data_url else wording.unavailable
 
 
 def _fetch(url: str) -> str:

@@ -1,0 +1,109 @@
+"""How late nudges arrive, measured at a loopback gateway from the time that the silence ran out.
+
+One nudge on an idle server is the baseline. Then 100 fall due, first spread out and then all in the same
+instant, while ten more hang on a second backend and consolidations run back to back.
+"""
+
+import itertools
+import statistics
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from benchmarks.harness import installation, p95, verdict
+from tests.support.chat import Gateway, PushService
+from tests.support.familiar import Familiar
+from tests.support.tools import wait_for
+
+NUDGES = 100
+HANGING = 10
+INTERVAL = 30  # seconds
+TARGET = 2
+
+
+def create(familiar: Familiar, path: str, **fields: Any) -> int:
+    assert familiar.api
+    return int(familiar.api.post(f"/api/nudges{path}", json=fields).raise_for_status().json()["id"])
+
+
+def add_nudges(familiar: Familiar, gateway: Gateway, chats: list[str], seconds: float) -> None:
+    backend = create(familiar, "/backends", name=gateway.url, url=gateway.url)
+    pace = {"interval_min": seconds / 60, "interval_max": seconds / 60, "max_unanswered": 1}
+    for chat in chats:
+        create(familiar, "", name=chat, backend=backend, conversation=chat, message="It is {{now}}.", **pace)
+
+
+def lateness(gateway: Gateway, delays: dict[str, float], seconds: float) -> list[float]:
+    """The person speaks in each conversation after its delay; how late does each nudge then come?"""
+    seen, began, due = len(gateway.nudges), time.time(), {}
+    for chat, delay in delays.items():
+        time.sleep(max(0, began + delay - time.time()))
+        due[chat] = gateway.say(chat=chat) + seconds
+    wait_for(lambda: len(gateway.nudges) >= seen + len(due), seconds + 120)
+    arrivals = gateway.nudges[seen:]
+    assert sorted(chat for _at, chat, _message in arrivals) == sorted(due), "a nudge was sent twice"
+    return [at - due[chat] for at, chat, _message in arrivals]
+
+
+@contextmanager
+def consolidating(familiar: Familiar) -> Iterator[list[int]]:
+    done, batches = threading.Event(), []
+
+    def work() -> None:
+        numbers = itertools.count()
+        while not done.is_set():
+            for number in itertools.islice(numbers, 20):
+                familiar.tool("capture_fact", content=f"Colleague {number} sits in room {number * 7}")
+            familiar.tool("consolidate")
+            batches.append(20)
+
+    worker = threading.Thread(target=work)
+    worker.start()
+    try:
+        yield batches
+    finally:
+        done.set()
+        worker.join()
+    assert batches, "no consolidation ran"
+
+
+def show(label: str, samples: list[float], *, judged: bool = True) -> None:
+    figures = f"median {statistics.median(samples):.2f} s, p95 {p95(samples):.2f} s, max {max(samples):.2f} s"
+    judgement = "; " + verdict(
+        p95(samples) < TARGET and min(samples) >= 0, f"p95 under {TARGET} s, none early"
+    )
+    print(f"{label}: {figures}{judgement if judged else ''}", flush=True)
+
+
+def main() -> None:
+    with installation() as familiar, Gateway() as gateway, Gateway() as stuck, PushService() as push:
+        familiar.start()
+        create(familiar, "/channels", name="phone", kind="endpoint", address=push.url)
+        gateway.say(role="assistant", chat="alone")
+        add_nudges(familiar, gateway, ["alone"], 4)
+        alone = [late for _round in range(5) for late in lateness(gateway, {"alone": 0}, 4)]
+        show("1 nudge, idle server", alone, judged=False)
+
+        hanging, chats = [f"stuck-{n}" for n in range(HANGING)], [f"chat-{n}" for n in range(NUDGES)]
+        for chat in hanging:
+            stuck.say(ago=3600, chat=chat)
+        # Half of them hang on reading the conversation, and half on sending.
+        stuck.routes = dict.fromkeys(
+            ["/gateway/send", *(f"/conversations/{c}" for c in hanging[::2])], stuck.hang
+        )
+        for chat in chats:
+            gateway.say(role="assistant", chat=chat)
+        add_nudges(familiar, stuck, hanging, INTERVAL)
+        add_nudges(familiar, gateway, chats, INTERVAL)
+        with consolidating(familiar) as batches:
+            spread = {chat: number * INTERVAL / NUDGES for number, chat in enumerate(chats)}
+            show(f"{NUDGES} nudges over {INTERVAL} s", lateness(gateway, spread, INTERVAL))
+            time.sleep(5)
+            show(f"{NUDGES} nudges in one instant", lateness(gateway, dict.fromkeys(chats, 0), INTERVAL))
+        print(f"{sum(batches)} facts were consolidated meanwhile.")
+
+
+if __name__ == "__main__":
+    main()
