@@ -2,7 +2,7 @@
 
 A nudge spends nearly all its time waiting for a model or a push service. If it held a worker
 meanwhile, a few slow backends would make every other nudge late. So a job hands each row to a
-thread, and only a couple of threads work at once: the rest wait without a database connection.
+thread. The threads take turns at a couple of database connections, and wait without one.
 """
 
 import logging
@@ -11,11 +11,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
 
 logger = logging.getLogger(__name__)
 
 _turns = threading.BoundedSemaphore(2)
+_spare: list[BaseDatabaseWrapper] = []
 
 
 class _Thread(threading.local):
@@ -27,7 +29,7 @@ _this = _Thread()
 
 
 def start(work: Callable[[], None]) -> None:
-    """Run `work` beside the caller. Not a daemon: a worker that retires finishes its sends first."""
+    """Run `work` beside the caller."""
 
     def run() -> None:
         _this.managed = True
@@ -49,7 +51,7 @@ def working() -> Iterator[None]:
 
 @contextmanager
 def waiting() -> Iterator[None]:
-    """A stretch that waits for something outside. It changes nothing in threads that we did not start."""
+    """A stretch outside any transaction that waits. It changes nothing in threads that we did not start."""
     with _turn(False):
         yield
 
@@ -76,8 +78,18 @@ def _set_turn(wanted: bool) -> None:
     _this.has_turn = wanted
     if wanted:
         _turns.acquire()
-        return
-    try:
-        connection.close()
-    finally:
+        connections[DEFAULT_DB_ALIAS] = _spare_connection()
+    else:
+        _spare.append(connections[DEFAULT_DB_ALIAS])
+        del connections[DEFAULT_DB_ALIAS]
         _turns.release()
+
+
+def _spare_connection() -> BaseDatabaseWrapper:
+    try:
+        spare = _spare.pop()
+    except IndexError:
+        spare = connections.create_connection(DEFAULT_DB_ALIAS)
+        spare.inc_thread_sharing()
+    spare.close_if_unusable_or_obsolete()
+    return spare

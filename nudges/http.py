@@ -107,7 +107,7 @@ def _tls() -> ssl.SSLContext:
 
 def uses_proxy(url: str) -> bool:
     """Only proxy variables count: asking macOS for its proxies can crash a forked worker."""
-    return bool(getproxies_environment()) and not is_loopback(url)
+    return not is_loopback(url) and bool(getproxies_environment())
 
 
 @contextmanager

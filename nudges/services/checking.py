@@ -12,7 +12,7 @@ from nudges.reasons import FAULTS, Obstacle, Reason
 from nudges.rules.choices import Choices
 from nudges.rules.timing import back_off
 from nudges.services.attempts import record_obstacle, storable
-from nudges.services.claims import LOOKAHEAD, Claim, claim
+from nudges.services.claims import LOOKAHEAD, Claim, claim, wait_until
 from nudges.services.looking import Look, active_choices, current_choices, look_at
 from nudges.services.sending import send_nudge
 from nudges.services.settling import settle_attempt
@@ -42,6 +42,8 @@ def check_nudge(nudge_id: int) -> None:
         nudge = Nudge.objects.select_related("backend", "timer").filter(pk=nudge_id).first()
         if held is None or nudge is None:
             return
+        if held.run_at != nudge.timer.due_at:  # a planned send uses the time to get ready
+            wait_until(held.run_at)
         check = Check(nudge)
         try:
             _run(check, held)
@@ -66,7 +68,6 @@ def refresh_status(nudge: Nudge) -> None:
 
 
 def _run(check: Check, held: Claim) -> None:
-    """Leaves `check.look` empty after a send, since the conversation has changed."""
     nudge = check.nudge
     for request in nudge.attempts.filter(outcome=Attempt.Outcome.REQUESTED).order_by("id"):
         if timezone.now() - request.started_at <= Attempt.REQUEST_LIFETIME:
@@ -76,10 +77,10 @@ def _run(check: Check, held: Claim) -> None:
     _settle_interrupted(nudge)
     check.choices = active_choices(nudge)
     look = look_at(nudge, check.choices)
-    if look.due:
+    if look.due_within(LOOKAHEAD):
         send_nudge(nudge, check.choices, look, held, None)
-    else:
-        check.look = look
+        look = look_at(nudge, check.choices)
+    check.look = look
 
 
 def _send_requested(nudge: Nudge, request: Attempt, held: Claim) -> None:
@@ -114,7 +115,7 @@ def _next_check(check: Check, failures: int) -> datetime | None:
     pause = POLL_FOLLOWED if follows else POLL
     if failures:
         return now + back_off(failures, longest=pause if follows or reason in PASSING else LONGEST_BACK_OFF)
-    if not check.obstacle and not check.look:
+    if not check.obstacle and not check.look:  # it only sent what the person asked for
         return now
     if check.choices:
         pause = min(pause, max(timedelta(minutes=check.choices.interval_min), POLL_SHORTEST))

@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 LEASE = timedelta(seconds=12)
 # Rows are queued this early and wait out the rest in their thread, which hides the queue's delay.
-LOOKAHEAD = timedelta(seconds=2)
+LOOKAHEAD = timedelta(seconds=4)
 
 
 JOBS: dict[type[Claimable], str] = {
@@ -68,7 +68,7 @@ class Claim:
 
 @contextmanager
 def claim(model: type[Claimable], pk: int) -> Iterator[Claim | None]:
-    """Hold a row from the moment it is due; None if it is not due or someone else holds it."""
+    """Hold a row that is due within LOOKAHEAD; None if it is not, or someone else holds it."""
     now, holder = timezone.now(), uuid4().hex
     row = model._default_manager.filter(pk=pk)
     row.filter(holder="", run_at__lte=now + LOOKAHEAD).update(holder=holder, leased_until=now + LEASE)
@@ -79,10 +79,14 @@ def claim(model: type[Claimable], pk: int) -> Iterator[Claim | None]:
     held, done = Claim(row.filter(holder=holder), run_at), threading.Event()
     background.start(lambda: _keep_alive(held, done))
     try:
-        background.sleep(min(run_at - timezone.now(), LOOKAHEAD).total_seconds())
         yield held
     finally:
         done.set()
+
+
+def wait_until(moment: datetime) -> None:
+    """Wait out what is left of the LOOKAHEAD."""
+    background.sleep(min(moment - timezone.now(), LOOKAHEAD).total_seconds())
 
 
 def _keep_alive(held: Claim, done: threading.Event) -> None:

@@ -34,13 +34,13 @@ class Draft:
     notes: list[str] = field(default_factory=list)
 
 
-def compose_message(nudge: Nudge, text: str, silence: Silence | None) -> Draft:
+def compose_message(nudge: Nudge, text: str, silence: Silence | None, now: datetime) -> Draft:
     """A placeholder that cannot be filled says so: the opening matters more than the detail."""
     draft, wording = Draft(), placeholders.wording_for(text)
 
     def value_of(name: str) -> str:
         try:
-            return _value(name, nudge, silence, wording)
+            return _value(name, nudge, silence, now.astimezone(nudge.zone), wording)
         except Obstacle as error:
             draft.notes.append(error.detail)
         except Exception:
@@ -61,12 +61,13 @@ def preview_message(*, nudge: Nudge) -> Draft:
         silence = look_at(nudge, choices).silence
     except Obstacle as error:
         notes.append(storable(str(error), nudge.backend))
-    draft = compose_message(nudge, text, silence)
+    draft = compose_message(nudge, text, silence, timezone.now())
     return Draft(draft.message, notes + draft.notes)
 
 
-def _value(name: str, nudge: Nudge, silence: Silence | None, wording: placeholders.Wording) -> str:
-    now: datetime = timezone.now().astimezone(nudge.zone)
+def _value(
+    name: str, nudge: Nudge, silence: Silence | None, now: datetime, wording: placeholders.Wording
+) -> str:
     match name:
         case "now":
             return wording.moment(now)

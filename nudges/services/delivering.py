@@ -15,7 +15,7 @@ from nudges.environment import channel_address, variable
 from nudges.models import Attempt, Channel, Delivery
 from nudges.rules.replies import excerpt
 from nudges.rules.timing import back_off
-from nudges.services.claims import Claim, claim, queue_rows
+from nudges.services.claims import Claim, claim, queue_rows, wait_until
 
 logger = logging.getLogger(__name__)
 
@@ -35,8 +35,11 @@ def queue_deliveries(attempt: Attempt) -> None:
 
 def deliver_reply(delivery_id: int) -> None:
     with claim(Delivery, delivery_id) as held:
+        if held is None:
+            return
+        wait_until(held.run_at)
         delivery = Delivery.objects.select_related("attempt__nudge", "channel").filter(pk=delivery_id).first()
-        if held is None or delivery is None:
+        if delivery is None:
             return
         channel, now = delivery.channel, timezone.now()
         if channel is None or not channel.enabled:
@@ -89,7 +92,8 @@ def _push(channel: Channel, body: str, *, tag: str) -> None:
         pause = {"paused_until": timezone.now() + error.pause} if error.pause else {}
         row.update(last_error=str(error), **pause)
         raise
-    row.exclude(last_error="").update(last_error="")
+    if channel.last_error:
+        row.update(last_error="")
 
 
 def _call_pusher(channel: Channel, notification: Notification) -> None:

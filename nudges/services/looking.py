@@ -1,7 +1,7 @@
 """Reading a nudge's backend to see where things stand. Nothing here sends or stores."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.utils import timezone
 
@@ -28,9 +28,8 @@ class Look:
     silence: Silence
     plan: Plan
 
-    @property
-    def due(self) -> bool:
-        return self.plan.due_at is not None and self.plan.due_at <= timezone.now()
+    def due_within(self, margin: timedelta) -> bool:
+        return self.plan.due_at is not None and self.plan.due_at <= timezone.now() + margin
 
 
 def list_conversations(*, backend: Backend) -> list[Listed]:

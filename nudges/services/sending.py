@@ -1,5 +1,7 @@
 """Sending a nudge, at most once."""
 
+from datetime import timedelta
+
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
@@ -11,30 +13,39 @@ from nudges.reasons import Obstacle, Reason
 from nudges.rules.choices import Choices
 from nudges.rules.placeholders import MEMORY, names_in
 from nudges.services.attempts import record_obstacle, record_reply
-from nudges.services.claims import Claim
+from nudges.services.claims import Claim, wait_until
 from nudges.services.composing import compose_message
-from nudges.services.looking import Look, look_at
+from nudges.services.looking import Look, active_choices, look_at
 
 
 def send_nudge(nudge: Nudge, choices: Choices, look: Look, held: Claim, request: Attempt | None) -> None:
-    """Send the nudge that `look` found due, or that the person asked for, unless things have changed."""
+    """Send the nudge that `look` found nearly due, or that the person asked for, unless things change."""
     if look.conversation.busy:
         raise Obstacle(Reason.BUSY)
-    draft = compose_message(nudge, choices.message, look.silence)
     attempt = request or Attempt(nudge=nudge, due_at=look.plan.due_at)
+    send_at = max(timezone.now(), attempt.due_at or attempt.started_at)
+    draft = compose_message(nudge, choices.message, look.silence, send_at)
     attempt.backend, attempt.conversation = nudge.backend, look.conversation.id
     attempt.message, attempt.detail = draft.message, "; ".join(draft.notes)
     attempt.holds_memory = bool(names_in(choices.message) & MEMORY)
+    wait_until(send_at)
 
-    # Composing can take seconds, and the person may have come back meanwhile.
+    # Seconds may have passed, and the person may have come back meanwhile.
+    if not attempt.manual and active_choices(nudge) != choices:
+        return
     again = look_at(nudge, choices)
     if again.conversation.busy:
         raise Obstacle(Reason.BUSY)
-    if not attempt.manual and (again.conversation.id, again.silence) != (look.conversation.id, look.silence):
+    if attempt.manual:
+        ready = _begin(attempt, look, held)
+    elif (again.conversation.id, again.silence) != (look.conversation.id, look.silence):
         attempt.outcome, attempt.reason = Attempt.Outcome.NOT_SENT, Reason.SPOKEN
         attempt.finished_at = timezone.now()
         attempt.save()
-    elif _begin(attempt, again if not attempt.manual else look, held):
+        return
+    else:
+        ready = again.due_within(timedelta(0)) and _begin(attempt, again, held)
+    if ready:
         _transmit(attempt, nudge)
 
 

@@ -1,6 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from django.apps import apps
 from django.conf import settings
 from django.utils import timezone
 
@@ -45,7 +46,8 @@ def clock(monkeypatch, db):
     real = timezone.now
     monkeypatch.setattr(timezone, "now", lambda: clock.now)
     monkeypatch.setattr(background, "sleep", lambda seconds: clock.skip(seconds=max(seconds, 0)))
-    for model in Nudge._meta.app_config.get_models():
+    monkeypatch.setattr(background, "start", lambda work: None)  # no thread renews claims in real time
+    for model in apps.get_models():
         for field in model._meta.fields:
             if field.default is real:  # these hold the real function itself
                 monkeypatch.setattr(field, "_get_default", timezone.now)
