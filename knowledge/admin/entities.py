@@ -49,7 +49,7 @@ class EntityAdmin(ListAdmin):
     when_empty = _("Nobody yet. People, places and projects appear here when a fact names them.")
     list_display = ("name", "kind", "facts")
     list_filter = (value_filter("type", _("type")),)
-    ordering = ("key", "type")
+    ordering = ("key",)
     search_fields = ("name",)
     actions = (merge_selected,)
     extra_pages = [(_("Graph"), "admin:knowledge_entity_graph")]

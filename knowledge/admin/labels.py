@@ -1,12 +1,14 @@
 """Plain, translated words for stored values."""
 
 from datetime import datetime
+from pathlib import PurePath
 
 from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.translation import gettext_lazy as _
 
 from knowledge.models import Entity, Fact
+from knowledge.text import shorten
 
 LABELS = {
     "domain": {
@@ -74,3 +76,8 @@ def true_from(fact: Fact) -> str:
         return day(fact.valid_from)
     formats: dict[str, str] = {Fact.Precision.YEAR: "Y", Fact.Precision.MONTH: "YEAR_MONTH_FORMAT"}
     return date_format(fact.valid_from.date(), formats.get(fact.date_precision))
+
+
+def project_name(project: str) -> str:
+    """A project is often a long path, of which the end tells most."""
+    return shorten(PurePath(project).name or project, 24)

@@ -1,5 +1,6 @@
 """Search and the briefing, exactly as assistants get them."""
 
+import re
 from datetime import datetime, time
 from typing import Any
 
@@ -44,21 +45,22 @@ def _ask(in_messages: bool, *, q: str, domain: str, project: str, as_of: Any) ->
 
     if in_messages:
         answer = services.search_events(OWNER, query=q, explain=True)
-        return answer | {"results": _explained(answer["results"], "event", Event)}
+        return answer | {"results": _explained(answer["results"], "event", Event, q)}
     moment = datetime.combine(as_of, time.max, timezone.get_current_timezone()) if as_of else None
     answer = services.search_knowledge(
         OWNER, query=q, domain=domain, project=project, as_of=moment, explain=True
     )
-    return answer | {"results": _explained(answer["results"], "fact", Fact)}
+    return answer | {"results": _explained(answer["results"], "fact", Fact, q)}
 
 
-def _explained(results: list[dict[str, Any]], kind: str, model: Any) -> list[dict[str, Any]]:
+def _explained(results: list[dict[str, Any]], kind: str, model: Any, query: str) -> list[dict[str, Any]]:
     """Adds each result's row, and its signals as parts of a bar that the best result fills."""
     rows = model.objects.in_bulk([result[kind]["id"] for result in results], field_name="uid")
     signals = [result["explanation"]["signals"] for result in results]
     longest = max((sum(value for value in one.values() if value > 0) for one in signals), default=0) or 1
     for result, values in zip(results, signals, strict=True):
         result["row"] = rows.get(result[kind]["id"])
+        result["words"] = _as_typed(result["explanation"]["matched_terms"], query)
         result["reasons"] = [
             {
                 "name": name,
@@ -70,6 +72,14 @@ def _explained(results: list[dict[str, Any]], kind: str, model: Any) -> list[dic
             if round(value, 2)
         ]
     return [result for result in results if result["row"]]
+
+
+def _as_typed(terms: list[str], query: str) -> list[str]:
+    """The index holds stems, such as "bakeri"."""
+    from knowledge.search.text.terms import index_terms
+
+    typed = {stems[0]: word for word in re.findall(r"\w+", query) if len(stems := index_terms(word)) == 1}
+    return [typed.get(term, term) for term in terms]
 
 
 def show_briefing(request: HttpRequest) -> HttpResponse:

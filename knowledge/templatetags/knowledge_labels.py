@@ -1,7 +1,8 @@
 from django import template
 
-from knowledge.admin.labels import label, true_from
+from knowledge.admin.labels import label, project_name, true_from
 
 register = template.Library()
 register.filter(label)
+register.filter(project_name)
 register.filter(true_from)

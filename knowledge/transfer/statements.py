@@ -7,24 +7,39 @@ from django.utils import timezone
 
 from config.options.file import current
 from config.privacy.redaction import scrub
+from knowledge.heuristic.dates import find_date
 from knowledge.heuristic.domains import choose_domain, weigh
+from knowledge.limits import FACT_LENGTH
 from knowledge.models import Origin
 from knowledge.text import content_hash
 from knowledge.transfer.records import Record, derived_id
+from knowledge.transfer.sources import Source
 
 
-def statement(position: str, content: str, said: datetime, **more: Any) -> Record:
-    """A capture for consolidation to sort. It is known again by its text, whichever file holds it."""
+def statement(
+    source: Source, position: str, content: str, said: datetime | None = None, **more: Any
+) -> Record:
+    """A capture for consolidation to sort. It is known again by its text and date, whichever file holds it."""
     content = scrub(content).strip()
-    values = {"id": derived_id("statement", content_hash(content)), "content": content, "occurred_at": said}
+    uid = derived_id("statement", content_hash(content), str(said))
+    values = {"id": uid, "content": content, "occurred_at": said or source.modified}
     return Record("capture", position, values | {"origin": Origin.IMPORTED.value} | more)
 
 
-def settled_statement(position: str, content: str, said: datetime, **more: Any) -> tuple[Record, Record]:
+def settled_statement(source: Source, position: str, content: str, **more: Any) -> tuple[Record, Record]:
     """A fact and its capture, for a source that has sorted what it holds and links other records to it."""
-    told = statement(position, content, said, **more).values
-    domains = current().domains
+    told, domains = statement(source, position, content, **more).values, current().domains
     told["domain"] = choose_domain(content, domains)
-    filed = {"valid_from": said, "importance": weigh(content, told["domain"], domains)}
-    fact = Record("fact", position, told | filed)
-    return fact, Record("capture", position, told | {"fact": told["id"], "consolidated_at": timezone.now()})
+    filed = {
+        "valid_from": source.modified,
+        "importance": weigh(content, told["domain"], domains),
+        "recurs_on": yearly_date(content),
+    }
+    capture = told | {"fact": told["id"], "consolidated_at": timezone.now()}
+    return Record("fact", position, told | filed), Record("capture", position, capture)
+
+
+def yearly_date(content: str) -> str:
+    """Other tools do not mark birthdays and anniversaries, which nudges look for."""
+    dated = find_date(content[:FACT_LENGTH], timezone.now().date())
+    return dated.recurs_on if dated else ""

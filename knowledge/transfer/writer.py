@@ -1,13 +1,15 @@
 """Stores records in short transactions, so that hooks never wait long and memory stays flat."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
 from typing import Any
 
-from django.db import transaction
 from django.db.models import F, Max
 
 from config.importing.report import Report
+from knowledge.consolidation.lease import writing
 from knowledge.models import Capture, Entity, Event, Fact, Origin
 from knowledge.transfer import matching
 from knowledge.transfer.cleaning import clean
@@ -28,6 +30,9 @@ class Writer:
 
     def __init__(self, report: Report, *, extract: bool) -> None:
         self.report, self.extract = report, extract
+        self.transaction: Callable[[], AbstractContextManager[None]] = (
+            nullcontext if report.dry_run else writing
+        )
         self.waiting: dict[str, Waiting] = defaultdict(list)
         self.waiting_names: set[tuple[str, str]] = set()
         self.records = self.characters = 0
@@ -57,10 +62,16 @@ class Writer:
         self._flush()
         links = iter(self.successors)
         while batch := list(islice(links, BATCH_RECORDS)):
-            self._link_successors(batch)
+            with self.transaction():
+                self._link_successors(batch)
 
-    @transaction.atomic
     def _flush(self) -> None:
+        with self.transaction():
+            self._write_waiting()
+        self.waiting_names.clear()
+        self.records = self.characters = 0
+
+    def _write_waiting(self) -> None:
         for kind, table in TABLES.items():
             if waiting := self.waiting.pop(kind, None):
                 rows = self._build(table, waiting)
@@ -70,8 +81,6 @@ class Writer:
                     self.pretended.update(_pretend_key(table.model, *_identity(table, row)) for row in new)
                 else:
                     self._store(table, rows, new)
-        self.waiting_names.clear()
-        self.records = self.characters = 0
 
     def _build(self, table: Table, waiting: Waiting) -> list[Any]:
         keys = {
@@ -139,7 +148,6 @@ class Writer:
             spoken = Event.objects.filter(uid__in=[row.uid for row in rows], role=Event.Role.USER)
             spoken.filter(citations=None).update(awaits_extraction=True)
 
-    @transaction.atomic
     def _link_successors(self, links: list[tuple[str, str, str]]) -> None:
         keys = self._keys(Fact, {successor for _, _, successor in links})
         for position, uid, successor in links:

@@ -75,5 +75,5 @@ def _read_entity(entity: _Entity, position: str, source: Source, report: Report)
             continue
         named = observation.startswith((f"{entity.name} ", f"{spaced} "))
         content = observation if named else f"{entity.name}: {observation}"
-        fact, capture = settled_statement(place, content, source.modified, client="mcp-memory")
+        fact, capture = settled_statement(source, place, content, client="mcp-memory")
         yield from (fact, capture, Record("mention", place, {"fact": fact.values["id"], "entity": uid}))

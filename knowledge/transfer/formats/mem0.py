@@ -37,9 +37,9 @@ def read(source: Source, report: Report) -> Iterator[Record]:
             with skipping(report, position):
                 memory = _Memory.model_validate(item)
                 # mem0 rewrites a memory in place, so its text dates from the last change.
-                said = memory.updated_at or memory.created_at or source.modified
+                said = memory.updated_at or memory.created_at
                 yield statement(
-                    position, memory.memory, said, client="mem0", capture_context=_context(memory)
+                    source, position, memory.memory, said, client="mem0", capture_context=_context(memory)
                 )
 
 

@@ -13,6 +13,7 @@ from knowledge.transfer.entity_types import entity_type
 from knowledge.transfer.records import Record, derived_id
 from knowledge.transfer.sources import Source
 from knowledge.transfer.sqlite_copy import Database, Row, open_copy
+from knowledge.transfer.statements import yearly_date
 
 NAME = "OpenMemory database"
 _NO_SESSION = derived_id("openmemory", "no session")
@@ -114,6 +115,7 @@ def _facts(database: Database) -> Iterator[Record]:
             or (row.get("valid_until") if status != "active" else None),
             "source_count": tellings[uid] + (uid not in firsts),
             "decided_by": "openmemory",
+            "recurs_on": yearly_date(str(row.get("content"))),
         }
         yield Record("fact", position, told | values)
         if uid not in firsts:

@@ -41,14 +41,16 @@ def read(source: Source, report: Report) -> Iterator[Record]:
             if not found and item.endswith((":", "：")):
                 heading = item[:-1][:CONTEXT_LENGTH]
             elif content and not (content.startswith("~~") and content.endswith("~~")):
-                said = source.modified
+                said = None
                 if dated := _DATE.match(content):
-                    try:
-                        said, content = read_time(dated[1]) or said, content[dated.end() :]
+                    try:  # noon in UTC is that day nearly everywhere
+                        said, content = read_time(f"{dated[1]}T12:00"), content[dated.end() :]
                     except ValueError:
                         report.skip(position, f"{dated[1]} is no date")
                         continue
-                yield statement(position, re.sub(r"\\([<\[])", r"\1", content), said, capture_context=heading)
+                yield statement(
+                    source, position, re.sub(r"\\([<\[])", r"\1", content), said, capture_context=heading
+                )
 
 
 def _redacted(lines: Lines) -> Lines:

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -46,9 +48,9 @@ def current_facts(familiar):
 
 def test_searching_explains_the_rank_and_leads_to_the_conversation(home):
     follow(home, "Search")
-    home.get_by_role("searchbox").fill("peanut")
+    home.get_by_role("searchbox").fill("peanut allergies")
     home.keyboard.press("Enter")
-    expect(home.locator("#results > li").first).to_contain_text("Words")
+    expect(home.locator("#results > li").first).to_contain_text(re.compile(r"Words [\d.]+ \(peanut"))
     follow(home, "I am allergic to peanuts")
     follow(home, "Read in the conversation")
     expect(home.locator(".message:target")).to_contain_text("No satay for me")

@@ -3,11 +3,13 @@ from datetime import UTC, datetime
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django_q.models import OrmQ
-from knowledge.curation.facts import add_fact, retract_fact
-from knowledge.recall.briefing import briefing
 
 from config.access.grants import OWNER
+from knowledge.admin.labels import LABELS
+from knowledge.curation.facts import add_fact, retract_fact
 from knowledge.models import Capture, Conflict, Entity, Event, Fact, Session
+from knowledge.recall.briefing import briefing
+from knowledge.search.ranking.signals import EVENT_WEIGHTS, FACT_WEIGHTS
 from tests.knowledge.admin.stock import make_entity, make_fact
 from tests.knowledge.transfer.samples import TEXTS, write_sample
 
@@ -150,3 +152,12 @@ def test_only_a_database_that_was_offered_is_imported_by_its_path(post, tmp_path
     (tmp_path / ".openmemory").mkdir()
     post("consolidation/transfer/", found=write_sample(tmp_path / ".openmemory", "memory.db"))
     assert Fact.objects.count() == 4
+
+
+def test_every_signal_of_the_search_has_a_label():
+    assert LABELS["signal"].keys() == FACT_WEIGHTS.keys() | EVENT_WEIGHTS.keys()
+
+
+def test_matched_words_are_shown_as_typed(get):
+    make_fact("Ada runs a bakery")
+    assert "(bakeries)" in get("fact/search/", q="bakeries")

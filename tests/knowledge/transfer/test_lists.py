@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from knowledge.curation.facts import add_fact
 
+from knowledge.curation.facts import add_fact
 from knowledge.models import Alias, Capture, Entity, Fact, Relationship
 from tests.knowledge.transfer.samples import TEXTS, lines, observed
 
@@ -80,3 +80,16 @@ def test_a_list_is_sorted_at_once_among_what_is_known(load):
         ("profile", "superseded", 1),
         ("profile", "active", 1),
     ]
+
+
+def test_what_is_said_again_later_holds_again(load):
+    load(
+        "notes.txt",
+        "[2020-01-01] I live in Berlin\n[2021-01-01] I moved to Lisbon\n[2022-01-01] I live in Berlin",
+    )
+    assert Fact.objects.get(status="active").content == "I live in Berlin"
+
+
+def test_an_observed_birthday_recurs(load):
+    load("memory.json", lines(observed("Ada", "person", "Birthday is 3 May")))
+    assert Fact.objects.get().recurs_on == "05-03"
