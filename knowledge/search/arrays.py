@@ -9,11 +9,13 @@ Vectors = NDArray[np.float32]
 
 
 def largest(values: NDArray[np.floating], count: int) -> Ids:
-    """The positions of the largest values, largest first."""
-    top = np.argpartition(-values, count)[:count] if len(values) > count else np.arange(len(values))
-    return top[np.lexsort((-top, -values[top]))]
+    """The positions of the largest values, largest first. Among equals the later wins, being newer."""
+    least = np.partition(values, -count)[-count] if len(values) > count else -np.inf
+    top = np.flatnonzero(values >= least)
+    return top[np.argsort(values[top], kind="stable")[::-1][:count]]
 
 
-def parse_ids(text: str | None) -> Ids:
-    """Ids leave the database as one comma-separated value, many times faster than a row each."""
-    return np.fromstring(text or "", dtype=np.int64, sep=",")
+def contains(sorted_ids: Ids, ids: Ids) -> Flags:
+    if not len(sorted_ids):
+        return np.zeros(len(ids), dtype=bool)
+    return np.asarray(sorted_ids[np.searchsorted(sorted_ids, ids).clip(max=len(sorted_ids) - 1)] == ids)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from config.options.file import current
 from knowledge.search import index
 from knowledge.search.embedding.errors import EmbeddingError
-from knowledge.search.embedding.loading import fetch_model
+from knowledge.search.embedding.loading import fetch_model, loaded_model
 
 WORK_SECONDS = 10
 FIRST_PAUSE, LONGEST_ENDPOINT_PAUSE, LONGEST_DOWNLOAD_PAUSE = 5, 60, 1800
@@ -34,7 +34,7 @@ def index_vectors() -> None:
     options = current().search
     if options != _retry.options:
         _retry = _Retry(options)
-    if not options.model.strip() or time.monotonic() < _retry.due:
+    if not options.model.strip() or (time.monotonic() < _retry.due and not loaded_model()):
         return
     index.ensure_installed()
     try:

@@ -3,19 +3,21 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 from functools import reduce
 from operator import or_
 from typing import Any
 
 from django.db.models import Q, QuerySet
+from django.db.models.fields.json import KT
 from django.db.models.functions import Length, Substr
 
-from knowledge.models import Fact
+from knowledge.models import Event, Fact
 from knowledge.search.engines import engine_for
 from knowledge.search.ranking.records import REACH, Record
 from knowledge.search.text.dates import Period
 
-OPENING_LENGTH = 600
+OPENING, LENGTH = Substr("content", 1, 600), Length("content")
 
 
 class Corpus(ABC):
@@ -24,7 +26,7 @@ class Corpus(ABC):
     Rarity is then measured among those records alone, and so tells nothing about the hidden ones.
     """
 
-    date_fields: tuple[str, ...]
+    date_field: str
 
     def __init__(self, records: QuerySet[Any], *, narrow: bool) -> None:
         self.records = records.order_by()
@@ -35,15 +37,17 @@ class Corpus(ABC):
     def size(self) -> int:
         return self.scope.count() if self.scope is not None else self.engine.count_records()
 
-    def among(self, ids: Iterable[int]) -> QuerySet[Any]:
-        return self.records.filter(pk__in=self.engine.among(ids))
+    def allowed(self, ids: Iterable[int]) -> set[int]:
+        return {pk for (pk,) in self.engine.pick(self.records.values_list("id"), ids)}
 
-    def during(self, periods: Sequence[Period]) -> Q:
-        spans = (Q(**{f"{field}__range": (p.start, p.end)}) for p in periods for field in self.date_fields)
-        return reduce(or_, spans)
+    def during(self, periods: Sequence[Period], limit: int) -> list[int]:
+        """The latest ids in these periods. May name retired facts."""
+        spans = reduce(or_, (Q(**{f"{self.date_field}__range": (p.start, p.end)}) for p in periods))
+        dated = (self.model.objects if self.scope is None else self.scope).filter(spans)
+        return list(dated.order_by(f"-{self.date_field}").values_list("pk", flat=True)[:limit])
 
     @abstractmethod
-    def sizes(self, ids: Iterable[int]) -> list[tuple[int, int, float]]:
+    def sizes(self, ids: Iterable[int]) -> list[tuple[Any, ...]]:
         """Id, length and importance."""
 
     @abstractmethod
@@ -55,19 +59,17 @@ class Corpus(ABC):
 
 
 class Facts(Corpus):
-    date_fields = ("valid_from",)
+    date_field = "valid_from"
 
-    def sizes(self, ids: Iterable[int]) -> list[tuple[int, int, float]]:
-        return list(self.among(ids).values_list("pk", Length("content"), "importance"))
+    def sizes(self, ids: Iterable[int]) -> list[tuple[Any, ...]]:
+        return self.engine.pick(self.records.values_list("id", LENGTH, "importance"), ids)
 
     def read(self, ids: Iterable[int]) -> list[Record]:
-        rows = self.among(ids).values_list(
-            *("pk", Substr("content", 1, OPENING_LENGTH), Length("content"), "occurred_at", "session_id"),
-            *("valid_from", "confirmed_at", "importance", "domain"),
-        )
+        columns = ("occurred_at", "session_id", "valid_from", "confirmed_at", "importance", "domain")
+        rows = self.engine.pick(self.records.values_list("id", OPENING, LENGTH, *columns), ids)
         return [
-            Record(pk, opening, length, said, session, pk, dated, repeated or said, importance, domain)
-            for pk, opening, length, said, session, dated, repeated, importance, domain in rows
+            Record(pk, opening, length, _utc(said), session, pk, _utc(dated), _utc(repeated or said), *rest)
+            for pk, opening, length, said, session, dated, repeated, *rest in rows
         ]
 
     def around(self, records: Sequence[Record]) -> list[int]:
@@ -75,18 +77,19 @@ class Facts(Corpus):
 
 
 class Events(Corpus):
-    date_fields = ("occurred_at",)
+    date_field = "occurred_at"
 
-    def sizes(self, ids: Iterable[int]) -> list[tuple[int, int, float]]:
-        return [(pk, length or 0, 0.0) for pk, length in self.among(ids).values_list("pk", Length("content"))]
+    def sizes(self, ids: Iterable[int]) -> list[tuple[Any, ...]]:
+        rows = self.engine.pick(self.records.values_list("id", LENGTH), ids)
+        return [(pk, length or 0, 0.0) for pk, length in rows]
 
     def read(self, ids: Iterable[int]) -> list[Record]:
-        rows = self.among(ids).values_list(
-            *("pk", Substr("content", 1, OPENING_LENGTH), Length("content"), "occurred_at", "session_id"),
-            *("sequence", "metadata__speaker"),
-        )
+        columns = ("occurred_at", "session_id", "sequence", KT("metadata__speaker"))
+        rows = self.engine.pick(self.records.values_list("id", OPENING, LENGTH, *columns), ids)
         return [
-            Record(pk, opening, length, said, session, sequence, said, said, speaker=str(speaker or ""))
+            Record(
+                pk, opening, length, at := _utc(said), session, sequence, at, at, speaker=str(speaker or "")
+            )
             for pk, opening, length, said, session, sequence, speaker in rows
             if opening
         ]
@@ -96,11 +99,11 @@ class Events(Corpus):
         for record in records:
             wanted[record.thread].update(record.position + step for step in REACH)
         places = [Q(session_id=session, sequence__in=sequences) for session, sequences in wanted.items()]
-        return (
-            list(self.model.objects.filter(Q(*places, _connector=Q.OR)).values_list("pk", flat=True))
-            if places
-            else []
-        )
+        return list(Event.objects.filter(reduce(or_, places, Q(pk__in=[]))).values_list("pk", flat=True))
+
+
+def _utc(moment: datetime) -> datetime:
+    return moment.replace(tzinfo=UTC)
 
 
 def corpus_of(records: QuerySet[Any], *, narrow: bool) -> Corpus:

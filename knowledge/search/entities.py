@@ -11,6 +11,7 @@ from knowledge.text import name_key
 
 MAX_FACTS, MAX_RELATIONSHIPS, MAX_ALIASES = 30, 20, 20
 MAX_CONNECTED, FACTS_PER_CONNECTED = 5, 3
+MAX_EVIDENCE = 1000
 OTHER_SPELLINGS = {"organization": Entity.Type.ORGANISATION, "org": Entity.Type.ORGANISATION}
 
 
@@ -20,7 +21,7 @@ def find_entity(grant: Grant, name: str, kind: str | None = None) -> Entity | No
     found = graph.entities_called(grant, [key])
     if not found:
         role = key.removeprefix("my ").removeprefix("我的").removeprefix("我")
-        found = list(Entity.objects.filter(pk__in=graph.entities_in_role(grant, [role])[:1]))
+        found = list(filter(None, [graph.entity_in_role(grant, role)]))
     if kind := (kind or "").strip().lower():
         found = [entity for entity in found if entity.type in (kind, OTHER_SPELLINGS.get(kind))]
     if len(found) > 1:
@@ -60,7 +61,7 @@ def connected_to(grant: Grant, entity: Entity, only: Q) -> list[Shape]:
 
 
 def _linked(grant: Grant, entity: Entity) -> list[tuple[graph.Link, Entity]]:
-    links = graph.links_of(grant, [entity.pk], MAX_RELATIONSHIPS)
+    links = graph.links_of(grant, entity.pk, MAX_EVIDENCE)[:MAX_RELATIONSHIPS]
     others = visibility.entities(grant).in_bulk([link.other_id for link in links])
     return [(link, others[link.other_id]) for link in links if link.other_id in others]
 

@@ -1,24 +1,21 @@
 """Walking the entity graph, within a grant and at a bounded cost."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
+from collections import defaultdict
 from dataclasses import dataclass
 
 from django.db.models import Q
 
 from config.access.grants import Grant
 from knowledge import visibility
-from knowledge.models import Entity, Mention, Relationship
+from knowledge.models import Entity, Fact, Mention, Relationship
 from knowledge.search.text.english import STOP_WORDS
 from knowledge.search.text.terms import is_unspaced
 from knowledge.text import name_key
 
 MAX_KEYS = 500
 MAX_NAME_WORDS, MAX_NAME_CHARACTERS = 4, 8
-MAX_NAMED = 5
-# Only an entity's newest links are weighed, so that one with 10,000 costs no more than one with this many.
-MAX_EVIDENCE = 500
+MAX_NAMED = 3
 
 _WORD = re.compile(r"[\w+#&'.-]+")
 
@@ -43,25 +40,28 @@ def entities_named_in(grant: Grant, text: str) -> list[Entity]:
     return entities_called(grant, keys)[:MAX_NAMED] if keys else []
 
 
-def entities_in_role(grant: Grant, roles: list[str], fact_ids: Iterable[int] | None = None) -> list[int]:
-    """Those that current facts call the user's "sister" or "manager", the latest first."""
-    mentions = visibility.mentions(grant).filter(relationship__in=set(roles) - {Mention.MENTIONED})
-    if fact_ids is not None:
-        mentions = mentions.filter(fact_id__in=fact_ids)
-    current = mentions.filter(fact__status="active").order_by("-fact_id")
-    return list(dict.fromkeys(current.values_list("entity_id", flat=True)[:MAX_EVIDENCE]))[:MAX_NAMED]
+def entity_in_role(grant: Grant, role: str) -> Entity | None:
+    """Whom a current fact last called the user's "sister" or "manager"."""
+    mentions = visibility.mentions(grant).filter(relationship=role, fact__status=Fact.Status.ACTIVE)
+    latest = mentions.exclude(relationship=Mention.MENTIONED).order_by("fact_id").last()
+    return latest.entity if latest else None
 
 
-def links_of(grant: Grant, entity_ids: list[int], limit: int) -> list[Link]:
-    """Strongest first, and a stated relationship before a mere co-mention."""
-    weights: Counter[tuple[int, str, bool]] = Counter()
+def links_of(grant: Grant, entity_id: int, evidence: int) -> list[Link]:
+    """Strongest first, and a stated relationship before a mere co-mention.
+
+    Only the newest `evidence` rows are weighed, so the cost does not grow with the entity.
+    """
+    weights: defaultdict[tuple[int, str, bool], float] = defaultdict(float)
+    current = visibility.relationships(grant).order_by("-pk")
     for near, far in (("source_id", "target_id"), ("target_id", "source_id")):
-        evidence = visibility.relationships(grant).filter(**{f"{near}__in": entity_ids}).order_by("-pk")
-        for other, kind, weight in evidence.values_list(far, "kind", "weight")[:MAX_EVIDENCE]:
-            if other not in entity_ids:
+        for other, kind, weight in current.filter(**{near: entity_id}).values_list(far, "kind", "weight")[
+            :evidence
+        ]:
+            if other != entity_id:
                 weights[other, kind, near == "source_id" or kind == Relationship.CO_MENTIONED] += weight
     links = [Link(*link, Relationship.strength(weight)) for link, weight in weights.items()]
-    return sorted(links, key=lambda link: (link.kind == Relationship.CO_MENTIONED, -link.strength))[:limit]
+    return sorted(links, key=lambda link: (link.kind == Relationship.CO_MENTIONED, -link.strength))
 
 
 def possible_names(text: str) -> list[str]:

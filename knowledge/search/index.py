@@ -9,7 +9,6 @@ from django.db.models import Q
 
 from config.options.file import current
 from knowledge.models import Event, Fact
-from knowledge.search.arrays import Vectors
 from knowledge.search.embedding.embedder import Embedder
 from knowledge.search.embedding.errors import EmbeddingError
 from knowledge.search.embedding.loading import fetch_model, report_failure, unload_model
@@ -73,14 +72,11 @@ def add_vectors(model: Indexed, embedder: Embedder) -> Iterator[int]:
     records = Fact.objects.all() if model is Fact else Event.objects.filter(PROSE)
     while waiting := engine.waiting(Step.VECTOR, VECTORS_BATCH):
         rows = records.filter(pk__in=engine.among(waiting.values())).values_list("pk", "content")
-        texts = {record: content for record, content in rows if content and embedder.reads(content)}
-        vectors: dict[int, Vectors] = {}
-        if texts:
-            try:
-                vectors = dict(zip(texts, embedder.embed(list(texts.values())), strict=True))
-            except EmbeddingError as error:
-                report_failure(error)
-                raise
+        try:
+            vectors = embedder.embed_records({record: content or "" for record, content in rows})
+        except EmbeddingError as error:
+            report_failure(error)
+            raise
         with transaction.atomic():
             claimed = engine.claim(Step.VECTOR, waiting)
             engine.add_vectors(embedder.name, {record: vectors.get(record) for record in claimed})

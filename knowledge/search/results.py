@@ -3,8 +3,7 @@
 from collections import defaultdict
 
 from config.access.grants import Grant
-from knowledge import visibility
-from knowledge.models import Mention
+from knowledge.models import Event, Fact, Mention
 from knowledge.search.ranking.refinement import suggest_refinement
 from knowledge.search.ranking.verdict import Hit
 from knowledge.search.retrieval import Outcome
@@ -16,7 +15,7 @@ ENTITIES_PER_FACT = 10
 
 def fact_results(grant: Grant, hits: list[Hit], explain: bool) -> list[Shape]:
     ids = [hit.id for hit in hits]
-    facts = visibility.facts(grant).select_related("session").prefetch_related("superseded_by").in_bulk(ids)
+    facts = Fact.objects.select_related("session").in_bulk(ids)
     entities = defaultdict(list)
     mentions = Mention.objects.filter(fact_id__in=ids).order_by("pk")
     for fact, uid, name, kind in mentions.values_list(
@@ -35,8 +34,8 @@ def fact_results(grant: Grant, hits: list[Hit], explain: bool) -> list[Shape]:
     ]
 
 
-def event_results(grant: Grant, hits: list[Hit], explain: bool) -> list[Shape]:
-    events = visibility.events(grant).select_related("session").in_bulk([hit.id for hit in hits])
+def event_results(hits: list[Hit], explain: bool) -> list[Shape]:
+    events = Event.objects.select_related("session").in_bulk([hit.id for hit in hits])
     return [
         {"event": event_shape(events[hit.id], EVENT_LENGTH), **_standing(hit, explain)}
         for hit in hits

@@ -7,10 +7,11 @@ import numpy as np
 from config.access.grants import Grant
 from config.options.file import current
 from knowledge.models import Fact
-from knowledge.search import entity_source, sources
+from knowledge.search import sources
 from knowledge.search.corpus import Corpus
 from knowledge.search.embedding.errors import EmbeddingError
 from knowledge.search.embedding.loading import report_failure
+from knowledge.search.entity_source import Neighbourhood, neighbourhood_of
 from knowledge.search.meaning import Meaning
 from knowledge.search.ranking.evidence import Evidence
 from knowledge.search.ranking.fusion import freshness, fuse
@@ -61,10 +62,10 @@ def _gather(
         "date": sources.by_date(corpus, question, postings, depth // 2),
         "meaning": sources.by_meaning(corpus, meaning, depth) if meaning else [],
     }
-    entities = {}
+    entities = Neighbourhood()
     if corpus.model is Fact:
-        entities = entity_source.entities_in_question(grant, question.text, rankings["keywords"])
-        rankings["entities"] = entity_source.by_entities(grant, entities, postings, depth)
+        entities = neighbourhood_of(grant, corpus, question.text, rankings["keywords"])
+        rankings["entities"] = entities.best(postings, depth // 2)
 
     read = {record.id: record for record in corpus.read({pk for ids in rankings.values() for pk in ids})}
     half_life = current().search.half_life_days
@@ -77,7 +78,6 @@ def _gather(
     around = set(corpus.around([read[pk] for pk in shortlist[:WITH_NEIGHBOURS]]))
     read.update((record.id, record) for record in corpus.read(around - read.keys()))
     ids = sorted(read.keys() & {*shortlist, *around})
-    closeness = entity_source.closeness_of(corpus, entities, ids)
     similarity = np.full(len(ids), np.nan)
     if meaning:
         similarity = meaning.similarity(corpus.engine.vectors_of(meaning.model, ids, len(meaning.vector)))
@@ -86,7 +86,7 @@ def _gather(
         postings=postings,
         records=[read[pk] for pk in ids],
         similarity=similarity,
-        entities=np.array([closeness.get(pk, 0.0) for pk in ids]),
+        entities=entities.closeness(np.array(ids, dtype=np.int64)),
         freshness=np.array([freshness(read[pk], question.now, half_life) for pk in ids]),
         fusion=np.array([fused.get(pk, 0.0) for pk in ids]),
     )

@@ -67,7 +67,7 @@ def search_events(
     outcome = Outcome(Verdict(), None, "This token may not read events.")
     if grant.allows(Scope.EVENTS):
         outcome = search(grant, corpus, read_question(query, timezone.now()), get_ready(Event, query), limit)
-    return {"results": event_results(grant, outcome.verdict.hits, explain), **assessment(query, outcome)}
+    return {"results": event_results(outcome.verdict.hits, explain), **assessment(query, outcome)}
 
 
 def get_entity(grant: Grant, *, name: str, type: str | None = None) -> Shape:
@@ -107,7 +107,7 @@ def relevant_facts(grant: Grant, prompt: str, *, project: str | None = None) -> 
 def ranked_ids(records: QuerySet[Any], query: str, limit: int = 200) -> list[int]:
     """For the admin: the best matches among some facts or events, whatever their status."""
     query = storable(query).strip()[:QUERY_LENGTH]
-    if records.query.is_empty():
+    if not records.exists():
         return []
     corpus = corpus_of(
         records.model.objects.filter(pk__in=records.values("pk")), narrow=bool(records.query.where)

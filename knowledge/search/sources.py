@@ -13,7 +13,8 @@ from knowledge.search.text.terms import EITHER
 
 # A term in more records than this is only looked up in those that also hold a rarer term.
 COMMON = 20_000
-CONTENDERS = 600
+# How many keyword matches, and how many records of a period, are weighed to choose the best.
+CONTENDERS, DATED = 400, 2000
 # People tell of a day's events for some days afterwards.
 TOLD_WITHIN = timedelta(days=7)
 
@@ -45,8 +46,7 @@ def by_date(corpus: Corpus, question: Question, postings: Postings, limit: int) 
     if not question.periods:
         return []
     periods = [Period(period.start, period.end + TOLD_WITHIN) for period in question.periods]
-    dated = corpus.records.filter(corpus.during(periods)).values_list("pk", flat=True)
-    ids = np.array(list(dated[: COMMON // 10]), dtype=np.int64)
+    ids = np.array(corpus.during(periods, DATED), dtype=np.int64)
     weights = postings.held_by(ids) @ postings.weights
     return list(ids[np.lexsort((ids, -weights))[:limit]].tolist())
 
@@ -55,7 +55,7 @@ def by_meaning(corpus: Corpus, meaning: Meaning, limit: int) -> list[int]:
     if corpus.scope is None:
         # Few records are retired, so asking for some spare is cheaper than filtering the whole index.
         nearest = corpus.engine.nearest(meaning.model, meaning.vector, None, 2 * limit)
-        allowed = set(corpus.among(nearest).values_list("pk", flat=True))
+        allowed = corpus.allowed(nearest)
         if len(allowed) >= limit or len(nearest) < 2 * limit:
             return [record for record in nearest if record in allowed][:limit]
     return corpus.engine.nearest(meaning.model, meaning.vector, corpus.records, limit)

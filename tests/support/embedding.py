@@ -42,6 +42,7 @@ class EmbeddingServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.texts, self.keys, self.reply, self.dimensions = [], [], None, 256
+        self.refused = None
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -65,6 +66,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.keys.append(self.headers["Authorization"])
         data = [{"index": index, "embedding": self.server.vector(text)} for index, text in enumerate(texts)]
         status, body = self.server.reply or (200, json.dumps({"data": data[::-1]}))
+        status = 400 if self.server.refused in texts else status
         self.send_response(status if self.path == "/v1/embeddings" else 404)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

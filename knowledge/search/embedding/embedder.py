@@ -1,11 +1,12 @@
 """A model, and what a few probe sentences reveal about it. Free of Django."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from knowledge.search.arrays import Vectors
-from knowledge.search.embedding.errors import EmbeddingError
+from knowledge.search.embedding.errors import EmbeddingError, RefusedError
 from knowledge.search.text.terms import is_mostly_latin
 
 Encoder = Callable[[Sequence[str]], Vectors]
@@ -58,3 +59,16 @@ class Embedder:
             raise EmbeddingError("The model gave vectors of the wrong number, length or kind.")
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
         return (vectors / np.maximum(lengths, 1e-9)).astype(np.float32)
+
+    def embed_records(self, texts: Mapping[int, str]) -> dict[int, Vectors]:
+        """Leaves out what the model cannot read or refuses, so that one record never holds up the rest."""
+        readable = {record: text for record, text in texts.items() if self.reads(text)}
+        try:
+            return dict(zip(readable, self.embed(list(readable.values())), strict=True)) if readable else {}
+        except RefusedError:
+            self.embed(UNRELATED[:1])  # raises if it refuses everything
+        vectors = {}
+        for record, text in readable.items():
+            with suppress(RefusedError):
+                vectors[record] = self.embed([text])[0]
+        return vectors

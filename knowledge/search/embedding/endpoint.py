@@ -9,10 +9,10 @@ from django.conf import settings
 
 from config.privacy.redaction import scrub
 from knowledge.search.arrays import Vectors
-from knowledge.search.embedding.errors import EmbeddingError
+from knowledge.search.embedding.errors import EmbeddingError, RefusedError
 
-# A single text is a query, for which someone is waiting.
-QUERY_SECONDS, BATCH_SECONDS = 5, 60
+SECONDS, SECONDS_PER_TEXT = 4, 1
+REFUSALS = (400, 413, 422)
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -34,14 +34,15 @@ class EndpointEncoder:
     def __call__(self, texts: Sequence[str]) -> Vectors:
         body = {"model": self._model, "input": [scrub(text) or " " for text in texts]}
         try:
-            seconds = QUERY_SECONDS if len(texts) == 1 else BATCH_SECONDS
+            seconds = SECONDS + SECONDS_PER_TEXT * len(texts)
             response = self._client.post(self._url, json=body, timeout=seconds)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise EmbeddingError(f"The embedding endpoint did not answer: {scrub(str(error))}.") from error
         if not response.is_success:
-            raise EmbeddingError(f"The embedding endpoint answered with status {response.status_code}.")
+            failure = RefusedError if response.status_code in REFUSALS else EmbeddingError
+            raise failure(f"The embedding endpoint answered with status {response.status_code}.")
         try:
             items = sorted(response.json()["data"], key=lambda item: item.get("index", 0))
             return np.array([item["embedding"] for item in items], dtype=np.float32)
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+        except (ValueError, OverflowError, KeyError, TypeError, AttributeError) as error:
             raise EmbeddingError("The embedding endpoint's answer holds no vectors.") from error

@@ -7,3 +7,7 @@ class EmbeddingError(FamiliarError):
 
 class NotDownloadedError(EmbeddingError):
     """The model is not in the cache, and the caller did not ask to wait for a download."""
+
+
+class RefusedError(EmbeddingError):
+    """The endpoint objects to the request, which may be the fault of one text in it."""

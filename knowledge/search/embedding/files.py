@@ -44,7 +44,9 @@ def _from_hub(name: str, download: bool) -> ModelFiles:
     if files := _pick(lambda file: fetch(file, cached=True)):
         return files
     if not download:
-        raise NotDownloadedError(f"The model {name} has not been downloaded yet.")
+        raise NotDownloadedError(
+            f"The model {name} is not downloaded yet. The server or `familiar reindex` does that."
+        )
     failures.clear()
     if files := _pick(lambda file: fetch(file, cached=False)):
         return files

@@ -11,12 +11,12 @@ from knowledge.search.embedding.embedder import Embedder
 from knowledge.search.embedding.errors import EmbeddingError, NotDownloadedError
 from knowledge.search.embedding.files import find_files
 from knowledge.search.embedding.local import LocalEncoder
-from knowledge.search.embedding.trouble import note_trouble
+from knowledge.search.embedding.trouble import last_trouble, note_trouble
 from knowledge.search.engines import engine_for
 
 logger = logging.getLogger(__name__)
 
-RETRY_SECONDS = 30
+RETRY_SECONDS = 3
 
 
 @dataclass
@@ -74,7 +74,7 @@ def report_failure(error: EmbeddingError) -> None:
     """Set the model aside for a while, so that each search does not wait for it to fail again."""
     slot = _current_slot()
     slot.embedder, slot.error, slot.failed_at = None, error, time.monotonic()
-    if not isinstance(error, NotDownloadedError):
+    if not isinstance(error, NotDownloadedError) and last_trouble(slot.choice) != str(error):
         logger.warning("Search is by keywords only. %s", error)
         note_trouble(slot.choice, str(error))
 

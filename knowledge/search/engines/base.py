@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import Any
 
+import numpy as np
 from django.db import connection
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
@@ -34,21 +35,18 @@ def run_many(sql: str, rows: Iterable[Sequence[Any]]) -> None:
         cursor.executemany(sql, list(rows))
 
 
-def ids_sql(records: QuerySet[Any]) -> tuple[str, tuple[Any, ...]]:
-    return records.order_by().values("id").query.sql_with_params()
-
-
 def within_sql(scope: QuerySet[Any] | None, column: str) -> tuple[str, tuple[Any, ...]]:
     """A condition that `column` is the id of a record in `scope`, if there is one."""
     if scope is None:
         return "TRUE", ()
-    sql, parameters = ids_sql(scope)
+    sql, parameters = scope.values_list("id").query.sql_with_params()
     return f"EXISTS (SELECT 1 FROM ({sql}) AS scope WHERE scope.id = {column})", parameters
 
 
 class Engine(ABC):
     terms_key: str  # the column of the terms table that holds a record's id
     row_lock: str
+    id_list: str  # the aggregate that joins a column with commas
 
     def __init__(self, records: str) -> None:
         self.records = records
@@ -97,6 +95,26 @@ class Engine(ABC):
     @abstractmethod
     def purge(self) -> None:
         """Rewrite whatever still holds the terms of removed records."""
+
+    def pick(self, rows: QuerySet[Any, Any], ids: Iterable[int]) -> list[tuple[Any, ...]]:
+        """Those of a `values_list("id", ...)` with these ids, as the driver gives them.
+
+        With `id__in` and any other filter, SQLite would rather scan that filter's index. CROSS JOIN stops it.
+        """
+        among = self.among(ids)
+        sql, parameters = rows.query.sql_with_params()
+        join = f"({among.sql}) AS wanted CROSS JOIN ({sql}) AS picked WHERE picked.id = wanted.value"
+        return run(f"SELECT picked.* FROM {join}", *among.params, *parameters)
+
+    def column(self, rows: QuerySet[Any, Any], name: str) -> Ids:
+        """A `values_list` of one column of ids."""
+        sql, parameters = rows.query.sql_with_params()
+        return self._ids(sql, name, *parameters)
+
+    def _ids(self, sql: str, column: str, *parameters: Any) -> Ids:
+        """Ids leave the database as one value, which is many times faster than a row each."""
+        joined = run(f"SELECT {self.id_list.format(column)} FROM ({sql}) AS found", *parameters)[0][0]
+        return np.fromstring(joined or "", dtype=np.int64, sep=",")
 
     def count_records(self) -> int:
         """An estimate that takes no scan. Pruning removes the oldest, so the span of ids stays close."""

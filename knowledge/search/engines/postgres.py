@@ -10,7 +10,7 @@ from django.db import DatabaseError, transaction
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
-from knowledge.search.arrays import Ids, Vectors, parse_ids
+from knowledge.search.arrays import Ids, Vectors
 from knowledge.search.engines.base import Engine, run, run_many, within_sql
 
 MAX_INDEXED_DIMENSIONS = 4000  # HNSW's limit; longer vectors are scanned
@@ -19,6 +19,7 @@ MAX_INDEXED_DIMENSIONS = 4000  # HNSW's limit; longer vectors are scanned
 class PostgresEngine(Engine):
     terms_key = "id"
     row_lock = "FOR UPDATE"
+    id_list = "string_agg({}::text, ',')"
 
     def is_installed(self) -> bool:
         tables = all(map(_exists, (self.terms, self.vectors, self.backlog)))
@@ -77,7 +78,7 @@ class PostgresEngine(Engine):
                 )
 
     def among(self, ids: Iterable[int]) -> RawSQL:
-        return RawSQL("SELECT unnest(%s::bigint[])", [f"{{{','.join(map(str, ids))}}}"])
+        return RawSQL("SELECT unnest(%s::bigint[]) AS value", [f"{{{','.join(map(str, ids))}}}"])
 
     def add_terms(self, terms: Mapping[int, Sequence[str]]) -> None:
         run_many(
@@ -100,8 +101,7 @@ class PostgresEngine(Engine):
         query = " & ".join("(" + " | ".join(f"'{term}'" for term in group) + ")" for group in groups)
         within, parameters = within_sql(scope, f"{self.terms}.id")
         found = f"SELECT id FROM {self.terms} WHERE terms @@ %s::tsquery AND {within} LIMIT %s"
-        sql = f"SELECT string_agg(id::text, ',') FROM ({found}) AS found"
-        return parse_ids(run(sql, query, *parameters, limit)[0][0])
+        return self._ids(found, "id", query, *parameters, limit)
 
     def nearest(self, model: str, vector: Vectors, scope: QuerySet[Any] | None, limit: int) -> list[int]:
         within, parameters = within_sql(scope, f"{self.vectors}.id")

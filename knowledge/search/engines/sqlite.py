@@ -4,18 +4,18 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
-from knowledge.search.arrays import Ids, Vectors, parse_ids
-from knowledge.search.engines.base import Engine, ids_sql, run, run_many, within_sql
-from knowledge.search.engines.matrix import STORED_AS, matrix_of
+from knowledge.search.arrays import Ids, Vectors
+from knowledge.search.engines.base import Engine, run, run_many, within_sql
+from knowledge.search.engines.matrix import matrix_of, pack
 
 
 class SqliteEngine(Engine):
     terms_key = "rowid"
     row_lock = ""
+    id_list = "group_concat({})"
 
     def is_installed(self) -> bool:
         names = [self.terms, self.vectors, self.backlog, *self._triggers()]
@@ -67,8 +67,7 @@ class SqliteEngine(Engine):
 
     def add_vectors(self, model: str, vectors: Mapping[int, Vectors | None]) -> None:
         rows = (
-            (record, model, None if vector is None else vector.astype(STORED_AS).tobytes())
-            for record, vector in vectors.items()
+            (record, model, None if vector is None else pack(vector)) for record, vector in vectors.items()
         )
         run_many(f"INSERT OR REPLACE INTO {self.vectors} (id, model, vector) VALUES (%s, %s, %s)", rows)
 
@@ -76,18 +75,14 @@ class SqliteEngine(Engine):
         query = " AND ".join("(" + " OR ".join(f'"{term}"' for term in group) + ")" for group in groups)
         within, parameters = within_sql(scope, f"{self.terms}.rowid")
         found = f"SELECT rowid AS id FROM {self.terms} WHERE {self.terms} MATCH %s AND {within}"
-        sql = f"SELECT group_concat(id) FROM ({found} ORDER BY rowid DESC LIMIT %s)"
-        return parse_ids(run(sql, query, *parameters, limit)[0][0])
+        return self._ids(f"{found} ORDER BY rowid DESC LIMIT %s", "id", query, *parameters, limit)
 
     def nearest(self, model: str, vector: Vectors, scope: QuerySet[Any] | None, limit: int) -> list[int]:
-        allowed = None
-        if scope is not None:
-            sql, parameters = ids_sql(scope)
-            allowed = parse_ids(run(f"SELECT group_concat(id) FROM ({sql})", *parameters)[0][0])
+        allowed = None if scope is None else self.column(scope.values_list("id"), "id")
         return matrix_of(self.vectors).nearest(model, vector, allowed, limit)
 
     def vectors_of(self, model: str, ids: Sequence[int], dimensions: int) -> Vectors:
-        return matrix_of(self.vectors).rows(model, np.array(ids, dtype=np.int64), dimensions)
+        return matrix_of(self.vectors).rows(model, ids, dimensions)
 
     def purge(self) -> None:
         # FTS5 deletes by adding a tombstone, which itself spells the term, until its segments are merged.

@@ -27,7 +27,7 @@ def is_supported(evidence: Evidence, *, replies: bool) -> Flags:
 
 
 def confidences(evidence: Evidence) -> Scores:
-    """Either the words or the meaning can convince. Words that the store has never seen count against both."""
+    """Either the words or the meaning can convince. Words that no record holds count against both."""
     shares = term_shares(evidence.postings)
     by_words = (evidence.held @ shares) ** 1.5
     by_meaning = ((np.nan_to_num(evidence.similarity) - RELATED) / (CERTAIN - RELATED)).clip(0, 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from knowledge.search.arrays import Flags, Ids, Scores
 from knowledge.search.ranking.keywords import Postings
-from knowledge.search.ranking.records import Question, Record
+from knowledge.search.ranking.records import REACH, Question, Record
 
 # A pause longer than this starts a new sitting.
 PAUSE_SECONDS = 3600
@@ -41,8 +41,11 @@ class Evidence:
         numbers[order[1:]] = np.cumsum(breaks)
         return numbers
 
-    def neighbours(self, step: int) -> Ids:
-        """The row of the record said `step` places later in the same sitting, or -1."""
+    @cached_property
+    def neighbours(self) -> dict[int, Ids]:
+        """For each step, the row of the record said that many places later in the same sitting, or -1."""
         places = list(zip(self.sittings.tolist(), (record.position for record in self.records), strict=True))
         rows = {place: row for row, place in enumerate(places)}
-        return np.array([rows.get((sitting, position + step), -1) for sitting, position in places])
+        return {
+            step: np.array([rows.get((sitting, at + step), -1) for sitting, at in places]) for step in REACH
+        }

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from knowledge.search.arrays import Flags, Ids, Scores
+from knowledge.search.arrays import Flags, Ids, Scores, contains, largest
 
 K1, B = 1.2, 0.3
 UBIQUITOUS_SHARE, UBIQUITOUS_COUNT = 0.2, 20
@@ -54,16 +54,12 @@ class Postings:
             return {}
         ids, slots = np.unique(np.concatenate(self.holders), return_inverse=True)
         sums = np.bincount(slots, np.repeat(self.weights, [len(holders) for holders in self.holders]))
-        if len(ids) > count:
-            contenders = sums >= np.partition(sums, -count)[-count]
-            ids, sums = ids[contenders], sums[contenders]
-        order = np.argsort(sums, kind="stable")[::-1][:count]
+        order = largest(sums, count)
         return dict(zip(ids[order].tolist(), sums[order].tolist(), strict=True))
 
     def held_by(self, ids: Ids) -> Flags:
         """A row for each record and a column for each term."""
         held = np.zeros((len(ids), len(self.holders)), dtype=bool)
         for column, holders in enumerate(self.holders):
-            if len(holders):
-                held[:, column] = holders[np.searchsorted(holders, ids).clip(max=len(holders) - 1)] == ids
+            held[:, column] = contains(holders, ids)
         return held

@@ -7,7 +7,7 @@ import numpy as np
 from knowledge.search.arrays import Scores
 from knowledge.search.ranking.evidence import Evidence
 from knowledge.search.ranking.keywords import length_discount
-from knowledge.search.ranking.records import REACH, Record
+from knowledge.search.ranking.records import Record
 from knowledge.search.text.dates import tells_when
 from knowledge.search.text.terms import capitalised_terms, index_terms
 
@@ -84,7 +84,7 @@ def date_closeness(evidence: Evidence) -> Scores:
 def after_a_question(evidence: Evidence, values: Scores) -> Scores:
     """The value of the record before, if that one asks something. A reply seldom repeats the question."""
     asks = np.array([bool(_ASKS.search(record.opening)) for record in evidence.records])
-    return np.append(values * asks, 0)[evidence.neighbours(-1)]
+    return np.append(values * asks, 0)[evidence.neighbours[-1]]
 
 
 def _about_whom_asked(evidence: Evidence) -> Scores:
@@ -103,7 +103,7 @@ def _subject(record: Record) -> str | None:
 def _with_neighbours(evidence: Evidence) -> Scores:
     """The share of the question's words that a record and those around it hold between them."""
     padded = np.vstack([evidence.held, np.zeros_like(evidence.held[:1])])
-    held = np.any([evidence.held, *(padded[evidence.neighbours(step)] for step in REACH)], axis=0)
+    held = np.any([evidence.held, *(padded[rows] for rows in evidence.neighbours.values())], axis=0)
     return held @ evidence.postings.weights / max(evidence.postings.weights @ evidence.postings.known, 1e-9)
 
 

@@ -58,7 +58,8 @@ _ASKS_WHEN = re.compile(
 _TELLS_WHEN = re.compile(
     r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|since|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
     r"|(?:last|next|this|past) (?:night|week|weekend|month|year|spring|summer|autumn|fall|winter)"
-    r"|(?:days|weeks|months|years)|(?:19|20)[0-9]{2}|january|february|april|june|july|august|september"
+    r"|(?:days|weeks|months|years)"
+    r"|(?:19|20)[0-9]{2}|january|february|april|june|july|august|september"
     r"|october|november|december)\b"
     r"|[0-9〇一二三四五六七八九十][年月号点]"
     r"|[昨今明去前][天年]|[上下]个?[周月]|周[一二三四五六日末]"
