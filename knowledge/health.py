@@ -57,7 +57,8 @@ def _provider() -> Finding:
         cure = _("Wait, or raise intelligence.max_calls_per_day in Settings.")
     elif provider_name() == "cli":
         cure = _(
-            "Install Claude Code and log in, or give its path as intelligence.cli.command, or choose another provider."
+            "Install Claude Code and log in, or give its path as intelligence.cli.command, or choose "
+            "another provider."
         )
     else:
         cure = _("Check intelligence.api in Settings, or choose another provider.")

@@ -66,7 +66,8 @@ class IntelligenceOptions(InheritedSection):
         default="cli",
         title=_("Provider"),
         description=_(
-            "What sorts new facts: Claude Code (cli), a model's endpoint (api), or rules that need no network (heuristic). The rules also stand in when a model fails."
+            "What sorts new facts: Claude Code (cli), a model's endpoint (api), or rules that need no "
+            "network (heuristic). The rules also stand in when a model fails."
         ),
     )
     max_calls_per_day: int = Field(
@@ -211,7 +212,8 @@ class KnowledgeOptions(InheritedSection):
         default=[],
         title=_("Your own domains"),
         description=_(
-            "Each has a name, and may have a description, subdomains, patterns (regular expressions) and an importance."
+            "Each has a name, and may have a description, subdomains, patterns (regular expressions) and an "
+            "importance."
         ),
     )
     recall: RecallOptions = Field(default=RecallOptions(), title=_("Recall"))

@@ -128,7 +128,7 @@ def _adopt(item: SortedFact, telling: Capture | Fact, analysis: Analysis) -> Non
     analysis.thread = scrub(item.open_thread).strip()
     if analysis.dated is None and (day := item.day()):
         analysis.dated = Dated(day, "day")
-    # A name that the fact does not hold came from another fact of the batch, which may be hidden from its readers.
+    # A name that the fact does not hold came from another in the batch, which its readers may not see.
     text = name_key(telling.content)
     names = []
     for entity in item.entities:

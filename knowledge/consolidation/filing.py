@@ -147,9 +147,10 @@ class _Batch:
         with connection.cursor() as cursor:
             # bulk_update would build a CASE with a branch for each row, which costs more than filing them.
             cursor.executemany(
-                "UPDATE knowledge_capture SET fact_id = %s, domain = %s, consolidation_id = %s, consolidated_at = %s WHERE id = %s",
+                "UPDATE knowledge_capture SET fact_id = %s, domain = %s, consolidation_id = %s, "
+                "consolidated_at = %s WHERE id = %s",
                 [
-                    (fact.pk, fact.domain, self.run and self.run.pk, now, capture.pk)
+                    (fact.pk, fact.domain, self.run.pk if self.run else None, now, capture.pk)
                     for capture, _ in self.analysed
                     if (fact := capture.fact)
                 ],

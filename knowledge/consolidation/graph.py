@@ -79,7 +79,7 @@ class _Directory:
                 entity.type = name.type
                 entity.save(update_fields=["type"])
                 return entity
-        # The heuristic's types are guesses, so only a model may part Jordan the country from Jordan the person.
+        # The heuristic guesses types, so only a model may part Jordan the country from Jordan the person.
         if namesakes and (fact.decided_by == HEURISTIC or name.type == Entity.Type.OTHER):
             return namesakes[0]
         alias = self._aliases.get(key)

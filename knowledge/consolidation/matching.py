@@ -1,4 +1,4 @@
-"""Finds the few active facts that a telling could repeat or contradict, at a cost that the store's size does not change."""
+"""Finds the few active facts that a telling could repeat or contradict, at a cost that stays level."""
 
 import hashlib
 from collections import defaultdict

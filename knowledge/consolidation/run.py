@@ -44,7 +44,7 @@ def consolidate(
     wait_seconds: float = inf,
     work_seconds: float = inf,
 ) -> Consolidation | None:
-    """Return once every earlier capture is consolidated, by this run or another. None if this one did nothing.
+    """Return once every earlier capture is consolidated, by this run or another. None if this did nothing.
 
     Without `use_model`, conversations and the model's view of the new facts are left to a later run.
     """

@@ -28,7 +28,7 @@ QUOTING_FIELDS = (
 
 
 def erase_fact(*, fact_id: str) -> list[Path]:
-    """Destroy a fact, its tellings and its words wherever they were kept. Returns the backups that hold them."""
+    """Destroy a fact, its tellings and its words everywhere. Returns the backups that still hold them."""
     from knowledge.search.index import forget
 
     with writing():

@@ -20,7 +20,8 @@ def attribute_of(clause: Clause) -> Attribute | None:
     if clause.negated or (clause.past and not clause.changed):
         return None
     if state := next((token.word for token in clause.rest if "=" in token.word[1:]), None):
-        return Attribute(*state.split("=", 1)) if state.count("=") == 1 else None
+        name, _, value = state.partition("=")
+        return None if "=" in value else Attribute(name, value)
     if clause.verb == "eat" and clause.about == {"meat"}:
         return Attribute("diet", "meat")
     if clause.verb in ("live", "move") and (place := _name(clause.after("in", "to") or clause.head)):

@@ -1,4 +1,4 @@
-"""How a later fact stands to an earlier one. Only what is sure replaces a fact; what is likely is a conflict."""
+"""How a later fact stands to an earlier one. What is sure replaces a fact; what is likely is a conflict."""
 
 from knowledge.heuristic.endings import denial, ending
 from knowledge.heuristic.keys import fragments

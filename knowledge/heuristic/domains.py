@@ -10,20 +10,26 @@ from knowledge.text import domain_key
 GENERAL = "general"
 _SELF = r"(?:\bi|\buser)(?:'m|'ve| am| is| was| have| has)?(?: now| currently| just| recently| no longer)?"
 
-# The first whose pattern matches is chosen. Health leads, since it is what a limited token must not stumble on.
+# The first whose pattern matches is chosen. Health leads: a limited token must not stumble on it.
 _BUILT_IN = (
     DomainOptions(
         name="medical",
         description="Health, allergies, conditions and medication",
         importance=0.8,
         patterns=[
-            r"\b(?:allerg|anaphyla|intoleran|diagnos|medicat|medicine|prescri|symptom|surger|therap|diabet|asthma|migraine"
-            r"|pregnan|vaccin|cancer|disease|disorder|syndrome|epilep|arthrit|hypertens|cholesterol|antibiotic|antidepress"
-            r"|depress|anxiety|insomnia|injur|psychiatr|chemo|infection|miscarr|co?eliac|bipolar|autis|dyslex)"
-            r"|\b(?:blood (?:type|pressure|sugar|test)|heart (?:attack|condition)|(?:back|chest|knee|chronic) pain|insulin"
-            r"|inhaler|epipen|adhd|ptsd|hiv|pills?|dose|dosage|\d+ ?(?:mg|mcg)|illness|sick|my (?:doctor|dentist|gp)"
+            r"\b(?:allerg|anaphyla|intoleran|diagnos|medicat|medicine|prescri|symptom|surger|therap|diabet"
+            r"|asthma|migraine"
+            r"|pregnan|vaccin|cancer|disease|disorder|syndrome|epilep|arthrit|hypertens|cholesterol"
+            r"|antibiotic|antidepress"
+            r"|depress|anxiety|insomnia|injur|psychiatr|chemo|infection|miscarr|co?eliac|bipolar|autis"
+            r"|dyslex)"
+            r"|\b(?:blood (?:type|pressure|sugar|test)|heart (?:attack|condition)|(?:back|chest|knee"
+            r"|chronic) pain|insulin"
+            r"|inhaler|epipen|adhd|ptsd|hiv|pills?|dose|dosage|\d+ ?(?:mg|mcg)|illness|sick|my (?:doctor"
+            r"|dentist|gp)"
             r"|\w+(?:itis|cillin|statin|formin|pril|oxetine|azepam|profen)|sertraline|aspirin|warfarin)\b"
-            r"|过敏|确诊|诊断|[吃服用停]药|药物|服用|毫克|手术|血压|血糖|血型|哮喘|抑郁|焦虑|失眠|怀孕|疫苗|癌|病(?!毒)|症|住院|不耐受|胰岛素|头痛|体检"
+            r"|过敏|确诊|诊断|[吃服用停]药|药物|服用|毫克|手术|血压|血糖|血型|哮喘|抑郁|焦虑|失眠|怀孕|疫苗"
+            r"|癌|病(?!毒)|症|住院|不耐受|胰岛素|头痛|体检"
         ],
     ),
     DomainOptions(
@@ -31,13 +37,17 @@ _BUILT_IN = (
         description="Who the user is: name, home, age, languages and occupation",
         importance=0.7,
         patterns=[
-            r"\b(?:my|user's) (?:full |first |last |legal |work |personal |home |new )?(?:name|nickname|birthday|age|address"
-            r"|e-?mail|phone number|home|hometown|pronouns|time ?zone|nationality|native language|occupation)\b|\bcall me\b"
-            rf"|{_SELF} (?:live[sd]?|living|based|moved to|relocated|born|grew up|from|speaks?|go(?:es)? by|called|named"
+            r"\b(?:my|user's) (?:full |first |last |legal |work |personal |home |new )?(?:name|nickname"
+            r"|birthday|age|address"
+            r"|e-?mail|phone number|home|hometown|pronouns|time ?zone|nationality|native language"
+            r"|occupation)\b|\bcall me\b"
+            rf"|{_SELF} (?:live[sd]?|living|based|moved to|relocated|born|grew up|from|speaks?|go(?:es)? by"
+            r"|called|named"
             r"|\d+ years old|(?:got )?(?:single|married|divorced|engaged)|(?:left|right)-handed)\b"
             r"|(?:\bi'm|\bi am|\buser is) an? (?!(?:big |huge )?fan\b|bit\b|little\b)"
             r"|(?:我|用户)的?(?:名字|姓名|生日|年龄|老家|家乡|地址|邮箱|手机号|电话|母语|职业)|叫我"
-            r"|(?:我|用户)[^，。的]{0,4}?(?:住在|搬到|搬去|定居|出生|来自|会说|\d+ ?岁|单身|结婚)|^(?:我|用户)(?:叫|姓|是一?[名个位])"
+            r"|(?:我|用户)[^，。的]{0,4}?(?:住在|搬到|搬去|定居|出生|来自|会说|\d+ ?岁|单身|结婚)|^(?:我"
+            r"|用户)(?:叫|姓|是一?[名个位])"
         ],
     ),
     DomainOptions(
@@ -45,7 +55,8 @@ _BUILT_IN = (
         description="Likes, dislikes, habits and ways of working",
         importance=0.5,
         patterns=[
-            r"\b(?:prefer\w*|favou?rite|(?:dis)?likes|(?:i|we|n't|not|longer|really|also) (?:dis)?like|loves?|hates?|enjoys?"
+            r"\b(?:prefer\w*|favou?rite|(?:dis)?likes|(?:i|we|n't|not|longer|really|also) (?:dis)?like"
+            r"|loves?|hates?|enjoys?"
             r"|can(?:'|no)t stand|fan of|vegetarian|vegan|would rather|i (?:always|never|usually))\b"
             r"|喜欢|讨厌|偏好|最爱|爱[吃喝看听好]|习惯|吃素|素食|不吃|不喝"
         ],
@@ -61,15 +72,19 @@ _BUILT_IN = (
         description="Jobs, projects, tools and decisions",
         importance=0.5,
         patterns=[
-            r"\b(?:work(?:s|ed|ing)?|job|employ\w+|company|team|project|client|customer|deadline|meeting|stand-?up|sprint"
-            r"|office|salary|career|promot\w+|interview|deploy\w*|repo\w*|branch|database|server|api|release|launch|codebase"
-            r"|production|staging|startup)\b|工作|上班|公司|项目|团队|客户|会议|[周例开]会|截止|部署|数据库|服务器|代码|入职|离职|面试|工资"
+            r"\b(?:work(?:s|ed|ing)?|job|employ\w+|company|team|project|client|customer|deadline|meeting"
+            r"|stand-?up|sprint"
+            r"|office|salary|career|promot\w+|interview|deploy\w*|repo\w*|branch|database|server|api|release"
+            r"|launch|codebase"
+            r"|production|staging|startup)\b|工作|上班|公司|项目|团队|客户|会议|[周例开]会|截止|部署|数据库"
+            r"|服务器|代码|入职|离职|面试|工资"
         ],
     ),
     DomainOptions(name=GENERAL, description="Anything else", importance=0.4),
 )
 _VITAL = re.compile(
-    r"allerg|anaphyla|epipen|insulin|(?:\bmy|user's) (?:full )?name\b|\bcall me\b|过敏|胰岛素|我叫|叫我|的名字",
+    r"allerg|anaphyla|epipen|insulin|(?:\bmy|user's) (?:full )?name\b|\bcall me\b|过敏|胰岛素|我叫|叫我"
+    r"|的名字",
     re.IGNORECASE,
 )
 

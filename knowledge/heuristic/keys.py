@@ -1,6 +1,6 @@
-"""The keys under which a fact is filed, so that the few facts worth comparing with a new one can be looked up.
+"""The keys under which a fact is filed, by which the few worth comparing with a new one are looked up.
 
-Every fact is filed under narrow keys and broad ones. Only a fact that tells of a change looks under the broad.
+Every fact is filed under narrow keys and broad ones. Only one that tells of a change looks under the broad.
 """
 
 from collections.abc import Iterable

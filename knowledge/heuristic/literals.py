@@ -5,7 +5,10 @@ from collections.abc import Callable
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-MONTH = r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+)
 WEEKDAY = f"(?:{'|'.join(WEEKDAYS)})"
 CHINESE_WEEKDAY = "(?:周|星期|礼拜)[一二三四五六日天]"
 CHINESE_NUMBER = r"(?:\d{1,9}|[零〇一二两三四五六七八九十百千万]{1,12})"
@@ -84,7 +87,8 @@ _DATES: dict[str, Callable[[re.Match[str]], Day]] = {
         int(m[1]),
     ),
     rf"\b({MONTH}),? (?:of )?(\d{{4}})\b": lambda m: (int(m[2]), to_month(m[1]), None),
-    rf"(?:(?<=\bin )|(?<=\bsince )|(?<=\bto )|(?<=\bby )|(?<=\buntil ))(?=(?-i:[A-Z]))({MONTH})\b(?!\.?,? (?:of |the )?\d|')": lambda m: (
+    r"(?:(?<=\bin )|(?<=\bsince )|(?<=\bto )|(?<=\bby )|(?<=\buntil ))"
+    rf"(?=(?-i:[A-Z]))({MONTH})\b(?!\.?,? (?:of |the )?\d|')": lambda m: (
         None,
         to_month(m[1]),
         None,

@@ -1,7 +1,7 @@
 """The people, organisations, places, projects and products that a fact names."""
 
 from knowledge.heuristic import names_chinese, names_english
-from knowledge.heuristic.graph import Graph
+from knowledge.heuristic.graph import Graph, Name
 from knowledge.text import name_key
 
 MOST_NAMES = 12
@@ -11,7 +11,7 @@ LONGEST_READ = 2000
 def find_names(text: str) -> Graph:
     text = text[:LONGEST_READ].replace("’", "'")
     graphs = [names_english.find(text), *([] if text.isascii() else [names_chinese.find(text)])]
-    names = {}
+    names: dict[str, Name] = {}
     for name in (name for graph in graphs for name in graph.names):
         if name_key(name.text):
             names.setdefault(name_key(name.text), name)

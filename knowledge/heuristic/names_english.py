@@ -23,43 +23,65 @@ _NOT_NAMES = (
     | GENERIC
     | SINGULAR
     | words(
-        "i user a an the my our your his her their its he she it we they you this that these those there here what who when "
-        "where why how if in on at to for from with by of as and but or so not no yes ok please call always never use do don "
-        "last next every each all some most many both one two three after before since during while today yesterday tomorrow "
-        "tonight now recently currently also actually however sometimes usually remember note maybe everyone someone nobody "
-        "people team work life music art nature family coffee tea lunch dinner breakfast standup production am pm utc tv id "
-        "api cli ci pr ui url sql http json english chinese french spanish german japanese italian mandarin portuguese"
+        "i user a an the my our your his her their its he she it we they you this that these those there "
+        "here what who when where why how if in on at to for from with by of as and but or so not no yes ok "
+        "please call always never use do don last next every each all some most many both one two three "
+        "after before since during while today yesterday tomorrow tonight now recently currently also "
+        "actually however sometimes usually remember note maybe everyone someone nobody people team work "
+        "life music art nature family coffee tea lunch dinner breakfast standup production am pm utc tv id "
+        "api cli ci pr ui url sql http json english chinese french spanish german japanese italian mandarin "
+        "portuguese"
     )
 )
 _ORGANISATION = re.compile(
-    r"\b(?:Inc|Ltd|LLC|GmbH|Corp|Corporation|Company|Labs?|Group|University|College|School|Institute|Hospital|Clinic|Bank|Foundation|Agency|Studios?|Systems|Technologies|Club)\b"
+    r"\b(?:Inc|Ltd|LLC|GmbH|Corp|Corporation|Company|Labs?|Group|University|College|School|Institute"
+    r"|Hospital|Clinic|Bank|Foundation|Agency|Studios?|Systems|Technologies|Club)\b"
 )
 _PLACE = re.compile(
     r"\b(?:Street|Road|Avenue|Park|Lake|River|Mount|Mountains|Beach|Island|City|Canyon|Valley|Bay|Airport)\b"
 )
 _KIN = "|".join(sorted(RELATIONS))
 _ROLE_BEFORE = re.compile(
-    rf"(?:\b(my|user's|our|i have an?|user has an?) (?:\w+ )?)?\b({_KIN})(?:'s name is|,| is| named| called| is called| is named)? $",
+    rf"(?:\b(my|user's|our|i have an?|user has an?) (?:\w+ )?)?\b({_KIN})(?:'s name is|,| is| named| called"
+    r"| is called| is named)? $",
     re.IGNORECASE,
 )
 _ROLE_AFTER = re.compile(rf"(?: is|,) (?:my|(?:the )?user's|our) (?:\w+ )?({_KIN})\b(?!')", re.IGNORECASE)
 _ALIAS = re.compile(
-    r",? \(?(?:also known as|known as|aka|a\.k\.a\.|(?:who )?goes by|nicknamed|is also called|is also known as|is short for|or just) [\"']?| \(",
+    r",? \(?(?:also known as|known as|aka|a\.k\.a\.|(?:who )?goes by|nicknamed|is also called"
+    r"|is also known as|is short for|or just) [\"']?| \(",
     re.IGNORECASE,
 )
 _ACTS = re.compile(
-    rf"(?: \w+ly| also| now| just| often| never| always| still)? (?:\w{{2,}}ed|{'|'.join(sorted(PAST_FORMS.keys() - {'was', 'were', 'been'}))}|has|"
-    r"(?:like|love|hate|dislike|enjoy|prefer|live|work|think|believe|feel|want|plan|play|own|know|speak|manage|lead|find|value|hope|say|"
-    r"appreciate|teache|studie|drink|eat|goe|drive|report|see|consider|encourage|admire|expresse|mention|ask|suggest|recommend|"
-    r"acknowledge|advise|agree|tell|share|spend|visit|take|need|read|write|watche|practice|volunteer|wishe|remind|thank)s|"
-    r"(?:is|was) (?:\w+ing|an? |allergic|married|from|my |born|on \w+ leave|interested|passionate|excited|grateful))|'s | and [A-Z]"
+    rf"(?: \w+ly| also| now| just| often| never| always| still)? (?:\w{{2,}}ed"
+    rf"|{'|'.join(sorted(PAST_FORMS.keys() - {'was', 'were', 'been'}))}|has|"
+    r"(?:like|love|hate|dislike|enjoy|prefer|live|work|think|believe|feel|want|plan|play|own|know|speak"
+    r"|manage|lead|find|value|hope|say|"
+    r"appreciate|teache|studie|drink|eat|goe|drive|report|see|consider|encourage|admire|expresse|mention|ask"
+    r"|suggest|recommend|"
+    r"acknowledge|advise|agree|tell|share|spend|visit|take|need|read|write|watche|practice|volunteer|wishe"
+    r"|remind|thank)s|"
+    r"(?:is|was) (?:\w+ing|an? |allergic|married|from|my |born|on \w+ leave|interested|passionate|excited"
+    r"|grateful))|'s | and [A-Z]"
 )
 _TYPE_BY_LEAD = {
-    "organisation": r"\b(?:work(?:s|ed|ing)? (?:as [\w ]{1,30} )?(?:at|for)|job at|employed (?:by|at)|joined|started at|stud(?:y|ies|ied) at|company|employer is|(?:engineer|manager|designer|developer|nurse|ceo|cto) at)",
-    "place": r"\b(?:(?:liv(?:e|es|ed|ing)|based|born|grew up|located|is|was|am|stay(?:s|ed|ing)?) in|(?:moved?|relocated|flew|fly(?:ing)?|travell?(?:ed|ing)?|trip|went) to|visit(?:s|ed|ing)?)",
+    "organisation": (
+        r"\b(?:work(?:s|ed|ing)? (?:as [\w ]{1,30} )?(?:at|for)|job at|employed (?:by|at)|joined|started at"
+        r"|stud(?:y|ies|ied) at|company|employer is|(?:engineer|manager|designer|developer|nurse|ceo|cto) at)"
+    ),
+    "place": (
+        r"\b(?:(?:liv(?:e|es|ed|ing)|based|born|grew up|located|is|was|am|stay(?:s|ed|ing)?) in|(?:moved?"
+        r"|relocated|flew|fly(?:ing)?|travell?(?:ed|ing)?|trip|went) to|visit(?:s|ed|ing)?)"
+    ),
     "project": r"\b(?:project|work(?:s|ed|ing)? on)",
-    "product": r"\b(?:us(?:e|es|ed|ing)|runs?(?: on)?|drives? an?|bought an?|written in|(?:switched|upgraded|migrated) to)",
-    "person": r"\b(?:with|met|told|asked|thanked|married|name is|named|call me|go(?:es)? by|reports to|manages|encourages?|supports)",
+    "product": (
+        r"\b(?:us(?:e|es|ed|ing)|runs?(?: on)?|drives? an?|bought an?|written in|(?:switched|upgraded"
+        r"|migrated) to)"
+    ),
+    "person": (
+        r"\b(?:with|met|told|asked|thanked|married|name is|named|call me|go(?:es)? by|reports to|manages"
+        r"|encourages?|supports)"
+    ),
 }
 _LEADS = {
     kind: re.compile(rf"{pattern} (?:the )?$", re.IGNORECASE) for kind, pattern in _TYPE_BY_LEAD.items()

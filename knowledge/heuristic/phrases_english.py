@@ -5,20 +5,43 @@ what will soon be. `a=b` is a state that excludes the other states of `a`.
 """
 
 PHRASES = {
-    "": "a|an|the|please|really|very|quite|just|still|actually|definitely|do|always|absolutely|truly|his|her|their|its|some|any|these|those|of course|remember that|note that|fyi|btw|by the way|o'clock|where|already|both",
+    "": (
+        "a|an|the|please|really|very|quite|just|still|actually|definitely|do|always|absolutely|truly|his|her"
+        "|their|its|some|any|these|those|of course|remember that|note that|fyi|btw|by the way|o'clock|where"
+        "|already|both"
+    ),
     "self": "i|me|user|myself|we|us",
     "self 's": "my|our",
     "not": "never|no|neither",
     "not @now": "no longer|not anymore|no more",
-    "@now": "now|anymore|any more|any longer|nowadays|these days|from now on|going forward|as of now|as of today|again|after all|new|recently|lately|actually no|correction|it turns out|turns out|instead|finally|officially|effective immediately",
-    "@also": "also|too|as well|another|additionally|in addition|on the side|second|sometimes|occasionally|besides|extra|additional|on top of",
-    "@maybe": "might|maybe|perhaps|could|would|should|will|if|whether|probably|possibly|think|consider|hope|wish|plan to|plan on|want to|going to|about to|intend|dream|wonder|almost|nearly|claim|say|suggest|pretend|someday|?",
-    "@past": "used to|formerly|previously|once|as a child|as a kid|back then|growing up|originally|at the time",
-    "@brief": "temporarily|for now|for the moment|for the summer|for the winter|for a week|for a month|for a few|for a while|on vacation|on holiday",
+    "@now": (
+        "now|anymore|any more|any longer|nowadays|these days|from now on|going forward|as of now|as of today"
+        "|again|after all|new|recently|lately|actually no|correction|it turns out|turns out|instead|finally"
+        "|officially|effective immediately"
+    ),
+    "@also": (
+        "also|too|as well|another|additionally|in addition|on the side|second|sometimes|occasionally|besides"
+        "|extra|additional|on top of"
+    ),
+    "@maybe": (
+        "might|maybe|perhaps|could|would|should|will|if|whether|probably|possibly|think|consider|hope|wish"
+        "|plan to|plan on|want to|going to|about to|intend|dream|wonder|almost|nearly|claim|say|suggest"
+        "|pretend|someday|?"
+    ),
+    "@past": (
+        "used to|formerly|previously|once|as a child|as a kid|back then|growing up|originally|at the time"
+    ),
+    "@brief": (
+        "temporarily|for now|for the moment|for the summer|for the winter|for a week|for a month|for a few"
+        "|for a while|on vacation|on holiday"
+    ),
     "@present": "currently|at the moment|at present|right now",
     ";": "but|because|so|however|although|though|whereas|,|.|!|:|—|(|)",
     "and": "&|or|plus",
-    "be": "be called|be named|be known as|work as|serve as|fall on|be set to|be set at|be scheduled for|be scheduled|be located|be held|take place|happen",
+    "be": (
+        "be called|be named|be known as|work as|serve as|fall on|be set to|be set at|be scheduled for"
+        "|be scheduled|be located|be held|take place|happen"
+    ),
     "be @now": "become|be promoted to|get promoted to|get a promotion to|take over as",
     "have": "own|have got|hold|possess",
     "have @now": "adopt",
@@ -42,17 +65,35 @@ PHRASES = {
     "self live in": "my home be in",
     "live in @now": "relocate to|settle in|emigrate to|move house to",
     "move @now": "move|move back|move over",
-    "work at": "work for|be employed by|be employed at|have a job at|'s employer be|be an employee of|be an employee at",
+    "work at": (
+        "work for|be employed by|be employed at|have a job at|'s employer be|be an employee of"
+        "|be an employee at"
+    ),
     "self work at": "my employer be",
     "at": "employed by|employed at",
-    "work at @now": "accept an offer from|accept an offer at|start at|start working at|start working for|start work at|start a job at|start a new job at|get a job at|get a new job at|take a job at|accept a job at|be hired by|get hired by|new job at|start a new role at|start my new job at",
-    "not work @now": "quit my job|leave my job|lose my job|quit their job|leave their job|quit her job|quit his job|leave her job|leave his job|be laid off|get laid off|be fired|get fired|resign|retire",
+    "work at @now": (
+        "accept an offer from|accept an offer at|start at|start working at|start working for|start work at"
+        "|start a job at|start a new job at|get a job at|get a new job at|take a job at|accept a job at"
+        "|be hired by|get hired by|new job at|start a new role at|start my new job at"
+    ),
+    "not work @now": (
+        "quit my job|leave my job|lose my job|quit their job|leave their job|quit her job|quit his job"
+        "|leave her job|leave his job|be laid off|get laid off|be fired|get fired|resign|retire"
+    ),
     "join @now": "join",
-    "change @now": "change|switch|migrate|upgrade|downgrade|update|rename|reschedule|postpone|delay|push|push back|bring forward|extend|raise|lower|increase|decrease|reduce|bump|cut|shorten|shift|go up|go down|be down|be up|rise|drop down|convert|transition|rewrite|port over|slip|double|transfer",
+    "change @now": (
+        "change|switch|migrate|upgrade|downgrade|update|rename|reschedule|postpone|delay|push|push back"
+        "|bring forward|extend|raise|lower|increase|decrease|reduce|bump|cut|shorten|shift|go up|go down"
+        "|be down|be up|rise|drop down|convert|transition|rewrite|port over|slip|double|transfer"
+    ),
     "change from @now": "replace|swap|trade|trade in",
     "lead @now": "take over",
     "can @now": "learned to|learnt to|have learned to|have learnt to|learned how to",
-    "end @now": "heal|recover|clear up|stop|quit|give up|sell|cancel|drop|ditch|abandon|get rid of|uninstall|unsubscribe from|recover from|outgrow|step down as|step down from|drop out of|pay off|remove|discontinue|shut down|come off|be off|be done with|be done|retire from",
+    "end @now": (
+        "heal|recover|clear up|stop|quit|give up|sell|cancel|drop|ditch|abandon|get rid of|uninstall"
+        "|unsubscribe from|recover from|outgrow|step down as|step down from|drop out of|pay off|remove"
+        "|discontinue|shut down|come off|be off|be done with|be done|retire from"
+    ),
     "leave @now": "leave|move out of|move away from|break up|split up|break up with|split up with",
     "finish @now": "finish|complete|graduate|graduate from|graduate with|wrap up",
     "die @now": "die|pass away",
@@ -112,19 +153,27 @@ PHRASES = {
     "be diet=vegan @now": "go vegan|become vegan|become a vegan",
     "be pregnancy=expecting": "be pregnant|be expecting a baby",
     "be pregnancy=over @now": "give birth|give birth to",
-    "be presence=away": "be on leave|be on parental leave|be on maternity leave|be on paternity leave|be on sick leave|be on medical leave|be on sabbatical|be off sick",
-    "be presence=back @now": "be back at work|return to work|be back from|return from leave|come back to work",
+    "be presence=away": (
+        "be on leave|be on parental leave|be on maternity leave|be on paternity leave|be on sick leave"
+        "|be on medical leave|be on sabbatical|be off sick"
+    ),
+    "be presence=back @now": (
+        "be back at work|return to work|be back from|return from leave|come back to work"
+    ),
     "be with": "be dating|be in a relationship with|be going out with",
-    "be job=none": "be unemployed|be out of work|be between jobs|be looking for a job|be job hunting|be looking for work",
+    "be job=none": (
+        "be unemployed|be out of work|be between jobs|be looking for a job|be job hunting|be looking for work"
+    ),
 }
 
 _IRREGULAR = (
-    "be:was,were,been have:had do:did go:went,gone get:got,gotten take:took,taken give:gave,given leave:left sell:sold "
-    "buy:bought drive:drove,driven eat:ate,eaten drink:drank run:ran make:made meet:met say:said think:thought "
-    "begin:began,begun become:became write:wrote,written rewrite:rewrote,rewritten speak:spoke know:knew teach:taught "
-    "pay:paid lose:lost break:broke bring:brought rise:rose,risen hold:held wear:wore wake:woke fly:flew see:saw "
-    "find:found feel:felt tell:told win:won come:came grow:grew outgrow:outgrew,outgrown spend:spent build:built "
-    "ride:rode sleep:slept keep:kept swim:swam send:sent fall:fell lead:led learn:learnt"
+    "be:was,were,been have:had do:did go:went,gone get:got,gotten take:took,taken give:gave,given "
+    "leave:left sell:sold buy:bought drive:drove,driven eat:ate,eaten drink:drank run:ran make:made "
+    "meet:met say:said think:thought begin:began,begun become:became write:wrote,written "
+    "rewrite:rewrote,rewritten speak:spoke know:knew teach:taught pay:paid lose:lost break:broke "
+    "bring:brought rise:rose,risen hold:held wear:wore wake:woke fly:flew see:saw find:found feel:felt "
+    "tell:told win:won come:came grow:grew outgrow:outgrew,outgrown spend:spent build:built ride:rode "
+    "sleep:slept keep:kept swim:swam send:sent fall:fell lead:led learn:learnt"
 )
 PAST_FORMS = {
     form: base
@@ -154,7 +203,9 @@ CONTRACTIONS = {
     r"\bturn(?:ed|s) (\d\d?)\b": r"is now \1 years old",
     r"\b(is|are)( now)? on(?=\W*(?:now\W*)?$)": r"\1\2 enabled",
     r"\b(is|are)( now)? off(?=\W*(?:now\W*)?$)": r"\1\2 disabled",
-    r"^(?:I|we|user) (?:have |has )?made ([\w ]{1,40}) (public|private|optional|mandatory)\b": r"\1 is now \2",
+    r"^(?:I|we|user) (?:have |has )?made ([\w ]{1,40}) (public|private|optional|mandatory)\b": (
+        r"\1 is now \2"
+    ),
     r"^(?:I|we|user) (?:have |has )?(?:turned|switched) (on|off) ([\w -]{1,40})": r"\2 is now turned \1",
     r"^(?:I|we|user) (?:have |has )?(enabled|disabled) ([\w -]{1,40})": r"\2 is now \1",
     r"^(?-i:([A-Z]\w+)) and (I|user) (got \w+|broke up|split up)": r"\2 \3 with \1",

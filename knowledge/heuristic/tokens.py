@@ -1,4 +1,4 @@
-"""Brings English or Chinese to one stream of plain words, which the other rules read without regard to language."""
+"""Brings English or Chinese to one stream of plain words, which the other rules read in either language."""
 
 import re
 import unicodedata
@@ -13,7 +13,8 @@ from knowledge.heuristic.places import CHINESE_PLACES
 
 VALUE_KINDS = ("number", "time", "date", "weekday", "address")
 _ALSO_WORDS = vocabulary.words(
-    "go rest fish black edge brave windows teams express swift rust cursor linear notion slack bun yarn poetry arch galaxy react safari mocha jest flask rails oracle pip ruby"
+    "go rest fish black edge brave windows teams express swift rust cursor linear notion slack bun yarn "
+    "poetry arch galaxy react safari mocha jest flask rails oracle pip ruby"
 )
 _PRODUCTS = vocabulary.PRODUCTS - _ALSO_WORDS
 
@@ -30,17 +31,20 @@ _REWRITES = [
     for pattern, to in (phrases_english.CONTRACTIONS | phrases_chinese.REWRITES).items()
 ]
 _ADDRESS = re.compile(
-    r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+|https?://[!-~]*[\w/]|(?<![\w.])\+?\d{1,4}(?:[- ]\d{2,4}){2,4}(?![\w:])|\b\d{3}-\d{4}\b",
+    r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+|https?://[!-~]*[\w/]"
+    r"|(?<![\w.])\+?\d{1,4}(?:[- ]\d{2,4}){2,4}(?![\w:])|\b\d{3}-\d{4}\b",
     _FLAGS,
 )
 _WEEKDAY = re.compile(rf"\b{literals.WEEKDAY}s?\b|{literals.CHINESE_WEEKDAY}", _FLAGS)
 _NUMERALS = re.compile(
-    r"(?!一[只个名位台辆条部家直起些下样定般])[一二两三四五六七八九十][零一二两三四五六七八九十百千万]{0,11}(?=[元块岁个只台辆次天年楼层片粒人位米斤公毫小分]|现在|[，。]|$)"
+    r"(?!一[只个名位台辆条部家直起些下样定般])[一二两三四五六七八九十][零一二两三四五六七八九十百千万]{0,11}"
+    r"(?=[元块岁个只台辆次天年楼层片粒人位米斤公毫小分]|现在|[，。]|$)"
 )
 _HAN = "\u3400-\u9fff"
 _LETTER = rf"[^\W{_HAN}]"
 _PIECE = re.compile(
-    rf"\0(\w+)\0([^\0]*)\0|(-?\bv?\d+(?:[.,]\d+)*(?:st\b|nd\b|rd\b|th\b)?(?![\d-])|(?<=[{_HAN}])\d+(?:[.,]\d+)*)|('s\b|{_LETTER}+(?:[-./]{_LETTER}+)*[+#]*|\S)"
+    r"\0(\w+)\0([^\0]*)\0|(-?\bv?\d+(?:[.,]\d+)*(?:st\b|nd\b|rd\b|th\b)?(?![\d-])"
+    rf"|(?<=[{_HAN}])\d+(?:[.,]\d+)*)|('s\b|{_LETTER}+(?:[-./]{_LETTER}+)*[+#]*|\S)"
 )
 
 
@@ -118,7 +122,7 @@ def tokenise(text: str) -> list[Token]:
 
 
 def _match(pieces: list[Token], stems: list[str], start: int) -> tuple[int, list[str]]:
-    """The longest wording here. An inflected word in a wording matches only itself: "used to" is not "use to"."""
+    """The longest wording here. An inflected word in one matches only itself: "used to" is not "use to"."""
     best: tuple[int, list[str]] = (0, [])
     for end in range(start + 1, len(pieces) + 1):
         key = tuple(stems[start:end])
@@ -162,7 +166,7 @@ def _pieces(text: str) -> Iterator[Token]:
 
 
 def _with_values_marked(text: str) -> str:
-    """Each value becomes NUL kind NUL value NUL. They are set aside meanwhile, so that no later pattern reads them."""
+    """Each value becomes NUL kind NUL value NUL. They are set aside meanwhile, hidden from later patterns."""
     found: list[str] = []
 
     def mark(kind: str, value: object) -> str:

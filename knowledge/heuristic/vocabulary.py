@@ -7,10 +7,11 @@ def words(text: str) -> frozenset[str]:
 
 
 RELATIONS = words(
-    "wife husband spouse partner girlfriend boyfriend fiance fiancee mother mom mum father dad parent son daughter "
-    "child children kid baby sister brother sibling aunt uncle cousin niece nephew grandmother grandma grandfather "
-    "grandpa grandson granddaughter friend colleague coworker teammate boss manager mentor neighbour neighbor "
-    "roommate flatmate landlord doctor dentist therapist teacher coach dog cat puppy kitten pet"
+    "wife husband spouse partner girlfriend boyfriend fiance fiancee mother mom mum father dad parent son "
+    "daughter child children kid baby sister brother sibling aunt uncle cousin niece nephew grandmother "
+    "grandma grandfather grandpa grandson granddaughter friend colleague coworker teammate boss manager "
+    "mentor neighbour neighbor roommate flatmate landlord doctor dentist therapist teacher coach dog cat "
+    "puppy kitten pet"
 )
 CHINESE_RELATIONS = {
     word: relation
@@ -48,35 +49,39 @@ CHINESE_RELATIONS = {
 
 # Things of which their owner has one at a time, so that a new value replaces the old.
 SINGULAR = words(
-    "favourite default current primary preferred name nickname surname address email number birthday age timezone "
-    "deadline due date version port limit quota timeout budget rent salary price fee cost rate weight height size room "
-    "floor title status editor manager lead owner ceo cto wife husband girlfriend boyfriend landlord dentist therapist "
-    "employer username domain url capacity threshold retention dose goal target wedding launch"
+    "favourite default current primary preferred name nickname surname address email number birthday age "
+    "timezone deadline due date version port limit quota timeout budget rent salary price fee cost rate "
+    "weight height size room floor title status editor manager lead owner ceo cto wife husband girlfriend "
+    "boyfriend landlord dentist therapist employer username domain url capacity threshold retention dose "
+    "goal target wedding launch"
 )
 # Words that say little about which thing is meant.
 GENERIC = words(
-    "project app application service repo system deadline due date time day week month year every per version room number dollar currency"
+    "project app application service repo system deadline due date time day week month year every per "
+    "version room number dollar currency"
 )
 OCCUPATIONS = words(
-    "engineer developer programmer designer manager director analyst scientist researcher nurse doctor teacher professor "
-    "lawyer accountant consultant architect chef student intern lead officer assistant editor journalist barista cto ceo vp tester writer pilot"
+    "engineer developer programmer designer manager director analyst scientist researcher nurse doctor "
+    "teacher professor lawyer accountant consultant architect chef student intern lead officer assistant "
+    "editor journalist barista cto ceo vp tester writer pilot"
 )
 
 # Words that describe a thing, where another word in their place would name it.
 QUALITIES = words(
-    "good great bad nice old young big small long short cheap expensive hard easy fast slow spicy sweet hot cold rare "
-    "popular famous unusual common american british canadian chinese dutch english french german greek indian "
-    "irish italian japanese korean mexican polish russian scottish spanish swedish thai turkish australian brazilian"
+    "good great bad nice old young big small long short cheap expensive hard easy fast slow spicy sweet hot "
+    "cold rare popular famous unusual common american british canadian chinese dutch english french german "
+    "greek indian irish italian japanese korean mexican polish russian scottish spanish swedish thai "
+    "turkish australian brazilian"
 )
 
 PREPOSITIONS = words(
     "in on at to of as for from with by over instead-of before after during about when while"
 )
 VERBS = words(
-    "be have like prefer use run live work join move change start end finish leave drive take eat drink smoke play "
-    "study speak know support allow listen cost weigh earn pay wake sleep allergic go-by report deploy host "
-    "store require need want meet visit buy teach manage lead commute go wear read write ride train attend open close "
-    "expire die retire make get follow subscribe rent"
+    "be have like prefer use run live work join move change start end finish leave drive take eat drink "
+    "smoke play study speak know support allow listen cost weigh earn pay wake sleep allergic go-by report "
+    "deploy host store require need want meet visit buy teach manage lead commute go wear read write ride "
+    "train attend open close expire die retire make get follow subscribe rent"
 )
 # With these a second object is one more, never a replacement.
 CUMULATIVE_VERBS = words("have like speak know support allergic visit buy want need read play meet make get")
@@ -84,7 +89,8 @@ CUMULATIVE_VERBS = words("have like speak know support allergic visit buy want n
 MEASURING_VERBS = words("be use listen cost weigh earn pay wake start expire")
 # These end when their object is given up; liking or knowing it does not.
 ONGOING_VERBS = words(
-    "be have use run live work drive take eat drink smoke play study attend ride go wear read write train subscribe rent lead manage teach join host deploy follow"
+    "be have use run live work drive take eat drink smoke play study attend ride go wear read write train "
+    "subscribe rent lead manage teach join host deploy follow"
 )
 
 OPPOSITES = tuple(
@@ -114,7 +120,8 @@ OPPOSITES = tuple(
 PRODUCT_KINDS = tuple(
     words(kind)
     for kind in (
-        "vim neovim emacs vscode vs_code visual_studio_code sublime sublime_text intellij pycharm zed helix cursor",
+        "vim neovim emacs vscode vs_code visual_studio_code sublime sublime_text intellij pycharm zed helix "
+        "cursor",
         "postgresql postgres mysql mariadb sqlite mongodb dynamodb cockroachdb oracle sql_server",
         "redis memcached valkey",
         "kafka rabbitmq nats sqs",
@@ -123,7 +130,8 @@ PRODUCT_KINDS = tuple(
         "windows macos mac macbook linux ubuntu debian fedora arch nixos thinkpad",
         "iphone android pixel galaxy ios 华为 小米 安卓",
         "chrome firefox safari edge brave",
-        "aws gcp google_cloud azure heroku vercel netlify fly.io digitalocean hetzner cloudflare 阿里云 腾讯云",
+        "aws gcp google_cloud azure heroku vercel netlify fly.io digitalocean hetzner cloudflare 阿里云 "
+        "腾讯云",
         "react vue angular svelte",
         "django flask fastapi rails express laravel",
         "webpack vite rollup esbuild",

@@ -40,18 +40,19 @@ _TOOLS = (
         Scope.WRITE,
         arguments.CaptureFact,
         "fact_id session_id content_hash duplicate",
-        "Remember one lasting fact. Call it, without being asked, whenever the user reveals or changes something "
-        "worth knowing in a later conversation: who they are, preferences, health, people, work, decisions, plans. "
-        "Do not capture what you recalled from memory, secrets, or passing details of the task.",
+        "Remember one lasting fact. Call it, without being asked, whenever the user reveals or changes "
+        "something worth knowing in a later conversation: who they are, preferences, health, people, work, "
+        "decisions, plans. Do not capture what you recalled from memory, secrets, or passing details of the "
+        "task.",
     ),
     Tool(
         "search_knowledge",
         Scope.READ,
         arguments.SearchKnowledge,
         "results pending coverage_estimate result_confidence suggested_refinement",
-        "Search what is remembered about the user. Call it, without being asked, before you answer anything that "
-        "their preferences, health, people, projects or past decisions could change. Whole questions work. A low "
-        "result_confidence means that it was probably never mentioned.",
+        "Search what is remembered about the user. Call it, without being asked, before you answer anything "
+        "that their preferences, health, people, projects or past decisions could change. Whole questions "
+        "work. A low result_confidence means that it was probably never mentioned.",
     ),
     Tool(
         "get_profile",
@@ -109,10 +110,12 @@ _TOOLS = (
         "consolidate",
         Scope.WRITE,
         Arguments,
-        "consolidation_id facts_in facts_graduated facts_rejected entities_created entities_linked supersessions "
-        "summary open_threads skipped skip_reason conflicts provider fallback_reason in_progress",
-        "File captured facts into long-term memory. Call it when a topic or the conversation ends. `conflicts` lists "
-        "facts that may contradict each other: settle each with settle_conflict, asking the user if you cannot tell.",
+        "consolidation_id facts_in facts_graduated facts_rejected entities_created entities_linked "
+        "supersessions summary open_threads skipped skip_reason conflicts provider fallback_reason "
+        "in_progress",
+        "File captured facts into long-term memory. Call it when a topic or the conversation ends. "
+        "`conflicts` lists facts that may contradict each other: settle each with settle_conflict, asking "
+        "the user if you cannot tell.",
         idempotent=True,
     ),
     Tool(
@@ -157,6 +160,8 @@ _TOOLS = (
 TOOLS = {tool.name: tool for tool in _TOOLS}
 
 RESOURCES = {
-    "briefing": "One screen of what is known: profile, last consolidation, open threads and recent knowledge.",
+    "briefing": (
+        "One screen of what is known: profile, last consolidation, open threads and recent knowledge."
+    ),
     "profile": "Who the user is, most important first.",
 }

@@ -14,7 +14,7 @@ CLIENT = "Familiar-Client"
 
 # The seconds after which the bridge answers for a consolidation that is still going on.
 PATIENCE = 25
-UNFINISHED = {
+UNFINISHED: dict[str, object] = {
     "consolidation_id": None,
     "facts_in": 0,
     "facts_graduated": 0,

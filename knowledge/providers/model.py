@@ -37,7 +37,7 @@ class Provider(Protocol):
 
 
 def ready_provider() -> tuple[Provider, float]:
-    """The provider and its time limit, or a ProviderError that says why it cannot be asked. Uses no network."""
+    """The provider and its time limit, or a ProviderError saying why it cannot be asked. Uses no network."""
     name, cap = provider_name(), current().intelligence.max_calls_per_day
     if name not in PROVIDERS:
         raise ProviderError(f"FAMILIAR_PROVIDER must be one of {', '.join(PROVIDERS)}, not {name!r}.")

@@ -60,10 +60,9 @@ def _version(grant: Grant, fact: Fact) -> Shape:
 
 def _source(grant: Grant, capture: Capture) -> Shape:
     events = visibility.events(grant).filter(citations__capture=capture).select_related("session")
-    shape = capture_shape(capture) | {
+    return capture_shape(capture) | {
+        "content": capture.content[:EVENT_LENGTH],
         "session_id": capture.session.uid if capture.session else None,
         "occurred_at": timestamp(capture.occurred_at),
         "events": [event_shape(event, EVENT_LENGTH) for event in events.order_by("pk")[:3]],
     }
-    shape["content"] = shape["content"][:EVENT_LENGTH]
-    return shape

@@ -13,7 +13,8 @@ _OWN_RESOURCE_TOOLS = ("ReadMcpResourceTool", "ListMcpResourcesTool")
 # What `familiar search` prints in a shell is recalled memory as much as a tool's result is.
 _OWN_COMMAND = re.compile(r"\s*(?:familiar|openmemory) (?:search|capture|consolidate|export-knowledge)\b")
 _UNTYPED = re.compile(
-    r"\s*(?:\[nudge\]|\[SYSTEM NOTIFICATION|<(?:task-notification|system-reminder|local-command-\w+|teammate-message"
+    r"\s*(?:\[nudge\]|\[SYSTEM NOTIFICATION|<(?:task-notification|system-reminder|local-command-\w+"
+    r"|teammate-message"
     r"|bash-std(?:out|err)|channel)[ >])"
 )
 

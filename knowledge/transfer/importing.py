@@ -43,7 +43,7 @@ def _sort_statements(report: Report) -> None:
     statements = Capture.objects.filter(origin=Origin.IMPORTED)
     if waiting := statements.filter(consolidated_at=None).count():
         with progress_bar(waiting, "facts") as bar:
-            run = consolidate(trigger="import", use_model=False, extract=False, on_batch=bar.update)
+            run = consolidate(trigger="import", use_model=False, on_batch=bar.update)
         repeats = statements.filter(consolidation=run).exclude(uid=F("fact__uid")).count() if run else 0
         repeats = min(repeats, report.added["facts"])  # the rest were left by an import that was interrupted
         report.added["facts"] -= repeats

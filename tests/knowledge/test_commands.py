@@ -42,7 +42,10 @@ def test_openmemory_s_hook_commands_work_unchanged(familiar, served):
         done = subprocess.run(argv, input=payload(name), env=familiar.env, capture_output=True, text=True)
         assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     familiar.run("log-event", input='{"plain": "text"}')
-    query = "SELECT role, content, uid FROM knowledge_session s JOIN (SELECT role, content, session_id, sequence FROM knowledge_event) e ON e.session_id = s.id ORDER BY sequence"
+    query = (
+        "SELECT role, content, uid FROM knowledge_session s JOIN (SELECT role, content, session_id, sequence "
+        "FROM knowledge_event) e ON e.session_id = s.id ORDER BY sequence"
+    )
     roles, contents, sessions = zip(*familiar.sql(query), strict=True)
     assert roles == ("user", "assistant", "tool", "user")
     assert (contents[0], contents[1], contents[3]) == ("run the checks", "done", '{"plain": "text"}')

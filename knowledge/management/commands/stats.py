@@ -18,6 +18,7 @@ class Command(FamiliarCommand):
                 f"{name.capitalize()}: {stats[name]}"
                 for name in ("pending", "conflicts", "entities", "consolidations")
             ),
-            f"Model calls in 24 hours: {stats['model_calls']['last_24_hours']} of {stats['model_calls']['limit']}",
+            f"Model calls in 24 hours: {stats['model_calls']['last_24_hours']} "
+            f"of {stats['model_calls']['limit']}",
         ]
         self.report(stats, "\n".join(lines))
