@@ -43,7 +43,7 @@ class Tally:
 
     def measure(self, familiar: Familiar, conversation: Conversation, others: list[Question]) -> None:
         lines = conversation.lines[self.kind]
-        evidence = defaultdict(set[str])
+        evidence: defaultdict[str, set[str]] = defaultdict(set)
         for line in lines:
             evidence[line.text.strip()] |= line.evidence
         event_evidence = store(familiar, self.kind, lines)
@@ -88,9 +88,8 @@ class Tally:
             ]
             print(f"{method:23}", *(f"{mean(column):7.3f}" if column else " " * 7 for column in columns))
         recall = mean(recall for _, recall in self.recalls["Familiar"])
-        print(
-            f"{len(self.own)} questions; recall {verdict(recall >= TARGETS[self.kind], str(TARGETS[self.kind]))}"
-        )
+        target = TARGETS[self.kind]
+        print(f"{len(self.own)} questions; recall {verdict(recall >= target, str(target))}")
         if self.foreign:
             auc = (np.sign(np.subtract.outer(self.own, self.foreign)).mean() + 1) / 2
             print(f"confidence, own against foreign questions: AUC {auc:.3f}, which", end=" ")

@@ -8,7 +8,7 @@ Scores = NDArray[np.float64]
 Vectors = NDArray[np.float32]
 
 
-def largest(values: NDArray[np.floating], count: int) -> Ids:
+def largest(values: NDArray[np.number], count: int) -> Ids:
     """The positions of the largest values, largest first. Among equals the later wins, being newer."""
     least = np.partition(values, -count)[-count] if len(values) > count else -np.inf
     top = np.flatnonzero(values >= least)

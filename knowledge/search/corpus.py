@@ -95,7 +95,7 @@ class Events(Corpus):
         ]
 
     def around(self, records: Sequence[Record]) -> list[int]:
-        wanted = defaultdict(set)
+        wanted: defaultdict[int | None, set[int]] = defaultdict(set)
         for record in records:
             wanted[record.thread].update(record.position + step for step in REACH)
         places = [Q(session_id=session, sequence__in=sequences) for session, sequences in wanted.items()]

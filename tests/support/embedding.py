@@ -36,7 +36,7 @@ def download_model():
 
 
 class EmbeddingServer(ThreadingHTTPServer):
-    """Texts on one of TOPICS get the same vector. Set `reply` to a (status, body) to answer with that instead."""
+    """Texts on one of TOPICS get the same vector. A (status, body) in `reply` is sent instead."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)

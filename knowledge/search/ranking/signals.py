@@ -22,6 +22,7 @@ FACT_WEIGHTS = {
     "neighbours": 1.0,
     "conversation": 4.0,
     "domain": 1.5,
+    "importance": 1.0,
     "recency": 0.3,
 }
 EVENT_WEIGHTS = {
@@ -66,6 +67,7 @@ def measure(evidence: Evidence, meaning_per_keyword: float) -> dict[str, Scores]
         "reply": after_a_question(evidence, match),
         "detail": np.log1p(lengths.clip(max=DETAILED_LENGTH)) / np.log1p(DETAILED_LENGTH),
         "domain": np.array([bool(question.domain) and r.domain == question.domain for r in records], float),
+        "importance": np.array([record.importance for record in records]),
         "recency": evidence.freshness,
     }
 

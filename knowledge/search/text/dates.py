@@ -52,7 +52,8 @@ _RELATIVE = (
 )
 _AGO = re.compile(r"\b([0-9]{1,2}) (day|week|month|year)s? ago\b")
 _ASKS_WHEN = re.compile(
-    r"^when\b|\bwhen (?:did|was|is|will|does|do)\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date|time)\b"
+    r"^when\b|\bwhen (?:did|was|is|will|does|do)\b|\bhow long\b"
+    r"|\b(?:what|which) (?:year|month|day|date|time)\b"
     r"|什么时候|什么时间|哪一?[年天]|几[月号点]|多久"
 )
 _TELLS_WHEN = re.compile(

@@ -38,7 +38,7 @@ def fold(text: str) -> str:
 
 def index_terms(text: str) -> list[str]:
     """Every term of a record, in order and with repeats."""
-    terms = []
+    terms: list[str] = []
     for run, word in _PIECE.findall(fold(text)):
         terms.extend(_characters_and_pairs(run) if run else [_word_term(word)])
     return terms
@@ -51,7 +51,7 @@ def distinct_terms(text: str) -> list[str]:
 
 def query_terms(text: str) -> list[str]:
     """The distinct terms that say what a question is about; all of them if it has only stop words."""
-    terms = []
+    terms: list[str] = []
     for run, word in _PIECE.findall(QUESTION_WORDS.sub(" ", fold(text))):
         if run:
             terms.extend(term for term in _characters_and_pairs(run) if not set(term) <= PARTICLES)
