@@ -2,18 +2,21 @@
 
 import json
 import random
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import accumulate, product
 from pathlib import Path
 
 import numpy as np
 from django.db import connection, transaction
+from django.db.models import Model
 
 from knowledge.models import Entity, Fact, Mention, Relationship
-from knowledge.search import index
+from knowledge.models.base import new_uid
 from knowledge.search.embedding.embedder import Embedder
 from knowledge.search.engines import engine_for
-from knowledge.search.engines.base import Step, run
+from knowledge.search.engines.base import run, run_many
+from knowledge.search.text.terms import distinct_terms
 from knowledge.text import content_hash, name_key
 
 VERBS = "likes bought visited fixed wrote plans sold studies cooks avoids ordered tested lost painted".split()  # noqa: SIM905
@@ -35,8 +38,8 @@ class Writer:
         self.random = random.Random(0)
         self.embedder = embedder
         parts = [*self.words, *self.names, *VERBS]
-        self.vectors = dict(zip(parts, embedder.embed(parts), strict=True))
-        self.centre = np.mean(list(self.vectors.values()), axis=0)
+        vectors = embedder.embed(parts)
+        self.vectors = dict(zip(parts, vectors - 0.8 * vectors.mean(axis=0), strict=True))
         self.odds = list(accumulate(1 / rank for rank in range(1, len(self.words) + 1)))
 
     def _draw(self, choices: list[str], count: int) -> list[str]:
@@ -66,45 +69,56 @@ class Writer:
         for start in range(Fact.objects.count(), size, BATCH):
             with transaction.atomic():
                 facts = self._add_facts(min(BATCH, size - start), entities)
-                sum(index.add_terms(Fact))
-                engine.claim(Step.VECTOR, engine.waiting(Step.VECTOR, 2 * BATCH))
-                engine.add_vectors(
-                    self.embedder.name, {fact.pk: self._vector(fact.content) for fact in facts}
-                )
+                engine.add_terms({pk: distinct_terms(content) for pk, content in facts.items()})
+                engine.add_vectors(self.embedder.name, {pk: self._vector(text) for pk, text in facts.items()})
+                run(f"DELETE FROM {engine.backlog} WHERE id >= %s", min(facts))
         if connection.vendor == "postgresql":
             run("SET maintenance_work_mem = '3GB'")
             engine.prepare_vectors(self.embedder.name, self.embedder.dimensions)
             run("VACUUM ANALYZE")
 
-    def _add_facts(self, count: int, entities: dict[str, int]) -> list[Fact]:
-        facts = Fact.objects.bulk_create(self._fact() for _ in range(count))
-        named = {
-            f.pk: list({entities[word] for word in f.content.split() if word in entities}) for f in facts
-        }
-        Mention.objects.bulk_create(Mention(fact_id=pk, entity_id=one) for pk in named for one in named[pk])
-        Relationship.objects.bulk_create(
-            Relationship(fact_id=pk, source_id=ids[0], target_id=ids[1])
-            for pk, ids in named.items()
-            if ids[1:]
+    def _add_facts(self, count: int, entities: dict[str, int]) -> dict[int, str]:
+        """Returns their contents by id."""
+        insert(Fact, [self._fact() for _ in range(count)])
+        facts = dict(list(Fact.objects.order_by("-pk").values_list("pk", "content")[:count])[::-1])
+        named = {pk: list({entities[w] for w in text.split() if w in entities}) for pk, text in facts.items()}
+        insert(Mention, [{"fact_id": pk, "entity_id": one} for pk in named for one in named[pk]])
+        pairs = {pk: ids for pk, ids in named.items() if len(ids) == 2}
+        insert(
+            Relationship, [{"fact_id": pk, "source_id": a, "target_id": b} for pk, (a, b) in pairs.items()]
         )
         return facts
 
-    def _fact(self) -> Fact:
+    def _fact(self) -> dict[str, object]:
         content = self.sentence()
-        said = datetime.now(UTC) - timedelta(days=self.random.uniform(0, 1800))
-        return Fact(
-            content=content,
-            content_hash=content_hash(content),
-            domain=self.random.choice(DOMAINS),
-            project=self.random.choice(("", "", "", "alpha", "beta")),
-            importance=round(self.random.uniform(0.2, 0.9), 1),
-            occurred_at=said,
-            valid_from=said,
-            keys_edition=2**15 - 1,  # so that the server does not set about making their match keys
-        )
+        moment = datetime.now(UTC) - timedelta(days=self.random.uniform(0, 1800))
+        said = connection.ops.adapt_datetimefield_value(moment)
+        return {
+            "uid": new_uid(),
+            "content": content,
+            "content_hash": content_hash(content),
+            "domain": self.random.choice(DOMAINS),
+            "project": self.random.choice(("", "", "", "alpha", "beta")),
+            "importance": round(self.random.uniform(0.2, 0.9), 1),
+            "occurred_at": said,
+            "valid_from": said,
+            "keys_edition": 2**15 - 1,  # so that the server does not set about making their match keys
+        }
 
     def _vector(self, content: str) -> np.ndarray:
-        total = np.sum(
-            [self.vectors[w] - 0.8 * self.centre for w in content.split() if w in self.vectors], axis=0
-        )
+        total = np.sum([self.vectors[word] for word in content.split() if word in self.vectors], axis=0)
         return np.asarray(total / np.linalg.norm(total), dtype=np.float32)
+
+
+def insert(model: type[Model], rows: Sequence[Mapping[str, object]]) -> None:
+    """With defaults for the other columns. `bulk_create` would take most of the benchmark's time."""
+    fields = [field for field in model._meta.concrete_fields if not field.primary_key]
+    defaults = {field.column: field.get_db_prep_save(field.get_default(), connection) for field in fields}
+    table = f"{model._meta.db_table} ({', '.join(defaults)})"
+    values = (list({**defaults, **row}.values()) for row in rows)
+    if connection.vendor != "postgresql":
+        run_many(f"INSERT INTO {table} VALUES ({', '.join(['%s'] * len(defaults))})", values)
+        return
+    with connection.cursor() as cursor, cursor.copy(f"COPY {table} FROM STDIN") as copy:
+        for row in values:
+            copy.write_row(row)

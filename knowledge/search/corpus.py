@@ -8,12 +8,15 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
+import numpy as np
 from django.db.models import Q, QuerySet
 from django.db.models.fields.json import KT
 from django.db.models.functions import Length, Substr
 
 from knowledge.models import Event, Fact
+from knowledge.search.arrays import Ids
 from knowledge.search.engines import engine_for
+from knowledge.search.ranking.fusion import AGELESS_IMPORTANCE
 from knowledge.search.ranking.records import REACH, Record
 from knowledge.search.text.dates import Period
 
@@ -47,6 +50,10 @@ class Corpus(ABC):
         return list(dated.order_by(f"-{self.date_field}").values_list("pk", flat=True)[:limit])
 
     @abstractmethod
+    def most_important(self, limit: int) -> Ids:
+        """May name retired facts."""
+
+    @abstractmethod
     def sizes(self, ids: Iterable[int]) -> list[tuple[Any, ...]]:
         """Id, length and importance."""
 
@@ -60,6 +67,12 @@ class Corpus(ABC):
 
 class Facts(Corpus):
     date_field = "valid_from"
+
+    def most_important(self, limit: int) -> Ids:
+        facts = (Fact.objects if self.scope is None else self.scope).filter(
+            importance__gte=AGELESS_IMPORTANCE
+        )
+        return self.engine.column(facts.order_by("-importance").values_list("id")[:limit], "id")
 
     def sizes(self, ids: Iterable[int]) -> list[tuple[Any, ...]]:
         return self.engine.pick(self.records.values_list("id", LENGTH, "importance"), ids)
@@ -78,6 +91,9 @@ class Facts(Corpus):
 
 class Events(Corpus):
     date_field = "occurred_at"
+
+    def most_important(self, limit: int) -> Ids:
+        return np.empty(0, dtype=np.int64)
 
     def sizes(self, ids: Iterable[int]) -> list[tuple[Any, ...]]:
         rows = self.engine.pick(self.records.values_list("id", LENGTH), ids)

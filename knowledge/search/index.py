@@ -13,7 +13,7 @@ from knowledge.search.embedding.embedder import Embedder
 from knowledge.search.embedding.errors import EmbeddingError
 from knowledge.search.embedding.loading import fetch_model, report_failure, unload_model
 from knowledge.search.engines import engine_for
-from knowledge.search.engines.base import Step
+from knowledge.search.engines.base import Step, run
 from knowledge.search.text.terms import distinct_terms
 
 Indexed = type[Fact] | type[Event]
@@ -26,10 +26,13 @@ TERMS_BATCH, VECTORS_BATCH = 200, 32
 
 def install() -> None:
     """Create what is missing of the index, and queue the records that it lacks."""
-    for engine in map(engine_for, INDEXED):
+    for model in INDEXED:
+        engine = engine_for(model)
         with transaction.atomic():
             if not engine.is_installed():
                 engine.install()
+                if model is Fact:
+                    run(f"CREATE INDEX IF NOT EXISTS fact_by_importance ON {engine.records} (importance)")
             engine.reconcile()
 
 

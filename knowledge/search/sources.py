@@ -13,8 +13,8 @@ from knowledge.search.text.terms import EITHER
 
 # A term in more records than this is only looked up in those that also hold a rarer term.
 COMMON = 20_000
-# How many keyword matches, and how many records of a period, are weighed to choose the best.
-CONTENDERS, DATED = 400, 2000
+# How many keyword matches, important facts and records of a period are weighed to choose the best.
+CONTENDERS, IMPORTANT, DATED = 400, 2000, 2000
 # People tell of a day's events for some days afterwards.
 TOLD_WITHIN = timedelta(days=7)
 
@@ -34,6 +34,8 @@ def look_up_terms(corpus: Corpus, terms: list[str]) -> Postings:
 def by_keywords(corpus: Corpus, postings: Postings, limit: int) -> list[int]:
     """Best by BM25, tilted by importance so that a crowd of like matches cannot hide one that matters."""
     weights = postings.best(CONTENDERS)
+    if len(weights) == CONTENDERS:
+        weights |= postings.best(limit, among=corpus.most_important(IMPORTANT))
     if not weights or not (rows := corpus.sizes(weights)):
         return []
     ids, lengths, importances = map(np.array, zip(*rows, strict=True))

@@ -142,4 +142,4 @@ def _take_turns() -> None:
 
 
 def _literal(vector: Vectors) -> str:
-    return "[" + ",".join(f"{value:.5g}" for value in vector.tolist()) + "]"
+    return "[" + ",".join(["%.4g"] * len(vector)) % tuple(vector.tolist()) + "]"

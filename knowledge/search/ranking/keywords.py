@@ -48,12 +48,13 @@ class Postings:
         """How much of the question, by weight, each row of `held` covers."""
         return held @ self.weights / max(self.weights.sum(), 1e-9)
 
-    def best(self, count: int) -> dict[int, float]:
+    def best(self, count: int, among: Ids | None = None) -> dict[int, float]:
         """The records with the most weight, the newest among equals."""
-        if not any(map(len, self.holders)):
+        lists = [ids if among is None else among[contains(ids, among)] for ids in self.holders]
+        if not any(map(len, lists)):
             return {}
-        ids, slots = np.unique(np.concatenate(self.holders), return_inverse=True)
-        sums = np.bincount(slots, np.repeat(self.weights, [len(holders) for holders in self.holders]))
+        ids, slots = np.unique(np.concatenate(lists), return_inverse=True)
+        sums = np.bincount(slots, np.repeat(self.weights, list(map(len, lists))))
         order = largest(sums, count)
         return dict(zip(ids[order].tolist(), sums[order].tolist(), strict=True))
 
