@@ -24,6 +24,8 @@ def attribute_of(clause: Clause) -> Attribute | None:
         return None if "=" in value else Attribute(name, value)
     if clause.verb == "eat" and clause.about == {"meat"}:
         return Attribute("diet", "meat")
+    if clause.verb == "move" and clause.rest and clause.rest[0].word not in ("to", "from"):
+        return None  # it is a thing that was moved
     if clause.verb in ("live", "move") and (place := _name(clause.after("in", "to") or clause.head)):
         return (
             None if place in PRODUCTS else Attribute("home", place, clause.verb == "live" or is_place(place))
@@ -34,16 +36,18 @@ def attribute_of(clause: Clause) -> Attribute | None:
         return (
             None
             if is_place(employer) or employer.endswith(_PARTS_OF_A_WORKPLACE)
-            else Attribute("job", employer, clause.verb == "work" or bool(clause.after("as")))
+            else Attribute(
+                "job", employer, clause.verb == "work" or bool(content(clause.after("as")) & OCCUPATIONS)
+            )
         )
     if (
-        clause.verb == "be"
+        clause.verb in ("be", "promote")
         and content(clause.head) & OCCUPATIONS
         and not any(token.word == "'s" for token in clause.head)
     ):
-        return Attribute("title", " ".join(token.word for token in clause.head), clause.changed)
-    if clause.verb == "go-by" and clause.head:
-        return Attribute("form of address", " ".join(token.word for token in clause.head))
+        return Attribute("title", " ".join(token.word for token in clause.head), clause.verb == "promote")
+    if clause.verb == "go-by" and (name := _name(clause.rest)):
+        return Attribute("form of address", name)
     return None
 
 

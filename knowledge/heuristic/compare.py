@@ -1,20 +1,23 @@
 """How a later fact stands to an earlier one. What is sure replaces a fact; what is likely is a conflict."""
 
-from knowledge.heuristic.endings import denial, ending
-from knowledge.heuristic.keys import fragments
+from knowledge.heuristic.endings import DENIED, denial, ending
+from knowledge.heuristic.keys import done, fragments, under_way
 from knowledge.heuristic.replacements import new_attribute, new_object
 from knowledge.heuristic.sameness import says_the_same
 from knowledge.heuristic.statements import PRONOUNS, Clause, Statement
 from knowledge.heuristic.values import new_value, stated_change
 from knowledge.heuristic.verdicts import COEXISTS, Relation, Verdict
-from knowledge.heuristic.vocabulary import RELATIONS
+from knowledge.heuristic.vocabulary import RELATIONS, SINGULAR, words
 
 RULES = (denial, ending, new_attribute, new_object, new_value, stated_change)
-_LASTING_CHANGES = ("move", "change", "live", "work", "join", "be")
+_LASTING_CHANGES = ("move", "change", "live", "work", "join", "be", "promote")
 # "I switched to Zed" and "I graduated" do not say what they end.
 _UNNAMED_CHANGES = {("change", "use"), ("finish", "study")}
 _MOST_PLAIN_TOPICS = 8
 _NOT_A_CHANGE = frozenset({"@also", "@maybe", "@brief"})
+# Without a name, "my friend" in two facts is likely two people, and "my son" may be.
+_MANY = words("friend colleague classmate teammate neighbour neighbor roommate flatmate cousin")
+_SEVERAL = words("son daughter child sister brother aunt uncle niece nephew grandson granddaughter dog cat")
 
 
 def compare(old: Statement, new: Statement) -> Verdict:
@@ -31,7 +34,10 @@ def compare(old: Statement, new: Statement) -> Verdict:
     ]
     verdict = max(verdicts, default=COEXISTS)
     if verdict.relation == Relation.SUPERSEDES and (
-        old.is_compound or (old.marks | new.marks) & {"@maybe", "@brief"} or _repeats(old, new)
+        old.is_compound
+        or (old.marks | new.marks) & {"@maybe", "@brief"}
+        or _repeats(old, new)
+        or (_may_add(new) and verdict.reason != DENIED)
     ):
         return Verdict(Relation.CONFLICT, verdict.reason)
     return verdict
@@ -39,6 +45,13 @@ def compare(old: Statement, new: Statement) -> Verdict:
 
 def _ends_something(clause: Clause) -> bool:
     return clause.changed and (clause.negated or clause.verb in ("end", "leave"))
+
+
+def _may_add(statement: Statement) -> bool:
+    """A new address replaces the old one; a new laptop may stand beside it."""
+    return statement.marks & {"@new", "@now"} == {"@new"} and not any(
+        SINGULAR.intersection(clause.who) for clause in statement.clauses
+    )
 
 
 def _repeats(old: Statement, new: Statement) -> bool:
@@ -52,6 +65,8 @@ def _repeats(old: Statement, new: Statement) -> bool:
 
 
 def _compare_clauses(old: Clause, new: Clause, *, suspicious: bool) -> Verdict:
+    if old.who == new.who and under_way(old) & done(new):
+        return Verdict(Relation.CONFLICT, "The later one may tell how it ended.")
     # What is over stays true, and overturns nothing. "He" in two facts need not be one man.
     if any(
         (clause.past and not clause.changed) or PRONOUNS.intersection(clause.who[:1]) for clause in (old, new)
@@ -61,9 +76,18 @@ def _compare_clauses(old: Clause, new: Clause, *, suspicious: bool) -> Verdict:
     if not verdicts:
         return _suspicion(old, new) if suspicious else COEXISTS
     verdict = max(verdicts)
-    if verdict.relation == Relation.SUPERSEDES and not old.who:
+    if verdict.relation == Relation.SUPERSEDES and _may_be_another(old, new):
         return Verdict(Relation.CONFLICT, verdict.reason)
     return verdict
+
+
+def _may_be_another(old: Clause, new: Clause) -> bool:
+    """Could the two speak of different people or occasions?"""
+    if not old.who or old.who[-1] in _MANY:
+        return True
+    return not new.changed and (
+        old.who[-1] in _SEVERAL or any(token.kind == "when" for token in old.rest + new.rest)
+    )
 
 
 def _suspicion(old: Clause, new: Clause) -> Verdict:

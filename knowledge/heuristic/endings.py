@@ -83,6 +83,9 @@ def _in_order(clause: Clause) -> list[str]:
 
 def _only_qualifies(words: frozenset[str], clause: Clause) -> bool:
     """Giving up meat does not end "I eat meat substitutes"."""
+    runs = [token.word for token in clause.head if token.kind == "han" and token.word not in words]
+    if any(run.startswith(tuple(words)) for run in runs):
+        return True
     return any(
         first.word in words
         and second.kind == "word"

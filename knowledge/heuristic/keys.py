@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from knowledge.heuristic.attributes import attribute_of
 from knowledge.heuristic.sameness import skeleton
-from knowledge.heuristic.statements import Clause, Statement
+from knowledge.heuristic.statements import Clause, Statement, content
 from knowledge.heuristic.vocabulary import CUMULATIVE_VERBS, GENERIC, OPPOSITES, PRODUCT_KINDS, VERBS
 
 # Raise it when the keys or the tables behind them change: stored facts are then filed again.
@@ -29,11 +29,22 @@ def fragments(words: Iterable[str]) -> set[str]:
     return found
 
 
+def under_way(clause: Clause) -> set[str]:
+    """The topics of "I am writing my thesis"."""
+    return fragments(clause.about) if clause.progressive and not clause.past else set()
+
+
+def done(clause: Clause) -> set[str]:
+    """The topics of "I submitted my thesis"."""
+    return fragments(content(clause.head)) if clause.past and not clause.changed else set()
+
+
 def filing_keys(statement: Statement) -> set[str]:
     broad = _broad(statement)
     return (
         _narrow(statement)
         | broad
+        | {f"doing {clause.who} {word}" for clause in _standing(statement) for word in under_way(clause)}
         | ({f"changed {key}" for key in broad} if _tells_of_change(statement) else set())
     )
 
@@ -41,6 +52,7 @@ def filing_keys(statement: Statement) -> set[str]:
 def lookup_keys(statement: Statement, *, late: bool) -> list[str]:
     """A `late` fact also looks for the changes that may have overtaken it."""
     keys = sorted(_narrow(statement))
+    keys += [f"doing {clause.who} {word}" for clause in statement.clauses for word in sorted(done(clause))]
     if _tells_of_change(statement):
         return keys + sorted(_broad(statement))
     return keys + sorted(f"changed {key}" for key in _broad(statement) if late)
@@ -83,8 +95,8 @@ def _broad(statement: Statement) -> set[str]:
         keys |= {f"topic {_KIND_OF.get(word, word)}" for word in topics}
         # Under its subject as well, since many people's facts can share a word.
         keys |= {f"topic {clause.who} {word}" for word in topics[:4] if word not in clause.who}
-        if clause.who != ("self",):
-            keys.add(f"subject {clause.who}")
+        if subject := [word for word in clause.who if word != "self"]:  # "my rent" is "the rent"
+            keys.add(f"subject {subject}")
         verbs = {
             clause.verb,
             *(clause.about & VERBS),

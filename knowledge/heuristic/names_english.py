@@ -54,7 +54,7 @@ _ALIAS = re.compile(
 )
 _ACTS = re.compile(
     rf"(?: \w+ly| also| now| just| often| never| always| still)? (?:\w{{2,}}ed"
-    rf"|{'|'.join(sorted(PAST_FORMS.keys() - {'was', 'were', 'been'}))}|has|"
+    rf"|{'|'.join(sorted(PAST_FORMS.keys() - {'was', 'were', 'been'}))}|has|read|lent|quit|"
     r"(?:like|love|hate|dislike|enjoy|prefer|live|work|think|believe|feel|want|plan|play|own|know|speak"
     r"|manage|lead|find|value|hope|say|"
     r"appreciate|teache|studie|drink|eat|goe|drive|report|see|consider|encourage|admire|expresse|mention|ask"

@@ -1,14 +1,17 @@
 """English wordings, by the plain words that they come to. A wording matches in any inflection.
 
-`@now` marks a change, `@also` an addition, `@maybe` what is not asserted, `@past` what is over and `@brief`
-what will soon be. `a=b` is a state that excludes the other states of `a`.
+`@now` marks a change, `@also` an addition, `@new` what may be either, `@maybe` what is not asserted, `@past`
+what is over and `@brief` what will soon be. `a=b` is a state that excludes the other states of `a`.
 """
+
+from knowledge.heuristic.literals import WEEKDAY
+from knowledge.heuristic.vocabulary import SINGULAR
 
 PHRASES = {
     "": (
         "a|an|the|please|really|very|quite|just|still|actually|definitely|do|always|absolutely|truly|his|her"
         "|their|its|some|any|these|those|of course|remember that|note that|fyi|btw|by the way|o'clock|where"
-        "|already|both"
+        "|already|both|fully|completely"
     ),
     "self": "i|me|user|myself|we|us",
     "self 's": "my|our",
@@ -16,9 +19,10 @@ PHRASES = {
     "not @now": "no longer|not anymore|no more",
     "@now": (
         "now|anymore|any more|any longer|nowadays|these days|from now on|going forward|as of now|as of today"
-        "|again|after all|new|recently|lately|actually no|correction|it turns out|turns out|instead|finally"
+        "|again|after all|recently|lately|actually no|correction|it turns out|turns out|instead|finally"
         "|officially|effective immediately"
     ),
+    "@new": "new",
     "@also": (
         "also|too|as well|another|additionally|in addition|on the side|second|sometimes|occasionally|besides"
         "|extra|additional|on top of"
@@ -42,11 +46,15 @@ PHRASES = {
         "be called|be named|be known as|work as|serve as|fall on|be set to|be set at|be scheduled for"
         "|be scheduled|be located|be held|take place|happen"
     ),
-    "be @now": "become|be promoted to|get promoted to|get a promotion to|take over as",
+    "be @now": "become|take over as|be hired as",
+    "promote @now": "be promoted to|get promoted to|get a promotion to",
+    "be from": "come from",
     "have": "own|have got|hold|possess",
     "have @now": "adopt",
+    "have @new": "bought|purchased",
     "like": "love|enjoy|adore|be fond of|be a fan of|be a big fan of|be a huge fan of|be into|be keen on",
     "not like": "hate|dislike|detest|loathe|can not stand|despise",
+    "not like @now": "lose interest in|go off|be tired of|be sick of|get tired of",
     "prefer": "would rather|favour|favor|have a preference for",
     "favourite": "favorite",
     "colour": "color",
@@ -55,7 +63,7 @@ PHRASES = {
     "over": "rather than",
     "instead-of @now": "instead of|in place of|in favour of|in favor of",
     "named": "named|called|whose name is|by the name of",
-    "self go-by": "call me|address me as|refer to me as|self go by",
+    "self go-by": "call me|address me as|refer to me as",
     "go-by": "go by|prefer to be called|like to be called|want to be called",
     "self drive": "my car be",
     "drive": "'s car be",
@@ -99,13 +107,23 @@ PHRASES = {
     "die @now": "die|pass away",
     "@now start": "start to|begin to|take up",
     "start": "begin|kick off",
-    "use": "run on|be built with|be built on|be written in|rely on|be powered by|code in",
+    "use": (
+        "run on|be built with|be built on|be written in|rely on|be powered by|code in|be deployed on"
+        "|be hosted on"
+    ),
     "take": "be taking|be prescribed",
     "study": "learn|major in",
-    "speak": "can speak|be fluent in",
+    "speak": "can speak|be fluent in|speak fluent",
     "allergic": "allergic to|have an allergy to",
     "wake": "wake up|get up",
     "sleep": "go to bed|go to sleep",
+    "expire on": "ends on",
+    "depart at": "leaves at|departs at",
+    "depart on": "leaves on|departs on",
+    "let-fall self 's": "drop my",
+    "left-handed": "left handed",
+    "smoke": "be a smoker",
+    "not smoke": "be a non-smoker",
     "allow": "permit",
     "not allow": "forbid|forbidden|ban|prohibit",
     "require": "mandatory|compulsory",
@@ -126,6 +144,8 @@ PHRASES = {
     "postgresql": "postgres",
     "per": "each|every",
     "per day": "daily|a day",
+    "per night": "nightly",
+    "per sec": "per second",
     "per week": "weekly|a week",
     "per month": "monthly|a month",
     "per year": "yearly|annually|a year",
@@ -190,7 +210,9 @@ PRESENT_FORMS = {
     "does": "do",
     "goes": "go",
 }
-CONTRACTIONS = {
+_PERSON = r"((?:the )?user|(?-i:[A-Z]\w*))"
+# Applied in order, before the wordings are looked up.
+REWRITES = {
     r"\bcan(?:'t|not)\b": "can not",
     r"\bwon't\b": "will not",
     r"n't\b": " not",
@@ -212,5 +234,33 @@ CONTRACTIONS = {
     r"\b(?:New York City|NYC)\b": "New York",
     r"\b(?:has|have) an? (\w+) allergy\b": r"is allergic to \1",
     r"\b(?:(?:has|have) )?(?:quits?|stopp?(?:ed|s)|g[ai]ven? up) (?=\w{2,}ing\b)": "no longer ",
-    r"\b(?:(?:has|have) )?(?:started|begun|began) (?=\w+ing\b)(?!working (?:at|for))": "now ",
+    r"\b(?:(?:has|have) )?(?:started|begun|began) (?=\w+ing\b)(?!working (?:at|for))": "new ",
+    r"(?<=\d) ?(?:secs?|seconds?)\b|(?<=\d)s\b": " sec",  # not the "second" of "a second job"
+    r"\$ ?(\d(?:[\d,.]*\d)?k?)": r"\1 dollars",
+    r"\b(am|is|are) (not|no longer) ": r"\2 \1 ",  # which leaves "be vegan" in one piece
+    r"\b(drink(?:s|ing)?)(?=\W*$| any ?more| again)": r"\1 alcohol",
+    r"^his ": "he's ",
+    r"^her ": "she's ",
+    r"^(their|its) ": "they's ",
+    rf"^(?:the )?({'|'.join(sorted(SINGULAR))}) (?:for|of) ([\w' -]{{1,30}}?) (is|are)\b": r"the \2 \1 \3",
+    rf"\b(?:every|each) ({WEEKDAY})\b": r"on \1",
+    r"\b(an?) pet (?=\w+ (?:named|called)\b)": r"\1 ",
+    r"^we are based\b": "our team is based",
+    r"^(?-i:([A-Z]\w+)), (my|(?:the )?user's) (\w+(?: \w+)?), ": r"\2 \3 \1 ",
+    r"^(my|(?:the )?user's) (\w+(?: \w+)?), (?-i:([A-Z]\w+)), ": r"\1 \2 \3 ",
+    rf"^{_PERSON}( now)? reports? to\b": r"\1's manager is\2",
+    rf"^{_PERSON}( now)? pays? (.{{1,20}}?) (?:in|for) rent\b": r"\1's rent is\2 \3",
+    rf"^{_PERSON} likes? ([\w ]{{1,30}}) better(?=\W*$)": r"\1 prefers \2",
+    r"^(I am|(?:the )?user is)( now)? (\d\d)(?=\W*$)": r"\1\2 \3 years old",
+    r"^((?:(?!not |never |longer )\w+ ){0,3}?\w+(?<!not)(?<!never)(?<!longer))( now)? uses? (.{1,30}?)"
+    r" as (?:my|our|its|their|the) (\w+(?: \w+)?)(?=\W*$)": r"\1's \4 is\2 \3",
+    r"^(\w+) (?:has )?(?:took over from|taken over from|replaced) (\w+) as ([\w' ]{1,40})": (
+        r"\2 no longer is \3; \1 is now \3"
+    ),
+    r"(?:\bmy|\buser's) birthplace is\b": "I was born in",
+    r"(?:\bmy|\buser's) (?:date of birth|year of birth|birth date) is\b": "I was born on",
+    r"\bstart(s?) at (?=\d|noon|midnight|half)": r"begin\1 at ",  # not the "start at" of a new job
+    r"\b(?:has|have) (?:an? )?(\w+) intolerance\b": r"is \1 intolerant",
+    r"\b(?-i:SF)\b": "San Francisco",
+    r"\b(?-i:LA)\b": "Los Angeles",
 }

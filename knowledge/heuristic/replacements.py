@@ -2,14 +2,17 @@
 
 from knowledge.heuristic.attributes import Attribute, attribute_of
 from knowledge.heuristic.likeness import are_rivals, class_of, within
-from knowledge.heuristic.places import is_city, is_region
+from knowledge.heuristic.places import is_city, is_place, is_region
 from knowledge.heuristic.statements import Clause, content
+from knowledge.heuristic.tokens import stem
 from knowledge.heuristic.verdicts import COEXISTS, Verdict, replaces_if
 from knowledge.heuristic.vocabulary import CUMULATIVE_VERBS, OPPOSITES, RELATIONS, SINGULAR, words
 
 MAY_REPLACE = "One may have replaced the other."
 _ONLY_ONE = words("favourite default preferred name timezone address")
 _WHERE = ("in", "at", "on", "from")
+_AHEAD = ("next", "tomorrow", "this coming", "in ", "下", "明", "后")
+_PART_OF_THE_TIME = {"weekdays", *map(stem, words("summer winter weekend evening night part-time"))}
 
 
 def new_attribute(old: Clause, new: Clause) -> Verdict | None:
@@ -25,12 +28,17 @@ def new_attribute(old: Clause, new: Clause) -> Verdict | None:
     if not new.changed:
         if was != now or after.name == "title" or {before.value, after.value} == {"vegan", "vegetarian"}:
             return COEXISTS
-        # Of two places of different sizes, one may lie within the other.
-        apart = after.name != "home" or any(
-            kind(before.value) and kind(after.value) for kind in (is_city, is_region)
-        )
+        apart = after.name != "home" or _are_apart(before.value, after.value)
         return replaces_if(apart and before.certain and after.certain, reason)
-    sure = after.certain and (before.certain or before.name == "title")
+    if after.name == "title":
+        sure = after.certain or before.value.split()[-1] == after.value.split()[-1]
+    elif after.name == "home":
+        is_unknown = before.certain and not is_place(before.value)
+        sure = _are_apart(before.value, after.value) or (is_unknown and is_city(after.value))
+    else:
+        sure = before.certain and after.certain
+    # "I moved to Paris in 2010" stays true, and "I start at Globex next month" is not true yet.
+    sure = sure and not (old.past and old.values) and not _is_ahead(new)
     # A second home or job has its own times: "in the summer", "on weekends".
     return replaces_if(
         sure
@@ -40,7 +48,13 @@ def new_attribute(old: Clause, new: Clause) -> Verdict | None:
     )
 
 
-_PART_OF_THE_TIME = words("summer winter weekend evening night part-time weekdays")
+def _are_apart(one: str, other: str) -> bool:
+    """Of two places of different sizes, one may lie within the other."""
+    return any(kind(one) and kind(other) for kind in (is_city, is_region))
+
+
+def _is_ahead(clause: Clause) -> bool:
+    return any(token.kind == "when" and token.word.startswith(_AHEAD) for token in clause.rest)
 
 
 def _circumstances(clause: Clause, attribute: Attribute) -> set[str]:
@@ -110,7 +124,8 @@ def _new_complement(old: Clause, new: Clause) -> Verdict | None:
     if subject & _ONLY_ONE and max(len(old.head), len(new.head)) <= 5:
         return replaces_if(kind or rivals, "The value differs.")
     if subject & SINGULAR and kind:
-        return replaces_if(kind == "name" or new.changed, "The value differs.")
+        named = all(token.kind != "word" for token in old.head + new.head)
+        return replaces_if((kind == "name" and named) or new.changed, "The value differs.")
     if rivals or (new.changed and kind == "name" and len(old.subject) > 1):
         return replaces_if(new.changed, "The value differs.")
     return None

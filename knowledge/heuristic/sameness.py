@@ -1,12 +1,14 @@
 """Whether two facts say the same in other words."""
 
+from itertools import pairwise
+
 from knowledge.heuristic.attributes import attribute_of
 from knowledge.heuristic.statements import Clause, Statement
-from knowledge.heuristic.tokens import Token
+from knowledge.heuristic.tokens import VALUE_KINDS, Token
 from knowledge.heuristic.vocabulary import RELATIONS, words
 
 _SILENT = words("'s be in on at of as that ' \" - “ ”")
-_MEANINGFUL_MARKS = words("@maybe @past @brief")
+_MEANINGFUL_MARKS = words("@maybe @past @brief @new")
 
 
 def skeleton(statement: Statement) -> list[Token]:
@@ -15,12 +17,18 @@ def skeleton(statement: Statement) -> list[Token]:
     silent = _SILENT | (set() if has_origin else {"to"})
     if any(token.word in ("named", "name") for token in statement.tokens):
         silent |= {"have", "named", "name"}  # "I have a dog named Rex", "My dog's name is Rex"
-    moved_home = any(
+    if any(_is_post(clause) for clause in statement.clauses):
+        silent |= {"work"}
+    moved_home = _tells_of_home(statement)
+    kept = (token for token in statement.tokens if token.word not in silent)
+    return [Token("live") if moved_home and token.word == "move" else token for token in kept]
+
+
+def _tells_of_home(statement: Statement) -> bool:
+    return any(
         (found := attribute_of(clause)) and found.name == "home" and found.certain
         for clause in statement.clauses
     )
-    kept = (token for token in statement.tokens if token.word not in silent)
-    return [Token("live") if moved_home and token.word == "move" else token for token in kept]
 
 
 def says_the_same(one: Statement, other: Statement) -> bool:
@@ -30,6 +38,8 @@ def says_the_same(one: Statement, other: Statement) -> bool:
     if len(first) < 2 or sorted(token.word for token in first) != sorted(token.word for token in second):
         return False
     if one.marks & _MEANINGFUL_MARKS != other.marks & _MEANINGFUL_MARKS or _is_over(one) != _is_over(other):
+        return False
+    if _roles(one) != _roles(other) or (_prepositions_differ(one, other) and not _tells_of_home(one)):
         return False
     if [token.word for token in first] == [token.word for token in second]:
         return True
@@ -41,7 +51,32 @@ def says_the_same(one: Statement, other: Statement) -> bool:
 
 
 def _parts(clause: Clause) -> tuple[object, ...]:
+    if _is_post(clause):
+        return clause.who, "be", [token.word for token in (*clause.after("as"), Token("at"), *clause.head)]
     return clause.who, clause.verb, [token.word for token in clause.rest]
+
+
+def _is_post(clause: Clause) -> bool:
+    """To work at Acme as a nurse is to be a nurse at Acme."""
+    return clause.verb == "work" and bool(clause.after("at") and clause.after("as"))
+
+
+def _roles(statement: Statement) -> set[str]:
+    """ "I am a teacher in Leeds" is not "My teacher is in Leeds"."""
+    return {word for clause in statement.clauses if clause.verb == "be" for word in clause.about & RELATIONS}
+
+
+def _prepositions_differ(one: Statement, other: Statement) -> bool:
+    """To work in Paris is not to work on Paris. Before a time, any will do."""
+    first, second = (
+        {
+            token.word: "in" if before.word == "at" else before.word
+            for before, token in pairwise(statement.tokens)
+            if before.word in ("in", "at", "on", "to") and token.kind not in (*VALUE_KINDS, "when")
+        }
+        for statement in (one, other)
+    )
+    return any(first[word] != second[word] for word in first.keys() & second.keys())
 
 
 def _is_over(statement: Statement) -> bool:

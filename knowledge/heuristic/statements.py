@@ -36,7 +36,9 @@ class Clause:
     @cached_property
     def who(self) -> tuple[str, ...]:
         """The subject. A number in it tells which one is meant, and so is no value."""
-        said = tuple(token.word for token in self.subject if token.word != "'s" and token.kind != "when")
+        said = tuple(
+            token.word for token in self.subject if token.word not in ("'s", "can") and token.kind != "when"
+        )
         return tuple(word for word in said if word != "project") or said
 
     @cached_property
@@ -180,7 +182,7 @@ def _read_clause(part: list[Token], previous: Clause | None) -> Clause | None:
     after = after[1:] if after and after[0].word == "not" else after
     length = _subject_length(before, verb)
     subject, rest = before[:length], before[length:] + after
-    if previous and (not subject or subject[0].word in PRONOUNS):
+    if previous and previous.verb and (not subject or subject[0].word in PRONOUNS):
         subject = list(previous.subject)
     if verb.word == "be" and _is_inverted(subject, rest):
         subject, rest = rest, subject
@@ -200,8 +202,8 @@ def _read_clause(part: list[Token], previous: Clause | None) -> Clause | None:
         rest=tuple(rest),
         negated=negated,
         past=finite.form == "past" or "@past" in {token.word for token in part},
-        progressive=verb.form == "ing",
-        changed=any(token.word == "@now" for token in part),
+        progressive=verb.form == "ing" or (verb.word == "be" and bool(after) and after[0].form == "ing"),
+        changed=any(token.word in ("@now", "@new") for token in part),
     )
 
 
@@ -226,12 +228,15 @@ def _verb_position(tokens: list[Token]) -> int | None:
         )
         if token.kind == "word" and token.word in VERBS and not is_noun:
             return position
+        denied_of_self = position == 2 and (tokens[0].word, earlier) == ("self", "not")
         after_person = position and (earlier == "self" or tokens[position - 1].kind == "name")
         is_english = (
             token.kind == "word"
             and token.word.isascii()
             and token.word not in _NO_CONTENT | RELATIONS | SINGULAR
         )
+        if denied_of_self and is_english and not VERBS.intersection(later[:1]):
+            return position
         if (
             after_person
             and is_english

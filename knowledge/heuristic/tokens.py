@@ -28,12 +28,16 @@ class Token(NamedTuple):
 _FLAGS = re.IGNORECASE | re.ASCII
 _REWRITES = [
     (re.compile(pattern, _FLAGS), to)
-    for pattern, to in (phrases_english.CONTRACTIONS | phrases_chinese.REWRITES).items()
+    for pattern, to in (phrases_english.REWRITES | phrases_chinese.REWRITES).items()
 ]
 _ADDRESS = re.compile(
     r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+|https?://[!-~]*[\w/]"
     r"|(?<![\w.])\+?\d{1,4}(?:[- ]\d{2,4}){2,4}(?![\w:])|\b\d{3}-\d{4}\b",
     _FLAGS,
+)
+# In "Backups run at night", the capital makes no name.
+_PLURAL_SUBJECT = re.compile(
+    rf"^[A-Z][a-z]+s(?= (?:now )?(?:are|were|do|must|{'|'.join(sorted(vocabulary.VERBS))})\b)"
 )
 _WEEKDAY = re.compile(rf"\b{literals.WEEKDAY}s?\b|{literals.CHINESE_WEEKDAY}", _FLAGS)
 _NUMERALS = re.compile(
@@ -59,6 +63,8 @@ def stem(word: str) -> str:
         return word
     word = re.sub(r"(?<=\w\w)ie[sd]?$", "y", word)
     word = re.sub(r"(?<=[^su])s$", "", word)
+    if len(word) < 4:
+        return word
     bare = re.sub(r"(?:(?<!e)ed|ing)$", "", word)
     if bare != word and re.search("[aeiouy]", bare):
         return (
@@ -174,6 +180,7 @@ def _with_values_marked(text: str) -> str:
         return f"\0{chr(0xE000 + len(found) - 1)}"
 
     text = unicodedata.normalize("NFC", text.replace("’", "'").replace("\0", " "))
+    text = _PLURAL_SUBJECT.sub(lambda match: match[0].lower(), text)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     for pattern in RELATIVE:

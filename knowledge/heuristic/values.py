@@ -7,6 +7,7 @@ from knowledge.heuristic.verdicts import COEXISTS, Verdict, replaces_if
 from knowledge.heuristic.vocabulary import CUMULATIVE_VERBS, GENERIC, MEASURING_VERBS, RELATIONS, SINGULAR
 
 CHANGED = "The later one says that it was changed."
+_DOSES = ("mg", "mcg", "ml", "iu", "unit", "pill", "tablet")
 
 
 def new_value(old: Clause, new: Clause) -> Verdict | None:
@@ -52,9 +53,16 @@ def _has_one_value(clause: Clause, kind: str, value: str) -> bool:
     label = clause.rest[position - 1] if position else Token("in")
     if content([label]) and label.word.isalpha():
         # "Python 3.13" and "port 80" are values; "ticket 42" only says which ticket.
-        return clause.verb in MEASURING_VERBS | {"run"} and (label.kind == "name" or label.word in SINGULAR)
-    is_count = position + 1 < len(clause.rest)
-    return clause.verb in MEASURING_VERBS or (is_count and clause.verb in ("have", "take", "allow"))
+        is_value = label.kind == "name" or label.word in SINGULAR
+        # A server may listen on two ports, and a person use two versions.
+        may_have_two = clause.verb == "listen" or clause.who == ("self",)
+        return is_value and clause.verb in MEASURING_VERBS | {"run"} and not may_have_two
+    counted = clause.rest[position + 1 :]
+    if clause.verb == "have":  # "2 cats", and not "a 27 inch monitor" or "a 2015 Honda"
+        return len(counted) == 1 and counted[0].kind != "name" and len(value) < 4
+    if clause.verb == "take":
+        return bool(counted) and counted[0].word in _DOSES
+    return clause.verb in MEASURING_VERBS or (clause.verb == "allow" and bool(counted))
 
 
 def stated_change(old: Clause, new: Clause) -> Verdict | None:
@@ -71,7 +79,7 @@ def stated_change(old: Clause, new: Clause) -> Verdict | None:
     owned_object = len(new.rest) > 2 and new.rest[0].word == "self"
     changer = set() if owned_object else set(new.who)
     named = (changer | new.about) - {"self"} - GENERIC
-    topic = named - content(target) - content(new.after("from"))
+    topic = named - {"dose"} - content(target) - content(new.after("from"))
     subject = set(old.who) - {"self"}
     held = subject | old.about | {old.verb}
     if not target or not within(subject - GENERIC, named) or not within(topic, held):

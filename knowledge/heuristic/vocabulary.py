@@ -71,7 +71,7 @@ QUALITIES = words(
     "good great bad nice old young big small long short cheap expensive hard easy fast slow spicy sweet hot "
     "cold rare popular famous unusual common american british canadian chinese dutch english french german "
     "greek indian irish italian japanese korean mexican polish russian scottish spanish swedish thai "
-    "turkish australian brazilian"
+    "turkish australian brazilian portuguese vietnamese arabic danish norwegian"
 )
 
 PREPOSITIONS = words(
@@ -81,7 +81,7 @@ VERBS = words(
     "be have like prefer use run live work join move change start end finish leave drive take eat drink "
     "smoke play study speak know support allow listen cost weigh earn pay wake sleep allergic go-by report "
     "deploy host store require need want meet visit buy teach manage lead commute go wear read write ride "
-    "train attend open close expire die retire make get follow subscribe rent"
+    "train attend open close expire die retire make get follow subscribe rent promote depart"
 )
 # With these a second object is one more, never a replacement.
 CUMULATIVE_VERBS = words("have like speak know support allergic visit buy want need read play meet make get")
