@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from django.db.models import Count, Max, Q, Sum
+from django.db.models import Count, Max, Q, QuerySet, Sum
 
 from cmdmemory.causes.kinds import Cause, Kind
 from cmdmemory.fixes.finding import find_fix
@@ -11,6 +11,7 @@ from cmdmemory.models.keys import key_of
 from cmdmemory.runs.outcome import Outcome
 from cmdmemory.shell.naming import command_name, command_stem
 from config.options.file import current
+from config.store.prepared import Prepared, Slot
 
 # A success later than this, or after more commands than this, is not taken for the failure's fix.
 FIX_WINDOW = timedelta(hours=2)
@@ -18,6 +19,8 @@ MAX_RUNS_BETWEEN = 30
 MAX_OPEN_LESSONS = 10
 MAX_CONSIDERED = 40
 MAX_SPELLINGS = 20
+
+_TALLY = Prepared(lambda: Tally.objects.filter(key=Slot("key")))
 
 
 def stem_key(project_id: int, name: str) -> str:
@@ -53,20 +56,34 @@ def learn_from_failure(*, run: Run, name: str, cause: Cause) -> Lesson:
 
 
 def has_worked_since(project_id: int | None, names: list[str], moment: datetime) -> bool:
-    keys = [key_of(project_id, name) for name in names]
-    return Tally.objects.filter(key__in=keys, last_success_at__gt=moment).exists()
+    tallies = (find_tally(project_id, name) for name in names)
+    return any(tally and tally.last_success_at and tally.last_success_at > moment for tally in tallies)
+
+
+def find_tally(project_id: int | None, name: str) -> Tally | None:
+    return _TALLY.first(key=key_of(project_id, name))
+
+
+@Prepared
+def _open_lessons() -> QuerySet[Lesson]:
+    recent = Q(project_id=Slot("project"), last_failed_at__gte=Slot("since")) & ~Q(kind=Kind.CODE)
+    # A lesson with one failure has one spelling, and years leave many such under a stem like `pytest`.
+    same_stem = Q(stem_key=Slot("stem")) & (Q(command=Slot("name")) | Q(failure_count__gt=1))
+    lessons = Lesson.objects.filter(same_stem | recent, retired=False, last_failed_at__lte=Slot("until"))
+    return lessons.order_by("-last_failed_at")[:MAX_CONSIDERED]
 
 
 def learn_from_success(*, run: Run, name: str) -> None:
     """Retire the lessons of this very command, and see whether it fixed a recent failure."""
-    recent = Q(project_id=run.project_id, last_failed_at__gte=run.occurred_at - FIX_WINDOW) & ~Q(
-        kind=Kind.CODE
+    lessons = _open_lessons.all(
+        project=run.project_id,
+        stem=stem_key(run.project_id, name),
+        name=name,
+        since=run.occurred_at - FIX_WINDOW,
+        until=run.occurred_at,
     )
-    # A lesson with one failure has one spelling, and years leave many such under a stem like `pytest`.
-    same_stem = Q(stem_key=stem_key(run.project_id, name)) & (Q(command=name) | Q(failure_count__gt=1))
-    lessons = Lesson.objects.filter(same_stem | recent, retired=False, last_failed_at__lte=run.occurred_at)
     changed = []
-    for rank, lesson in enumerate(lessons.order_by("-last_failed_at")[:MAX_CONSIDERED]):
+    for rank, lesson in enumerate(lessons):
         works_again = name in lesson.spellings and lesson.kind != Kind.MANUAL
         learned = (works_again or rank < MAX_OPEN_LESSONS) and _learn_fix(lesson, run, name)
         if works_again or learned or (name == lesson.fix and not lesson.fix_is_step):

@@ -2,17 +2,18 @@
 
 from datetime import datetime
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from cmdmemory.causes.kinds import Kind
 from cmdmemory.lessons import wording
-from cmdmemory.lessons.learning import MAX_CONSIDERED, has_worked_since, stem_key
+from cmdmemory.lessons.learning import MAX_CONSIDERED, find_tally, has_worked_since, stem_key
 from cmdmemory.models import Conversation, Lesson, Project, Reminder, Tally
 from cmdmemory.models.keys import key_of
 from cmdmemory.rules.habits import lacks_rule
 from cmdmemory.runs.projects import lock_project
 from config.hooks.event import Reply
 from config.options.file import current
+from config.store.prepared import Prepared, Slot
 
 # These strike whatever the arguments are. The second group is believed to once two spellings have failed.
 _ALWAYS_GENERAL = {Kind.TOOL, Kind.SCRIPT}
@@ -66,12 +67,19 @@ def remind_after(
     return Reply(context=text, message=text)
 
 
+@Prepared
+def _lessons_of_stem() -> QuerySet[Lesson]:
+    lessons = Lesson.objects.filter(stem_key=Slot("stem"), retired=False).noteworthy(Slot("enough"))
+    return lessons.order_by("-last_failed_at")[:MAX_CONSIDERED]
+
+
 def _lesson_for(project: Project, name: str) -> Lesson | None:
-    lessons = Lesson.objects.filter(stem_key=stem_key(project.pk, name), retired=False)
-    for lesson in lessons.noteworthy().order_by("-last_failed_at")[:MAX_CONSIDERED]:
+    stem = stem_key(project.pk, name)
+    for lesson in _lessons_of_stem.all(stem=stem, enough=current().commands.lesson_failures):
         if _speaks(lesson) and _is_about(lesson, name) and not _is_dealt_with(lesson, name):
             # Once the command gets as far as the code, its older causes are past.
-            later = lessons.filter(kind=Kind.CODE, command=name, last_failed_at__gt=lesson.last_failed_at)
+            in_code = Lesson.objects.filter(stem_key=stem, retired=False, kind=Kind.CODE, command=name)
+            later = in_code.filter(last_failed_at__gt=lesson.last_failed_at)
             if lesson.kind == Kind.MANUAL or not later.exists():
                 return lesson
     return None
@@ -112,13 +120,14 @@ def _note(conversation: Conversation, lesson: Lesson, moment: str, now: datetime
 
 
 def _hint_at_habit(conversation: Conversation, project: Project, name: str) -> Reply | None:
-    for tally in Tally.objects.filter(key=key_of(project.pk, name)):
-        is_due = tally.could_have_rule and tally.success_count >= current().commands.habit_successes
-        if not is_due or tally.hinted:
-            return None
-        # Claimed even if a rule makes the hint needless, so that the rules are looked up only once.
-        if Tally.objects.filter(pk=tally.pk, hinted=False).update(hinted=True) and lacks_rule(project, name):
-            with wording.in_language(conversation):
-                text = wording.habit_hint(tally, project.path)
-            return Reply(context=text, message=text)
+    tally = find_tally(project.pk, name)
+    if tally is None or tally.hinted or not tally.could_have_rule:
+        return None
+    if tally.success_count < current().commands.habit_successes:
+        return None
+    # Claimed even if a rule makes the hint needless, so that the rules are looked up only once.
+    if Tally.objects.filter(pk=tally.pk, hinted=False).update(hinted=True) and lacks_rule(project, name):
+        with wording.in_language(conversation):
+            text = wording.habit_hint(tally, project.path)
+        return Reply(context=text, message=text)
     return None

@@ -6,16 +6,17 @@ from cmdmemory.causes.kinds import Kind
 from cmdmemory.lessons.advice import advise
 from cmdmemory.models.projects import Conversation, Project
 from config.options.file import current
+from config.store.prepared import Slot
 
 
 class LessonQuerySet(models.QuerySet["Lesson"]):
-    def learned(self) -> "LessonQuerySet":
+    def learned(self, enough: Slot | None = None) -> "LessonQuerySet":
         """A row is kept from the first failure on, but is no lesson until the failure repeats."""
-        enough = current().commands.lesson_failures
-        return self.filter(models.Q(failure_count__gte=enough) | models.Q(kind=Kind.MANUAL))
+        failures = enough or current().commands.lesson_failures
+        return self.filter(models.Q(failure_count__gte=failures) | models.Q(kind=Kind.MANUAL))
 
-    def noteworthy(self) -> "LessonQuerySet":
-        return self.learned().filter(muted=False).exclude(kind=Kind.CODE)
+    def noteworthy(self, enough: Slot | None = None) -> "LessonQuerySet":
+        return self.learned(enough).filter(muted=False).exclude(kind=Kind.CODE)
 
 
 class Lesson(models.Model):

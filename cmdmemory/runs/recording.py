@@ -2,8 +2,7 @@
 
 from datetime import datetime
 
-from django.db.models import F, Value
-from django.db.models.functions import Coalesce, Greatest
+from django.db import connection
 
 from cmdmemory.causes.signature import find_cause
 from cmdmemory.causes.volatile import plain_lines
@@ -15,10 +14,19 @@ from cmdmemory.risk.classify import classify
 from cmdmemory.rules.counting import count_success
 from cmdmemory.runs.outcome import Outcome, Result
 from cmdmemory.shell.naming import command_name
+from config.store.prepared import Prepared, Slot, insert
 
 FAILURE_EXCERPT = 2000
 OTHER_EXCERPT = 300
 LONGEST_ID = 100
+
+_RUN = Prepared(lambda: Run.objects.filter(conversation=Slot("conversation"), tool_use_id=Slot("call")))
+_COUNT_FAILURE = "UPDATE cmdmemory_tally SET failure_count = failure_count + 1 WHERE key = %(key)s"
+_COUNT_SUCCESS = """
+    UPDATE cmdmemory_tally SET success_count = success_count + 1,
+        last_success_at = CASE WHEN last_success_at > %(at)s THEN last_success_at ELSE %(at)s END
+    WHERE key = %(key)s
+"""
 
 
 def record_run(
@@ -48,7 +56,7 @@ def record_run(
 
 
 def find_run(conversation: Conversation, tool_use_id: str) -> Run | None:
-    return next(iter(Run.objects.filter(conversation=conversation, tool_use_id=_short_id(tool_use_id))), None)
+    return _RUN.first(conversation=conversation.pk, call=_short_id(tool_use_id))
 
 
 def settle_run(*, run: Run, result: Result) -> None:
@@ -61,7 +69,10 @@ def settle_run(*, run: Run, result: Result) -> None:
         cause = find_cause(name, result.output, run.project.path)
         run.lesson = learn_from_failure(run=run, name=name, cause=cause)
         refresh_global_lesson(run.lesson)
-    run.save()
+    if run.pk:
+        run.save()
+    else:
+        insert(run)
     if result.outcome is not Outcome.UNKNOWN:
         _count(run, name)
     if result.outcome is Outcome.SUCCESS:
@@ -72,17 +83,19 @@ def settle_run(*, run: Run, result: Result) -> None:
 
 def _count(run: Run, name: str) -> None:
     key, worked = key_of(run.project_id, name), run.outcome == Outcome.SUCCESS
-    counter = "success_count" if worked else "failure_count"
-    moment = Value(run.occurred_at)
-    stamp = {"last_success_at": Greatest(Coalesce("last_success_at", moment), moment)} if worked else {}
-    if not Tally.objects.filter(key=key).update(**{counter: F(counter) + 1}, **stamp):
+    moment = connection.ops.adapt_datetimefield_value(run.occurred_at)
+    with connection.cursor() as cursor:
+        cursor.execute(_COUNT_SUCCESS if worked else _COUNT_FAILURE, {"key": key, "at": moment})
+        is_first = not cursor.rowcount
+    if is_first:
         Tally.objects.create(
             key=key,
             project=run.project,
             command=name,
             could_have_rule=bool(classify(name, run.project.path).permissions),
             last_success_at=run.occurred_at if worked else None,
-            **{counter: 1},
+            success_count=int(worked),
+            failure_count=int(not worked),
         )
 
 

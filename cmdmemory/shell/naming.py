@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import PurePosixPath
 
 from cmdmemory.shell.parse import Step, parse
 
@@ -70,7 +69,7 @@ def without_launcher(argv: Sequence[str]) -> list[str]:
 
 
 def program(argv: Sequence[str]) -> str:
-    return PurePosixPath(argv[0]).name if argv else ""
+    return argv[0].rstrip("/").rpartition("/")[2] if argv else ""
 
 
 def main_step(name: str) -> Step | None:

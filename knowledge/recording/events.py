@@ -9,6 +9,7 @@ from django.utils import timezone
 from config.access.grants import Grant
 from config.options.file import current
 from config.privacy.redaction import scrub, scrub_json, storable
+from config.store.prepared import insert
 from knowledge.models import Event
 from knowledge.operations import wire
 from knowledge.operations.caller import Caller
@@ -75,7 +76,7 @@ def append_event(
     event = Event(session=session, sequence=session.last_sequence, occurred_at=occurred_at, **redacted)
     # Facts drawn from a limited token's words could land outside its limits, and replace what it cannot see.
     event.awaits_extraction = not is_limited(grant) and worth_extracting(event)
-    event.save(force_insert=True)
+    insert(event)
     return event
 
 
