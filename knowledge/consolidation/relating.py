@@ -73,9 +73,11 @@ def apply_verdicts(fact: Fact, verdicts: Verdicts) -> int:
         _insert_into_history(fact, successor, verdicts[successor].reason)
         return len(rivals) - len(later) + 1
     doubts = [other for other, verdict in verdicts.items() if verdict.relation == Relation.CONFLICT]
+    conflicts = []
     for other in doubts[:MOST_CONFLICTS]:
         older, newer = sorted((other, fact), key=lambda one: (one.occurred_at, one.pk))
-        Conflict.objects.get_or_create(older=older, newer=newer, defaults={"reason": verdicts[other].reason})
+        conflicts.append(Conflict(older=older, newer=newer, reason=verdicts[other].reason))
+    Conflict.objects.bulk_create(conflicts, ignore_conflicts=True)
     return len(rivals)
 
 

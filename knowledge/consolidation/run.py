@@ -24,7 +24,7 @@ from knowledge.providers.model import Model, is_worth_retrying
 
 logger = logging.getLogger(__name__)
 
-BATCH = 200
+BATCH = 50  # on SQLite, hooks wait while one is filed
 POLL_SECONDS = 0.1
 
 

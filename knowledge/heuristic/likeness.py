@@ -31,7 +31,8 @@ def are_rivals(one: tuple[Token, ...], other: tuple[Token, ...]) -> bool:
 
 
 def _holds(kind: frozenset[str], said: set[str]) -> set[str]:
-    return {word for word in kind if within([word], said)}
+    runs = [run for run in said if not run.isascii()]
+    return (said & kind) | {word for word in kind if within([word], runs)} if runs else said & kind
 
 
 def class_of(phrase: tuple[Token, ...]) -> str:
