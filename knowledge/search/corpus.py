@@ -9,7 +9,7 @@ from operator import or_
 from typing import Any
 
 import numpy as np
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.fields.json import KT
 from django.db.models.functions import Length, Substr
 
@@ -38,7 +38,7 @@ class Corpus(ABC):
         self.scope = self.records if narrow else None
 
     def size(self) -> int:
-        return self.scope.count() if self.scope is not None else self.engine.count_records()
+        return self.engine.count_within(self.scope) if self.scope is not None else self.engine.count_records()
 
     def allowed(self, ids: Iterable[int]) -> set[int]:
         return {pk for (pk,) in self.engine.pick(self.records.values_list("id"), ids)}
@@ -69,9 +69,9 @@ class Facts(Corpus):
     date_field = "valid_from"
 
     def most_important(self, limit: int) -> Ids:
-        facts = (Fact.objects if self.scope is None else self.scope).filter(
-            importance__gte=AGELESS_IMPORTANCE
-        )
+        facts = Fact.objects.filter(importance__gte=AGELESS_IMPORTANCE)
+        if self.scope is not None:  # as a subquery, so that the index on importance leads
+            facts = facts.filter(Exists(self.scope.filter(pk=OuterRef("pk"))))
         return self.engine.column(facts.order_by("-importance").values_list("id")[:limit], "id")
 
     def sizes(self, ids: Iterable[int]) -> list[tuple[Any, ...]]:

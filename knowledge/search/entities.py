@@ -1,10 +1,10 @@
 """What is known about one entity and those around it, cut to a size that fits a context window."""
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q
 
 from config.access.grants import Grant
 from knowledge import visibility
-from knowledge.models import Entity, Fact
+from knowledge.models import Entity
 from knowledge.search import graph
 from knowledge.shapes import Shape, entity_shape, fact_shape
 from knowledge.text import name_key
@@ -36,14 +36,15 @@ def describe(grant: Grant, entity: Entity) -> Shape:
     return entity_shape(entity) | {"aliases": list(aliases.values_list("name", flat=True)[:MAX_ALIASES])}
 
 
-def facts_about(grant: Grant, entity: Entity) -> QuerySet[Fact]:
-    return visibility.active_facts(grant).filter(mentions__entity=entity)
+def count_facts(grant: Grant, entity: Entity) -> int:
+    # With a join, SQLite would walk every active fact.
+    return entity.mentions.filter(Exists(visibility.active_facts(grant).filter(pk=OuterRef("fact")))).count()
 
 
 def leading_facts(grant: Grant, entity: Entity, *only: Q, limit: int = MAX_FACTS) -> list[Shape]:
     """The most important, and the newest among equals."""
-    facts = facts_about(grant, entity).filter(*only).order_by("-importance", "-valid_from", "-pk")
-    return [fact_shape(fact, grant) for fact in facts[:limit]]
+    facts = visibility.active_facts(grant).filter(*only, mentions__entity=entity)
+    return [fact_shape(fact, grant) for fact in facts.order_by("-importance", "-valid_from", "-pk")[:limit]]
 
 
 def relationships_of(grant: Grant, entity: Entity) -> list[Shape]:

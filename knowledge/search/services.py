@@ -76,7 +76,7 @@ def get_entity(grant: Grant, *, name: str, type: str | None = None) -> Shape:
         "found": entity is not None,
         "entity": entities.describe(grant, entity) if entity else None,
         "facts": entities.leading_facts(grant, entity) if entity else [],
-        "total_facts": entities.facts_about(grant, entity).count() if entity else 0,
+        "total_facts": entities.count_facts(grant, entity) if entity else 0,
         "relationships": entities.relationships_of(grant, entity) if entity else [],
     }
 

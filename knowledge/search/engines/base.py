@@ -35,14 +35,6 @@ def run_many(sql: str, rows: Iterable[Sequence[Any]]) -> None:
         cursor.executemany(sql, list(rows))
 
 
-def within_sql(scope: QuerySet[Any] | None, column: str) -> tuple[str, tuple[Any, ...]]:
-    """A condition that `column` is the id of a record in `scope`, if there is one."""
-    if scope is None:
-        return "TRUE", ()
-    sql, parameters = scope.values_list("id").query.sql_with_params()
-    return f"EXISTS (SELECT 1 FROM ({sql}) AS scope WHERE scope.id = {column})", parameters
-
-
 class Engine(ABC):
     terms_key: str  # the column of the terms table that holds a record's id
     row_lock: str
@@ -81,8 +73,11 @@ class Engine(ABC):
         """None records that the model has nothing to say about a record."""
 
     @abstractmethod
+    def count_within(self, scope: QuerySet[Any]) -> int: ...
+
+    @abstractmethod
     def matching(self, groups: Sequence[Sequence[str]], scope: QuerySet[Any] | None, limit: int) -> Ids:
-        """The records that hold a term of each group."""
+        """The newest records that hold a term of each group."""
 
     @abstractmethod
     def nearest(self, model: str, vector: Vectors, scope: QuerySet[Any] | None, limit: int) -> list[int]:

@@ -15,7 +15,7 @@ from knowledge.search.arrays import Ids, Vectors, largest
 from knowledge.search.engines.base import run
 
 # The matrix grows a block at a time, so it is never copied, and a block as floats fits the CPU's cache.
-BLOCK_ROWS = 1024
+BLOCK_ROWS = 256
 
 
 def pack(vector: Vectors) -> bytes:
@@ -59,7 +59,9 @@ class Matrix:
             ids, scales, blocks = self._ids, self._scales, list(self._blocks)
         if not blocks:
             return []
-        cosines = np.concatenate([block.astype(np.float32) @ vector for block in blocks])[: len(ids)] * scales
+        # Not `@`, for which BLAS would wake a thread on every core and leave them spinning.
+        products = [np.vecdot(block.astype(np.float32), vector) for block in blocks]
+        cosines = np.concatenate(products)[: len(ids)] * scales
         if allowed is not None:
             wanted = np.isin(ids, allowed)
             ids, cosines = ids[wanted], cosines[wanted]

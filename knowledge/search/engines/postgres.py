@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
 from knowledge.search.arrays import Ids, Vectors
-from knowledge.search.engines.base import Engine, run, run_many, within_sql
+from knowledge.search.engines.base import Engine, run, run_many
 
 MAX_INDEXED_DIMENSIONS = 4000  # HNSW's limit; longer vectors are scanned
 
@@ -97,14 +97,17 @@ class PostgresEngine(Engine):
             ),
         )
 
+    def count_within(self, scope: QuerySet[Any]) -> int:
+        return scope.count()
+
     def matching(self, groups: Sequence[Sequence[str]], scope: QuerySet[Any] | None, limit: int) -> Ids:
         query = " & ".join("(" + " | ".join(f"'{term}'" for term in group) + ")" for group in groups)
-        within, parameters = within_sql(scope, f"{self.terms}.id")
-        found = f"SELECT id FROM {self.terms} WHERE terms @@ %s::tsquery AND {within} LIMIT %s"
-        return self._ids(found, "id", query, *parameters, limit)
+        within, parameters = _within(scope, f"{self.terms}.id")
+        found = f"SELECT id FROM {self.terms} WHERE terms @@ %s::tsquery AND {within}"
+        return self._ids(f"{found} ORDER BY id DESC LIMIT %s", "id", query, *parameters, limit)
 
     def nearest(self, model: str, vector: Vectors, scope: QuerySet[Any] | None, limit: int) -> list[int]:
-        within, parameters = within_sql(scope, f"{self.vectors}.id")
+        within, parameters = _within(scope, f"{self.vectors}.id")
         with transaction.atomic():
             # An iterative scan keeps going until enough rows have passed the filter.
             run(
@@ -130,6 +133,14 @@ class PostgresEngine(Engine):
     def purge(self) -> None:
         # The planner's statistics list common terms. Dead rows are left to autovacuum, like the records' own.
         run(f"ANALYZE {self.terms}")
+
+
+def _within(scope: QuerySet[Any] | None, column: str) -> tuple[str, tuple[Any, ...]]:
+    """A condition that `column` is the id of a record in `scope`, if there is one."""
+    if scope is None:
+        return "TRUE", ()
+    sql, parameters = scope.values_list("id").query.sql_with_params()
+    return f"EXISTS (SELECT 1 FROM ({sql}) AS scope WHERE scope.id = {column})", parameters
 
 
 def _exists(name: str) -> bool:

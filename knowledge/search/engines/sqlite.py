@@ -4,18 +4,22 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
 from knowledge.search.arrays import Ids, Vectors
-from knowledge.search.engines.base import Engine, run, run_many, within_sql
+from knowledge.search.engines.base import Engine, run, run_many
 from knowledge.search.engines.matrix import matrix_of, pack
+
+NO_LIMIT = -1
 
 
 class SqliteEngine(Engine):
     terms_key = "rowid"
     row_lock = ""
     id_list = "group_concat({})"
+    _scope: tuple[QuerySet[Any], Ids] | None = None
 
     def is_installed(self) -> bool:
         names = [self.terms, self.vectors, self.backlog, *self._triggers()]
@@ -71,15 +75,26 @@ class SqliteEngine(Engine):
         )
         run_many(f"INSERT OR REPLACE INTO {self.vectors} (id, model, vector) VALUES (%s, %s, %s)", rows)
 
+    def count_within(self, scope: QuerySet[Any]) -> int:
+        return len(self._ids_within(scope))
+
     def matching(self, groups: Sequence[Sequence[str]], scope: QuerySet[Any] | None, limit: int) -> Ids:
         query = " AND ".join("(" + " OR ".join(f'"{term}"' for term in group) + ")" for group in groups)
-        within, parameters = within_sql(scope, f"{self.terms}.rowid")
-        found = f"SELECT rowid AS id FROM {self.terms} WHERE {self.terms} MATCH %s AND {within}"
-        return self._ids(f"{found} ORDER BY rowid DESC LIMIT %s", "id", query, *parameters, limit)
+        sql = f"SELECT rowid AS id FROM {self.terms} WHERE {self.terms} MATCH %s ORDER BY rowid DESC LIMIT %s"
+        if scope is None:
+            return self._ids(sql, "id", query, limit)
+        found = self._ids(sql, "id", query, NO_LIMIT)
+        return np.sort(found[np.isin(found, self._ids_within(scope))])[-limit:]
 
     def nearest(self, model: str, vector: Vectors, scope: QuerySet[Any] | None, limit: int) -> list[int]:
-        allowed = None if scope is None else self.column(scope.values_list("id"), "id")
+        allowed = None if scope is None else self._ids_within(scope)
         return matrix_of(self.vectors).nearest(model, vector, allowed, limit)
+
+    def _ids_within(self, scope: QuerySet[Any]) -> Ids:
+        """Read once for a whole search, which costs far less than looking up each match's record."""
+        if self._scope is None or self._scope[0] is not scope:
+            self._scope = scope, self.column(scope.values_list("id"), "id")
+        return self._scope[1]
 
     def vectors_of(self, model: str, ids: Sequence[int], dimensions: int) -> Vectors:
         return matrix_of(self.vectors).rows(model, ids, dimensions)

@@ -13,13 +13,11 @@ from knowledge.search.text.terms import capitalised_terms, index_terms
 
 FACT_WEIGHTS = {
     "meaning": 7.0,
-    "keywords": 2.0,
+    "keywords": 1.0,
     "fusion": 0.5,
     "entities": 1.0,
     "subject": 1.5,
     "date": 5.0,
-    "time": 1.0,
-    "neighbours": 1.0,
     "conversation": 4.0,
     "domain": 1.5,
     "importance": 1.0,
@@ -27,7 +25,7 @@ FACT_WEIGHTS = {
 }
 EVENT_WEIGHTS = {
     "meaning": 4.0,
-    "keywords": 2.0,
+    "keywords": 1.0,
     "fusion": 0.5,
     "subject": 2.5,
     "date": 5.0,
@@ -35,7 +33,6 @@ EVENT_WEIGHTS = {
     "neighbours": 2.5,
     "conversation": 4.5,
     "reply": 2.0,
-    "detail": 3.0,
     "recency": 0.3,
 }
 
@@ -43,7 +40,6 @@ EVENT_WEIGHTS = {
 GOOD_SIMILARITY = 0.55
 # How fast a date stops counting for what was said before it, and after it.
 DAYS_BEFORE, DAYS_AFTER = 2, 7
-DETAILED_LENGTH = 300
 _ASKS = re.compile("[?？]")
 
 
@@ -65,7 +61,6 @@ def measure(evidence: Evidence, meaning_per_keyword: float) -> dict[str, Scores]
         "neighbours": _with_neighbours(evidence),
         "conversation": _best_of_sitting(evidence, match),
         "reply": after_a_question(evidence, match),
-        "detail": np.log1p(lengths.clip(max=DETAILED_LENGTH)) / np.log1p(DETAILED_LENGTH),
         "domain": np.array([bool(question.domain) and r.domain == question.domain for r in records], float),
         "importance": np.array([record.importance for record in records]),
         "recency": evidence.freshness,
