@@ -16,6 +16,8 @@ RELATED, CERTAIN = 0.15, 0.85
 UNSEEN_RECORDS = 50
 # A pair of characters that no record holds is usually the seam between two words.
 UNKNOWN_PAIR = 0.2
+# What meaning is worth in a record without the number asked about: invoice 17 is not invoice 18.
+OTHER_NUMBER = 0.3
 
 
 def is_supported(evidence: Evidence, *, replies: bool) -> Flags:
@@ -31,6 +33,7 @@ def confidences(evidence: Evidence) -> Scores:
     shares = term_shares(evidence.postings)
     by_words = (evidence.held @ shares) ** 1.5
     by_meaning = ((np.nan_to_num(evidence.similarity) - RELATED) / (CERTAIN - RELATED)).clip(0, 1)
+    by_meaning[~evidence.held[:, evidence.numbers].all(axis=1)] *= OTHER_NUMBER
     familiarity = 0.7 + 0.3 * (evidence.postings.known @ shares)
     return np.asarray((1 - (1 - by_words) * (1 - by_meaning)) * familiarity).clip(0, 1)
 

@@ -1,5 +1,6 @@
 """Everything that one search found out about its shortlist."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from knowledge.search.ranking.records import REACH, Question, Record
 
 # A pause longer than this starts a new sitting.
 PAUSE_SECONDS = 3600
+_DIGIT = re.compile("[0-9]")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,12 @@ class Evidence:
     def held(self) -> Flags:
         """A column for each of the question's terms."""
         return self.postings.held_by(np.array([record.id for record in self.records], dtype=np.int64))
+
+    @cached_property
+    def numbers(self) -> Flags:
+        """Which of the question's terms are numbers or codes, as in "room 204". Those of a date are not."""
+        coded = [len(term) > 1 and bool(_DIGIT.search(term)) for term in self.question.terms]
+        return np.array(coded, dtype=bool) & (not self.question.periods)
 
     @cached_property
     def sittings(self) -> Ids:

@@ -45,8 +45,8 @@ class Postings:
         return [term for term, count in zip(self.terms, self.counts, strict=True) if count >= least]
 
     def share(self, held: Flags) -> Scores:
-        """How much of the question, by weight, each row of `held` covers."""
-        return held @ self.weights / max(self.weights.sum(), 1e-9)
+        """How much each row of `held` covers, by weight, of the terms that any record holds."""
+        return np.asarray(held @ self.weights / max(self.weights @ self.known, 1e-9))
 
     def best(self, count: int, among: Ids | None = None) -> dict[int, float]:
         """The records with the most weight, the newest among equals."""

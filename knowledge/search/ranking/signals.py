@@ -14,6 +14,7 @@ from knowledge.search.text.terms import capitalised_terms, index_terms
 FACT_WEIGHTS = {
     "meaning": 7.0,
     "keywords": 1.0,
+    "exact": 4.0,
     "fusion": 0.5,
     "entities": 1.0,
     "subject": 1.5,
@@ -26,6 +27,7 @@ FACT_WEIGHTS = {
 EVENT_WEIGHTS = {
     "meaning": 4.0,
     "keywords": 1.0,
+    "exact": 4.0,
     "fusion": 0.5,
     "subject": 2.5,
     "date": 5.0,
@@ -53,6 +55,7 @@ def measure(evidence: Evidence, meaning_per_keyword: float) -> dict[str, Scores]
     return {
         "meaning": meaning,
         "keywords": keywords + stand_in * meaning_per_keyword,
+        "exact": _exact(evidence),
         "fusion": _scaled(evidence.fusion),
         "entities": evidence.entities,
         "subject": _about_whom_asked(evidence),
@@ -84,6 +87,12 @@ def after_a_question(evidence: Evidence, values: Scores) -> Scores:
     return np.append(values * asks, 0)[evidence.neighbours[-1]]
 
 
+def _exact(evidence: Evidence) -> Scores:
+    """For records with all the question's numbers, or else all its words. Vectors confuse lookalikes."""
+    needed = evidence.held[:, evidence.numbers] if evidence.numbers.any() else evidence.held
+    return np.asarray(needed.all(axis=1) * evidence.postings.share(evidence.held))
+
+
 def _about_whom_asked(evidence: Evidence) -> Scores:
     """Whether the speaker, or else the first name in the record, is someone whom the question names."""
     names = {*capitalised_terms(evidence.question.text), *evidence.postings.ubiquitous}
@@ -101,7 +110,7 @@ def _with_neighbours(evidence: Evidence) -> Scores:
     """The share of the question's words that a record and those around it hold between them."""
     padded = np.vstack([evidence.held, np.zeros_like(evidence.held[:1])])
     held = np.any([evidence.held, *(padded[rows] for rows in evidence.neighbours.values())], axis=0)
-    return held @ evidence.postings.weights / max(evidence.postings.weights @ evidence.postings.known, 1e-9)
+    return evidence.postings.share(held)
 
 
 def _best_of_sitting(evidence: Evidence, match: Scores) -> Scores:

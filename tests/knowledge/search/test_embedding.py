@@ -47,6 +47,15 @@ def test_something_never_mentioned_gets_no_confidence(real_model, question):
 
 
 @pytest.mark.model
+@pytest.mark.parametrize("name", ["INV-20917", "eu-west-17", "retry_limit_17"])
+def test_an_exact_name_beats_its_lookalikes(real_model, name):
+    fact(f"Dana said last spring that {name} was the reason for the long delay", said="2020-01-01")
+    facts(f"{name[:-2]}{number} is done" for number in range(18, 48))
+    assert name in found(name)[0] and name in found(f"Is {name} finished?")[0]
+    assert search_knowledge(OWNER, query=f"{name[:-2]}99")["result_confidence"] < LOW_CONFIDENCE
+
+
+@pytest.mark.model
 def test_an_english_model_has_no_say_on_chinese(real_model):
     facts(LIFE)
     assert not load_model().is_multilingual

@@ -77,6 +77,14 @@ def test_words_too_common_to_list_still_count(monkeypatch):
     assert found("red kite")[0] == "red kite"
 
 
+def test_the_newest_records_of_a_common_word_are_listed(monkeypatch):
+    monkeypatch.setattr(sources, "COMMON", 5)
+    for number in range(9):
+        fact(f"kite {number}")
+        found("kite")
+    assert found("kite")[0] == "kite 8"
+
+
 def test_a_word_at_the_end_of_the_longest_event_is_found():
     filler = " ".join(f"w{number}" for number in range(EVENT_LENGTH // 8))
     event(f"{filler} zebra", role="tool", event_type="tool_result")

@@ -4,6 +4,8 @@ from config.access.grants import OWNER
 from knowledge.search.ranking.confidence import LOW_CONFIDENCE
 from knowledge.search.ranking.fusion import fuse
 from knowledge.search.services import relevant_facts, search_knowledge
+from knowledge.search.text import chinese
+from knowledge.search.text.terms import index_terms
 from tests.knowledge.search.rows import capture, day, event, fact, facts, found, found_events
 
 pytestmark = pytest.mark.django_db
@@ -31,10 +33,11 @@ def test_the_newer_of_two_like_facts_leads_unless_decay_is_off(set_options):
     assert found("gate code")[0] == "The gate code is 2222"
 
 
-def test_an_old_allergy_is_not_buried_by_recent_chatter():
+@pytest.mark.parametrize("project", [None, "market"])
+def test_an_old_allergy_is_not_buried_by_recent_chatter(project):
     fact("I am severely allergic to peanuts", said="2011-01-01", importance=0.9)
     facts(f"Bought peanuts at stall {number}" for number in range(1000))
-    assert "I am severely allergic to peanuts" in found("peanuts", limit=5)
+    assert "I am severely allergic to peanuts" in found("peanuts", limit=5, project=project)
 
 
 def test_a_passing_word_for_today_does_not_bury_the_answer():
@@ -110,6 +113,11 @@ def test_a_reply_is_found_by_the_question_before_it():
 def test_a_related_chinese_word_finds_the_fact():
     facts(["我妻子是护士", "我家有一台冰箱"])
     assert found("我老婆是做什么的？") == ["我妻子是护士"]
+
+
+def test_every_related_word_is_one_that_the_index_can_hold():
+    words = {word for group in chinese._GROUPS.values() for word in group}
+    assert [word for word in words if word not in index_terms(word)] == []
 
 
 def test_an_explanation_adds_up_to_the_score():
