@@ -1,4 +1,4 @@
-"""Time and queries of every admin list with 100,000 rows in each growing table, beside the same list with 100.
+"""Time and queries of every admin list at 100,000 rows in each growing table, beside the same at 100.
 
 python -m benchmarks.admin_lists [--rows 100000] [--postgres]
 """
@@ -20,7 +20,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
-from benchmarks.harness import verdict
+from benchmarks.harness import WORDS, verdict
 
 TARGET_MS = 1000
 BASELINE_ROWS = 100
@@ -37,20 +37,6 @@ MANY = {
     "cmdmemory": "Conversation Lesson Rule NeverAllow Run",
     "nudges": "Attempt Delivery",
 }
-WORDS = [
-    "bees",
-    "honey",
-    "Lisbon",
-    "release",
-    "deadline",
-    "python",
-    "error",
-    "北京",
-    "the",
-    "with",
-    "Ada",
-    "tea",
-]
 # Values that repeat, and those that a constraint or a list's default filter depends on.
 CHOICES: dict[str, list[Any]] = {
     "knowledge.Fact.status": ["active"] * 9 + ["superseded"],

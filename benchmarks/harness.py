@@ -14,6 +14,8 @@ from typing import Any
 from tests.support.familiar import Familiar
 from tests.support.tools import HOOK_PAYLOADS
 
+WORDS = ["the", "with", "Ada", "tea", "bees", "Lisbon", "release", "python", "error", "北京", "café", "🙂"]
+
 
 @contextmanager
 def installation(database_url: str | None = None) -> Iterator[Familiar]:

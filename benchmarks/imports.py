@@ -14,31 +14,10 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import installation, verdict
+from benchmarks.harness import WORDS, installation, verdict
 from tests.support.familiar import Familiar
 
 TARGET_MB = 400
-WORDS = [
-    "the",
-    "of",
-    "and",
-    "to",
-    "bees",
-    "honey",
-    "Lisbon",
-    "release",
-    "deadline",
-    "python",
-    "error",
-    "北京",
-    "火锅",
-    "café",
-    "🙂",
-    "with",
-    "is",
-    "that",
-    "for",
-]
 
 
 def conversation(number: int, chance: random.Random) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The three jobs, from real input to real output. test_packaging runs these against each kind of installation."""
+"""The three jobs, from real input to real output. test_packaging runs these on each installation."""
 
 import json
 

@@ -11,37 +11,29 @@ from django_q.models import Failure, OrmQ, Schedule, Success
 
 from config.models import Token
 from config.privacy.redaction import scrub
+from config.site.look_only import LookOnly
 from config.site.tokens import TokenAdmin
 
 
-class LookOnly(admin.ModelAdmin):
+class SystemPage(LookOnly):
     """Reached from Settings. A schedule that could be edited would run any Python function."""
 
     in_menu = False
 
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
 
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-
-class Schedules(LookOnly, ScheduleAdmin):
+class Schedules(SystemPage, ScheduleAdmin):
     list_display = fields = ("func", "minutes", "next_run")
     list_display_links = None
     list_filter = search_fields = readonly_fields = ()
 
 
-class FinishedJobs(LookOnly, TaskAdmin):
+class FinishedJobs(SystemPage, TaskAdmin):
     list_display = fields = ("func", "started", "stopped")
     list_filter = ()
     actions = None
 
 
-class FailedJobs(LookOnly, FailAdmin):
+class FailedJobs(SystemPage, FailAdmin):
     """Keeps django-q2's action that runs a job again."""
 
     list_display = ("func", "stopped", "summary")
@@ -60,12 +52,12 @@ class FailedJobs(LookOnly, FailAdmin):
         return self.error(job).partition(" : Traceback")[0][:200]
 
 
-class WaitingJobs(LookOnly, QueueAdmin):
+class WaitingJobs(SystemPage, QueueAdmin):
     list_display = fields = readonly_fields = ("func", "lock")
     list_filter = ()
 
 
-class Accounts(LookOnly):
+class Accounts(SystemPage):
     """`createsuperuser` makes one. Here it can be seen, and removed."""
 
     list_display = fields = ("username", "last_login", "date_joined")

@@ -13,28 +13,16 @@ from django.urls import URLPattern, path
 from django.utils.text import capfirst
 
 from config.errors import FamiliarError
+from config.site.look_only import LookOnly
 
 
-class ListAdmin(admin.ModelAdmin):
-    """Django's list, without its forms: none of them may rewrite history."""
+class ListAdmin(LookOnly):
+    """A list with pages of its own: a stock form would rewrite history."""
 
     introduction: Any = ""
     when_empty: Any = ""
     change_list_template = "knowledge/list.html"
-    list_per_page = 50
     ordering = ("-pk",)
-    # Each would count the whole table again.
-    show_full_result_count = False
-    show_facets = admin.ShowFacets.NEVER
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
 
     def pages(self) -> dict[str, tuple[str, Any]]:
         """Route and view by name. A row links to the page named "change"."""

@@ -19,7 +19,7 @@ from knowledge.transfer.sources import Source
 def statement(
     source: Source, position: str, content: str, said: datetime | None = None, **more: Any
 ) -> Record:
-    """A capture for consolidation to sort. It is known again by its text and date, whichever file holds it."""
+    """A capture to consolidate. It is known again by its text and date, whichever file holds it."""
     content = scrub(content).strip()
     uid = derived_id("statement", content_hash(content), str(said))
     values = {"id": uid, "content": content, "occurred_at": said or source.modified}

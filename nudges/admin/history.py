@@ -1,15 +1,14 @@
-from typing import Any
-
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 
+from config.site.look_only import LookOnly
 from nudges.models import Attempt
 
 
-class AttemptAdmin(admin.ModelAdmin):
+class AttemptAdmin(LookOnly):
     """History is read, never edited."""
 
     change_form_template = "nudges/attempt.html"
@@ -17,9 +16,6 @@ class AttemptAdmin(admin.ModelAdmin):
     when_empty = _("Each nudge will appear here, with its reply and where it was pushed.")
     list_display = ("started_at", "summary", "pushes")
     list_filter = ("outcome", "nudge")
-    list_per_page = 50
-    show_full_result_count = False
-    show_facets = admin.ShowFacets.NEVER
     sortable_by = ()
     fields = ("nudge",)
 
@@ -33,12 +29,3 @@ class AttemptAdmin(admin.ModelAdmin):
     @admin.display(description=_("deliveries"))
     def pushes(self, attempt: Attempt) -> str:
         return ", ".join(f"{push}: {push.get_state_display()}" for push in attempt.deliveries.all())
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False

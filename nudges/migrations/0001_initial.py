@@ -3,10 +3,11 @@
 import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
+from django.db import migrations, models
+
 import nudges.addresses
 import nudges.models.nudge
 import nudges.zones
-from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
