@@ -70,8 +70,8 @@ def make_facts(count: int) -> list[str]:
     ]
 
 
-def measure(env: dict[str, str], size: int) -> float:
-    """Milliseconds per fact. It runs in a process of its own, so that no size finds another's caches."""
+def measure(env: dict[str, str], size: int) -> tuple[float, float]:
+    """Seconds per fact, by the clock and of CPU. It gets a new process, so that no size finds warm caches."""
     os.environ.clear()
     os.environ.update(env, DJANGO_SETTINGS_MODULE="config.settings")
     django.setup()
@@ -96,7 +96,7 @@ def measure(env: dict[str, str], size: int) -> float:
         f"{Conflict.objects.count():,} conflicts, {run.entities_created:,} entities",
         flush=True,
     )
-    return wall / size * 1000
+    return wall / size, processor / size
 
 
 def main() -> None:
@@ -112,8 +112,9 @@ def main() -> None:
         ):
             familiar.run("init")
             costs.append(pool.submit(measure, familiar.env, size).result())
-    ratio = costs[-1] / costs[0]
-    print(f"Per fact, the largest costs {ratio:.2f}x the smallest; {verdict(ratio <= 1.5, 'at most 1.5x')}")
+    for name, small, large in zip(("time", "CPU"), costs[0], costs[-1], strict=True):
+        ratio = large / small
+        print(f"Per fact, the largest takes {ratio:.2f}x the {name}; {verdict(ratio <= 1.5, 'at most 1.5x')}")
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def consolidate_pairs(familiar: Familiar, pairs: list[Pair]) -> list[str]:
 
 def use_provider(familiar: Familiar, options: argparse.Namespace) -> None:
     given = {"base_url": options.base_url, "model": options.model}
-    intelligence = {"max_calls_per_day": 10_000}
+    intelligence: dict[str, object] = {"max_calls_per_day": 10_000}
     if options.provider != "heuristic":
         intelligence |= {options.provider: {key: value for key, value in given.items() if value}}
         # The provider needs the person's login; the store stays the temporary one.

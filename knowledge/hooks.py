@@ -42,6 +42,8 @@ def handle_hook(event: HookEvent) -> Reply | None:
                 tool_use_id=event.text("tool_use_id"),
             )
     elif event.name in TRIGGERS:
+        if event.name == "SessionStart":
+            open_session(session_id, at=event.occurred_at, client=client)
         request_consolidation(TRIGGERS[event.name])
 
     if not event.live or not event.grant.allows(Scope.READ):

@@ -11,3 +11,4 @@ ID_LENGTH = 200
 NAME_LENGTH = 200
 DOMAIN_LENGTH = 64
 PROJECT_LENGTH = 500
+RESULT_LENGTH = 60_000  # of a tool's result for an assistant, as JSON; a Chinese character counts as three

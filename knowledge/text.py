@@ -26,7 +26,7 @@ def domain_key(name: str) -> str:
 
 def spoken_length(text: str) -> int:
     """Its length in English letters: a Chinese character says about as much as three."""
-    return sum(3 if letter >= "\u2e80" else 1 for letter in text)
+    return len(text) if text.isascii() else sum(3 if letter >= "\u2e80" else 1 for letter in text)
 
 
 def shorten(text: str, length: int) -> str:

@@ -14,6 +14,7 @@ from config.access.permissions import grant_of, requires
 from config.errors import FamiliarError
 from config.privacy.redaction import scrub
 from knowledge.api.tools import SERVICES
+from knowledge.fitting import fit
 from knowledge.limits import NAME_LENGTH
 from knowledge.operations import wire
 from knowledge.operations.caller import Caller
@@ -37,7 +38,9 @@ def tool_view(tool: Tool) -> Callable[..., Any]:
         def post(self, request: Request) -> Response:
             raw = request.data if request.stream else {}
             arguments = tool.arguments.check(raw)
-            return Response(SERVICES[tool.name](_caller(request, tool, raw), **arguments.given()))
+            caller = _caller(request, tool, raw)
+            answer = SERVICES[tool.name](caller, **arguments.given())
+            return Response(fit(answer) if caller.assistant else answer)
 
     return ToolView.as_view()
 

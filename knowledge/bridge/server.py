@@ -15,7 +15,7 @@ from mcp.shared.exceptions import MCPError
 from config.errors import FamiliarError
 from knowledge.bridge.instructions import INSTRUCTIONS
 from knowledge.bridge.upstream import Upstream
-from knowledge.bridge.watching import NAMES, Context, Watcher
+from knowledge.bridge.watching import NAMES, Context, Watcher, resource_name
 from knowledge.operations import wire
 from knowledge.operations.catalogue import RESOURCES, TOOLS, Tool
 
@@ -74,9 +74,7 @@ class _Handlers:
                 try:
                     outcome = await self.upstream.call("consolidate", arguments, _headers(context))
                 except FamiliarError as error:
-                    outcome = (
-                        error  # raised here, it would leave the task group wrapped in an exception group
-                    )
+                    outcome = error  # raised here, it would come out wrapped in an exception group
                 tasks.cancel_scope.cancel()
         if isinstance(outcome, FamiliarError):
             raise outcome
@@ -97,10 +95,8 @@ class _Handlers:
         self, context: Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         uri = str(params.uri)
-        if uri not in NAMES:
-            raise MCPError(types.INVALID_PARAMS, f"The resources are {' and '.join(NAMES)}.")
         try:
-            text = await self.upstream.read(NAMES[uri])
+            text = await self.upstream.read(resource_name(uri))
         except FamiliarError as error:
             raise MCPError(types.INTERNAL_ERROR, str(error)) from error
         return types.ReadResourceResult(

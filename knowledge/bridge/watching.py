@@ -10,6 +10,7 @@ import mcp_types as types
 from mcp.server import ServerRequestContext
 from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated
+from mcp.shared.exceptions import MCPError
 
 from knowledge.bridge.upstream import Upstream
 from knowledge.operations.catalogue import RESOURCES
@@ -18,6 +19,12 @@ POLL_SECONDS = 1.5
 NAMES = {f"memory://{name}": name for name in RESOURCES}
 
 Context = ServerRequestContext[Any]
+
+
+def resource_name(uri: str) -> str:
+    if uri not in NAMES:
+        raise MCPError(types.INVALID_PARAMS, f"The resources are {' and '.join(NAMES)}.")
+    return NAMES[uri]
 
 
 class Watcher:
@@ -30,6 +37,7 @@ class Watcher:
         self._seen: dict[str, str | None] = {}
 
     async def subscribe(self, context: Context, params: types.SubscribeRequestParams) -> types.EmptyResult:
+        resource_name(str(params.uri))
         await self._begin([str(params.uri)])
         self._subscribers[str(params.uri)] = context.session
         return types.EmptyResult()

@@ -49,10 +49,10 @@ class Turn:
 
 
 def _has_died(lease: Lease) -> bool:
-    if lease.host != socket.gethostname() or lease.pid <= 0:
+    if lease.host != socket.gethostname() or lease.pid <= 0 or os.name != "posix":
         return False
     try:
         os.kill(lease.pid, 0)  # signal 0 only asks whether the process exists
-    except OSError:
-        return True
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
     return False

@@ -3,6 +3,7 @@
 from config.access.grants import Grant
 from knowledge import visibility
 from knowledge.models import Consolidation, Fact
+from knowledge.providers.choice import HEURISTIC
 from knowledge.recall.agenda import open_threads
 from knowledge.recall.lines import REMEMBERED, fact_line, quote, within_budget
 from knowledge.recall.profile import profile_facts
@@ -40,4 +41,10 @@ def _last_consolidation(grant: Grant) -> list[str]:
     if visibility.is_limited(grant):
         return []
     run = Consolidation.objects.exclude(summary="").order_by("-started_at").first()
-    return [f"{run.started_at:%Y-%m-%d}: {quote(run.summary, 500)}"] if run else []
+    if run is None:
+        return []
+    # A model's summary repeats the facts, and must not bring back one that was withdrawn or replaced since.
+    retired = Fact.objects.filter(retired_at__gt=run.finished_at or run.started_at)
+    if run.provider != HEURISTIC and retired.filter(captures__consolidation=run).exists():
+        return [f"{run.started_at:%Y-%m-%d}."]
+    return [f"{run.started_at:%Y-%m-%d}: {quote(run.summary, 500)}"]

@@ -1,20 +1,16 @@
 """Reading one conversation back."""
 
-import json
-from collections.abc import Iterable
-
 from django.db.models import Exists, OuterRef
 
 from config.errors import NotFoundError
 from knowledge import visibility
+from knowledge.fitting import first_that_fit
 from knowledge.models import Fact, Session
 from knowledge.operations.caller import Caller
 from knowledge.shapes import Shape, capture_shape, event_shape
 
 MOST_FACTS = 200
-# In characters, for an assistant. Scripts get whole events.
-RESULT_LENGTH = 60_000
-EVENT_LENGTH = 8_000
+EVENT_LENGTH = 8_000  # for an assistant. Scripts get whole events.
 
 
 def get_session_context(caller: Caller, *, session_id: str = "") -> Shape:
@@ -29,7 +25,8 @@ def get_session_context(caller: Caller, *, session_id: str = "") -> Shape:
         if fact is None or (fact.status == Fact.Status.ACTIVE and visibility.may_see(caller.grant, fact)):
             shape = capture_shape(capture) | {"id": (fact or capture).uid}
             shapes[capture.project, capture.content_hash] = shape
-    newest = _fitting(caller, list(shapes.values())[:MOST_FACTS])
+    newest = list(shapes.values())[:MOST_FACTS]
+    newest = first_that_fit(newest) if caller.assistant else newest
     return {
         "session_id": session_id,
         "count": len(newest),
@@ -49,9 +46,10 @@ def get_events(caller: Caller, *, session_id: str = "", after_sequence: int = 0,
         session_id = with_events.order_by("-last_activity_at").values_list("uid", flat=True).first() or ""
     events = visible.filter(session__uid=session_id)
     page = events.filter(sequence__gt=after_sequence).select_related("session").order_by("sequence")[:limit]
-    shapes = _fitting(
-        caller, (event_shape(event, EVENT_LENGTH if caller.assistant else None) for event in page)
-    )
+    if caller.assistant:
+        shapes = first_that_fit(event_shape(event, EVENT_LENGTH) for event in page)
+    else:
+        shapes = [event_shape(event) for event in page]
     return {
         "session_id": session_id or None,
         "total_events": events.count(),
@@ -63,14 +61,3 @@ def get_events(caller: Caller, *, session_id: str = "", after_sequence: int = 0,
 def _require(session_id: str) -> None:
     if not Session.objects.filter(uid=session_id).exists():
         raise NotFoundError("No conversation has this id.", "session_id")
-
-
-def _fitting(caller: Caller, shapes: Iterable[Shape]) -> list[Shape]:
-    kept: list[Shape] = []
-    length = 0
-    for shape in shapes:
-        length += len(json.dumps(shape, ensure_ascii=False))
-        if caller.assistant and kept and length > RESULT_LENGTH:
-            break
-        kept.append(shape)
-    return kept

@@ -6,6 +6,7 @@ import re
 import subprocess
 
 import pytest
+from mcp.shared.exceptions import MCPError
 
 from knowledge.operations.catalogue import TOOLS
 from tests.support.bridge import LEGACY, MODERN, bridge, error_of, result_of, run
@@ -89,6 +90,8 @@ def test_subscribers_hear_of_another_process_s_change(familiar, revision):
         async with bridge(familiar, revision=revision, message_handler=note) as client:
             assert client.server_capabilities.resources.subscribe
             if revision == LEGACY:
+                with pytest.raises(MCPError, match="memory://briefing"):
+                    await client.subscribe_resource("memory://nothing")
                 for uri in URIS:
                     await client.subscribe_resource(uri)
                 await asyncio.to_thread(change)

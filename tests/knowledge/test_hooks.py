@@ -147,3 +147,9 @@ def test_pruning_spares_messages_and_whatever_a_fact_cites(hook, call):
     hook("PostToolUse", tool_name="Bash", tool_response="recent")
     prune()
     assert sorted(Event.objects.values_list("sequence", flat=True)) == [1, 2, 4]
+
+
+def test_a_conversation_can_be_read_from_its_start(hook, call):
+    hook("SessionStart")
+    assert call("get_session_context", session_id="session-1")["facts"] == []
+    assert call("get_events", session_id="session-1")["events"] == []

@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from benchmarks.updates import consolidate_pairs
 from config.health.findings import Level
 from knowledge.health import check_consolidation
 from knowledge.models import Entity, Fact, ModelCall
@@ -79,6 +80,27 @@ def test_a_model_cannot_reword_a_fact_or_cross_projects(model, tell, held):
         ("I like cocoa", "drinks"),
         ("I like milk", "drinks"),
     }
+
+
+def test_a_model_s_summary_does_not_outlive_a_retracted_fact(model, tell, call, api):
+    model.answer = lambda request: completion({"facts": [item(1)], "summary": "The user keeps bees."})
+    tell("I keep bees")
+    assert "keeps bees" in api.get("/api/knowledge/resources/briefing").json()["text"]
+    call("retract_fact", fact_id=Fact.objects.get().uid)
+    assert "bees" not in api.get("/api/knowledge/resources/briefing").json()["text"]
+
+
+def test_the_updates_benchmark_can_be_pointed_at_a_model(familiar):
+    def replace_the_known(request):
+        relations = [{"number": 2, "relation": "replaces"}] if question(request)["known_facts"] else []
+        return file_all(request, relations=relations)
+
+    with Endpoint(replace_the_known) as endpoint:
+        options = {"base_url": endpoint.url, "model": "small"}
+        familiar.env["FAMILIAR_PROVIDER"] = "api"
+        familiar.configure(intelligence={"api": options})
+        pair = {"old": "I avoid animal products", "new": "Steak won me over"}
+        assert consolidate_pairs(familiar.start(), [pair]) == ["superseded"]
 
 
 FAULTS = {
