@@ -16,12 +16,18 @@ OTHER_SPELLINGS = {"organization": Entity.Type.ORGANISATION, "org": Entity.Type.
 
 
 def find_entity(grant: Grant, name: str, kind: str | None = None) -> Entity | None:
-    """By name, by alias, or by what it is to the user ("my sister"). Of namesakes, the most mentioned."""
+    """By name or alias, by what it is to the user ("my sister"), or by first words that no other has.
+
+    Of namesakes, the most mentioned.
+    """
     key = name_key(name)
     found = graph.entities_called(grant, [key])
     if not found:
         role = key.removeprefix("my ").removeprefix("我的").removeprefix("我")
         found = list(filter(None, [graph.entity_in_role(grant, role)]))
+    if not found:
+        longer = list(visibility.entities(grant).filter(key__startswith=f"{key} ")[:2])
+        found = longer if len(longer) == 1 else []
     if kind := (kind or "").strip().lower():
         found = [entity for entity in found if entity.type in (kind, OTHER_SPELLINGS.get(kind))]
     if len(found) > 1:

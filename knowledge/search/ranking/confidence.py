@@ -18,6 +18,8 @@ UNSEEN_RECORDS = 50
 UNKNOWN_PAIR = 0.2
 # What meaning is worth in a record without the number asked about: invoice 17 is not invoice 18.
 OTHER_NUMBER = 0.3
+# How much of a matching question's confidence goes to the message after it.
+REPLY_SHARE = 0.7
 
 
 def is_supported(evidence: Evidence, *, replies: bool) -> Flags:
@@ -25,17 +27,27 @@ def is_supported(evidence: Evidence, *, replies: bool) -> Flags:
     matches = evidence.held.any(axis=1) | (evidence.similarity >= RELATED) | (evidence.entities > 0)
     if replies:
         matches |= after_a_question(evidence, matches.astype(float)) > 0
-    return matches | (date_closeness(evidence) > 0.5)
+    return matches | _in_period(evidence)
 
 
-def confidences(evidence: Evidence) -> Scores:
+def answered(evidence: Evidence) -> Flags:
+    """The terms that each record holds. One from the right time need not spell out the date."""
+    return evidence.held | np.outer(_in_period(evidence), evidence.dates)
+
+
+def _in_period(evidence: Evidence) -> Flags:
+    return date_closeness(evidence) > 0.5
+
+
+def confidences(evidence: Evidence, *, replies: bool) -> Scores:
     """Either the words or the meaning can convince. Words that no record holds count against both."""
     shares = term_shares(evidence.postings)
-    by_words = (evidence.held @ shares) ** 1.5
+    by_words = (answered(evidence) @ shares) ** 1.5
     by_meaning = ((np.nan_to_num(evidence.similarity) - RELATED) / (CERTAIN - RELATED)).clip(0, 1)
     by_meaning[~evidence.held[:, evidence.numbers].all(axis=1)] *= OTHER_NUMBER
-    familiarity = 0.7 + 0.3 * (evidence.postings.known @ shares)
-    return np.asarray((1 - (1 - by_words) * (1 - by_meaning)) * familiarity).clip(0, 1)
+    familiarity = 0.7 + 0.3 * ((evidence.postings.known | evidence.dates) @ shares)
+    own = np.asarray((1 - (1 - by_words) * (1 - by_meaning)) * familiarity).clip(0, 1)
+    return np.maximum(own, REPLY_SHARE * after_a_question(evidence, own)) if replies else own
 
 
 def term_shares(postings: Postings) -> Scores:

@@ -36,7 +36,12 @@ class Evidence:
     def numbers(self) -> Flags:
         """Which of the question's terms are numbers or codes, as in "room 204". Those of a date are not."""
         coded = [len(term) > 1 and bool(_DIGIT.search(term)) for term in self.question.terms]
-        return np.array(coded, dtype=bool) & (not self.question.periods)
+        return np.array(coded, dtype=bool) & ~self.dates
+
+    @cached_property
+    def dates(self) -> Flags:
+        """Which of the question's terms name a period."""
+        return np.array([term in self.question.date_terms for term in self.question.terms], dtype=bool)
 
     @cached_property
     def sittings(self) -> Ids:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from knowledge.search.text.dates import Period, asks_when, named_periods
+from knowledge.search.text.dates import Period, asks_when, split_periods
 from knowledge.search.text.terms import query_terms
 
 MAX_TERMS = 64
@@ -17,15 +17,17 @@ class Question:
     text: str
     terms: list[str]
     periods: list[Period]
+    date_terms: set[str]  # those of `terms` that only name the periods
     asks_when: bool
     now: datetime
     domain: str = ""
 
 
 def read_question(text: str, now: datetime, domain: str = "") -> Question:
-    return Question(
-        text, query_terms(text)[:MAX_TERMS], named_periods(text, now), asks_when(text), now, domain
-    )
+    terms = query_terms(text)[:MAX_TERMS]
+    periods, rest = split_periods(text, now)
+    date_terms = set(terms).difference(query_terms(rest)) if periods else set()
+    return Question(text, terms, periods, date_terms, asks_when(text), now, domain)
 
 
 class Record(NamedTuple):

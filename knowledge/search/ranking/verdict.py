@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from knowledge.search.ranking.confidence import confidences, is_supported, term_shares
+from knowledge.search.ranking.confidence import answered, confidences, is_supported, term_shares
 from knowledge.search.ranking.evidence import Evidence
 from knowledge.search.ranking.signals import measure
 from knowledge.search.text.terms import EITHER
@@ -30,7 +30,7 @@ class Verdict:
 
 def decide(evidence: Evidence, weights: Mapping[str, float], limit: int) -> Verdict:
     terms = np.array(evidence.question.terms, dtype=object)
-    unknown = list(terms[~evidence.postings.known])
+    unknown = list(terms[~evidence.postings.known & ~evidence.dates])
     if not evidence.records:
         return Verdict(unknown_terms=unknown)
     values = measure(evidence, weights["meaning"] / weights["keywords"])
@@ -38,8 +38,9 @@ def decide(evidence: Evidence, weights: Mapping[str, float], limit: int) -> Verd
     scores = np.sum(list(parts.values()), axis=0)
     # Records come in order of id, so the newer of two equals wins.
     order = np.argsort(scores, kind="stable")[::-1]
-    order = order[is_supported(evidence, replies="reply" in weights)[order]][:limit]
-    trust = confidences(evidence)
+    replies = "reply" in weights
+    order = order[is_supported(evidence, replies=replies)[order]][:limit]
+    trust = confidences(evidence, replies=replies)
     hits = [
         Hit(
             id=evidence.records[row].id,
@@ -52,5 +53,5 @@ def decide(evidence: Evidence, weights: Mapping[str, float], limit: int) -> Verd
         )
         for row in order
     ]
-    coverage = round(float(evidence.held[order].any(axis=0) @ term_shares(evidence.postings)), 3)
+    coverage = round(float(answered(evidence)[order].any(axis=0) @ term_shares(evidence.postings)), 3)
     return Verdict(hits, max((hit.confidence for hit in hits), default=0.0), coverage, unknown)

@@ -73,7 +73,8 @@ class Period:
     end: datetime
 
 
-def named_periods(text: str, now: datetime) -> list[Period]:
+def split_periods(text: str, now: datetime) -> tuple[list[Period], str]:
+    """The periods, and the rest of the text."""
     text = fold(text)
     periods: list[Period] = []
     for pattern in _CALENDAR:
@@ -85,7 +86,7 @@ def named_periods(text: str, now: datetime) -> list[Period]:
         if found:
             periods.append(_period_before(now, unit, back))
     periods.extend(_period_before(now, unit, int(back)) for back, unit in _AGO.findall(text))
-    return periods[:MAX_PERIODS]
+    return periods[:MAX_PERIODS], _AGO.sub(" ", text)
 
 
 def asks_when(text: str) -> bool:

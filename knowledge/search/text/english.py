@@ -1,4 +1,4 @@
-"""What search knows about English: words that carry no subject, and how to stem the rest."""
+"""What search knows about English: words that carry no subject, how to stem the rest, and a few synonyms."""
 
 from functools import lru_cache
 
@@ -38,8 +38,27 @@ _BASE_FORMS = {
     for form in forms.split(",")
 }
 
+# What people ask about themselves, and the words in which they told it. A small model misses these:
+# it finds "Where do I live?" and "I moved to Lisbon" unrelated.
+_RELATED = """
+    live:move,relocate,reside,settle address:live,move work:job,employ,employer,join,hire
+    job:work,career,profession,hire employer:work,join,hire name:call birthday:born age:old,born
+    wife:spouse,marry husband:spouse,marry spouse:wife,husband,marry partner:wife,husband,girlfriend,boyfriend
+    mother:mom,mum mom:mother,mum mum:mother,mom father:dad dad:father parent:mother,father,mom,mum,dad
+    child:kid,son,daughter kid:child,son,daughter sibling:brother,sister boss:manager manager:boss
+    allergy:allergic allergic:allergy favourite:favorite favorite:favourite pet:dog,cat,puppy,kitten
+    travel:trip,visit,fly trip:travel,visit,fly
+"""
+
 
 @lru_cache(maxsize=30_000)
 def stem(word: str) -> str:
     # A stemmer keeps the word in hand as its state, so threads cannot share one.
     return str(Stemmer.Stemmer("english", 0).stemWord(_BASE_FORMS.get(word, word)))
+
+
+# For a word's stem: itself, and the stems that may stand for it.
+RELATED_STEMS = {
+    stem(word): [stem(one) for one in (word, *others.split(","))]
+    for word, others in (entry.split(":") for entry in _RELATED.split())
+}

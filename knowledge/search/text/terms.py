@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from knowledge.search.text.chinese import PARTICLES, QUESTION_WORDS, related_words
-from knowledge.search.text.english import STOP_WORDS, stem
+from knowledge.search.text.english import RELATED_STEMS, STOP_WORDS, stem
 
 EITHER = "|"  # joins the terms of which any one will do, in a question
 MAX_WORD_LENGTH = 64
@@ -25,6 +25,7 @@ _PIECE = re.compile(rf"([{_UNSPACED}]+)|({_LETTER}+(?:'{_LETTER}+)*(?:(?:\+\+|#)
 _UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _PLAIN_LETTERS = str.maketrans({"’": "'", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_CODE = re.compile(r"\b[A-Z]{1,10}-[0-9]")
 _CLITIC = re.compile(r"'(?:s|m|d|re|ve|ll)$")
 
 
@@ -57,25 +58,33 @@ def query_terms(text: str) -> list[str]:
             terms.extend(term for term in _characters_and_pairs(run) if not set(term) <= PARTICLES)
             terms.extend(EITHER.join(words) for words in related_words(run))
         elif _CLITIC.sub("", word) not in STOP_WORDS:
-            terms.append(_word_term(word))
+            terms.append(term := _word_term(word))
+            if related := RELATED_STEMS.get(term):
+                terms.append(EITHER.join(related))
     return list(dict.fromkeys(terms or index_terms(text)))
 
 
 def words_behind(terms: list[str], text: str) -> list[str]:
     """The words of `text` that gave these terms. Pieces of unspaced text may be no words, so are left out."""
     words = (word for _, word in _PIECE.findall(fold(text)) if word and _word_term(word) in terms)
-    return list(dict.fromkeys(_CLITIC.sub("", word) for word in words))
+    bare = (_CLITIC.sub("", word) for word in words)
+    return list(dict.fromkeys(word for word in bare if word not in STOP_WORDS))
 
 
 def without_terms(text: str, terms: list[str]) -> str:
     """`text` less its capitalised words that give these terms, unless nothing of substance would be left."""
-    kept = " ".join(word for word in text.split() if not set(capitalised_terms(word)).intersection(terms))
+    unwanted = set(terms)
+    kept = " ".join(
+        word
+        for word in text.split()
+        if not (any(capitalised_terms(word)) and set(index_terms(word)) <= unwanted)
+    )
     return kept if any(word and word not in STOP_WORDS for _, word in _PIECE.findall(fold(kept))) else text
 
 
 def capitalised_terms(text: str) -> Iterator[str]:
-    """The terms of the words that may be names."""
-    for match in _PIECE.finditer(text):
+    """The terms of the words that may be names. The letters of a code, such as INV-204, are none."""
+    for match in _PIECE.finditer(_CODE.sub(" ", text)):
         if (word := match[2]) and word[0].isupper() and _CLITIC.sub("", fold(word)) not in STOP_WORDS:
             yield _word_term(fold(word))
 

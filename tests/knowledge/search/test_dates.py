@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from knowledge.search.text.dates import named_periods
+from knowledge.search.text.dates import split_periods
 
 NOW = datetime(2024, 3, 13, 15, tzinfo=UTC)  # a Wednesday
 
@@ -27,7 +27,7 @@ NOW = datetime(2024, 3, 13, 15, tzinfo=UTC)  # a Wednesday
     ],
 )
 def test_a_named_period(text, start, days):
-    period = named_periods(f"What happened {text}?", NOW)[0]
+    period = split_periods(f"What happened {text}?", NOW)[0][0]
     assert (str(period.start.date()), (period.end - period.start).days) == (start, days)
 
 
@@ -35,4 +35,4 @@ def test_a_named_period(text, start, days):
     "text", ["May I march?", "June said so", "one of April's books", "port 20234", "三个月", "room 204"]
 )
 def test_what_is_no_date(text):
-    assert named_periods(text, NOW) == []
+    assert split_periods(text, NOW)[0] == []

@@ -37,6 +37,13 @@ def test_an_entity_by_any_of_its_names(robert, name):
     assert (link["entity_name"], link["relationship"], link["strength"]) == ("Acme", "works_at", 0.3)
 
 
+def test_first_words_find_an_entity_unless_two_share_them():
+    for name in ("Acme Corp", "New York", "New Delhi"):
+        entity(name)
+    assert get_entity(OWNER, name="acme")["entity"]["name"] == "Acme Corp"
+    assert not any(get_entity(OWNER, name=name)["found"] for name in ("new", "acm", "%"))
+
+
 def test_type_tells_namesakes_apart():
     fact("Jordan is a colleague", about=[entity("Jordan")])
     entity("Jordan", type="place")

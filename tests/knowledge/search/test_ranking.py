@@ -3,7 +3,7 @@ import pytest
 from config.access.grants import OWNER
 from knowledge.search.ranking.confidence import LOW_CONFIDENCE
 from knowledge.search.ranking.fusion import fuse
-from knowledge.search.services import relevant_facts, search_knowledge
+from knowledge.search.services import relevant_facts, search_events, search_knowledge
 from knowledge.search.text import chinese
 from knowledge.search.text.terms import index_terms
 from tests.knowledge.search.rows import capture, day, event, fact, facts, found, found_events
@@ -92,6 +92,22 @@ def test_a_date_in_the_question_picks_the_record(query):
     assert found(query)[0] == "Went for a hike, number 23"
 
 
+def test_a_record_of_the_right_time_need_not_spell_out_the_date():
+    fact("Went for a hike", said="2023-03-12")
+    right, wrong = (search_knowledge(OWNER, query=f"hike in March {year}") for year in (2023, 2019))
+    assert right["result_confidence"] == right["coverage_estimate"] == 1
+    assert wrong["result_confidence"] < LOW_CONFIDENCE and "mentions" not in wrong["suggested_refinement"]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [("Where do I live?", "I moved to Lisbon"), ("my allergies", "I'm allergic to bees")],
+)
+def test_a_related_english_word_finds_the_fact(question, answer):
+    facts([answer, "I like jazz"])
+    assert found(question) == [answer]
+
+
 def test_the_speaker_who_is_asked_about_leads():
     event("Ann: Ben, I adopted a parrot", session="a")
     event("Ben: Ann, I adopted a rabbit", session="b")
@@ -107,6 +123,8 @@ def test_a_reply_is_found_by_the_question_before_it():
     event("It listens on 8443", role="assistant")
     event("Thanks")
     assert set(found_events("staging port")) == {"Which port does staging use?", "It listens on 8443"}
+    results = search_events(OWNER, query="staging port")["results"]
+    assert min(result["confidence"] for result in results) > LOW_CONFIDENCE
     assert found_events("staging port", session_id="parallel") == []
 
 
