@@ -10,6 +10,7 @@ class CommandMemoryConfig(AppConfig):
     def ready(self) -> None:
         from config.health import findings
         from config.hooks import dispatch
+        from config.privacy import quotations
         from config.process import jobs, loops
         from config.site import overview
 
@@ -19,6 +20,9 @@ class CommandMemoryConfig(AppConfig):
         jobs.schedule("cmdmemory.runs.pruning.prune_runs", minutes=60)
         findings.register(lambda: import_string("cmdmemory.reports.health.check_command_memory")())
         overview.register(lambda since: import_string("cmdmemory.reports.overview.describe")(since))
+        quotations.register("cmdmemory.Run", "command", "excerpt")
+        quotations.register("cmdmemory.Tally", "command")
+        quotations.register("cmdmemory.Lesson", "command", "spellings", "signature", "subject", "fix")
 
 
 def review_rules() -> None:

@@ -9,6 +9,7 @@ class KnowledgeConfig(AppConfig):
     def ready(self) -> None:
         from config.health import findings
         from config.hooks import dispatch
+        from config.privacy import quotations
         from config.process import jobs
         from knowledge.admin import wiring as admin_wiring
         from knowledge.health import check_consolidation
@@ -17,6 +18,11 @@ class KnowledgeConfig(AppConfig):
 
         dispatch.register(handle_hook)
         findings.register(check_consolidation)
+        quotations.register("knowledge.Fact", "capture_context", "retired_reason")
+        quotations.register("knowledge.Capture", "capture_context")
+        quotations.register("knowledge.Conflict", "reason")
+        quotations.register("knowledge.Consolidation", "summary")
+        quotations.register("knowledge.OpenThread", "text")
         search_wiring.register()
         admin_wiring.register()
         jobs.schedule("knowledge.consolidation.jobs.consolidate_overdue", minutes=1)

@@ -9,6 +9,7 @@ class NudgesConfig(AppConfig):
     def ready(self) -> None:
         from config.health import findings
         from config.hooks import dispatch
+        from config.privacy import quotations
         from config.process import jobs, loops
         from config.site import overview
         from nudges import health, loop, panel
@@ -22,3 +23,5 @@ class NudgesConfig(AppConfig):
         jobs.schedule("nudges.services.pruning.prune_history", minutes=60)
         findings.register(health.check_nudges)
         overview.register(panel.describe_nudges)
+        quotations.register("nudges.Attempt", "message", "reply")
+        quotations.register("nudges.LiveConversation", "title", "offer", "reply")

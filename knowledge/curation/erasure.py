@@ -10,21 +10,13 @@ from django.db.models.functions import Cast
 
 from config.access.grants import OWNER
 from config.backups.catalogue import backups_holding
+from config.privacy.quotations import ERASED, erase_quotations
 from knowledge.consolidation.lease import writing
-from knowledge.models import Capture, Conflict, Consolidation, Entity, Event, Fact, OpenThread
+from knowledge.models import Capture, Consolidation, Entity, Event, Fact, OpenThread
 from knowledge.recall.history import find_telling
 
-ERASED = "[erased]"
 # A fact as short as "ok" would match in text that has nothing to do with it.
 SHORTEST_SOUGHT = 8
-QUOTING_FIELDS = (
-    (Fact, "capture_context"),
-    (Fact, "retired_reason"),
-    (Capture, "capture_context"),
-    (Conflict, "reason"),
-    (Consolidation, "summary"),
-    (OpenThread, "text"),
-)
 
 
 def erase_fact(*, fact_id: str) -> list[Path]:
@@ -51,7 +43,8 @@ def erase_fact(*, fact_id: str) -> list[Path]:
         fact_ids, event_ids = [fact.pk for fact in facts], cited + _erase_from_events(sought)
         Consolidation.objects.filter(captures__in=captures).update(summary="")
         OpenThread.objects.filter(consolidation__captures__in=captures, fact=None).delete()
-        _erase_quotations(sought)
+        for wording in sought:
+            erase_quotations(wording)
 
         entities = list(Entity.objects.filter(mentions__fact__in=facts).values_list("pk", flat=True))
         captures.delete()
@@ -80,16 +73,6 @@ def _erase_from_events(wordings: list[str]) -> list[int]:
             event.save(update_fields=["content", "metadata"])
             changed.append(event.pk)
     return changed
-
-
-def _erase_quotations(wordings: list[str]) -> None:
-    for wording in wordings:
-        for model, field in QUOTING_FIELDS:
-            rows = model._default_manager.filter(**{f"{field}__icontains": wording})
-            for pk, text in list(rows.values_list("pk", field)):
-                rows.filter(pk=pk).update(
-                    **{field: re.sub(re.escape(wording), ERASED, text, flags=re.IGNORECASE)}
-                )
 
 
 def _empty_write_ahead_log() -> None:

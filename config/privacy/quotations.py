@@ -1,0 +1,28 @@
+"""Where each app may hold a fact's words, so that erasing the fact reaches them all."""
+
+import re
+
+from django.apps import apps
+from django.db.models import Q
+
+ERASED = "[erased]"
+
+_fields: dict[str, tuple[str, ...]] = {}
+
+
+def register(model: str, *fields: str) -> None:
+    """Each field holds a text or a list of texts."""
+    _fields[model] = fields
+
+
+def erase_quotations(wording: str) -> None:
+    pattern = re.compile(re.escape(wording), re.IGNORECASE)
+
+    def erased(value: str | list[str]) -> object:
+        return pattern.sub(ERASED, value) if isinstance(value, str) else list(map(erased, value))
+
+    for model, fields in _fields.items():
+        rows = apps.get_model(model)._default_manager
+        quotes = Q(*(Q(**{f"{field}__icontains": wording}) for field in fields), _connector=Q.OR)
+        for pk, *values in list(rows.filter(quotes).values_list("pk", *fields)):
+            rows.filter(pk=pk).update(**dict(zip(fields, map(erased, values), strict=True)))

@@ -1,0 +1,25 @@
+"""Erasing a fact reaches the other apps' records too."""
+
+import pytest
+from django.apps import apps
+
+from knowledge.curation.erasure import erase_fact
+from knowledge.curation.facts import add_fact
+from nudges.models import Attempt, Backend, Nudge
+
+
+@pytest.mark.parametrize("words", ["I was treated for quetzalitis", "我去年治疗过胃溃疡"])
+def test_no_command_or_nudge_keeps_an_erased_fact(hook, words):
+    fact = add_fact(content=words)
+    bash = {"tool_name": "Bash", "tool_input": {"command": f"grep '{words}' notes.txt"}}
+    hook("PostToolUse", **bash, tool_response={"stdout": words})
+    hook("PostToolUseFailure", **bash, error="Exit code 2\ngrep: notes.txt: Permission denied")
+    nudge = Nudge.objects.create(name="n", backend=Backend.objects.create(name="b"))
+    Attempt.objects.create(nudge=nudge, message=f"[nudge] Ask about: {words}", reply=words.upper())
+
+    erase_fact(fact_id=fact.uid)
+
+    rows = {model._meta.label: list(model.objects.values()) for model in apps.get_models()}
+    assert [label for label, held in rows.items() if words.lower() in str(held).lower()] == []
+    assert rows["nudges.Attempt"][0]["message"] == "[nudge] Ask about: [erased]"
+    assert rows["cmdmemory.Lesson"][0]["spellings"] == ["grep '[erased]' notes.txt"]
