@@ -28,8 +28,8 @@ TOOLS = {"facts": "search_knowledge", "turns": "search_events"}
 class Tally:
     """The measurements on one kind of record."""
 
-    def __init__(self, kind: str) -> None:
-        self.kind = kind
+    def __init__(self, kind: str, *, recall_only: bool) -> None:
+        self.kind, self.recall_only = kind, recall_only
         self.recalls: defaultdict[str, list[tuple[int, float]]] = defaultdict(list)
         self.own: list[float] = []
         self.foreign: list[float] = []
@@ -62,10 +62,12 @@ class Tally:
             answer = familiar.tool(TOOLS[self.kind], query=question.text, limit=TOP)
             self.add("Familiar", question, map(evidence_of, answer["results"]))
             self.own.append(answer["result_confidence"])
-            deep = familiar.tool(TOOLS[self.kind], query=question.text, limit=DEEPEST, explain=True)[
-                "results"
-            ]
-            self.explained.append((question, [(r["explanation"]["signals"], evidence_of(r)) for r in deep]))
+        if self.recall_only:
+            return
+        for question in conversation.questions:
+            deep = familiar.tool(TOOLS[self.kind], query=question.text, limit=DEEPEST, explain=True)
+            explained = [(r["explanation"]["signals"], evidence_of(r)) for r in deep["results"]]
+            self.explained.append((question, explained))
         for question in others:
             self.foreign.append(
                 familiar.tool(TOOLS[self.kind], query=question.text, limit=TOP)["result_confidence"]
@@ -133,10 +135,12 @@ def main() -> None:
     parser.add_argument("path", type=Path, help="a LoCoMo JSON file")
     parser.add_argument("--postgres", action="store_true", help="use a throw-away PostgreSQL server")
     parser.add_argument("--keyword-only", action="store_true", help="use no embedding model")
+    parser.add_argument("--recall-only", action="store_true", help="skip the signals and the confidence")
     arguments = parser.parse_args()
     conversations = read_conversations(arguments.path)
     download_model()
-    for tally in map(Tally, TARGETS):
+    for kind in TARGETS:
+        tally = Tally(kind, recall_only=arguments.recall_only)
         for number, conversation in enumerate(conversations):
             with installation(postgres.create_database() if arguments.postgres else None) as familiar:
                 familiar.env |= MODEL_ENV
