@@ -113,7 +113,7 @@ class Writer:
 def insert(model: type[Model], rows: Sequence[Mapping[str, object]]) -> None:
     """With defaults for the other columns. `bulk_create` would take most of the benchmark's time."""
     fields = [field for field in model._meta.concrete_fields if not field.primary_key]
-    defaults = {field.column: field.get_db_prep_save(field.get_default(), connection) for field in fields}
+    defaults = {field.attname: field.get_db_prep_save(field.get_default(), connection) for field in fields}
     table = f"{model._meta.db_table} ({', '.join(defaults)})"
     values = (list({**defaults, **row}.values()) for row in rows)
     if connection.vendor != "postgresql":

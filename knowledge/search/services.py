@@ -21,12 +21,15 @@ from knowledge.search.ranking.verdict import Verdict
 from knowledge.search.readiness import Readiness, get_ready
 from knowledge.search.results import assessment, event_results, fact_results
 from knowledge.search.retrieval import Outcome, search
+from knowledge.search.text.terms import count_words
 from knowledge.shapes import Shape, capture_shape
 from knowledge.text import domain_key
 
 DEFAULT_LIMIT, MAX_LIMIT = 20, 100
 CONTEXT_RESULTS = 10
 PROMPT_FACTS, PROMPT_LENGTH, CLEARLY_RELEVANT = 3, 500, 0.5
+# Any fact that held the one word of "continue" or "yes" would match all of it.
+PROMPT_WORDS = 2
 
 
 def search_knowledge(
@@ -94,6 +97,8 @@ def get_context(grant: Grant, *, topic: str, project: str | None = None) -> Shap
 def relevant_facts(grant: Grant, prompt: str, *, project: str | None = None) -> list[Fact]:
     """The few facts that clearly bear on a prompt. A hook waits for this, so it indexes and loads nothing."""
     text = storable(prompt).strip()[:PROMPT_LENGTH]
+    if count_words(text) < PROMPT_WORDS and not text.endswith(("?", "？")):
+        return []
     embedder = loaded_model()
     ready = Readiness(embedder if embedder and embedder.reads(text) else None, complete=True)
     outcome = search(

@@ -46,7 +46,7 @@ class Postings:
 
     def share(self, held: Flags) -> Scores:
         """How much each row of `held` covers, by weight, of the terms that any record holds."""
-        return np.asarray(held @ self.weights / max(self.weights @ self.known, 1e-9))
+        return np.asarray(held @ self.weights / max(self.weights[self.known].sum(), 1e-9))
 
     def best(self, count: int, among: Ids | None = None) -> dict[int, float]:
         """The records with the most weight, the newest among equals."""

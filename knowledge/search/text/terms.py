@@ -64,6 +64,13 @@ def query_terms(text: str) -> list[str]:
     return list(dict.fromkeys(terms or index_terms(text)))
 
 
+def count_words(text: str) -> int:
+    """Less the stop words. Two characters of an unspaced script count as one."""
+    pieces = _PIECE.findall(QUESTION_WORDS.sub(" ", fold(text)))
+    characters = sum(character not in PARTICLES for run, _ in pieces for character in run)
+    return characters // 2 + sum(_CLITIC.sub("", word) not in STOP_WORDS for _, word in pieces if word)
+
+
 def words_behind(terms: list[str], text: str) -> list[str]:
     """The words of `text` that gave these terms. Pieces of unspaced text may be no words, so are left out."""
     words = (word for _, word in _PIECE.findall(fold(text)) if word and _word_term(word) in terms)

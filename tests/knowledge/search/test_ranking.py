@@ -185,3 +185,11 @@ def test_a_prompt_gets_only_clearly_relevant_facts():
     assert (
         relevant_facts(OWNER, "Run the tests and fix the failing import") == relevant_facts(OWNER, " ") == []
     )
+
+
+@pytest.mark.parametrize("prompt", ["continue", "do it", "Yes please", "继续吧"])
+def test_a_prompt_that_only_says_to_go_on_gets_no_facts(prompt):
+    facts(["Yes, I will continue yoga and do it daily", "我会继续学日语"])
+    found("anything")
+    assert relevant_facts(OWNER, prompt) == []
+    assert relevant_facts(OWNER, "Do I do yoga?") and relevant_facts(OWNER, "继续学日语")
