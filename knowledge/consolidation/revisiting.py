@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from django.db.models import F
+from django.db.models import F, Q
+from django.utils import timezone
 
 from knowledge.consolidation import consulting
 from knowledge.consolidation.analysis import Analysis, analyse
@@ -12,7 +13,7 @@ from knowledge.consolidation.lease import writing
 from knowledge.consolidation.relating import apply_verdicts
 from knowledge.consolidation.retirement import supersede
 from knowledge.heuristic.verdicts import Relation
-from knowledge.models import Entity, Fact, Mention, OpenThread, Relationship
+from knowledge.models import Conflict, Entity, Fact, Mention, OpenThread, Relationship
 from knowledge.providers.model import Model
 
 
@@ -56,6 +57,9 @@ def _relate(fact: Fact, analysis: Analysis) -> int:
     verdicts = {
         other: analysis.verdicts[other.uid] for other in others.exclude(awaits_model=True, pk__gt=fact.pk)
     }
+    compatible = [other for other, verdict in verdicts.items() if verdict.relation == Relation.COEXISTS]
+    doubted = Q(newer=fact, older__in=compatible) | Q(older=fact, newer__in=compatible)
+    Conflict.objects.filter(doubted, settled_at=None).update(settled_at=timezone.now())
     for other, verdict in verdicts.items():
         if verdict.relation == Relation.DUPLICATE:
             # It is a fact by now, and facts are never deleted: it goes into the history of the first.

@@ -133,6 +133,13 @@ def test_the_heuristic_stands_in_and_the_model_revisits(model, tell, call, held,
     assert next(check_consolidation()).level == Level.OK
 
 
+def test_the_model_settles_what_the_heuristic_doubted(model, tell, call, held):
+    model.answer = FAULTS["HTTP 500"]
+    assert len(tell("I use Vim", "I use Emacs")["conflicts"]) == 1
+    model.answer = file_all
+    assert call("consolidate")["conflicts"] == [] and len(held()) == 2
+
+
 def test_calls_are_batched_counted_and_capped(model, tell, call, held, set_options):
     set_options(intelligence={"max_calls_per_day": 2})
     result = tell(*(f"I read book {number}" for number in range(45)))
