@@ -30,6 +30,7 @@ LIFE = [
         ("What is my profession?", 1),
         ("Which foods must I avoid?", 2),
         ("What car is mine?", 4),
+        ("What can't I eat?", 2),
     ],
 )
 def test_the_default_model_matches_by_meaning(real_model, question, answer):
