@@ -75,6 +75,8 @@ class Tally:
 
     def report(self) -> None:
         """A signal's contribution shows in reordering the top hundred without its part of each score."""
+        for question, results in self.explained:  # a longer shortlist, so this may differ a little
+            self.add("top of a hundred", question, (evidence for _, evidence in results))
         for signal in sorted(
             {name for _, results in self.explained for signals, _ in results for name in signals}
         ):
