@@ -69,7 +69,7 @@ def fill(label: str, rows: int) -> None:
     model, chance = apps.get_model(label), random.Random(label)
     fields = [field for field in model._meta.concrete_fields if field.name != "id"]
     linked = {
-        field: list(field.related_model._default_manager.values_list("pk", flat=True))  # type: ignore[union-attr]
+        field: list(field.related_model._default_manager.values_list("pk", flat=True))
         for field in fields
         if field.is_relation and field.related_model is not model
     }

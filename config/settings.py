@@ -146,7 +146,7 @@ LOGGING = {
     "handlers": {
         "file": {
             # Many processes append to this file; the supervisor alone rotates it.
-            "class": "logging.handlers.WatchedFileHandler",
+            "class": "config.process.logs.LogFile",
             "filename": DATA_DIR / "logs" / "familiar.log",
             "encoding": "utf-8",
             "delay": True,

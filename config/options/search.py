@@ -19,8 +19,8 @@ class SearchOptions(Section):
         pattern=r"^(https?://[^\s/]\S*)?$",
         title=_("Embedding endpoint"),
         description=_(
-            "An OpenAI-compatible address, such as http://localhost:11434/v1, which then receives your facts, "
-            "messages and queries. Leave it empty to run the model on this machine."
+            "An OpenAI-compatible address, such as http://localhost:11434/v1, which then receives your "
+            "facts, messages and queries. Leave it empty to run the model on this machine."
         ),
     )
     half_life_days: float = Field(

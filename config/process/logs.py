@@ -1,6 +1,8 @@
 """Rotates the log that all the server's processes append to."""
 
+import logging
 from contextlib import suppress
+from logging.handlers import WatchedFileHandler
 from pathlib import Path
 
 LARGEST = 5 * 2**20
@@ -15,3 +17,11 @@ def rotate_log(folder: Path) -> None:
             for older, newer in zip(generations[:0:-1], generations[-2::-1], strict=True):
                 if newer.exists():
                     newer.replace(older)
+
+
+class LogFile(WatchedFileHandler):
+    """Reopening the file flushes it. On a full disk that raises, which would end the thread that logs."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError):
+            super().emit(record)

@@ -26,7 +26,8 @@ class DomainForm(forms.Form):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         from knowledge.recall.stats import get_schemas  # too slow to load for every command
 
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
         names = [domain["name"] for domain in get_schemas(OWNER)["domains"]] + [self.initial.get("domain")]
         choices = [(name, label(name, "domain")) for name in dict.fromkeys(names) if name]
         self.fields["domain"].choices = [("", self.no_domain), *choices] if self.no_domain else choices  # type: ignore[attr-defined]

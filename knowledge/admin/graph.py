@@ -36,7 +36,7 @@ def show_graph(request: HttpRequest) -> HttpResponse:
         keys += Entity.objects.exclude(pk__in=keys).values_list("pk", flat=True)[: MOST_NODES - len(keys)]
     picture = _picture(keys) | {"centre": centre and centre.pk}
     legend = [(colour, label(kind, "type")) for kind, colour in COLOURS.items()]
-    counted = {"shown": len(keys), "total": Entity.objects.count()}
+    counted: dict[str, Any] = {"shown": len(keys), "total": Entity.objects.count()}
     return page(request, "graph", _("Graph"), picture=picture, centre=centre, legend=legend, **counted)
 
 

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from pathlib import PurePath
+from typing import Any
 
 from django.utils import timezone
 from django.utils.formats import date_format
@@ -10,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from knowledge.models import Entity, Fact
 from knowledge.text import shorten
 
-LABELS = {
+LABELS: dict[str, dict[str, Any]] = {
     "domain": {
         "general": _("General"),
         "medical": _("Health"),
@@ -33,10 +34,11 @@ LABELS = {
     "signal": {
         "conversation": _("Its conversation fits"),
         "date": _("Date"),
-        "detail": _("Detailed"),
         "domain": _("Domain"),
         "entities": _("People and things"),
+        "exact": _("Exact match"),
         "fusion": _("Found several ways"),
+        "importance": _("Important"),
         "keywords": _("Words"),
         "meaning": _("Meaning"),
         "neighbours": _("Said nearby"),

@@ -20,6 +20,7 @@ from knowledge.recall.profile import profile_text
 COLOURS = {
     "meaning": 1,
     "keywords": 2,
+    "exact": 2,
     "entities": 3,
     "subject": 3,
     "date": 4,
@@ -83,5 +84,5 @@ def _as_typed(terms: list[str], query: str) -> list[str]:
 
 
 def show_briefing(request: HttpRequest) -> HttpResponse:
-    texts = {"briefing": briefing(OWNER), "profile": profile_text(OWNER)}
+    texts: dict[str, Any] = {"briefing": briefing(OWNER), "profile": profile_text(OWNER)}
     return page(request, "briefing", _("Briefing"), is_given=current().recall.briefing, **texts)

@@ -94,6 +94,7 @@ class Fact(Telling):
             models.Index(fields=["status", "domain", "importance"], name="fact_by_domain"),
             models.Index(fields=["project", "status"], name="fact_by_project"),
             models.Index(fields=["created_at"], name="fact_by_age"),
+            models.Index(fields=["importance"], name="fact_by_importance"),
             models.Index(
                 fields=["retired_at"], condition=models.Q(retired_at__isnull=False), name="fact_retired"
             ),

@@ -13,7 +13,7 @@ from knowledge.search.embedding.embedder import Embedder
 from knowledge.search.embedding.errors import EmbeddingError
 from knowledge.search.embedding.loading import fetch_model, report_failure, unload_model
 from knowledge.search.engines import engine_for
-from knowledge.search.engines.base import Step, run
+from knowledge.search.engines.base import Step
 from knowledge.search.text.terms import distinct_terms
 
 Indexed = type[Fact] | type[Event]
@@ -31,8 +31,6 @@ def install() -> None:
         with transaction.atomic():
             if not engine.is_installed():
                 engine.install()
-                if model is Fact:
-                    run(f"CREATE INDEX IF NOT EXISTS fact_by_importance ON {engine.records} (importance)")
             engine.reconcile()
 
 

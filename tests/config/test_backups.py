@@ -1,3 +1,4 @@
+import json
 import os
 import sqlite3
 import stat
@@ -168,7 +169,11 @@ def test_a_store_moves_to_postgres_whole(on_sqlite):
 
     assert familiar.json("move-to-postgres", url)["rows"] > 10
     after = [familiar.run(*command).stdout for command in (["export-knowledge"], ["summary", "--json"])]
-    assert [text.splitlines()[1:] for text in after] == [text.splitlines()[1:] for text in before]
+    # PostgreSQL keeps no order among a JSON object's keys.
+    assert list(map(json.loads, after[0].splitlines()[1:])) == list(
+        map(json.loads, before[0].splitlines()[1:])
+    )
+    assert after[1] == before[1]
     assert not (familiar.data / "familiar.sqlite3").exists()
     remember(familiar, "I keep bees")
     assert (found(familiar, "火锅"), found(familiar, "bees")) == (["我喜欢吃火锅"], ["I keep bees"])

@@ -89,7 +89,7 @@ def test_twenty_hooks_that_find_no_server_start_one(familiar):
     wait_for((familiar.data / "server.json").exists)
     drained(familiar)
     assert familiar.sql("SELECT count(*) FROM config_hookreceipt") == [(20,)]
-    assert familiar.log().count("Serving at") == 1
+    assert wait_for(familiar.log).count("Serving at") == 1
     server = psutil.Process(familiar.pid)
     assert server.cwd() == str(familiar.data)
     assert "DATABASE_URL" not in server.environ()

@@ -64,7 +64,7 @@ def test_any_part_that_dies_is_replaced(familiar):
     for victim in (workers[0], parts()[0]):
         os.kill(victim.pid, signal.SIGKILL)
     wait_for(lambda: familiar.log().count("starting another") == 2 and len(parts()) == 3)
-    assert not any(map(is_running, workers))
+    wait_for(lambda: not any(map(is_running, workers)))
     assert familiar.connect().api.get("/healthz").status_code == 200
 
 
@@ -124,8 +124,9 @@ def test_what_a_full_disk_refuses_is_stored_once_there_is_room(on_sqlite):
     processes = familiar.processes()
     for process in processes:
         process.rlimit(psutil.RLIMIT_FSIZE, (1, psutil.RLIM_INFINITY))
-    response = familiar.api.post("/api/knowledge/capture_fact", json={"content": "I like tea"})
-    assert response.status_code == 503
+    for _ in range(10):  # more than the server has threads, each of which fails to log
+        response = familiar.api.post("/api/knowledge/capture_fact", json={"content": "I like tea"})
+        assert response.status_code == 503
     familiar.hook(prompt("on a full disk"))
     assert len(spool.waiting(familiar.data)) == 1
     for process in filter(is_running, processes):

@@ -39,7 +39,6 @@ class Familiar:
             database_url = postgres.create_database()
         if database_url:
             self.env["FAMILIAR_DATABASE_URL"] = database_url
-        self.api = None
 
     def run(self, *arguments, check=True, input="", env=None, cwd=None, timeout=180):
         """Run `familiar ARGUMENTS`."""
