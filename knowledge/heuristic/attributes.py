@@ -21,7 +21,9 @@ def attribute_of(clause: Clause) -> Attribute | None:
         return None
     if state := next((token.word for token in clause.rest if "=" in token.word[1:]), None):
         name, _, value = state.partition("=")
-        return None if "=" in value else Attribute(name, value)
+        # A celebrant marries couples, and stays single.
+        others = any(token.kind == "number" for token in clause.head) or clause.after("as")
+        return None if "=" in value else Attribute(name, value, not (name == "marriage" and others))
     if clause.verb == "eat" and clause.about == {"meat"}:
         return Attribute("diet", "meat")
     if clause.verb == "move" and clause.rest and clause.rest[0].word not in ("to", "from"):

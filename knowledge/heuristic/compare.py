@@ -36,6 +36,8 @@ def compare(old: Statement, new: Statement) -> Verdict:
     if verdict.relation == Relation.SUPERSEDES and (
         old.is_compound
         or (old.marks | new.marks) & {"@maybe", "@brief"}
+        # One can work at a company and for a person.
+        or ("@vague" in old.marks ^ new.marks and "@now" not in new.marks)
         or _repeats(old, new)
         or (_may_add(new) and verdict.reason != DENIED)
     ):

@@ -1,7 +1,8 @@
 """English wordings, by the plain words that they come to. A wording matches in any inflection.
 
 `@now` marks a change, `@also` an addition, `@new` what may be either, `@maybe` what is not asserted, `@past`
-what is over and `@brief` what will soon be. `a=b` is a state that excludes the other states of `a`.
+what is over, `@brief` what will soon be, and `@vague` a wording with a second sense. `a=b` is a state that
+excludes the other states of `a`.
 """
 
 from knowledge.heuristic.literals import WEEKDAY
@@ -73,9 +74,9 @@ PHRASES = {
     "self live in": "my home be in",
     "live in @now": "relocate to|settle in|emigrate to|move house to",
     "move @now": "move|move back|move over",
+    "work at @vague": "work for",
     "work at": (
-        "work for|be employed by|be employed at|have a job at|'s employer be|be an employee of"
-        "|be an employee at"
+        "be employed by|be employed at|have a job at|'s employer be|be an employee of|be an employee at"
     ),
     "self work at": "my employer be",
     "at": "employed by|employed at",

@@ -81,7 +81,8 @@ def new_capture(
     capture.project = storable(capture.project)
     capture.domain_hint = domain_key(scrub(capture.domain_hint))
     if occurred_at:
-        capture.occurred_at = occurred_at
+        # Said in the future, it would outrank every correction until then.
+        capture.occurred_at = min(occurred_at, timezone.now().astimezone(occurred_at.tzinfo))
         capture.utc_offset = (occurred_at.utcoffset() or timedelta()) // timedelta(minutes=1)
     capture.domain = capture.domain_hint
     if not capture.domain and (capture.domain_limits or not (capture.use_model and uses_model())):
