@@ -16,7 +16,7 @@ class CommandMemoryConfig(AppConfig):
 
         # Imported on first use: the parser and its tables would slow every command's start.
         dispatch.register(lambda event: import_string("cmdmemory.hooks.handle_event")(event))
-        loops.register(review_rules, seconds=0.1)
+        loops.register(review_rules, seconds=0.5)
         jobs.schedule("cmdmemory.runs.pruning.prune_runs", minutes=60)
         findings.register(lambda: import_string("cmdmemory.reports.health.check_command_memory")())
         overview.register(lambda since: import_string("cmdmemory.reports.overview.describe")(since))

@@ -39,6 +39,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "config.web.middleware.refuse_foreign_requests",
     "django.middleware.security.SecurityMiddleware",
+    "config.hooks.shortcut.answer_hooks_early",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "config.web.middleware.LanguageMiddleware",

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import pairwise
 
 from cmdmemory.causes.kinds import Cause, Kind
@@ -77,9 +78,14 @@ def _core(step: Step) -> list[str]:
     """The words without the launcher, and with one name for tools that stand in for each other."""
     argv = without_launcher(step.argv)
     text = " ".join([program(argv), *(word.replace(" ", "_") for word in argv[1:])])
+    return _under_common_name(text).split() or [""]
+
+
+@lru_cache(maxsize=256)  # every success is compared with the same few open lessons
+def _under_common_name(text: str) -> str:
     for pattern, name in _SAME_TOOL:
         text = re.sub(pattern, name, text)
-    return text.split() or [""]
+    return text
 
 
 def _does_the_same(before: Step, after: Step, cause: Cause) -> bool:

@@ -6,7 +6,9 @@ from pathlib import PurePath
 
 def project_folder(cwd: str, launch: str, *, local: bool, launch_is_certain: bool = True) -> str:
     """Only `local` paths are looked at on disk. A launch folder that was only inferred must contain `cwd`."""
-    cwd, launch = tidy(cwd or launch, local=local), tidy(launch or cwd, local=local)
+    is_one_folder = cwd == launch or not (cwd and launch)
+    launch = tidy(launch or cwd, local=local)
+    cwd = launch if is_one_folder else tidy(cwd, local=local)
     launch_root = git_root(launch) if local else ""
     if launch_root and is_inside(cwd, launch_root):
         return launch_root  # a submodule or worktree below it is still governed by its settings

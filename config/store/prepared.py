@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cache, cached_property
 from typing import Any, Generic, TypeVar
 
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.models import Expression, Model, QuerySet
 
 M = TypeVar("M", bound=Model)
@@ -35,10 +35,11 @@ class Prepared(Generic[M]):
         model, compiler, sql, params, converters = self._compiled
         with connection.cursor() as cursor:
             cursor.execute(sql, [_adapt(values[p.name]) if isinstance(p, Slot) else p for p in params])
-            rows = cursor.fetchall()
+            if not (rows := cursor.fetchall()):
+                return []
         names = [field.attname for field in model._meta.concrete_fields]
         converted = compiler.apply_converters(rows, converters)
-        return [model.from_db(connection.alias, names, row) for row in converted]
+        return [model.from_db(DEFAULT_DB_ALIAS, names, row) for row in converted]
 
     def first(self, **values: Any) -> M | None:
         return next(iter(self.all(**values)), None)
