@@ -17,3 +17,11 @@ def test_every_message_is_translated_and_compiled(app):
     assert {(entry.msgid, entry.msgstr) for entry in compiled} == {
         (entry.msgid, entry.msgstr) for entry in catalogue
     }
+
+
+def test_no_message_has_two_translations():
+    """Django merges the apps' catalogues, so a word with two senses needs a context."""
+    seen = {}
+    for app in APPS:
+        for entry in polib.pofile(str(ROOT / app / CATALOGUE)):
+            assert seen.setdefault(entry.msgid_with_context, entry.msgstr) == entry.msgstr, entry.msgid

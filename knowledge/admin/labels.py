@@ -1,5 +1,6 @@
 """Plain, translated words for stored values."""
 
+import re
 from datetime import datetime
 from pathlib import PurePath
 from typing import Any
@@ -7,14 +8,25 @@ from typing import Any
 from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop, pgettext_lazy
 
 from knowledge.models import Entity, Fact
 from knowledge.text import shorten
 
+_REASONS = (
+    gettext_noop("A conflict was settled."),
+    gettext_noop("It says the same."),
+    gettext_noop("One denies what the other says."),
+    gettext_noop("One may have replaced the other."),
+    gettext_noop("The later one may tell how it ended."),
+    gettext_noop("The later one says that it was changed."),
+    gettext_noop("The later one says that this has ended."),
+    gettext_noop("The later one tells of a change to the same thing."),
+)
 LABELS: dict[str, dict[str, Any]] = {
     "domain": {
-        "general": _("General"),
-        "medical": _("Health"),
+        "general": pgettext_lazy("domain", "General"),
+        "medical": pgettext_lazy("domain", "Health"),
         "people": _("People"),
         "preferences": _("Preferences"),
         "profile": _("Profile"),
@@ -27,10 +39,7 @@ LABELS: dict[str, dict[str, Any]] = {
         "openmemory": "OpenMemory",
     },
     "purpose": {"consolidation": _("Sorting facts"), "extraction": _("Noticing facts")},
-    "reason": {
-        "A conflict was settled.": _("A conflict was settled."),
-        "It says the same.": _("It says the same."),
-    },
+    "reason": {reason: _(reason) for reason in _REASONS},
     "signal": {
         "conversation": _("Its conversation fits"),
         "date": _("Date"),
@@ -63,6 +72,8 @@ LABELS: dict[str, dict[str, Any]] = {
 
 def label(value: str, kind: str) -> str:
     """A value that has no label, such as a domain of the person's own, is shown as it is."""
+    if kind == "reason" and (differing := re.fullmatch(r"The (\w+) differs\.", value)):
+        return _("The %(what)s differs.") % {"what": differing[1]}
     return str(
         LABELS[kind].get(value) or (value.replace("_", " ") if kind in ("relationship", "signal") else value)
     )

@@ -33,6 +33,8 @@ _BUILT_IN = (
             r"|alzheimer|parkinson|crohn|schizophreni\w|ocd|ana?emi[ac]|thyroid|fractured?|sprained"
             r"|concussion|had a stroke|panic attacks?|mental health|hospitali[sz]ed|in (?:the )?hospital"
             r"|broken? (?:\w+ )?(?:arm|leg|wrist|ankle|rib|hip|foot|toe|finger|collarbone))\b"
+            r"|\b(?:doctor|dentist|dental|gp|hospital|clinic|medical|physio)(?:'?s)? (?:appointment|visit)"
+            r"|\b(?:seeing|saw|see|visited) (?:a|the) (?:doctor|dentist|gp)\b|看(?:医生|牙|中医)|复诊"
             r"|骨折|扭伤|受伤|发烧|感冒|肿瘤|化疗|癫痫|湿疹|贫血|[鼻胃肺肝咽节]炎|[头牙胃腰]疼|心理咨询"
             r"|过敏|确诊|诊断|[吃服用停]药|药物|服用|毫克|手术|血压|血糖|血型|哮喘|抑郁|焦虑|失眠|怀孕|疫苗"
             r"|癌|病(?!毒)|症|住院|不耐受|胰岛素|头痛|体检"

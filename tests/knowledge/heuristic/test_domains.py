@@ -15,6 +15,8 @@ from knowledge.heuristic.domains import choose_domain, weigh
             "I had a heart attack in 2019",
             "I broke my wrist skiing",
             "I have eczema",
+            "I have a dentist appointment tomorrow",
+            "我明天去看医生",
             "User is in hospital",
             "I get headaches after lunch",
             "我对青霉素过敏",
