@@ -41,6 +41,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "config.hooks.shortcut.answer_hooks_early",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "config.web.middleware.replace_nuls",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "config.web.middleware.LanguageMiddleware",
     "django.middleware.common.CommonMiddleware",

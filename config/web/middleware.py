@@ -33,6 +33,17 @@ def refuse_foreign_requests(get_response: View) -> View:
     return middleware
 
 
+def replace_nuls(get_response: View) -> View:
+    """PostgreSQL refuses a NUL even in a filter. The JSON parser and Django's forms see to bodies."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        request.path_info = request.path_info.replace("\0", "\ufffd")
+        request.META["QUERY_STRING"] = request.META.get("QUERY_STRING", "").replace("%00", "%EF%BF%BD")
+        return get_response(request)
+
+    return middleware
+
+
 class LanguageMiddleware(LocaleMiddleware):
     """The `language` option, or under "auto" the browser's choice."""
 

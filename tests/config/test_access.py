@@ -114,3 +114,16 @@ def test_password_guessing_is_cut_off_but_a_link_still_works(client, settings):
         assert client.get(create_login_link(""))["Location"] == "/admin/"
     finally:
         cache.clear()
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "/api/knowledge/facts?project=%00",
+        "/admin/cmdmemory/lesson/?q=%00",
+        "/admin/config/token/?name=%00",
+        "/admin/django_q/success/%00/change/",
+    ],
+)
+def test_a_nul_in_an_address_is_no_server_error(url, admin_client):
+    assert admin_client.get(url).status_code < 500
