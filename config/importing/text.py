@@ -42,8 +42,9 @@ def guess_encoding(sample: bytes) -> str:
         if sample.startswith(mark):
             return encoding
     even, odd = sample[0::2].count(0), sample[1::2].count(0)
+    are_strays = (even + odd) * 8 < len(sample) and _is_mostly(sample, "utf-8")
     # Without a mark, UTF-16 shows as zero bytes on one side of each pair.
-    if max(even, odd) > 4 * min(even, odd) + len(sample) // 200:
+    if max(even, odd) > 4 * min(even, odd) + len(sample) // 200 and not are_strays:
         return "utf-16-be" if even > odd else "utf-16-le"
     return "gb18030" if _is_mostly(sample, "gb2312") and not _is_mostly(sample, "utf-8") else "utf-8"
 

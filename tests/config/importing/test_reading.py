@@ -37,6 +37,14 @@ def test_windows_code_pages(words, encoding):
     assert text.decode(io.BytesIO(words.encode(encoding))).read() == words
 
 
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [("- I keep bees\0\n- My café\n", "utf-8"), ("我住在北京，喜欢吃火锅\n", "utf-16-le")],
+)
+def test_one_zero_byte_is_a_stray_only_in_utf_8(words, encoding):
+    assert text.decode(io.BytesIO(words.encode(encoding))).read() == words
+
+
 def test_broken_lines_are_reported_by_position(monkeypatch):
     monkeypatch.setattr(text, "RECORD_LENGTH", 200_000)
     lines = [b"[1]", b"[" * 100_000, b"x" * 300_000, b'{"ok": 1}', '{"half": "北'.encode()[:-1]]
