@@ -7,7 +7,6 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from config.hooks.event import HookEvent, Reply
-from config.store.engines import turn_to_write
 
 Handler = Callable[[HookEvent], Reply | None]
 LONGEST_CONTEXT = 10_000  # the client passes no more to the model
@@ -21,7 +20,7 @@ def register(handler: Handler) -> None:
 
 def dispatch(event: HookEvent) -> dict[str, Any]:
     """Store the event and return the hook's output. Its receipt and the handlers' rows commit together."""
-    with turn_to_write(), transaction.atomic():
+    with transaction.atomic():
         if not _take_receipt(event.id):
             return {}
         replies = [reply for handler in _handlers if (reply := handler(event))]

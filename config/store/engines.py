@@ -1,9 +1,8 @@
 """All that the floor does differently on SQLite and PostgreSQL."""
 
 import sqlite3
-import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +13,6 @@ from django.db.utils import ConnectionHandler
 Database = BaseDatabaseWrapper
 
 MIGRATION_LOCK = 0x46414D494C494152  # "FAMILIAR"
-
-_turn = threading.Lock()
 
 
 @contextmanager
@@ -52,11 +49,6 @@ def one_moment(database: Database) -> Iterator[None]:
             with database.cursor() as cursor:
                 cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         yield
-
-
-def turn_to_write() -> AbstractContextManager[object]:
-    """Queue this process's busiest writers. In SQLite's own queue they would sleep past their turn."""
-    return _turn if connections[DEFAULT_DB_ALIAS].vendor == "sqlite" else nullcontext()
 
 
 @contextmanager
