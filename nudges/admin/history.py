@@ -20,8 +20,7 @@ class AttemptAdmin(LookOnly):
     fields = ("nudge",)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Attempt]:
-        # With a join, SQLite sorts the whole history to find its first page.
-        return super().get_queryset(request).prefetch_related("nudge", "deliveries")
+        return super().get_queryset(request).select_related("nudge").prefetch_related("deliveries")
 
     @admin.display(description=_("outcome"))
     def summary(self, attempt: Attempt) -> str:
