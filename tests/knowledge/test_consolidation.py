@@ -159,22 +159,19 @@ def test_extraction_leaves_what_the_assistant_captured(hook, call, held):
 
 
 def test_what_nudges_may_read(tell):
-    tell("My interview is on Friday", occurred_at="2031-03-11T09:00:00Z", domain_hint="work")
-    tell(
-        "Ada's birthday is March 15",
-        "I swam yesterday",
-        occurred_at="2031-03-14T09:00:00Z",
-        domain_hint="people",
-    )
-    friday = datetime(2031, 3, 14, 18, tzinfo=UTC)
-    assert reading.upcoming(friday, []) == [
-        "2031-03-14: My interview is on Friday",
-        "2031-03-15: Ada's birthday is March 15",
+    now = datetime.now(UTC)
+    tomorrow, birthday = now + timedelta(days=1), now + timedelta(days=2)
+    wish = f"Ada's birthday is {birthday:%B} {birthday.day}"
+    tell("My interview is tomorrow", occurred_at=now.isoformat(), domain_hint="work")
+    tell(wish, "I swam yesterday", occurred_at=now.isoformat(), domain_hint="people")
+    assert reading.upcoming(now, []) == [
+        f"{tomorrow.date()}: My interview is tomorrow",
+        f"{birthday.date()}: {wish}",
     ]
-    assert reading.upcoming(friday + timedelta(days=9), []) == []
-    assert reading.open_threads(["work"]) == ["My interview is on Friday"]
+    assert reading.upcoming(now + timedelta(days=9), []) == []
+    assert reading.open_threads(["work"]) == ["My interview is tomorrow"]
     assert "interview" not in str(
-        [reading.briefing(["people"]), reading.open_threads(["people"]), reading.upcoming(friday, ["people"])]
+        [reading.briefing(["people"]), reading.open_threads(["people"]), reading.upcoming(now, ["people"])]
     )
 
 

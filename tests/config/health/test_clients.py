@@ -23,8 +23,8 @@ def test_only_connected_assistants_are_reported(home):
 @pytest.mark.parametrize(
     ("name", "old", "new", "level", "cause"),
     [
-        (SETTINGS, str(ROOT), "/moved", "fault", "/moved/config/hooks/client.py, which is gone"),
-        (".claude.json", str(ROOT), "/moved", "fault", "/moved/manage.py, which is gone"),
+        (SETTINGS, f"{ROOT}/config", "/moved", "fault", "/moved/hooks/client.py, which is gone"),
+        (".claude.json", f"{ROOT}/manage.py", "/moved/manage.py", "fault", "/moved/manage.py, which is gone"),
         (".claude.json", '"familiar"', '"renamed"', "fault", "no longer in"),
         (SETTINGS, '"hooks": {', '"disableAllHooks": true, "hooks": {', "fault", "disableAllHooks"),
         (SETTINGS, '"hooks": {', ', "hooks": {', "fault", "not valid JSON"),
