@@ -17,17 +17,25 @@ logger = logging.getLogger(__name__)
 RETRY_SECONDS = 20
 RECENT = timedelta(days=1)
 MAX_TRANSCRIPTS = 50
+TRANSCRIPT_LAG = 1.0  # seconds; the client may write a turn's last lines after its Stop hook
+
+_just_reviewed: set[int] = set()
 
 
 def review_when_asked() -> None:
     """Not a queued job: those can wait behind a slow model call, and a rule is due within two seconds."""
-    was_asked = review_requested.wait(RETRY_SECONDS)
-    review_requested.clear()
-    review_projects(retry=not was_asked)
+    if review_requested.wait(TRANSCRIPT_LAG if _just_reviewed else RETRY_SECONDS):
+        review_requested.clear()
+        _just_reviewed.update(review_projects())
+    else:
+        if _just_reviewed:
+            Project.objects.filter(pk__in=_just_reviewed).update(review_due=True)
+            _just_reviewed.clear()
+        review_projects(retry=True)
 
 
-def review_projects(*, retry: bool = False) -> None:
-    """With `retry`, also those whose rules wait for a settings file to be mended."""
+def review_projects(*, retry: bool = False) -> list[int]:
+    """Returns their ids. With `retry`, also those whose rules wait for a settings file to be mended."""
     projects = set(Project.objects.filter(review_due=True))
     if retry:
         stuck = Rule.objects.filter(state__in=[Rule.State.WAITING, Rule.State.REVOKED]).exclude(reason="")
@@ -39,6 +47,7 @@ def review_projects(*, retry: bool = False) -> None:
             raise
         except Exception:
             logger.exception("Could not review the rules of %s", project)
+    return [project.pk for project in projects]
 
 
 def _review(project: Project) -> None:

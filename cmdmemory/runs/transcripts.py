@@ -29,6 +29,8 @@ class CallReader:
         self.unanswered: dict[str, tuple[str, int]] = {}  # id -> command, and its record's position
 
     def read(self, record: dict[str, Any], position: int = 0) -> Iterator[Call]:
+        if record.get("type") not in (None, "user", "assistant"):
+            return  # an `api-request-blob` repeats a result without its decision, and may come first
         blocks = _part(record, "message").get("content")
         for block in blocks if isinstance(blocks, list) else []:
             if not isinstance(block, dict):

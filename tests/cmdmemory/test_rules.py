@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from cmdmemory.models import Rule
+from cmdmemory.models import Project, Rule
 from cmdmemory.reports.health import check_command_memory
+from cmdmemory.rules import review
 from cmdmemory.rules.review import review_projects
 
 LOCAL = "settings.local.json"
@@ -72,6 +73,31 @@ def test_without_a_persons_approvals_it_waits_for_one_click(shell, api, source, 
     assert (shell.states(), shell.allowed(LOCAL)) == ({"Bash(npm test)": "pending"}, [])
     assert api.post(f"/api/commands/rules/{Rule.objects.get().pk}/approve").json()["state"] == "active"
     assert shell.allowed(LOCAL) == ["Bash(npm test)"]
+
+
+@pytest.mark.parametrize(("last", "count"), [("user_temporary", 6), ("user_reject", 0)])
+def test_a_copy_of_a_result_does_not_hide_its_decision(shell, last, count):
+    shell.decided("make check", "user_temporary", 5)
+    shell.decided("make check", last)
+    *earlier, result = shell.transcript.read_text().splitlines()
+    copy = json.dumps({"type": "api-request-blob", "message": json.loads(result)["message"]})
+    shell.transcript.write_text("\n".join([*earlier, copy, result, ""]))
+    shell.send("Stop")
+    assert Rule.objects.get().approval_count == count
+
+
+def test_an_approval_written_after_the_stop_hook_is_read(shell, monkeypatch):
+    monkeypatch.setattr(review, "TRANSCRIPT_LAG", 0)
+    shell.decided("make check", "user_temporary", 5)
+    shell.decided("make check", "user_temporary", transcript=(late := shell.folder / "late.jsonl"))
+    Project.objects.update(review_due=True)
+    review.review_requested.set()
+    review.review_when_asked()
+    assert shell.allowed(LOCAL) == []
+    shell.transcript.write_text(shell.transcript.read_text() + late.read_text())
+    review.review_requested.clear()
+    review.review_when_asked()
+    assert shell.allowed(LOCAL) == ["Bash(make check)"]
 
 
 def test_sdk_approvals_count_when_trusted(shell, set_options):

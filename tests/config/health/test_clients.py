@@ -23,7 +23,13 @@ def test_only_connected_assistants_are_reported(home):
 @pytest.mark.parametrize(
     ("name", "old", "new", "level", "cause"),
     [
-        (SETTINGS, f"{ROOT}/config", "/moved", "fault", "/moved/hooks/client.py, which is gone"),
+        (
+            SETTINGS,
+            f"{ROOT}/config",
+            "/moved/config",
+            "fault",
+            "/moved/config/hooks/client.py, which is gone",
+        ),
         (".claude.json", f"{ROOT}/manage.py", "/moved/manage.py", "fault", "/moved/manage.py, which is gone"),
         (".claude.json", '"familiar"', '"renamed"', "fault", "no longer in"),
         (SETTINGS, '"hooks": {', '"disableAllHooks": true, "hooks": {', "fault", "disableAllHooks"),
