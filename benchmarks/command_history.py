@@ -85,16 +85,13 @@ def main() -> None:
         for _ in range(arguments.rounds):
             for familiar, times in samples.items():
                 for event, taken in time_hooks(familiar, 1).items():
-                    times[event] += taken if "ToolUse" in event or event == BARE else []
+                    if "ToolUse" in event or event == BARE:
+                        times[event] += taken
         worst = 0.0
         for familiar, title in ((empty, "Empty:"), (full, f"With {arguments.runs:,} runs:")):
             print(title)
-            worst = max(
-                worst, print_times({event: times for event, times in samples[familiar].items() if times})
-            )
-        growth = max(
-            median(samples[full][event]) / median(times) for event, times in samples[empty].items() if times
-        )
+            worst = max(worst, print_times(samples[familiar]))
+        growth = max(median(samples[full][event]) / median(times) for event, times in samples[empty].items())
         print(f"At most {worst:.2f}x a bare interpreter: {verdict(worst <= 2, '2x')}")
         print(f"At most {growth:.2f}x the empty store: {verdict(growth <= 1.2, '1.2x')}")
         print(f"Pages, with {arguments.runs // 10:,} lessons and as many rules:")

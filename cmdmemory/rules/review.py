@@ -28,9 +28,8 @@ def review_when_asked() -> None:
         review_requested.clear()
         _just_reviewed.update(review_projects())
     else:
-        if _just_reviewed:
-            Project.objects.filter(pk__in=_just_reviewed).update(review_due=True)
-            _just_reviewed.clear()
+        Project.objects.filter(pk__in=_just_reviewed).update(review_due=True)
+        _just_reviewed.clear()
         review_projects(retry=True)
 
 

@@ -17,8 +17,6 @@ from config.store.files import locked, write_atomically, write_once
 
 logger = logging.getLogger(__name__)
 
-FILE_NAME = "config.json"
-
 
 @dataclass
 class _Cache:
@@ -30,13 +28,13 @@ _cache = _Cache()
 
 
 def options_path() -> Path:
-    return settings.DATA_DIR / FILE_NAME
+    return settings.DATA_DIR / "config.json"
 
 
 def current() -> Options:
     """The options in force. While the file is broken, the last good ones stay."""
     try:
-        status = os.stat(f"{settings.DATA_DIR}/{FILE_NAME}")  # cheaper than a Path, and called very often
+        status = os.stat(options_path())
         stamp: tuple[int, ...] = (status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
     except OSError:
         stamp = ()

@@ -1,5 +1,6 @@
 """What every request passes through."""
 
+import re
 from collections.abc import Callable
 
 from django.conf import settings
@@ -9,6 +10,7 @@ from django.middleware.locale import LocaleMiddleware
 from django.utils import translation
 
 from config.options.file import current
+from config.privacy.redaction import storable
 
 View = Callable[[HttpRequest], HttpResponseBase]
 
@@ -37,8 +39,8 @@ def replace_nuls(get_response: View) -> View:
     """PostgreSQL refuses a NUL even in a filter. The JSON parser and Django's forms see to bodies."""
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
-        request.path_info = request.path_info.replace("\0", "\ufffd")
-        request.META["QUERY_STRING"] = request.META.get("QUERY_STRING", "").replace("%00", "%EF%BF%BD")
+        request.path_info = storable(request.path_info)
+        request.META["QUERY_STRING"] = re.sub("%00|\0", "%EF%BF%BD", request.META.get("QUERY_STRING", ""))
         return get_response(request)
 
     return middleware

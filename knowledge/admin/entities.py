@@ -9,7 +9,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
-from config.privacy.redaction import storable
 from knowledge.admin import graph
 from knowledge.admin.base import ListAdmin, page, refusals_on, selection, submitted
 from knowledge.admin.filters import value_filter
@@ -66,7 +65,7 @@ class EntityAdmin(ListAdmin):
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Entity], search_term: str
     ) -> tuple[QuerySet[Entity], bool]:
-        if key := name_key(storable(search_term)):
+        if key := name_key(search_term):
             also_called = Alias.objects.filter(key__contains=key).values("entity")
             queryset = queryset.filter(Q(key__contains=key) | Q(pk__in=also_called))
         return queryset, False

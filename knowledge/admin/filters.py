@@ -8,7 +8,6 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from config.privacy.redaction import storable
 from knowledge.admin.labels import LABELS, label
 
 MOST_CHOICES = 40
@@ -52,6 +51,6 @@ def value_filter(field: str, heading: Any) -> type[admin.SimpleListFilter]:
 
         def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
             chosen = self.value()
-            return queryset.filter(**{field: storable(chosen)}) if chosen else queryset
+            return queryset.filter(**{field: chosen}) if chosen else queryset
 
     return ValueFilter

@@ -10,7 +10,6 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from config.access.grants import OWNER
-from config.privacy.redaction import storable
 from knowledge import visibility
 from knowledge.admin.base import page
 from knowledge.admin.labels import label
@@ -43,7 +42,7 @@ def show_graph(request: HttpRequest) -> HttpResponse:
 def _centre(request: HttpRequest) -> Entity | None:
     if (pk := request.GET.get("entity", "")).isdecimal():
         return Entity.objects.filter(pk=int(pk[:18])).first()
-    if not (key := name_key(storable(request.GET.get("q", "")))):
+    if not (key := name_key(request.GET.get("q", ""))):
         return None
     called = Q(key=key) | Q(pk__in=Alias.objects.filter(key=key).values("entity"))
     return Entity.objects.filter(called).first() or Entity.objects.filter(key__contains=key).first()

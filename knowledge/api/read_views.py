@@ -13,7 +13,6 @@ from rest_framework.views import APIView
 from config.access.grants import Scope
 from config.access.permissions import grant_of, requires
 from config.errors import FamiliarError, NotFoundError
-from config.privacy.redaction import storable
 from knowledge import visibility
 from knowledge.models import Fact
 from knowledge.recall.briefing import briefing
@@ -68,7 +67,7 @@ class FactList(GenericAPIView[Fact]):
 
     def _matching(self, request: Request) -> QuerySet[Fact]:
         wanted = {
-            name: storable(value)
+            name: value
             for name in ("project", "domain", "status")
             if (value := request.query_params.get(name))
         }

@@ -5,7 +5,7 @@ import numpy as np
 from knowledge.search.arrays import Flags, Scores
 from knowledge.search.ranking.evidence import Evidence
 from knowledge.search.ranking.keywords import Postings, rarity
-from knowledge.search.ranking.signals import after_a_question, date_closeness
+from knowledge.search.ranking.signals import after_a_question
 from knowledge.search.text.chinese import PARTICLES
 from knowledge.search.text.terms import is_unspaced
 
@@ -36,7 +36,7 @@ def answered(evidence: Evidence) -> Flags:
 
 
 def _in_period(evidence: Evidence) -> Flags:
-    return date_closeness(evidence) > 0.5
+    return evidence.date_closeness > 0.5
 
 
 def confidences(evidence: Evidence, *, replies: bool) -> Scores:

@@ -12,6 +12,8 @@ from knowledge.search.ranking.records import REACH, Question, Record
 
 # A pause longer than this starts a new sitting.
 PAUSE_SECONDS = 3600
+# How fast a date stops counting for what was said before it, and after it.
+DAYS_BEFORE, DAYS_AFTER = 2, 7
 _DIGIT = re.compile("[0-9]")
 
 
@@ -42,6 +44,17 @@ class Evidence:
     def dates(self) -> Flags:
         """Which of the question's terms name a period."""
         return np.array([term in self.question.date_terms for term in self.question.terms], dtype=bool)
+
+    @cached_property
+    def date_closeness(self) -> Scores:
+        """1 inside a period that the question names, and fading on either side."""
+        if not self.question.periods:
+            return np.zeros(len(self.records))
+        days = np.array([(r.said_at.timestamp(), r.dated.timestamp()) for r in self.records]) / 86400
+        spans = np.array([(p.start.timestamp(), p.end.timestamp()) for p in self.question.periods]) / 86400
+        early = (spans[:, 0] - days[..., None]).clip(0) / DAYS_BEFORE
+        late = (days[..., None] - spans[:, 1]).clip(0) / DAYS_AFTER
+        return np.asarray(np.exp(-(early + late).min(axis=(1, 2))))
 
     @cached_property
     def sittings(self) -> Ids:

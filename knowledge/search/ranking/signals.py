@@ -40,8 +40,6 @@ EVENT_WEIGHTS = {
 
 # The similarity of a typical good match. Without a vector, keywords make up for up to this much.
 GOOD_SIMILARITY = 0.55
-# How fast a date stops counting for what was said before it, and after it.
-DAYS_BEFORE, DAYS_AFTER = 2, 7
 _ASKS = re.compile("[?？]")
 
 
@@ -59,7 +57,7 @@ def measure(evidence: Evidence, meaning_per_keyword: float) -> dict[str, Scores]
         "fusion": _scaled(evidence.fusion),
         "entities": evidence.entities,
         "subject": _about_whom_asked(evidence),
-        "date": date_closeness(evidence) * (0.3 + 0.7 * _scaled(match)),
+        "date": evidence.date_closeness * (0.3 + 0.7 * _scaled(match)),
         "time": np.array([question.asks_when and tells_when(r.opening) for r in records], dtype=float),
         "neighbours": _with_neighbours(evidence),
         "conversation": _best_of_sitting(evidence, match),
@@ -68,17 +66,6 @@ def measure(evidence: Evidence, meaning_per_keyword: float) -> dict[str, Scores]
         "importance": np.array([record.importance for record in records]),
         "recency": evidence.freshness,
     }
-
-
-def date_closeness(evidence: Evidence) -> Scores:
-    """1 inside a period that the question names, and fading on either side."""
-    if not evidence.question.periods:
-        return np.zeros(len(evidence.records))
-    days = np.array([(r.said_at.timestamp(), r.dated.timestamp()) for r in evidence.records]) / 86400
-    spans = np.array([(p.start.timestamp(), p.end.timestamp()) for p in evidence.question.periods]) / 86400
-    early = (spans[:, 0] - days[..., None]).clip(0) / DAYS_BEFORE
-    late = (days[..., None] - spans[:, 1]).clip(0) / DAYS_AFTER
-    return np.asarray(np.exp(-(early + late).min(axis=(1, 2))))
 
 
 def after_a_question(evidence: Evidence, values: Scores) -> Scores:
