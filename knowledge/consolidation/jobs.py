@@ -8,7 +8,7 @@ from django.utils import timezone
 from config.options.file import current
 from config.process.jobs import enqueue
 from knowledge.consolidation.run import BusyError, OutOfTimeError, consolidate
-from knowledge.consolidation.triggers import JOB
+from knowledge.consolidation.triggers import JOB, is_threshold_reached
 from knowledge.models import Capture, Event, Fact
 from knowledge.providers.choice import uses_model
 from knowledge.providers.model import is_worth_retrying
@@ -26,15 +26,22 @@ def consolidate_in_background(trigger: str) -> None:
         enqueue(JOB, trigger)
 
 
+def consolidate_at_threshold() -> None:
+    """Counts again: another run may have taken what waited, and the few since are not worth a model call."""
+    if is_threshold_reached():
+        consolidate_in_background("threshold")
+
+
 def consolidate_overdue() -> None:
     """Catches up on what no trigger took, and on what the model missed."""
-    options = current().consolidation
-    captures = Capture.objects.filter(consolidated_at=None).order_by("pk")
-    if options.threshold and "threshold" in options.triggers and captures[options.threshold - 1 :].exists():
+    if is_threshold_reached():
         consolidate_in_background("threshold")
-    elif options.max_wait_minutes:
-        due = timezone.now() - timedelta(minutes=options.max_wait_minutes)
-        oldest = (captures.first(), Event.objects.filter(awaits_extraction=True).order_by("pk").first())
+    elif minutes := current().consolidation.max_wait_minutes:
+        due = timezone.now() - timedelta(minutes=minutes)
+        oldest = (
+            Capture.objects.filter(consolidated_at=None).order_by("pk").first(),
+            Event.objects.filter(awaits_extraction=True).order_by("pk").first(),
+        )
         missed = uses_model() and Fact.objects.filter(awaits_model=True).exists() and is_worth_retrying()
         if missed or any(row and row.created_at < due for row in oldest):
             consolidate_in_background("schedule")

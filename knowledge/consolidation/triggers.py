@@ -6,6 +6,7 @@ from config.process.jobs import enqueue
 from knowledge.models import Capture, Event
 
 JOB = "knowledge.consolidation.jobs.consolidate_in_background"
+THRESHOLD_JOB = "knowledge.consolidation.jobs.consolidate_at_threshold"
 
 
 def request_consolidation(trigger: Trigger) -> None:
@@ -18,10 +19,21 @@ def request_consolidation(trigger: Trigger) -> None:
 
 def check_threshold(capture: Capture) -> None:
     """Ask on reaching the threshold, and beyond it now and then rather than for every capture."""
+    if threshold := _threshold():
+        waiting = _count_waiting(up_to=threshold + 1)
+        if waiting == threshold or (waiting > threshold and capture.pk % threshold == 0):
+            enqueue(THRESHOLD_JOB)
+
+
+def is_threshold_reached() -> bool:
+    threshold = _threshold()
+    return bool(threshold) and _count_waiting(up_to=threshold) == threshold
+
+
+def _threshold() -> int:
     options = current().consolidation
-    if options.threshold and "threshold" in options.triggers:
-        waiting = Capture.objects.filter(consolidated_at=None)[: options.threshold + 1].count()
-        if waiting == options.threshold or (
-            waiting > options.threshold and capture.pk % options.threshold == 0
-        ):
-            enqueue(JOB, "threshold")
+    return options.threshold if "threshold" in options.triggers else 0
+
+
+def _count_waiting(up_to: int) -> int:
+    return Capture.objects.filter(consolidated_at=None)[:up_to].count()

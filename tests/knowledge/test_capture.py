@@ -1,6 +1,7 @@
 """Capturing facts and events, and what is refused."""
 
 import pytest
+from django.utils.module_loading import import_string
 from django_q.models import OrmQ
 
 from knowledge.limits import EVENT_LENGTH, FACT_LENGTH
@@ -122,6 +123,20 @@ def test_the_threshold_only_enqueues(call, set_options, django_capture_on_commit
         queued.append(OrmQ.objects.count())
     assert queued == [0, 0, 1]
     assert call("get_stats")["pending"] == 3
+
+
+@pytest.mark.parametrize(("since", "left"), [(1, 1), (2, 2), (3, 0)])
+def test_a_queued_job_counts_again(call, set_options, django_capture_on_commit_callbacks, since, left):
+    set_options(consolidation={"threshold": 3})
+    with django_capture_on_commit_callbacks(execute=True):
+        for number in range(3):
+            call("capture_fact", content=f"Ada read book {number}")
+    job = OrmQ.objects.get()
+    call("consolidate")
+    for number in range(since):
+        call("capture_fact", content=f"Ada lent book {number}")
+    import_string(job.func())(*job.args())
+    assert call("get_stats")["pending"] == left
 
 
 def test_the_schema_declares_each_tool_s_arguments(api):
