@@ -22,7 +22,9 @@ class CommandMemoryConfig(AppConfig):
         overview.register(lambda since: import_string("cmdmemory.reports.overview.describe")(since))
         quotations.register("cmdmemory.Run", "command", "excerpt")
         quotations.register("cmdmemory.Tally", "command")
-        quotations.register("cmdmemory.Lesson", "command", "spellings", "signature", "subject", "fix")
+        quotations.register(
+            "cmdmemory.Lesson", "command", "spellings", "signature", "subject", "fix", "own_advice"
+        )
 
 
 def review_rules() -> None:

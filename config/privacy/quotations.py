@@ -1,5 +1,6 @@
 """Where each app may hold a fact's words, so that erasing the fact reaches them all."""
 
+import json
 import re
 
 from django.apps import apps
@@ -15,6 +16,11 @@ def register(model: str, *fields: str) -> None:
     _fields[model] = fields
 
 
+def spellings_of(wording: str) -> set[str]:
+    """As it is, and as each engine stores it inside JSON."""
+    return {wording, json.dumps(wording)[1:-1], json.dumps(wording, ensure_ascii=False)[1:-1]}
+
+
 def erase_quotations(wording: str) -> None:
     pattern = re.compile(re.escape(wording), re.IGNORECASE)
 
@@ -23,6 +29,7 @@ def erase_quotations(wording: str) -> None:
 
     for model, fields in _fields.items():
         rows = apps.get_model(model)._default_manager
-        quotes = Q(*(Q(**{f"{field}__icontains": wording}) for field in fields), _connector=Q.OR)
+        holds = [(f"{field}__icontains", text) for field in fields for text in spellings_of(wording)]
+        quotes = Q(*holds, _connector=Q.OR)
         for pk, *values in list(rows.filter(quotes).values_list("pk", *fields)):
             rows.filter(pk=pk).update(**dict(zip(fields, map(erased, values), strict=True)))

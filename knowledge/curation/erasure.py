@@ -10,7 +10,7 @@ from django.db.models.functions import Cast
 
 from config.access.grants import OWNER
 from config.backups.catalogue import backups_holding
-from config.privacy.quotations import ERASED, erase_quotations
+from config.privacy.quotations import ERASED, erase_quotations, spellings_of
 from knowledge.consolidation.lease import writing
 from knowledge.models import Capture, Consolidation, Entity, Event, Fact, OpenThread
 from knowledge.recall.history import find_telling
@@ -61,7 +61,7 @@ def erase_fact(*, fact_id: str) -> list[Path]:
 def _erase_from_events(wordings: list[str]) -> list[int]:
     changed = []
     for wording in wordings:
-        spellings = {wording, json.dumps(wording)[1:-1], json.dumps(wording, ensure_ascii=False)[1:-1]}
+        spellings = spellings_of(wording)
         pattern = re.compile("|".join(map(re.escape, spellings)), re.IGNORECASE)
         holds = Q(
             *(Q(content__icontains=text) | Q(details__icontains=text) for text in spellings), _connector=Q.OR
