@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Callable
 from math import inf
 
-from django.db import InterfaceError, OperationalError
 from django.db.models import F, Max
 from django.utils import timezone
 
+from config.store.engines import is_outage
 from knowledge.consolidation import consulting
 from knowledge.consolidation.analysis import Analysis, analyse
 from knowledge.consolidation.extraction import extract_batch
@@ -104,9 +104,9 @@ class _Run:
             summary = consulting.consult([pair for pair in analysed if pair[0].use_model], self.model)
             self._store(analysed)
             self.summaries += filter(None, [summary])
-        except (OperationalError, InterfaceError):
-            raise  # a full disk or a lost database is no capture's fault
-        except Exception:
+        except Exception as error:
+            if is_outage(error):
+                raise  # a full disk or a lost database is no capture's fault
             logger.exception("A batch failed; filing its captures one by one")
             for capture in captures:
                 self._file_alone(capture)
@@ -123,9 +123,9 @@ class _Run:
     def _file_alone(self, capture: Capture) -> None:
         try:
             self._store([(capture, analyse(capture))])
-        except (OperationalError, InterfaceError):
-            raise
         except Exception as error:
+            if is_outage(error):
+                raise
             logger.exception("Set aside the capture %s", capture.uid)
             Capture.objects.filter(pk=capture.pk, consolidated_at=None).update(
                 consolidated_at=timezone.now(), error=type(error).__name__

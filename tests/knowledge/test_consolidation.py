@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from config.options.file import current, unused_keys
@@ -109,6 +110,18 @@ def test_one_bad_capture_is_set_aside_and_shown(tell, monkeypatch, held):
     assert held() == ["I keep bees", "I keep hens"]
     assert Capture.objects.get(fact=None).error == "ZeroDivisionError"
     assert "set aside: 1" in list(check_consolidation())[-1].detail
+
+
+def test_a_statement_that_the_database_refuses_is_no_outage(tell, monkeypatch, held):
+    def pass_a_limit(fact, analysis):
+        if "wasps" in fact.content:
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT " + ", ".join(["1"] * 40_000))
+
+    monkeypatch.setattr(filing, "set_date", pass_a_limit)
+    tell("I keep bees", "I keep wasps", "I keep hens")
+    assert held() == ["I keep bees", "I keep hens"]
+    assert Capture.objects.get(fact=None).error == "OperationalError"
 
 
 def test_a_living_run_is_waited_for_and_a_lapsed_one_is_not(call):
