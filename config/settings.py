@@ -2,13 +2,12 @@
 
 import hashlib
 import os
-from pathlib import Path
 from urllib.parse import urlsplit
 
+from config.process.program import ROOT
 from config.store import deployment
 from config.store.folder import create_folder, data_folder, generated_secret
 
-BASE_DIR = Path(__file__).resolve().parent.parent
 DATA_DIR = data_folder()
 create_folder(DATA_DIR)
 # A relative --data must mean the same folder after `serve` changes directory.
@@ -58,7 +57,7 @@ TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         # The wheel carries this folder as config/templates, which APP_DIRS finds.
-        "DIRS": [] if (BASE_DIR / "config" / "templates").is_dir() else [BASE_DIR / "templates"],
+        "DIRS": [] if (ROOT / "config" / "templates").is_dir() else [ROOT / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [

@@ -11,7 +11,7 @@ from pathlib import Path
 from config.errors import FamiliarError
 from config.hooks.client import local_server
 from config.process.discovery import find_server
-from config.process.program import familiar_argv
+from config.process.program import familiar_argv, own_environment
 from config.store.files import locked
 
 STOP_SECONDS = 15
@@ -40,6 +40,7 @@ def detach(folder: Path, arguments: list[str]) -> str:
     server = subprocess.Popen(
         [*familiar_argv(), "serve", "--background", *arguments],
         cwd=folder,
+        env=own_environment(),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

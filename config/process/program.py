@@ -8,6 +8,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 
+# Django sets TZ to UTC once it has read the settings, which import this module.
+_OWN_ZONE = {"TZ": os.environ["TZ"]} if "TZ" in os.environ else {}
+
 _KEPT_VARIABLES = frozenset(
     {"HOME", "USER", "LOGNAME", "LANG", "LANGUAGE", "TZ", "TMPDIR", "CLAUDE_CONFIG_DIR"}
     | {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"}
@@ -22,11 +25,16 @@ def familiar_argv() -> list[str]:
     return [sys.executable, "-E", str(installed if installed.exists() else ROOT / "manage.py")]
 
 
+def own_environment() -> dict[str, str]:
+    """The environment with the person's time zone in it, and not Django's."""
+    return {name: value for name, value in os.environ.items() if name != "TZ"} | _OWN_ZONE
+
+
 def clean_environment() -> dict[str, str]:
     """The environment without what belongs to the project that we were started in."""
     kept = {
         name: value
-        for name, value in os.environ.items()
+        for name, value in own_environment().items()
         if name.upper() in _KEPT_VARIABLES or name.startswith(_KEPT_PREFIXES)
     }
     kept.pop("FAMILIAR_TOKEN", None)

@@ -1,11 +1,10 @@
 """What is made of one telling before it is filed, by the heuristic or by a model."""
 
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from functools import cache
-from zoneinfo import ZoneInfo
+from datetime import datetime, timedelta, timezone
 
 from config.options.file import current
+from config.process.zones import server_zone
 from knowledge.heuristic.dates import Dated, find_date
 from knowledge.heuristic.domains import choose_domain, weigh
 from knowledge.heuristic.graph import Graph
@@ -50,15 +49,5 @@ def said_at(telling: Capture | Fact) -> datetime:
     """On the speaker's clock, which decides what day "yesterday" was."""
     offset = telling.utc_offset if isinstance(telling, Capture) else None
     return telling.occurred_at.astimezone(
-        _machine_zone() if offset is None else timezone(timedelta(minutes=offset))
+        server_zone() if offset is None else timezone(timedelta(minutes=offset))
     )
-
-
-@cache
-def _machine_zone() -> tzinfo:
-    """Django has set the process's own zone to UTC."""
-    try:
-        with open("/etc/localtime", "rb") as file:
-            return ZoneInfo.from_file(file)
-    except (OSError, ValueError):
-        return UTC

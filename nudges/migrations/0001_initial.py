@@ -7,7 +7,6 @@ from django.db import migrations, models
 
 import nudges.addresses
 import nudges.models.nudge
-import nudges.zones
 
 
 class Migration(migrations.Migration):
@@ -105,7 +104,7 @@ class Migration(migrations.Migration):
                         blank=True,
                         help_text="Yours, such as Asia/Shanghai. Empty means the server's.",
                         max_length=64,
-                        validators=[nudges.zones.validate_zone],
+                        validators=[nudges.models.nudge.validate_zone],
                         verbose_name="time zone",
                     ),
                 ),

@@ -7,13 +7,13 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from config.process.zones import server_zone, zone_named
 from nudges.addresses import validate_web_address
 from nudges.models.backend import Backend
 from nudges.rules.choices import LONGEST_ID, Choices
 from nudges.rules.placeholders import LONGEST_TEXT, MEMORY, names_in
 from nudges.rules.quiet import Quiet
 from nudges.rules.timing import LONGEST_MINUTES, Pace
-from nudges.zones import server_zone, validate_zone
 
 MOST_UNANSWERED = 100
 
@@ -26,6 +26,11 @@ def validate_minutes(minutes: float) -> None:
 def validate_snooze(until: datetime) -> None:
     if not 2000 <= until.year <= timezone.now().year + 10:
         raise ValidationError(_("Enter a time within ten years."))
+
+
+def validate_zone(name: str) -> None:
+    if zone_named(name) is None:
+        raise ValidationError(_("Enter a time zone such as Europe/Lisbon or Asia/Shanghai."))
 
 
 def _is_weekday(day: object) -> bool:

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from config.errors import FamiliarError
 from config.privacy.redaction import scrub
+from config.process.zones import server_zone
 from nudges.backends import chat_for
 from nudges.backends.base import Listed
 from nudges.backends.gateway import Gateway
@@ -16,7 +17,6 @@ from nudges.reasons import Obstacle, Reason
 from nudges.rules.choices import LONGEST_ID, Choices
 from nudges.rules.conversation import Conversation
 from nudges.rules.timing import Plan, Silence, plan_nudge
-from nudges.zones import server_zone
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from datetime import timedelta
 from io import StringIO
 
 import pytest
-from django.conf import settings
 from django.core.management import call_command
 from django.utils import timezone
 
@@ -13,7 +12,7 @@ from cmdmemory.models import Lesson, NeverAllow, Project, Rule, Run, Tally
 from cmdmemory.reports.health import check_command_memory
 from cmdmemory.runs.pruning import prune_runs
 from config.errors import FamiliarError
-from tests.support.tools import HOOK_PAYLOADS
+from tests.support.tools import HOOK_PAYLOADS, ROOT
 
 TRANSCRIPT = HOOK_PAYLOADS / "transcript-sample.jsonl"
 
@@ -94,7 +93,7 @@ def test_ignored_folders_are_not_imported(db, set_options):
 
 
 def test_an_unknown_format_names_the_supported_ones(db):
-    for path in (settings.BASE_DIR / "LICENSE", settings.BASE_DIR / "missing"):
+    for path in (ROOT / "LICENSE", ROOT / "missing"):
         with pytest.raises(FamiliarError, match=r"ai-memory folder.*transcripts"):
             import_commands(path=path)
 
