@@ -39,9 +39,8 @@ _DETAIL = re.compile(r"^\s*(?:symbol|Expected|Received|left|right|error):")
 _TEST_NAME = re.compile(r"^_{3,} (?:ERROR \w+ (?:\w+ of )?)?(\S+) _{3,}$|^(?:FAIL|ERROR): (\w+) \(")
 _ABOUT_CODE = re.compile(
     r"(?i:assert)|\b(?:Syntax|Indentation|Tab|Name|Type|Attribute|Reference|Index|Key|UnboundLocal"
-    r"|ZeroDivision"
-    r"|NoMethod)Error\b|NullPointer|error(?:\[E\d+\]| (?:TS|CS)\d+)|--- FAIL|panicked at|^\s*not ok "
-    r"|^\s*[●✕✖×] "
+    r"|ZeroDivision|NoMethod)Error\b|NullPointer|error(?:\[E\d+\]| (?:TS|CS)\d+)|--- FAIL|panicked at"
+    r"|^\s*not ok |^\s*[●✕✖×] "
     rf"|^\s*\d+:\d+ +error |undefined reference|(?i:syntax error|parse error)|{_LOCATED}(?::\d+)?(?::| -) +\S"
     r"|^\s*--> \S+:\d+|^\W*(?:Tests?:? +)?\d+ (?:failed|failing)\b|\d+ examples?, [1-9]\d* failure"
     r"|Tests run: \d+, Failures: [1-9]|COMPILATION ERROR|^FAILED \S+::|^(?:Would reformat|Diff in)"

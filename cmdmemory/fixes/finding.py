@@ -34,10 +34,9 @@ _DOES_LESS = re.compile(
 )
 # With other tools a new flag may be what makes the command destructive, as in `git push -f`.
 _BUILDS_OR_RUNS = re.compile(
-    r"(?:python|node|java|javac|ruby|php|gcc|g\+\+|cc|clang|cmake|make|tsc|pytest|uvicorn|flask|vite|mvn"
-    r"|gradle"
-    r"|\S+\.py|pip install|npm (?:ci|install|test|start|dev|build)|(?:cargo|go|dotnet) (?:build|run"
-    r"|test))(?: |$)"
+    r"(?:python|node|java|javac|ruby|php|gcc|g\+\+|cc|clang|cmake|make|tsc|pytest|uvicorn"
+    r"|flask|vite|mvn|gradle|\S+\.py|pip install|npm (?:ci|install|test|start|dev|build)"
+    r"|(?:cargo|go|dotnet) (?:build|run|test))(?: |$)"
 )
 _DESTROYS = re.compile(
     r"(?:rm|rmdir|mv|dd|kill|pkill|killall|shred|truncate|chown|git (?:push|reset|clean))(?: |$)"

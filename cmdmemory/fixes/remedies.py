@@ -9,10 +9,9 @@ from cmdmemory.shell.parse import Step
 
 _ECOSYSTEMS = {
     "python": r"python[\d.]*|py|pip3?|pipx|uv|poetry|pipenv|pdm|conda|mamba|pyenv|pytest|ruff|mypy|black"
-    r"|flake8|tox"
-    r"|alembic|django-admin|uvicorn|flask|activate|.*\.py",
-    "node": r"node|npm|npx|pnpm|yarn|bunx?|nvm|fnm|corepack|jest|vitest|tsc|tsx|eslint|prisma|playwright"
-    r"|vite|next",
+    r"|flake8|tox|alembic|django-admin|uvicorn|flask|activate|.*\.py",
+    "node": r"node|npm|npx|pnpm|yarn|bunx?|nvm|fnm|corepack|jest|vitest|tsc|tsx|eslint|prisma|playwright|vite"
+    r"|next",
     "ruby": r"ruby|gem|bundle|rake|rails|rspec|rbenv",
     "rust": r"cargo|rustc|rustup",
     "go": r"go",
@@ -24,12 +23,10 @@ _ECOSYSTEMS = {
     "c": r"cmake|ctest|meson|ninja|configure|gcc|g\+\+|clang",
 }
 _DANGEROUS = re.compile(
-    r"(?i)\[REDACTED\]|\[private\]|(?:git|https?|ssh)(?:\+\w+)?://(?!localhost|127\.0\.0\.1)|(?:^| )(?:sudo"
-    r"|doas)\b"
-    r"|(?:^| )--?(?:force|hard|insecure|no-verify|no-check|no-sandbox|no-gpg|unsafe|allow-|break-system"
-    r"|privileged"
-    r"|dangerously|trusted-host|(?:extra-)?index-url|registry|auto-approve|delete|prune|purge|reset|overwrite"
-    r"|accept-data-loss|renew-anon|remove-orphans|fake|strict-ssl)"
+    r"(?i)\[REDACTED\]|\[private\]|(?:git|https?|ssh)(?:\+\w+)?://(?!localhost|127\.0\.0\.1)"
+    r"|(?:^| )(?:sudo|doas)\b|(?:^| )--?(?:force|hard|insecure|no-verify|no-check|no-sandbox|no-gpg|unsafe"
+    r"|allow-|break-system|privileged|dangerously|trusted-host|(?:extra-)?index-url|registry|auto-approve"
+    r"|delete|prune|purge|reset|overwrite|accept-data-loss|renew-anon|remove-orphans|fake|strict-ssl)"
     r"|\b(?:LD_PRELOAD|DYLD_\w+|BASH_ENV|\w*(?:TLS|SSL|VERIFY|INSECURE|BREAK_SYSTEM)\w*|HUSKY|SKIP\w*)="
     r"|--require\b|\b(?:prod|production|deploy|publish|release:\w+)\b"
 )
@@ -47,14 +44,12 @@ class _Remedy:
 
 _REMEDIES = [
     _Remedy(
-        r"(?:(?:npm|pnpm|yarn|bun) (?:ci|i|install|add|rebuild)|(?:uv )?pip3? install|uv (?:sync|add|venv"
-        r"|tool install)"
-        r"|(?:poetry|pipenv|pdm|bundle|gem|composer|conda|mamba|pipx) (?:install|add|sync|require)"
-        r"|cargo (?:add|fetch)"
+        r"(?:(?:npm|pnpm|yarn|bun) (?:ci|i|install|add|rebuild)|(?:uv )?pip3? install"
+        r"|uv (?:sync|add|venv|tool install)|(?:poetry|pipenv|pdm|bundle|gem|composer"
+        r"|conda|mamba|pipx) (?:install|add|sync|require)|cargo (?:add|fetch)"
         r"|go (?:get|install|generate|mod (?:tidy|download|vendor))|rustup (?:component|target) add"
-        r"|dotnet restore"
-        r"|mix deps\.get|(?:flutter|dart) pub get|playwright install|prisma generate|corepack enable|venv"
-        r"|(?:nvm|fnm|pyenv|rbenv|mise|asdf) (?:use|install|local)|conda activate"
+        r"|dotnet restore|mix deps\.get|(?:flutter|dart) pub get|playwright install|prisma generate"
+        r"|corepack enable|venv|(?:nvm|fnm|pyenv|rbenv|mise|asdf) (?:use|install|local)|conda activate"
         rf"|terraform init){_PACKAGES}|yarn|bundle",
         _INSTALLS,
     ),

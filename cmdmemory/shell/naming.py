@@ -9,17 +9,14 @@ MAX_NAME_LENGTH = 2000
 
 _OUTPUT_FILTERS = {"head", "tail", "cat", "less", "more", "grep", "egrep", "rg", "tee"}
 _LAUNCHER = re.compile(
-    r"(?:(?:uv|poetry|pipenv|pdm|hatch|rye|pipx|pixi) run(?: --[\w-]+)*|(?:bundle|pnpm|npm|yarn"
-    r"|mise) exec(?: --)?"
-    r"|(?:npx|bunx|uvx)(?: -y| --yes| --no-install)?|(?:python[\d.]*|py) -m|timeout [\d.]+[smh]?|time|nice"
-    r"|(?:ba|z)?sh(?= [^-])) "
+    r"(?:(?:uv|poetry|pipenv|pdm|hatch|rye|pipx|pixi) run(?: --[\w-]+)*"
+    r"|(?:bundle|pnpm|npm|yarn|mise) exec(?: --)?|(?:npx|bunx|uvx)(?: -y| --yes| --no-install)?"
+    r"|(?:python[\d.]*|py) -m|timeout [\d.]+[smh]?|time|nice|(?:ba|z)?sh(?= [^-])) "
 )
 _TAKES_SUBCOMMAND = re.compile(
     r"git|gh|npm|pnpm|yarn|bun|deno|cargo|go|make|just|task|docker|podman|docker-compose|kubectl|helm"
-    r"|terraform"
-    r"|pip3?|uv|poetry|bundle|rake|rails|composer|dotnet|gradlew?|mvnw?|mix|swift|flutter|dart|brew"
-    r"|apt(?:-get)?"
-    r"|python[\d.]*|node|ruby|perl|php|java|(?:ba|z)?sh"
+    r"|terraform|pip3?|uv|poetry|bundle|rake|rails|composer|dotnet|gradlew?|mvnw?|mix|swift|flutter|dart|brew"
+    r"|apt(?:-get)?|python[\d.]*|node|ruby|perl|php|java|(?:ba|z)?sh"
 )
 _TAKES_ANOTHER = {"run", "run-script", "compose", "exec", "pip", "manage.py", "artisan", "pr", "issue"}
 

@@ -28,8 +28,8 @@ _FLAGS = re.IGNORECASE | re.ASCII
 _YEARLY = re.compile(r"birthday|anniversary|\bborn\b|every year|生日|纪念日|出生|每年", _FLAGS)
 _PAST = re.compile(rf"\b(?:\w{{2,}}[^e\W]ed|{'|'.join(PAST_FORMS)}|since)\b|了|过(?!敏)", _FLAGS)
 _FUTURE = re.compile(
-    r"\b(?:will|going to|plan\w*|due|scheduled|booked|until|upcoming|(?:moved|postponed|pushed"
-    r"|rescheduled) to)\b|'ll|将|要|打算|计划|[期迟改]到",
+    r"\b(?:will|going to|plan\w*|due|scheduled|booked|until|upcoming"
+    r"|(?:moved|postponed|pushed|rescheduled) to)\b|'ll|将|要|打算|计划|[期迟改]到",
     _FLAGS,
 )
 _UNITS = {"天": "day", "周": "week", "星期": "week", "礼拜": "week", "月": "month", "年": "year"}

@@ -34,8 +34,8 @@ _NOT_NAMES = (
     )
 )
 _ORGANISATION = re.compile(
-    r"\b(?:Inc|Ltd|LLC|GmbH|Corp|Corporation|Company|Labs?|Group|University|College|School|Institute"
-    r"|Hospital|Clinic|Bank|Foundation|Agency|Studios?|Systems|Technologies|Club)\b"
+    r"\b(?:Inc|Ltd|LLC|GmbH|Corp|Corporation|Company|Labs?|Group|University|College|School|Institute|Hospital"
+    r"|Clinic|Bank|Foundation|Agency|Studios?|Systems|Technologies|Club)\b"
 )
 _PLACE = re.compile(
     r"\b(?:Street|Road|Avenue|Park|Lake|River|Mount|Mountains|Beach|Island|City|Canyon|Valley|Bay|Airport)\b"
@@ -56,13 +56,10 @@ _ACTS = re.compile(
     rf"(?: \w+ly| also| now| just| often| never| always| still)? (?:\w{{2,}}ed"
     rf"|{'|'.join(sorted(PAST_FORMS.keys() - {'was', 'were', 'been'}))}|has|read|lent|quit|"
     r"(?:like|love|hate|dislike|enjoy|prefer|live|work|think|believe|feel|want|plan|play|own|know|speak"
-    r"|manage|lead|find|value|hope|say|"
-    r"appreciate|teache|studie|drink|eat|goe|drive|report|see|consider|encourage|admire|expresse|mention|ask"
-    r"|suggest|recommend|"
-    r"acknowledge|advise|agree|tell|share|spend|visit|take|need|read|write|watche|practice|volunteer|wishe"
-    r"|remind|thank)s|"
-    r"(?:is|was) (?:\w+ing|an? |allergic|married|from|my |born|on \w+ leave|interested|passionate|excited"
-    r"|grateful))|'s | and [A-Z]"
+    r"|manage|lead|find|value|hope|say|appreciate|teache|studie|drink|eat|goe|drive|report|see|consider"
+    r"|encourage|admire|expresse|mention|ask|suggest|recommend|acknowledge|advise|agree|tell|share|spend"
+    r"|visit|take|need|read|write|watche|practice|volunteer|wishe|remind|thank)s|(?:is|was) (?:\w+ing|an? "
+    r"|allergic|married|from|my |born|on \w+ leave|interested|passionate|excited|grateful))|'s | and [A-Z]"
 )
 _TYPE_BY_LEAD = {
     "organisation": (
@@ -70,13 +67,13 @@ _TYPE_BY_LEAD = {
         r"|stud(?:y|ies|ied) at|company|employer is|(?:engineer|manager|designer|developer|nurse|ceo|cto) at)"
     ),
     "place": (
-        r"\b(?:(?:liv(?:e|es|ed|ing)|based|born|grew up|located|is|was|am|stay(?:s|ed|ing)?) in|(?:moved?"
-        r"|relocated|flew|fly(?:ing)?|travell?(?:ed|ing)?|trip|went) to|visit(?:s|ed|ing)?)"
+        r"\b(?:(?:liv(?:e|es|ed|ing)|based|born|grew up|located|is|was|am|stay(?:s|ed|ing)?) in"
+        r"|(?:moved?|relocated|flew|fly(?:ing)?|travell?(?:ed|ing)?|trip|went) to|visit(?:s|ed|ing)?)"
     ),
     "project": r"\b(?:project|work(?:s|ed|ing)? on)",
     "product": (
-        r"\b(?:us(?:e|es|ed|ing)|runs?(?: on)?|drives? an?|bought an?|written in|(?:switched|upgraded"
-        r"|migrated) to)"
+        r"\b(?:us(?:e|es|ed|ing)|runs?(?: on)?|drives? an?|bought an?|written in"
+        r"|(?:switched|upgraded|migrated) to)"
     ),
     "person": (
         r"\b(?:with|met|told|asked|thanked|married|name is|named|call me|go(?:es)? by|reports to|manages"

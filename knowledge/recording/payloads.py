@@ -14,8 +14,7 @@ _OWN_RESOURCE_TOOLS = ("ReadMcpResourceTool", "ListMcpResourcesTool")
 _OWN_COMMAND = re.compile(r"\s*(?:familiar|openmemory) (?:search|capture|consolidate|export-knowledge)\b")
 _UNTYPED = re.compile(
     r"\s*(?:\[nudge\]|\[SYSTEM NOTIFICATION|<(?:task-notification|system-reminder|local-command-\w+"
-    r"|teammate-message"
-    r"|bash-std(?:out|err)|channel)[ >])"
+    r"|teammate-message|bash-std(?:out|err)|channel)[ >])"
 )
 
 

@@ -30,8 +30,7 @@ USAGES = [
         "gh api",
         f"--paginate --jq={_FILTER} -q={_FILTER} -X=GET --method=GET",
         rf"user|rate_limit|repos/{_REPO}(?:/(?:pulls|issues|commits|releases|tags|branches|labels"
-        r"|actions/runs)"
-        r"(?:/\w+)*)?",
+        r"|actions/runs)(?:/\w+)*)?",
     ),
     Usage(
         "glab mr list, glab issue list, glab ci list, glab ci status", "--all --label= --assignee= --author="
