@@ -5,6 +5,7 @@ import sys
 from importlib import import_module
 
 from config.errors import FamiliarError
+from config.management.terminal import printable
 
 # These start with every conversation or prompt, so they must not pay for setting up Django.
 WITHOUT_DJANGO = {"mcp": "knowledge.bridge.main", "log_event": "knowledge.log_event"}
@@ -15,7 +16,7 @@ def run(argv: list[str]) -> None:
     try:
         _dispatch(os.path.basename(argv[0]), _take_data_option(argv[1:]))
     except FamiliarError as error:
-        sys.exit("familiar: " + " ".join(str(error).split()))
+        sys.exit("familiar: " + printable(" ".join(str(error).split())))
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:

@@ -1,6 +1,5 @@
 """Checking the URLs that people enter, and showing them without their secrets."""
 
-import ipaddress
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
@@ -23,14 +22,6 @@ def validate_backend_address(url: str) -> None:
     validate_web_address(url)
     if "@" in urlsplit(url).netloc or "?" in url or "#" in url:
         raise ValidationError(_("Leave out any password, “?” and “#”. Secrets go in the token field."))
-
-
-def is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def origin(url: str) -> str:

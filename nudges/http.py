@@ -14,8 +14,8 @@ from urllib.request import getproxies_environment
 
 import httpx
 
+from config.web.loopback import is_loopback
 from nudges import background
-from nudges.addresses import is_loopback
 from nudges.reasons import Obstacle, Reason
 
 READ_SECONDS = 10.0

@@ -11,7 +11,7 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 from django.utils.http import url_has_allowed_host_and_scheme
-from django.utils.text import Truncator, capfirst
+from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
@@ -42,8 +42,7 @@ class CommandsAdmin(admin.ModelAdmin):
         return False
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        context = {"title": capfirst(self.opts.verbose_name_plural), "options": current().commands}
-        return super().changelist_view(request, context)
+        return super().changelist_view(request, {"options": current().commands})
 
     def render_page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
         folders = Project.objects.values_list("path", flat=True)
@@ -93,10 +92,6 @@ def row_button(row: Model, action: str, label: object, tone: str = "") -> str:
     return format_html(
         '<button class="btn small {}" formaction="{}" formnovalidate>{}</button>', tone, url, label
     )
-
-
-def badge(text: object, tone: str = "") -> str:
-    return format_html('<span class="badge {}">{}</span>', tone, text)
 
 
 def report_revocation(request: HttpRequest, revocation: "Revocation") -> None:

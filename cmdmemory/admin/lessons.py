@@ -11,10 +11,10 @@ from django.shortcuts import redirect
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from cmdmemory.admin.base import BY_PROJECT, CommandsAdmin, badge, code, command_field, folder_field
+from cmdmemory.admin.base import BY_PROJECT, CommandsAdmin, code, command_field, folder_field
 from cmdmemory.limits import LONGEST_ADVICE, LONGEST_COMMAND, LONGEST_FIX
 from cmdmemory.models import Lesson, Run
-from config.errors import FamiliarError
+from config.site.pieces import badge, refusals_on, submitted
 
 EXAMPLES = 5
 _TONES = {Lesson.State.ACTIVE: "warning", Lesson.State.RETIRED: "ok", Lesson.State.MUTED: ""}
@@ -75,15 +75,11 @@ class LessonAdmin(CommandsAdmin):
         from cmdmemory.lessons.editing import add_lesson
         from cmdmemory.runs.projects import resolve_project
 
-        form = NewLessonForm(request.POST if request.method == "POST" else None, label_suffix="")
+        form = NewLessonForm(submitted(request), label_suffix="")
         if form.is_valid():
             form.cleaned_data["folder"] = resolve_project(form.cleaned_data["folder"], local=True)
-            try:
-                lesson = add_lesson(**form.cleaned_data)
-            except FamiliarError as error:
-                form.add_error(error.field, error.message)
-            else:
-                return redirect("admin:cmdmemory_lesson_change", lesson.pk)
+            with refusals_on(form):
+                return redirect("admin:cmdmemory_lesson_change", add_lesson(**form.cleaned_data).pk)
         return self.render_page(request, "new", title=_("New lesson"), form=form)
 
     def change_view(
@@ -95,9 +91,7 @@ class LessonAdmin(CommandsAdmin):
         if lesson is None:
             raise Http404
         initial = {"advice": lesson.own_advice, "fix": lesson.fix, "fix_is_step": lesson.fix_is_step}
-        form = AdviceForm(
-            request.POST if request.method == "POST" else None, initial=initial, label_suffix=""
-        )
+        form = AdviceForm(submitted(request), initial=initial, label_suffix="")
         if form.is_valid():
             edit_lesson(lesson=lesson, **form.cleaned_data)
             messages.success(request, _("The lesson is saved."))

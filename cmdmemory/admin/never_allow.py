@@ -20,7 +20,8 @@ from cmdmemory.admin.base import (
 )
 from cmdmemory.limits import LONGEST_COMMAND
 from cmdmemory.models import NeverAllow
-from config.errors import FamiliarError, NotFoundError
+from config.errors import NotFoundError
+from config.site.pieces import refusals_on, submitted
 
 
 class NeverAllowForm(forms.Form):
@@ -43,17 +44,15 @@ class NeverAllowAdmin(CommandsAdmin):
         from cmdmemory.rules.decisions import revoke_command
         from cmdmemory.runs.projects import resolve_project
 
-        form = NeverAllowForm(request.POST if request.method == "POST" else None, label_suffix="")
+        form = NeverAllowForm(submitted(request), label_suffix="")
         if form.is_valid():
             named = form.cleaned_data["folder"]
             folder = resolve_project(named, local=True) if named else None
-            try:
+            with refusals_on(form):
                 report_revocation(
                     request, revoke_command(command=form.cleaned_data["command"], folder=folder)
                 )
                 return self.to_list()
-            except FamiliarError as error:
-                form.add_error(error.field, error.message)
         return self.render_page(request, "new", title=_("Never allow a command"), form=form)
 
     @admin.action(description=_("Undo the selected entries"))

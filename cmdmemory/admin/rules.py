@@ -6,9 +6,10 @@ from django.http import HttpRequest
 from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext_lazy as _
 
-from cmdmemory.admin.base import BY_PROJECT, CommandsAdmin, badge, code, report_revocation, row_button
+from cmdmemory.admin.base import BY_PROJECT, CommandsAdmin, code, report_revocation, row_button
 from cmdmemory.models import Rule
 from config.errors import FamiliarError
+from config.site.pieces import badge
 
 State = Rule.State
 _TONES = {State.ACTIVE: "ok", State.PENDING: "info", State.WAITING: "error"}

@@ -28,17 +28,8 @@ class LessonSerializer(serializers.ModelSerializer[Lesson]):
     class Meta:
         model = Lesson
         fields = (
-            *(
-                "id",
-                "project",
-                "command",
-                "signature",
-                "scope",
-                "state",
-                "kind",
-                "failure_count",
-                "confidence",
-            ),
+            *("id", "project", "command", "signature", "scope", "state", "kind"),
+            *("failure_count", "confidence"),
             *("advice", "fix", "fix_is_step", "last_failed_at", "reminder_count", "helped_count"),
         )
 

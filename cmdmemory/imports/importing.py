@@ -1,6 +1,5 @@
 """Find out what a path holds, and import it."""
 
-import os
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -15,6 +14,7 @@ from config.importing.json_lines import read_json_lines
 from config.importing.progress import progress_bar
 from config.importing.report import Report
 from config.importing.text import decode
+from config.install.folders import claude_folder
 
 FORMATS = (ai_memory, transcripts)
 SUPPORTED = "an ai-memory folder, or Claude Code transcripts (a .jsonl file or a folder of them)"
@@ -48,8 +48,9 @@ def imported_mark() -> Path:
 
 
 def _usual_places() -> list[Path]:
-    claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-    return [place for place in (Path.home() / ai_memory.FOLDER, claude / "projects") if place.is_dir()]
+    return [
+        place for place in (Path.home() / ai_memory.FOLDER, claude_folder() / "projects") if place.is_dir()
+    ]
 
 
 def _files_in(source: Path) -> list[Path]:

@@ -11,6 +11,7 @@ from cmdmemory.imports import ai_memory
 from cmdmemory.imports.importing import imported_mark
 from cmdmemory.models import Project, Rule
 from cmdmemory.rules.settings_file import project_files
+from cmdmemory.rules.syncing import stuck_rules
 from config.health.findings import Finding, Level
 
 MAX_PROJECTS = 200
@@ -28,8 +29,7 @@ def _settings_files() -> Iterator[Finding]:
     # Only the owner's own runs make rules, so these are paths of this machine.
     projects = Project.objects.filter(Exists(Rule.objects.filter(project=OuterRef("pk")))).order_by("-pk")
     files = [file for project in projects[:MAX_PROJECTS] for file in project_files(project.path).values()]
-    stuck = Rule.objects.filter(state__in=[Rule.State.WAITING, Rule.State.REVOKED]).exclude(reason="")
-    reasons = stuck.values_list("reason", flat=True).distinct()[:MAX_PROJECTS]
+    reasons = stuck_rules().values_list("reason", flat=True).distinct()[:MAX_PROJECTS]
     for problem in sorted({*reasons, *(file.problem for file in files)} - {""}):
         cure = _("Mend the file. Waiting rules are then written by themselves.")
         yield Finding(_("Project settings"), Level.WARNING, problem, cure)

@@ -74,10 +74,5 @@ def summary_text(summary: dict[str, Any]) -> str:
         % summary["reminders"],
     ]
     for title, rows in sections.items():
-        lines += ["", title, *(f"  {_printable(row)}" for row in rows or [_("None yet.")])]
+        lines += ["", title, *("  " + " ".join(row.split()) for row in rows or [_("None yet.")])]
     return "\n".join(lines)
-
-
-def _printable(text: str) -> str:
-    """A remembered command must not send control codes to the terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in text).strip()

@@ -8,6 +8,8 @@ from cmdmemory.risk.tools import usages_for
 from cmdmemory.risk.usage import Usage
 from cmdmemory.risk.verdict import Permission, Reason, Risk, RiskyError, Verdict
 from cmdmemory.shell.parse import Step, Word, parse
+from config.privacy.redaction import PRIVATE_MARK
+from config.privacy.secrets import MARK
 
 MAX_RULE_LENGTH = 300
 
@@ -34,7 +36,7 @@ def classify(command: str, project: str = "") -> Verdict:
 
 
 def _classify(command: str, project: str) -> Verdict:
-    if "[REDACTED]" in command or "[private]" in command:
+    if MARK in command or PRIVATE_MARK in command:
         raise RiskyError(Reason.HIDDEN_TEXT)
     script = parse(command)
     if not script.steps:

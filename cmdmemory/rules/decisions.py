@@ -62,10 +62,10 @@ def revoke_command(*, command: str, folder: str | None) -> Revocation:
     return revocation
 
 
-def never_allow(*, command: str, project: Project | None) -> bool:
-    """Only the list entry, with no file changed. True if it is new."""
+def never_allow(*, command: str, project: Project | None) -> None:
+    """Only the list entry, with no file changed."""
     defaults = {"project": project, "command": command}
-    return NeverAllow.objects.get_or_create(key=key_of(project and project.pk, command), defaults=defaults)[1]
+    NeverAllow.objects.get_or_create(key=key_of(project and project.pk, command), defaults=defaults)
 
 
 def undo_revocation(*, command: str, folder: str | None) -> None:

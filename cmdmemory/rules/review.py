@@ -6,10 +6,10 @@ from datetime import timedelta
 from django.db import DatabaseError, transaction
 from django.utils import timezone
 
-from cmdmemory.models import Project, Rule
+from cmdmemory.models import Project
 from cmdmemory.rules.approvals import read_decisions
 from cmdmemory.rules.queue import review_requested
-from cmdmemory.rules.syncing import sync_rules
+from cmdmemory.rules.syncing import stuck_rules, sync_rules
 from cmdmemory.runs.projects import lock_project
 
 logger = logging.getLogger(__name__)
@@ -37,8 +37,7 @@ def review_projects(*, retry: bool = False) -> list[int]:
     """Returns their ids. With `retry`, also those whose rules wait for a settings file to be mended."""
     projects = set(Project.objects.filter(review_due=True))
     if retry:
-        stuck = Rule.objects.filter(state__in=[Rule.State.WAITING, Rule.State.REVOKED]).exclude(reason="")
-        projects.update(Project.objects.filter(pk__in=stuck.values("project")))
+        projects.update(Project.objects.filter(pk__in=stuck_rules().values("project")))
     for project in projects:
         try:
             _review(project)

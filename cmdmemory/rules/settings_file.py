@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from config.errors import FamiliarError
+from config.install.folders import claude_folder
 from config.store.json_files import Document, edit_json, read_json
 from config.store.text_files import edit_text
 
@@ -97,7 +98,7 @@ def project_files(folder: str) -> dict[str, SettingsFile]:
 
 
 def user_file() -> SettingsFile:
-    return read_settings(_user_folders()[0] / SHARED)
+    return read_settings(claude_folder() / SHARED)
 
 
 def read_settings(path: Path) -> SettingsFile:
@@ -119,16 +120,9 @@ def _checked(path: Path, document: Document) -> SettingsFile:
     return SettingsFile(path, document)
 
 
-def _user_folders() -> list[Path]:
-    chosen = os.environ.get("CLAUDE_CONFIG_DIR")
-    return [*([Path(chosen)] if chosen else []), Path.home() / ".claude"]
-
-
 def _reason_not_to_write(path: Path) -> str:
-    target = os.path.realpath(path)
-    if any(
-        target == os.path.realpath(folder / name) for folder in _user_folders() for name in (SHARED, LOCAL)
-    ):
+    target, user_wide = os.path.realpath(path), (claude_folder(), Path.home() / ".claude")
+    if any(target == os.path.realpath(folder / name) for folder in user_wide for name in (SHARED, LOCAL)):
         return f"{path} holds your user-wide settings, where Familiar never writes a rule."
     if any(part.is_symlink() and not part.exists() for part in (path, path.parent)):
         return f"{path} is behind a link that leads nowhere."

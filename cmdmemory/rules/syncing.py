@@ -2,7 +2,7 @@
 
 import os
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from cmdmemory.models import NeverAllow, Project, Rule
@@ -39,6 +39,11 @@ def sync_rules(project: Project) -> None:
         if before != (rule.state, rule.reason, rule.file_name, rule.text, rule.clicked):
             rule.changed_at = timezone.now()
             rule.save()
+
+
+def stuck_rules() -> QuerySet[Rule]:
+    """Those that wait for a settings file to be mended."""
+    return Rule.objects.filter(state__in=[State.WAITING, State.REVOKED]).exclude(reason="")
 
 
 def never_allowed_in(project: Project | None) -> list[str]:

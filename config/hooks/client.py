@@ -89,7 +89,7 @@ def envelope(event_id: str, sent_at: int, project_dir: str) -> dict[str, str]:
     }
 
 
-def _read_stdin() -> bytes:
+def read_stdin() -> bytes:
     _signal.signal(_signal.SIGALRM, lambda *_: posix._exit(0))
     _signal.setitimer(_signal.ITIMER_REAL, PATIENCE)
     body = sys.stdin.buffer.read()
@@ -97,20 +97,23 @@ def _read_stdin() -> bytes:
     return body
 
 
-def main(folder: str) -> None:
-    deadline = time.monotonic() + PATIENCE
-    body = _read_stdin()
-    project_dir = posix.environ.get(b"CLAUDE_PROJECT_DIR", b"").decode(errors="surrogateescape")
-    stamp = (posix.urandom(16).hex(), time.time_ns(), project_dir)
+def send_event(folder: str, body: bytes, stamp: tuple[str, int, str], deadline: float) -> bytes:
+    """The hook's output. `stamp` is what `envelope` takes."""
     remote = posix.environ.get(b"FAMILIAR_URL")
     answer = None if remote else deliver(folder, ROUTE, body, envelope(*stamp), _left(deadline))
     if answer and answer[0] == 200:
-        output = answer[1]
-    else:
-        sys.path.append(__file__.removesuffix("/config/hooks/client.py"))
-        from config.hooks.fallback import fall_back
+        return answer[1]
+    sys.path.append(__file__.removesuffix("/config/hooks/client.py"))
+    from config.hooks.fallback import fall_back
 
-        output = fall_back(folder, body, *stamp, deadline)
+    return fall_back(folder, body, *stamp, deadline)
+
+
+def main(folder: str) -> None:
+    deadline = time.monotonic() + PATIENCE
+    body = read_stdin()
+    project_dir = posix.environ.get(b"CLAUDE_PROJECT_DIR", b"").decode(errors="surrogateescape")
+    output = send_event(folder, body, (posix.urandom(16).hex(), time.time_ns(), project_dir), deadline)
     if output not in (b"", b"{}"):
         sys.stdout.buffer.write(output)
         sys.stdout.flush()

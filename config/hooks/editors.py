@@ -6,7 +6,6 @@ It restates their events as Claude Code's, and sends them the same way.
 import hashlib
 import json
 import os
-import signal
 import sys
 import time
 from pathlib import Path
@@ -86,15 +85,11 @@ def _project(event: Payload) -> str:
 
 
 def main(folder: str) -> None:
-    from config.hooks.client import PATIENCE, ROUTE, deliver, envelope
-    from config.hooks.fallback import fall_back
+    from config.hooks.client import PATIENCE, read_stdin, send_event
     from config.privacy.recording import may_record
 
     deadline = time.monotonic() + PATIENCE
-    signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
-    signal.setitimer(signal.ITIMER_REAL, PATIENCE)
-    raw = sys.stdin.buffer.read()
-    signal.setitimer(signal.ITIMER_REAL, 0)
+    raw = read_stdin()
     event = json.loads(raw)
     windsurf = "agent_action_name" in event
     output = b""
@@ -103,11 +98,7 @@ def main(folder: str) -> None:
         body = json.dumps({key: value for key, value in payload.items() if value is not None}).encode()
         unique = raw if any(event.get(key) for key in UNIQUE_FIELDS) else os.urandom(16)
         stamp = (hashlib.sha256(unique).hexdigest()[:32], time.time_ns(), _project(event))
-        left = max(deadline - time.monotonic(), 0.001)
-        answer = (
-            None if os.environ.get("FAMILIAR_URL") else deliver(folder, ROUTE, body, envelope(*stamp), left)
-        )
-        output = answer[1] if answer and answer[0] == 200 else fall_back(folder, body, *stamp, deadline)
+        output = send_event(folder, body, stamp, deadline)
     if not windsurf:
         print(json.dumps(cursor_reply(event["hook_event_name"], output)), flush=True)
 

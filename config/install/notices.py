@@ -1,4 +1,4 @@
-"""What a person should know once an assistant is connected."""
+"""What a person should know after `init`, `serve` and `install`."""
 
 from urllib.parse import urlsplit
 
@@ -7,7 +7,9 @@ from django.utils.module_loading import import_string
 
 from config.health.findings import Level, collect
 from config.install.services import Change
+from config.options.file import unused_keys
 from config.process.program import command_name
+from config.web.loopback import is_loopback
 
 
 def about_changes(client: str, changes: list[Change]) -> list[str]:
@@ -28,14 +30,22 @@ def about_memory(client: str, *, stored: bool) -> list[str]:
             "stop such a command first, turn on the guard: commands.guard in config.json, or in Settings."
         )
     if stored:
-        notes += [f"{found.detail} {found.cure}" for found in collect() if found.level is Level.OFFER]
+        notes += about_offers()
     name = command_name()
     return [*notes, f"`{name} doctor` checks it all, and `{name} open` shows what Familiar knows."]
 
 
 def about_remote(url: str) -> list[str]:
     notes = [f"Conversations go to {url}, which makes any model calls. Its token is in {settings.DATA_DIR}."]
-    parts = urlsplit(url)
-    if parts.scheme == "http" and parts.hostname not in ("127.0.0.1", "localhost", "::1"):
+    if urlsplit(url).scheme == "http" and not is_loopback(url):
         notes.append("That address is not HTTPS, so the token and your conversations travel unencrypted.")
     return notes
+
+
+def about_offers() -> list[str]:
+    return [f"{found.detail} {found.cure}" for found in collect() if found.level is Level.OFFER]
+
+
+def about_unused_keys() -> list[str]:
+    unused = unused_keys()
+    return [f"Notice: these keys in config.json are not used: {', '.join(unused)}"] if unused else []

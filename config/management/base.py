@@ -9,6 +9,7 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import DatabaseError
 
 from config.errors import FamiliarError
+from config.management.terminal import printable
 from config.privacy.redaction import scrub
 from config.store.prepare import prepare_store
 
@@ -62,7 +63,7 @@ class FamiliarCommand(BaseCommand):
         """Print `data` under --json, else `text`."""
         if self.as_json:
             text = json.dumps(data, cls=DjangoJSONEncoder, ensure_ascii=False, indent=2)
-        self.stdout.write(text)
+        self.stdout.write(text if self.as_json else printable(text))
 
 
 def _in_one_line(error: ValidationError) -> str:

@@ -12,11 +12,12 @@ from django.views.decorators.http import require_POST
 from config.errors import FamiliarError
 from config.options.file import current, options_path, unused_keys, update_options
 from config.privacy.recording import is_paused, set_paused
+from config.site.pieces import submitted
 from config.site.settings_form import SettingsForm
 
 
 def edit_settings(request: HttpRequest) -> HttpResponse:
-    form = SettingsForm(current(), request.POST if request.method == "POST" else None)
+    form = SettingsForm(current(), submitted(request))
     unused, problem = [], ""
     try:
         unused = unused_keys()

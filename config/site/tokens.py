@@ -11,14 +11,15 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html_join
 from django.utils.translation import gettext_lazy as _
 
 from config.access.grants import OWNER, Scope
 from config.access.tokens import create_token, revoke_token
-from config.errors import FamiliarError, NotFoundError
+from config.errors import NotFoundError
 from config.models import Token
 from config.site.option_fields import LinesField, TicksField
+from config.site.pieces import badge, refusals_on, submitted
 
 SCOPES = {
     Scope.READ: _("Read facts, and search them"),
@@ -69,14 +70,12 @@ class TokenAdmin(admin.ModelAdmin):
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         """The secret goes straight into the page: a message would be stored in the session."""
-        form = TokenForm(request.POST if request.method == "POST" else None, label_suffix="")
+        form = TokenForm(submitted(request), label_suffix="")
         context = self.admin_site.each_context(request) | {"title": _("New token"), "form": form}
         context["address"] = settings.PUBLIC_URL or f"{request.scheme}://{request.get_host()}"
         if form.is_valid():
-            try:
+            with refusals_on(form):
                 context["token"], context["secret"] = create_token(**form.cleaned_data)
-            except FamiliarError as error:
-                form.add_error(None, str(error))
         return TemplateResponse(request, "config/token_new.html", context)
 
     @admin.action(description=_("Revoke the selected tokens"))
@@ -89,8 +88,7 @@ class TokenAdmin(admin.ModelAdmin):
 
     @admin.display(description=_("State"), ordering="revoked_at")
     def state(self, token: Token) -> str:
-        tone, text = ("", _("Revoked")) if token.revoked_at else ("ok", _("In use"))
-        return format_html('<span class="badge {}">{}</span>', tone, text)
+        return badge(_("Revoked")) if token.revoked_at else badge(_("In use"), "ok")
 
     @admin.display(description=_("Permissions"))
     def may(self, token: Token) -> str:

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from django.db import DEFAULT_DB_ALIAS, InterfaceError, OperationalError, connections, transaction
+from django.db import DEFAULT_DB_ALIAS, InterfaceError, OperationalError, connection, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.utils import ConnectionHandler
 
@@ -43,12 +43,23 @@ def copy_file(source: Path, target: Path) -> None:
 
 @contextmanager
 def one_moment(database: Database) -> Iterator[None]:
-    """Every read inside sees the same state."""
-    with transaction.atomic(using=database.alias):
-        if database.vendor == "postgresql":
-            with database.cursor() as cursor:
-                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+    """Every read inside sees the same state. `atomic` would take SQLite's write lock, and stall hooks."""
+    if database.in_atomic_block:
         yield
+        return
+    with database.cursor() as cursor:
+        cursor.execute("BEGIN" if database.vendor == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ")
+        try:
+            yield
+        finally:
+            cursor.execute("COMMIT")
+
+
+def empty_write_ahead_log() -> None:
+    """SQLite zeroes deleted rows, but earlier copies of their pages stay in the log until it is reset."""
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 @contextmanager

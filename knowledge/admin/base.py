@@ -1,18 +1,13 @@
 """What the Knowledge pages share."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from django.contrib import admin
 from django.db.models import Model
-from django.forms import Form
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
-from django.utils.text import capfirst
 
-from config.errors import FamiliarError
 from config.site.look_only import LookOnly
 
 
@@ -39,8 +34,7 @@ class ListAdmin(LookOnly):
         return {}
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        context = {"title": capfirst(self.opts.verbose_name_plural), **self.list_context(request)}
-        return super().changelist_view(request, context)
+        return super().changelist_view(request, self.list_context(request))
 
 
 def page(
@@ -49,20 +43,6 @@ def page(
     """`under` is the model whose list the breadcrumbs lead back to."""
     context |= admin.site.each_context(request) | {"title": title, "under": under and under._meta}
     return TemplateResponse(request, f"knowledge/{template}.html", context)
-
-
-def submitted(request: HttpRequest) -> Any:
-    """What to bind a form to."""
-    return request.POST if request.method == "POST" else None
-
-
-@contextmanager
-def refusals_on(form: Form) -> Iterator[None]:
-    """Show a service's refusal on the form, which keeps what was typed."""
-    try:
-        yield
-    except FamiliarError as error:
-        form.add_error(error.field if error.field in form.fields else None, error.message)
 
 
 def selection(request: HttpRequest) -> list[tuple[str, str]]:

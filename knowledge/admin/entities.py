@@ -9,8 +9,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
+from config.site.pieces import refusals_on, submitted
 from knowledge.admin import graph
-from knowledge.admin.base import ListAdmin, page, refusals_on, selection, submitted
+from knowledge.admin.base import ListAdmin, page, selection
 from knowledge.admin.filters import value_filter
 from knowledge.admin.forms import AliasForm
 from knowledge.admin.labels import label

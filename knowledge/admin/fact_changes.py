@@ -14,7 +14,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
 from config.access.grants import OWNER
-from knowledge.admin.base import page, refusals_on, selection, submitted
+from config.site.pieces import refusals_on, submitted
+from knowledge.admin.base import page, selection
 from knowledge.admin.forms import AddFactForm, CorrectFactForm, RetractForm
 from knowledge.curation.erasure import erase_fact
 from knowledge.models import Capture, Fact

@@ -15,13 +15,19 @@ from knowledge.text import shorten
 
 _REASONS = (
     gettext_noop("A conflict was settled."),
+    gettext_noop("It names another person."),
     gettext_noop("It says the same."),
     gettext_noop("One denies what the other says."),
     gettext_noop("One may have replaced the other."),
+    gettext_noop("The change is dated long before the other fact was told."),
     gettext_noop("The later one may tell how it ended."),
     gettext_noop("The later one says that it was changed."),
     gettext_noop("The later one says that this has ended."),
     gettext_noop("The later one tells of a change to the same thing."),
+    gettext_noop("The model judged so."),
+    gettext_noop("The preference is reversed."),
+    gettext_noop("They are opposites."),
+    gettext_noop("They name two of a kind."),
 )
 LABELS: dict[str, dict[str, Any]] = {
     "domain": {

@@ -10,7 +10,8 @@ from django.utils.translation import gettext as _
 
 from config.access.grants import OWNER
 from config.options.file import current
-from knowledge.admin.base import page, refusals_on
+from config.site.pieces import refusals_on
+from knowledge.admin.base import page
 from knowledge.admin.forms import SearchForm
 from knowledge.models import Event, Fact
 from knowledge.recall.briefing import briefing

@@ -15,7 +15,8 @@ from django.utils.translation import gettext_lazy as _
 from config.errors import FamiliarError
 from config.importing.report import Report
 from config.process.program import command_name
-from knowledge.admin.base import page, refusals_on
+from config.site.pieces import refusals_on
+from knowledge.admin.base import page
 from knowledge.admin.forms import ImportForm
 from knowledge.transfer.exporting import export_json_lines
 from knowledge.transfer.markdown import export_markdown

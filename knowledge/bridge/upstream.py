@@ -14,6 +14,7 @@ import httpx
 from config.errors import FamiliarError
 from config.privacy.redaction import scrub_json
 from config.process.discovery import ensure_server, find_server, start_server
+from config.web.loopback import is_loopback
 from knowledge.operations import wire
 from knowledge.operations.remote import bearer, refusal
 
@@ -32,11 +33,9 @@ class Upstream:
 
     @cached_property
     def _http(self) -> httpx.AsyncClient:
-        host = httpx.URL(self.url).host if self.url else "localhost"
         # Never through a proxy to this machine, and never on a kept connection to a server that has gone.
-        direct = host in ("localhost", "127.0.0.1", "::1")
         return httpx.AsyncClient(
-            trust_env=not direct,
+            trust_env=bool(self.url) and not is_loopback(self.url),
             timeout=httpx.Timeout(ANSWER_SECONDS, connect=10),
             limits=httpx.Limits(max_keepalive_connections=0),
         )

@@ -70,7 +70,7 @@ class _Batch:
         self.analysed, self.run, self.revisit = analysed, run, revisit
         self.counts = Counter(facts_in=len(analysed))
         self.new: list[tuple[Fact, Analysis]] = []
-        self.corroborated: Counter[int] = Counter()
+        self.corroborated: set[int] = set()
         self.keys = {
             capture.pk: hashed(
                 capture.project,
@@ -129,7 +129,7 @@ class _Batch:
         fact.confirmed_at = max(last_told(fact), capture.occurred_at)
         if capture.origin == Origin.EXPLICIT:
             fact.importance = max(fact.importance, capture.importance or 0)
-            self.corroborated[fact.pk] = 1
+            self.corroborated.add(fact.pk)
         fact.save(update_fields=["source_count", "confirmed_at", "importance"])
         self.counts["facts_rejected"] += 1
         return fact
@@ -137,7 +137,7 @@ class _Batch:
     def save(self) -> Counter[str]:
         self.candidates.save()
         created, linked = link_entities([(fact, analysis.graph) for fact, analysis in self.new])
-        Relationship.objects.filter(fact__in=list(self.corroborated)).update(weight=F("weight") + 1)
+        Relationship.objects.filter(fact__in=self.corroborated).update(weight=F("weight") + 1)
         OpenThread.objects.bulk_create(
             OpenThread(text=analysis.thread, fact=fact, consolidation=self.run, opened_at=fact.occurred_at)
             for fact, analysis in self.new

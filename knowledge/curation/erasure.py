@@ -4,13 +4,14 @@ import json
 import re
 from pathlib import Path
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Q, TextField
 from django.db.models.functions import Cast
 
 from config.access.grants import OWNER
 from config.backups.catalogue import backups_holding
 from config.privacy.quotations import ERASED, erase_quotations, spellings_of
+from config.store.engines import empty_write_ahead_log
 from knowledge.consolidation.lease import writing
 from knowledge.models import Capture, Consolidation, Entity, Event, Fact, OpenThread
 from knowledge.recall.history import find_telling
@@ -54,7 +55,7 @@ def erase_fact(*, fact_id: str) -> list[Path]:
             fact.delete()
         Entity.objects.filter(pk__in=entities, mentions=None).delete()
         forget(fact_ids=fact_ids, event_ids=event_ids)
-        transaction.on_commit(_empty_write_ahead_log)
+        transaction.on_commit(empty_write_ahead_log)
     return sorted({path for wording in wordings for path in backups_holding(wording)})
 
 
@@ -73,10 +74,3 @@ def _erase_from_events(wordings: list[str]) -> list[int]:
             event.save(update_fields=["content", "metadata"])
             changed.append(event.pk)
     return changed
-
-
-def _empty_write_ahead_log() -> None:
-    """SQLite zeroes deleted rows, but earlier copies of their pages stay in the log until it is reset."""
-    if connection.vendor == "sqlite" and not connection.in_atomic_block:
-        with connection.cursor() as cursor:
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")

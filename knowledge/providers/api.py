@@ -9,10 +9,10 @@ import httpx
 from django.conf import settings
 
 from config.options.file import current
+from config.web.loopback import is_loopback
 from knowledge.providers.choice import ProviderError
 
 LARGEST_REPLY = 2 * 1024 * 1024
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 def check() -> float:
@@ -52,10 +52,10 @@ def _post(request: dict[str, Any], deadline: float) -> tuple[int, bytes]:
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     timed_out = f"The model's endpoint timed out after {options.timeout_ms} ms."
     try:
-        url = httpx.URL(options.base_url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions")
+        url = options.base_url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
         seconds = max(deadline - time.monotonic(), 0.001)
         with httpx.stream(
-            "POST", url, json=request, headers=headers, timeout=seconds, trust_env=url.host not in LOOPBACK
+            "POST", url, json=request, headers=headers, timeout=seconds, trust_env=not is_loopback(url)
         ) as response:
             body = b""
             for chunk in response.iter_bytes():

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connections
 
+from config.store.engines import one_moment
 from knowledge.shapes import timestamp
 from knowledge.transfer.tables import TABLES, VERSION
 
@@ -16,7 +16,7 @@ _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 def export_json_lines() -> Iterator[str]:
     yield _line({"record": "familiar", "version": VERSION})
-    with snapshot():
+    with one_moment(connections[DEFAULT_DB_ALIAS]):
         for kind, table in TABLES.items():
             columns = [
                 f"{field.name}__uid" if field.is_relation else field.name for field in table.fields.values()
@@ -28,17 +28,3 @@ def export_json_lines() -> Iterator[str]:
 
 def _line(values: dict[str, Any]) -> str:
     return json.dumps(values, ensure_ascii=False, default=timestamp).translate(_LINE_BREAKS)
-
-
-@contextmanager
-def snapshot() -> Iterator[None]:
-    """Read one moment of a store in use. `atomic` would take SQLite's write lock, and stall every hook."""
-    if connection.in_atomic_block:
-        yield
-        return
-    with connection.cursor() as cursor:
-        cursor.execute("BEGIN" if connection.vendor == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ")
-        try:
-            yield
-        finally:
-            cursor.execute("COMMIT")

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from django.db import DEFAULT_DB_ALIAS, connections
+
+from config.store.engines import one_moment
 from knowledge.models import Capture, Fact
-from knowledge.transfer.exporting import snapshot
 
 
 def export_markdown() -> Iterator[str]:
     yield "# What Familiar knows"
-    with snapshot():
+    with one_moment(connections[DEFAULT_DB_ALIAS]):
         current = Fact.objects.filter(status=Fact.Status.ACTIVE).order_by(
             "project", "domain", "valid_from", "pk"
         )

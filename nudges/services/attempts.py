@@ -6,6 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from config.privacy.redaction import scrub
+from config.privacy.secrets import MARK
 from nudges.environment import address_and_token
 from nudges.models import Attempt, Backend
 from nudges.reasons import Obstacle
@@ -21,7 +22,7 @@ def storable(text: str, backend: Backend | None, longest: int = LONGEST_DETAIL) 
         token = address_and_token(backend)[1] if backend else ""
         # A token of a few letters would turn up inside ordinary words.
         if len(token) >= 6:
-            text = text.replace(token, "[REDACTED]")
+            text = text.replace(token, MARK)
     return scrub(whole_characters(text[: 2 * longest]))[:longest]
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from config.errors import FamiliarError
 from config.install import merging, predecessors
 from config.install.edits import Edit, Setup, json_edit, rules_edit
+from config.install.folders import claude_folder
 from config.install.link import Link
 from config.install.undo import Keys, Undo, find
 from config.store.json_files import Document, read_json
@@ -119,9 +120,7 @@ def _allows_tools(document: Document) -> bool:
 
 
 def _folder(project: Path | None) -> Path:
-    if project:
-        return project / ".claude"
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
+    return project / ".claude" if project else claude_folder()
 
 
 def _state_file() -> Path:

@@ -5,10 +5,11 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from config.access.tokens import owner_token
-from config.health.findings import Level, collect
+from config.install.link import Link
+from config.install.notices import about_offers, about_unused_keys
 from config.management.base import FamiliarCommand
-from config.options.file import options_path, reset_options, unused_keys
-from config.process.program import command_name, familiar_argv
+from config.options.file import options_path, reset_options
+from config.process.program import command_name
 from config.store.prepare import prepare_store
 
 
@@ -26,11 +27,8 @@ class Command(FamiliarCommand):
             reset_options()
         prepare_store()
         owner_token()
-        program, *arguments = [*familiar_argv(), "mcp", "--data", str(settings.DATA_DIR)]
-        block = {"mcpServers": {"familiar": {"command": program, "args": arguments}}}
-        notices = [f"{found.detail} {found.cure}" for found in collect() if found.level is Level.OFFER]
-        if unused := unused_keys():
-            notices.append(f"Notice: these keys in config.json are not used: {', '.join(unused)}")
+        block = {"mcpServers": {"familiar": Link(settings.DATA_DIR).mcp_entry()}}
+        notices = [*about_offers(), *about_unused_keys()]
         lines = [
             f"Familiar's data is in {settings.DATA_DIR}, and its settings in {options_path().name} there.",
             f"Next, run `{command_name()} install claude-code`, or give any MCP client this:",

@@ -6,8 +6,8 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from config.access.login import create_login_link, has_logged_in
+from config.install.notices import about_unused_keys
 from config.management.base import FamiliarCommand
-from config.options.file import unused_keys
 from config.process.control import detach
 from config.process.program import command_name
 
@@ -45,9 +45,7 @@ class Command(FamiliarCommand):
 
 
 def _welcome(url: str) -> list[str]:
-    lines = [f"Familiar is running at {url}, with its data in {settings.DATA_DIR}"]
-    if unused := unused_keys():
-        lines.append(f"Notice: these keys in config.json are not used: {', '.join(unused)}")
+    lines = [f"Familiar is running at {url}, with its data in {settings.DATA_DIR}", *about_unused_keys()]
     if not has_logged_in():
         lines.append(f"Log in to the admin (the link works once): {create_login_link(url)}")
         lines.append(f"Next, connect an assistant: {command_name()} install claude-code")

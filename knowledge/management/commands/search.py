@@ -1,4 +1,4 @@
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -6,6 +6,7 @@ from django.core.management.base import CommandParser
 from config.access.grants import OWNER
 from config.errors import FamiliarError
 from config.management.base import FamiliarCommand
+from knowledge.operations.arguments import parse_moment
 from knowledge.search.services import DEFAULT_LIMIT, search_events, search_knowledge
 from knowledge.shapes import Shape
 from knowledge.text import shorten
@@ -37,32 +38,28 @@ class Command(FamiliarCommand):
         search = search_events if options["events"] else search_knowledge
         found = search(OWNER, query=" ".join(query), limit=limit, explain=explain, **filters)
         lines = [line for result in found["results"] for line in _describe(result)]
-        lines += [f"pending           {_line(capture['content'])}" for capture in found.get("pending", ())]
+        lines += [
+            f"pending           {shorten(capture['content'], LINE_LENGTH)}"
+            for capture in found.get("pending", ())
+        ]
         remarks = filter(None, (found["suggested_refinement"], found["notice"]))
         self.report(found, "\n".join([*(lines or ["No results."]), *remarks]))
 
 
 def _moment(text: str) -> datetime:
     try:
-        moment = datetime.fromisoformat(text)
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError) as error:
-        raise FamiliarError(
-            "This must be an ISO 8601 date or time, such as 2024-03-12.", "--as-of"
-        ) from error
+        return parse_moment(text)
+    except ValueError as error:
+        raise FamiliarError(f"{error}.", "--as-of") from error
 
 
 def _describe(result: Shape) -> list[str]:
     record = result.get("fact") or result["event"]
     day = (record.get("valid_from") or record["occurred_at"])[:10]
     label = record.get("domain") or record["role"]
-    lines = [f"{result['confidence']:4.0%}  {day}  {_line(record['content'])}  [{_line(label)}]"]
+    text = shorten(record["content"], LINE_LENGTH)
+    lines = [f"{result['confidence']:4.0%}  {day}  {text}  [{label}]"]
     if explanation := result.get("explanation"):
         parts = ", ".join(f"{name} {value:+.2f}" for name, value in explanation["signals"].items())
         lines.append(f"      score {result['score']:.2f}: {parts}")
     return lines
-
-
-def _line(text: str) -> str:
-    """Remembered text may hold escape codes, which a terminal would obey."""
-    return "".join(filter(str.isprintable, shorten(text, LINE_LENGTH)))

@@ -1,19 +1,18 @@
 """A model behind an OpenAI-compatible `/embeddings` route."""
 
 from collections.abc import Sequence
-from urllib.parse import urlsplit
 
 import httpx
 import numpy as np
 from django.conf import settings
 
 from config.privacy.redaction import scrub
+from config.web.loopback import is_loopback
 from knowledge.search.arrays import Vectors
 from knowledge.search.embedding.errors import EmbeddingError, RefusedError
 
 SECONDS, SECONDS_PER_TEXT = 4, 1
 REFUSALS = (400, 413, 422)
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class EndpointEncoder:
@@ -26,7 +25,7 @@ class EndpointEncoder:
                 raise ValueError("FAMILIAR_EMBEDDING_API_KEY holds a character that no key has")
             self._client = httpx.Client(
                 headers={"Authorization": f"Bearer {key}"} if key else {},
-                trust_env=urlsplit(endpoint).hostname not in LOOPBACK,  # no proxy for this machine
+                trust_env=not is_loopback(endpoint),  # no proxy for this machine
             )
         except (ValueError, ImportError) as error:
             raise EmbeddingError(f"The embedding endpoint cannot be used: {scrub(str(error))}.") from error

@@ -5,16 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+from knowledge.heuristic.literals import MONTH, to_month
 from knowledge.search.text.terms import fold
 
 MAX_PERIODS = 12
 YEARS_BACK = 5  # a date without a year means that date in any of these
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = (
-    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
-)
+_MONTH = rf"(?P<month>{MONTH})\b\.?"
 _DAY = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?\b"
 _YEAR = r"(?<![0-9])(?P<year>(?:19|20)[0-9]{2})(?![0-9])"
 _CHINESE_NUMBERS = "一 二 三 四 五 六 七 八 九 十 十一 十二".split()  # noqa: SIM905
@@ -115,7 +112,7 @@ def _calendar_periods(parts: dict[str, str | None], now: datetime) -> Iterator[P
 def _month_number(name: str | None) -> int:
     if name in _CHINESE_NUMBERS:
         return _CHINESE_NUMBERS.index(name) + 1
-    return _MONTHS.index(name[:3]) + 1 if name and name.isalpha() else int(name or 0)
+    return to_month(name) if name and name.isalpha() else int(name or 0)
 
 
 def _period(year: int, month: int = 0, day: int = 0) -> Period:

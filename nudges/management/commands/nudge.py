@@ -1,4 +1,3 @@
-import re
 from typing import Any
 
 from django.conf import settings
@@ -18,8 +17,6 @@ from nudges.services.following import follow_attempt
 from nudges.services.requesting import request_nudge
 
 NONE_YET = "There are no nudges. Add one in the admin (`familiar open`), or set CHAT_API."
-# A backend's words must not steer the terminal.
-CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class Command(FamiliarCommand):
@@ -61,19 +58,18 @@ class Command(FamiliarCommand):
             lines.append(
                 "Familiar is not running, so nothing is sent. Start it with `familiar serve --detach`."
             )
-        self.report({"running": running, "nudges": shown}, CONTROLS.sub("", "\n".join(lines)))
+        self.report({"running": running, "nudges": shown}, "\n".join(lines))
 
     def _send(self, nudge: Nudge) -> None:
         attempt = follow_attempt(attempt=request_nudge(nudge=nudge))
         if attempt.outcome not in (Attempt.Outcome.REPLIED, Attempt.Outcome.NO_REPLY):
-            cause = " ".join(CONTROLS.sub("", attempt.explanation).split())
-            raise FamiliarError(f"{attempt.get_outcome_display()}. {cause}")
+            raise FamiliarError(f"{attempt.get_outcome_display()}. {attempt.explanation}")
         lines = [attempt.message, attempt.reply or "NO_REPLY"] + [
             f"Push to {delivery}: {delivery.state} {delivery.detail}".rstrip()
             for delivery in attempt.deliveries.all()
         ]
         shown = AttemptSerializer(attempt, context={"grant": OWNER}).data
-        self.report(shown, CONTROLS.sub("", "\n".join(lines)))
+        self.report(shown, "\n".join(lines))
 
 
 def _the_one(nudges: list[Nudge]) -> Nudge:
