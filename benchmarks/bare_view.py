@@ -22,11 +22,9 @@ def main() -> None:
     from rest_framework.request import Request
     from rest_framework.response import Response
     from rest_framework.views import APIView
-    from waitress import serve
 
     from config.models import HookReceipt
-    from config.process.web import THREADS
-    from config.wsgi import application
+    from config.process.web import web_server
 
     class WriteOneRow(APIView):
         authentication_classes = permission_classes = ()
@@ -38,7 +36,7 @@ def main() -> None:
     urlpatterns.append(path("api/hooks/claude-code", WriteOneRow.as_view()))
     listener = socket.create_server(("127.0.0.1", 0))
     print(listener.getsockname()[1], flush=True)
-    serve(application, sockets=[listener], threads=THREADS, asyncore_use_poll=True)
+    web_server(listener).run()
 
 
 if __name__ == "__main__":

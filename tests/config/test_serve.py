@@ -134,3 +134,14 @@ def test_what_a_full_disk_refuses_is_stored_once_there_is_room(on_sqlite):
     wait_for(lambda: not spool.waiting(familiar.data))
     assert stored_prompts(familiar) == ["on a full disk"]
     assert familiar.sql("PRAGMA integrity_check") == [("ok",)]
+
+
+def test_a_reply_larger_than_every_buffer_reaches_a_late_reader_whole(familiar):
+    familiar.start()
+    text = "word " * 39_000
+    for _ in range(100):
+        familiar.tool("log_event", event_type="tool_result", role="tool", content=text, session_id="long")
+    with familiar.api.stream("POST", "/api/knowledge/get_events", json={"limit": 100}) as reply:
+        familiar.tool("get_stats")
+        reply.read()
+    assert [event["content"] for event in reply.json()["events"]] == [text] * 100
