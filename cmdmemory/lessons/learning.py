@@ -21,6 +21,7 @@ MAX_CONSIDERED = 40
 MAX_SPELLINGS = 20
 
 _TALLY = Prepared(lambda: Tally.objects.filter(key=Slot("key")))
+_LESSON = Prepared(lambda: Lesson.objects.filter(key=Slot("key")))
 
 
 def stem_key(project_id: int, name: str) -> str:
@@ -31,7 +32,7 @@ def find_lesson(*, project_id: int, name: str, cause: Cause) -> Lesson:
     """The lesson that such a failure belongs to; unsaved if it is the first."""
     stem = stem_key(project_id, name)
     key = key_of(stem, cause.signature)
-    return Lesson.objects.filter(key=key).first() or Lesson(
+    return _LESSON.first(key=key) or Lesson(
         key=key,
         project_id=project_id,
         command=name,
@@ -51,7 +52,8 @@ def learn_from_failure(*, run: Run, name: str, cause: Cause) -> Lesson:
         lesson.retired = has_worked_since(run.project_id, [name], run.occurred_at)
     lesson.spellings = [*(other for other in lesson.spellings if other != name), name][-MAX_SPELLINGS:]
     lesson.failure_count += 1
-    lesson.save()
+    changed = ("command", "last_failed_at", "retired", "spellings", "failure_count")
+    lesson.save(update_fields=changed if lesson.pk else None)
     return lesson
 
 
@@ -125,9 +127,17 @@ def _commands_between(lesson: Lesson, run: Run) -> list[str]:
     ]
 
 
+@Prepared
+def _in_another_project() -> QuerySet[Lesson]:
+    elsewhere = Q(project_id__lt=Slot("project")) | Q(project_id__gt=Slot("project"))
+    return Lesson.objects.filter(elsewhere, signature=Slot("signature"))[:1]
+
+
 def refresh_global_lesson(lesson: Lesson) -> None:
     """Sum up the lesson's cause across projects, if it has appeared in several."""
     if lesson.kind in {Kind.CODE, Kind.MANUAL}:
+        return
+    if not _in_another_project.first(signature=lesson.signature, project=lesson.project_id):
         return
     kin = Lesson.objects.filter(signature=lesson.signature, project__isnull=False)
     totals = kin.aggregate(

@@ -19,6 +19,9 @@ from config.store.prepared import Prepared, Slot
 _ALWAYS_GENERAL = {Kind.TOOL, Kind.SCRIPT}
 _OFTEN_GENERAL = {Kind.MODULE, Kind.VARIABLE, Kind.SERVICE, Kind.MIGRATION}
 
+_GIVEN = Prepared(lambda: Reminder.objects.filter(conversation=Slot("conversation"), lesson=Slot("lesson")))
+_ANY_FIX = Prepared(lambda: Lesson.objects.filter(signature=Slot("signature")).exclude(fix="")[:1])
+
 
 def remind_before(*, conversation: Conversation, project: Project, name: str, now: datetime) -> Reply | None:
     """The reminder, denial or hint for a command that is about to run."""
@@ -26,7 +29,7 @@ def remind_before(*, conversation: Conversation, project: Project, name: str, no
     if lesson is None:
         return _hint_at_habit(conversation, project, name)
     lock_project(project.path)
-    given = list(Reminder.objects.filter(conversation=conversation, lesson=lesson))
+    given = _GIVEN.all(conversation=conversation.pk, lesson=lesson.pk)
     guarded = any(reminder.moment == Reminder.Moment.GUARD for reminder in given)
     is_certain = name in lesson.spellings or lesson.kind == Kind.MANUAL
     with wording.in_language(conversation):
@@ -45,7 +48,7 @@ def remind_after(
     *, conversation: Conversation, lesson: Lesson, now: datetime, projects: tuple[str, ...] = ()
 ) -> Reply | None:
     """The fix for a failure whose cause is known. With `projects`, only their lessons may be told."""
-    if lesson.muted or lesson.kind == Kind.CODE:
+    if lesson.muted or lesson.kind == Kind.CODE or not _ANY_FIX.first(signature=lesson.signature):
         return None
     known = (
         Lesson.objects.filter(signature=lesson.signature, muted=False).exclude(fix="").exclude(pk=lesson.pk)
@@ -55,9 +58,9 @@ def remind_after(
     source = lesson if lesson.fix else known.order_by("-fix_is_own", "-last_failed_at").first()
     if source is None or (source.fix == lesson.command and not source.fix_is_step):
         return None
-    given = Reminder.objects.filter(conversation=conversation, lesson=lesson)
     # A reminder before the command already carried the lesson's own fix.
-    if (given if lesson.fix else given.filter(moment=Reminder.Moment.AFTER)).exists():
+    given = _GIVEN.all(conversation=conversation.pk, lesson=lesson.pk)
+    if any(lesson.fix or reminder.moment == Reminder.Moment.AFTER for reminder in given):
         return None
     if Lesson.objects.filter(key=key_of(lesson.signature), muted=True).exists():
         return None
@@ -73,15 +76,17 @@ def _lessons_of_stem() -> QuerySet[Lesson]:
     return lessons.order_by("-last_failed_at")[:MAX_CONSIDERED]
 
 
+@Prepared
+def _later_in_code() -> QuerySet[Lesson]:
+    in_code = Lesson.objects.filter(stem_key=Slot("stem"), retired=False, kind=Kind.CODE)
+    return in_code.filter(command=Slot("name"), last_failed_at__gt=Slot("since"))[:1]
+
+
 def _lesson_for(project: Project, name: str) -> Lesson | None:
     stem = stem_key(project.pk, name)
     for lesson in _lessons_of_stem.all(stem=stem, enough=current().commands.lesson_failures):
         if _speaks(lesson) and _is_about(lesson, name) and not _is_dealt_with(lesson, name):
-            # Once the command gets as far as the code, its older causes are past.
-            in_code = Lesson.objects.filter(stem_key=stem, retired=False, kind=Kind.CODE, command=name)
-            later = in_code.filter(last_failed_at__gt=lesson.last_failed_at)
-            if lesson.kind == Kind.MANUAL or not later.exists():
-                return lesson
+            return lesson
     return None
 
 
@@ -103,9 +108,14 @@ def _is_about(lesson: Lesson, name: str) -> bool:
 
 
 def _is_dealt_with(lesson: Lesson, name: str) -> bool:
-    """Since the last failure, this spelling has worked or the fix's step has been run."""
+    """Since the last failure it has worked, had the fix's step run, or got as far as failing in the code."""
+    if lesson.kind == Kind.MANUAL:
+        return False
     commands = [name, lesson.fix.rpartition(" && ")[2]] if lesson.fix_is_step else [name]
-    return lesson.kind != Kind.MANUAL and has_worked_since(lesson.project_id, commands, lesson.last_failed_at)
+    since = lesson.last_failed_at
+    return has_worked_since(lesson.project_id, commands, since) or bool(
+        _later_in_code.first(stem=lesson.stem_key, name=name, since=since)
+    )
 
 
 def _note(conversation: Conversation, lesson: Lesson, moment: str, now: datetime) -> None:

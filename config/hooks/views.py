@@ -9,6 +9,7 @@ from django.conf import settings
 from django.utils import timezone
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
+from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -24,10 +25,19 @@ from config.privacy.recording import is_ignored, is_paused
 from config.privacy.redaction import storable
 
 
+class _AlwaysJSON(BaseContentNegotiation):
+    def select_parser(self, request: Request, parsers: Any) -> Any:
+        return parsers[0]
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
 class ClaudeCodeHook(APIView):
     """Takes a Claude Code hook payload and returns the hook's output, `{}` when silent."""
 
     permission_classes = [requires(Scope.HOOKS)]
+    content_negotiation_class = _AlwaysJSON
 
     @extend_schema(request=OpenApiTypes.OBJECT, responses=OpenApiTypes.OBJECT)
     def post(self, request: Request) -> Response:

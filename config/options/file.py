@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,13 @@ _cache = _Cache()
 
 
 def options_path() -> Path:
-    return settings.DATA_DIR / "config.json"
+    return _path_in(settings.DATA_DIR)
+
+
+@cache
+def _path_in(folder: Path) -> Path:
+    """Each hook event asks several times, and building a path takes longer than looking at the file."""
+    return folder / "config.json"
 
 
 def current() -> Options:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def is_paused(folder: Path) -> bool:
-    return (folder / "paused").exists()
+    return os.path.exists(os.path.join(folder, "paused"))
 
 
 def set_paused(folder: Path, paused: bool) -> None:
