@@ -19,9 +19,10 @@ def test_a_fact_captured_in_one_conversation_is_found_in_the_next(familiar, clau
     ]
 
     first_request = len(claude.model.requests)
-    claude.session(
+    sent = claude.session(
         [{"tool": "mcp__familiar__search_knowledge", "input": {"query": "Which animals does the user keep?"}}]
     )
     assert "User keeps quokkas" in str(claude.tool_results())
     opening = str(next(request for request in claude.model.requests[first_request:] if request.get("tools")))
-    assert "# Briefing" in opening and "User keeps quokkas" in opening and "long-term memory" in opening
+    assert "# Briefing" in opening and "User keeps quokkas" in opening
+    assert "long-term memory" in sent  # the client's first request does not wait for a bridge that is slow
