@@ -2,16 +2,22 @@
 
 import json
 import os
+import subprocess
+import sys
 import threading
 import time
+from contextlib import suppress
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from config.hooks import spool
 from config.hooks.client import ROUTE, envelope
+from config.store.files import locked
 
 REFUSED_FOR_GOOD = (400, 413)
+ANSWER_SECONDS = 10
+_CATCH_UP = "import sys; sys.path.append(sys.argv[1]); from config.hooks.remote import catch_up; catch_up()"
 
 
 def send_or_spool(folder: Path, url: str, entry: spool.Entry, deadline: float) -> bytes:
@@ -22,12 +28,38 @@ def send_or_spool(folder: Path, url: str, entry: spool.Entry, deadline: float) -
     sender = threading.Thread(target=_forward, args=(folder, url, entry.id, replies), daemon=True)
     sender.start()
     sender.join(max(deadline - time.monotonic(), 0))
+    if sender.is_alive():
+        _leave_to_another(folder)
     return replies.get(entry.id, b"")
+
+
+def _leave_to_another(folder: Path) -> None:
+    """A distant server may never answer within a hook's time. The process inherits the lock, so one runs."""
+    with suppress(OSError), locked(folder / "forward.lock", wait=False) as lock:
+        subprocess.Popen(
+            [sys.executable, "-IS", "-c", _CATCH_UP, Path(__file__).absolute().parents[2]],
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            pass_fds=[lock],
+            start_new_session=True,
+        )
+
+
+def catch_up() -> None:
+    """Forward the working folder's spool until it is empty, or the server stops taking it."""
+    folder, before = Path.cwd(), None
+    while (waiting := spool.waiting(folder)) and waiting[0] != before:
+        before = waiting[0]
+        _forward(folder, os.environ["FAMILIAR_URL"], "", {})
 
 
 def _forward(folder: Path, url: str, live_id: str, replies: dict[str, bytes]) -> None:
     parts = urlsplit(url)
-    connection = (HTTPSConnection if parts.scheme == "https" else HTTPConnection)(parts.netloc, timeout=5)
+    connection = (HTTPSConnection if parts.scheme == "https" else HTTPConnection)(
+        parts.netloc, timeout=ANSWER_SECONDS
+    )
     for path, entry in spool.entries(folder):
         headers = envelope(entry.id, entry.sent_at, entry.project_dir) | {
             "Authorization": f"Bearer {os.environ.get('FAMILIAR_TOKEN', '')}",

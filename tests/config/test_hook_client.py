@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from config.hooks import spool
+from tests.support.endpoint import Endpoint
 from tests.support.prompts import prompt, stored_prompts
 from tests.support.tools import ROOT, wait_for
 
@@ -121,3 +122,18 @@ def test_hooks_on_another_machine_reach_the_server_and_catch_up(make_familiar):
 
     wait_for(caught_up)
     assert stored_prompts(server) == ["wrong token", "right token"]
+
+
+def test_a_server_that_never_answers_in_time_still_gets_every_event(familiar):
+    def answer(request):
+        server.released.wait()
+        return 200, "{}"
+
+    texts = [f"第 {number} 句" for number in range(3)]
+    with Endpoint(answer) as server:
+        for text in texts:
+            assert familiar.hook(prompt(text), env={"FAMILIAR_URL": server.url, "FAMILIAR_TOKEN": "t"}) == {}
+        assert len(spool.waiting(familiar.data)) == 3
+        server.released.set()
+        wait_for(lambda: not spool.waiting(familiar.data), 30)
+    assert list(dict.fromkeys(request.body["prompt"] for request in server.requests)) == texts
