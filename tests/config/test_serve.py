@@ -57,7 +57,8 @@ def test_nothing_outlives_a_killed_supervisor_and_the_port_is_free_again(familia
 
 def test_any_part_that_dies_is_replaced(familiar):
     def parts():
-        return [child for child in psutil.Process(familiar.pid).children() if child.name() != "sh"]
+        running = psutil.process_iter(["ppid", "name"])  # which leaves out one that ends meanwhile
+        return [one for one in running if one.info["ppid"] == familiar.pid and one.info["name"] != "sh"]
 
     familiar.start()
     workers = wait_for(lambda: parts()[-1].children())
