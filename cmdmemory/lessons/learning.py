@@ -129,8 +129,8 @@ def _commands_between(lesson: Lesson, run: Run) -> list[str]:
 
 @Prepared
 def _in_another_project() -> QuerySet[Lesson]:
-    elsewhere = Q(project_id__lt=Slot("project")) | Q(project_id__gt=Slot("project"))
-    return Lesson.objects.filter(elsewhere, signature=Slot("signature"))[:1]
+    kin = Lesson.objects.filter(signature=Slot("signature"), project__isnull=False)
+    return kin.exclude(project_id=Slot("project"))[:1]
 
 
 def refresh_global_lesson(lesson: Lesson) -> None:

@@ -48,7 +48,9 @@ def remind_after(
     *, conversation: Conversation, lesson: Lesson, now: datetime, projects: tuple[str, ...] = ()
 ) -> Reply | None:
     """The fix for a failure whose cause is known. With `projects`, only their lessons may be told."""
-    if lesson.muted or lesson.kind == Kind.CODE or not _ANY_FIX.first(signature=lesson.signature):
+    if lesson.muted or lesson.kind == Kind.CODE:
+        return None
+    if not (lesson.fix or _ANY_FIX.first(signature=lesson.signature)):
         return None
     known = (
         Lesson.objects.filter(signature=lesson.signature, muted=False).exclude(fix="").exclude(pk=lesson.pk)

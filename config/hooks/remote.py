@@ -35,9 +35,11 @@ def send_or_spool(folder: Path, url: str, entry: spool.Entry, deadline: float) -
 
 def _leave_to_another(folder: Path) -> None:
     """A distant server may never answer within a hook's time. The process inherits the lock, so one runs."""
+    from config.process.program import ROOT  # late: a hook that was answered need not import it
+
     with suppress(OSError), locked(folder / "forward.lock", wait=False) as lock:
         subprocess.Popen(
-            [sys.executable, "-IS", "-c", _CATCH_UP, Path(__file__).absolute().parents[2]],
+            [sys.executable, "-IS", "-c", _CATCH_UP, ROOT],
             cwd=folder,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,

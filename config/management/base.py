@@ -62,8 +62,9 @@ class FamiliarCommand(BaseCommand):
     def report(self, data: Any, text: str) -> None:
         """Print `data` under --json, else `text`."""
         if self.as_json:
-            text = json.dumps(data, cls=DjangoJSONEncoder, ensure_ascii=False, indent=2)
-        self.stdout.write(text if self.as_json else printable(text))
+            self.stdout.write(json.dumps(data, cls=DjangoJSONEncoder, ensure_ascii=False, indent=2))
+        else:
+            self.stdout.write(printable(text))
 
 
 def _in_one_line(error: ValidationError) -> str:
