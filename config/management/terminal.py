@@ -1,10 +1,11 @@
 """Text for a terminal. Standard library only."""
 
-import re
+from unicodedata import category
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_UNSEEN = {"Cc", "Cf", "Cs", "Zl", "Zp"}  # controls, invisible formatting, lone surrogates, line breaks
+_KEPT = "\n\t\u200c\u200d"  # emoji and Persian are spelled with the two joiners
 
 
 def printable(text: str) -> str:
-    """Remembered text and a backend's words may hold escape codes, which a terminal would obey."""
-    return _CONTROLS.sub("", text)
+    """Remembered text and a backend's words may hold codes that a terminal would obey, or that hide words."""
+    return "".join(char for char in text if char in _KEPT or category(char) not in _UNSEEN)

@@ -1,5 +1,9 @@
 """No command lets the text that it prints steer the terminal."""
 
+import pytest
+
+from config.management.terminal import printable
+
 CODES = "\x1b]0;title\x07\x9b2J\u202e"
 
 
@@ -8,3 +12,17 @@ def test_reports_and_errors_hold_no_control_codes(familiar):
     assert familiar.run("token", "list").stdout.startswith("笔记本]0;title2J: read")
     error = familiar.run("nudge", "status", f"晚安{CODES}", check=False).stderr
     assert "named 晚安]0;title2J." in error
+
+
+@pytest.mark.parametrize(
+    "unseen", ["\r", "\xad", "\u200b", "\u200f", "\u2028", "\ufeff", "\U000e0041", "\ud800"], ids=ascii
+)
+def test_invisible_characters_are_dropped(unseen):
+    assert printable(f"pea{unseen}nuts") == "peanuts"
+
+
+@pytest.mark.parametrize(
+    "text", ["a\tb\nc", "你好\u3000世界", "10\xa0kg", "👩\u200d💻", "می\u200cروم", "e\u0301"]
+)
+def test_spaces_joiners_and_accents_stay(text):
+    assert printable(text) == text
