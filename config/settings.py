@@ -123,10 +123,11 @@ SPECTACULAR_SETTINGS = {
 # Queued jobs are signed, and a cluster throws away those it cannot verify. Naming the queue after
 # the key lets servers with different keys share a database.
 _redis_url = ENV.ENVIRON.get("FAMILIAR_REDIS_URL")
+_database_broker = {"orm": "default", "broker_class": "config.process.broker.DatabaseBroker"}
 Q_CLUSTER = {
     "name": "familiar-" + hashlib.sha256(f"queue:{SECRET_KEY}".encode()).hexdigest()[:8],
     "label": "Background jobs",
-    **({"redis": _redis_url} if _redis_url else {"orm": "default"}),
+    **({"redis": _redis_url} if _redis_url else _database_broker),
     "timeout": 900,
     "retry": 3600,
     "ack_failures": True,

@@ -1,4 +1,4 @@
-"""Queries compiled once, for the few that every hook event runs.
+"""Queries compiled once, for the few that every hook event or idle poll runs.
 
 The ORM takes longer to write such a query than the database takes to answer it.
 """
