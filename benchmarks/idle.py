@@ -25,7 +25,9 @@ def megabytes(processes: list[psutil.Process]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=120)
+    parser.add_argument(
+        "--seconds", type=int, default=480, help="memory grows until every worker has run a job"
+    )
     seconds = parser.parse_args().seconds
     download_model()
     with installation() as familiar, Gateway() as gateway:

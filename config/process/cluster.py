@@ -22,7 +22,7 @@ class Shape(NamedTuple):
 
 
 # Nudges have workers of their own, so that a slow model call delays none.
-CLUSTERS: dict[ClusterName, Shape] = {"main": Shape(2, 0.5), "nudges": Shape(4, 0.25)}
+CLUSTERS: dict[ClusterName, Shape] = {"main": Shape(2, 1), "nudges": Shape(4, 0.25)}
 STUCK_SECONDS = 120
 
 
