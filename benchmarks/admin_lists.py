@@ -123,7 +123,7 @@ def main() -> None:
     rows = parser.parse_args().rows
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"  # a temporary home folder; it reads --postgres
     django.setup()
-    from config.store.prepare import prepare_store
+    from config.database.upgrades import prepare_store
 
     prepare_store()
     client = Client()

@@ -76,8 +76,8 @@ def measure(env: dict[str, str], size: int) -> tuple[float, float]:
     os.environ.update(env, DJANGO_SETTINGS_MODULE="config.settings")
     django.setup()
     from knowledge.consolidation.run import consolidate
+    from knowledge.memory.captures import new_capture
     from knowledge.models import Capture, Conflict
-    from knowledge.recording.captures import new_capture
 
     start = datetime.now(UTC) - timedelta(minutes=size)
     captures = (

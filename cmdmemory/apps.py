@@ -8,18 +8,22 @@ class CommandMemoryConfig(AppConfig):
     verbose_name = _("Commands")
 
     def ready(self) -> None:
+        from cmdmemory.options import CommandMemoryOptions
+        from config import options
+        from config.admin import home
         from config.health import findings
         from config.hooks import dispatch
         from config.privacy import quotations
-        from config.process import jobs, loops
-        from config.site import overview
+        from config.server import jobs
+        from config.server import jobs as loops
 
         # Imported on first use: the parser and its tables would slow every command's start.
         dispatch.register(lambda event: import_string("cmdmemory.hooks.handle_event")(event))
         loops.register(review_rules, seconds=0.5)
         jobs.schedule("cmdmemory.runs.pruning.prune_runs", minutes=60)
+        options.register(CommandMemoryOptions)
         findings.register(lambda: import_string("cmdmemory.reports.health.check_command_memory")())
-        overview.register(lambda since: import_string("cmdmemory.reports.overview.describe")(since))
+        home.register(lambda since: import_string("cmdmemory.reports.overview.describe")(since))
         quotations.register("cmdmemory.Run", "command", "excerpt")
         quotations.register("cmdmemory.Tally", "command")
         quotations.register(

@@ -12,8 +12,8 @@ from cmdmemory.runs.outcome import read_error, read_response
 from cmdmemory.runs.projects import find_project, lock_project, open_conversation
 from cmdmemory.runs.recording import record_run
 from cmdmemory.shell.naming import command_name
-from config.access.grants import Scope
-from config.hooks.event import HookEvent, Reply
+from config.accounts.grants import Scope
+from config.hooks.events import HookEvent, Reply
 
 _TOOL_EVENTS = {"PreToolUse", "PostToolUse", "PostToolUseFailure"}
 # By each of these the transcript holds the decisions so far. A refusal ends a turn without a Stop.

@@ -9,13 +9,14 @@ class FloorConfig(AppConfig):
     def ready(self) -> None:
         from django.contrib.auth.signals import user_login_failed
 
-        from config.access.attempts import count_failure
+        from config.accounts.login import count_failure
         from config.health import findings, store
         from config.hooks.drain import drain_spool
-        from config.process import jobs, loops
+        from config.server import jobs
+        from config.server import jobs as loops
 
         user_login_failed.connect(count_failure)
         loops.register(drain_spool, seconds=1)
-        jobs.schedule("config.store.housekeeping.prune_bookkeeping", minutes=60)
-        jobs.schedule("config.backups.create.back_up_daily", minutes=60)
+        jobs.schedule("config.database.housekeeping.prune_bookkeeping", minutes=60)
+        jobs.schedule("config.database.backups.back_up_daily", minutes=60)
         findings.register(store.check_store)

@@ -8,7 +8,7 @@ from config.errors import FamiliarError
 from config.management.terminal import printable
 
 # These start with every conversation or prompt, so they must not pay for setting up Django.
-WITHOUT_DJANGO = {"mcp": "knowledge.bridge.main", "log_event": "knowledge.log_event"}
+WITHOUT_DJANGO = {"mcp": "knowledge.mcp.main", "log_event": "knowledge.log_event"}
 FOREIGN_VARIABLES = ("DJANGO_", "Q_CLUSTER_NAME")
 
 
@@ -40,7 +40,7 @@ def _dispatch(program: str, arguments: list[str]) -> None:
     if name == "init":
         _take_init_folder(rest)
 
-    from config.management.utility import Utility
+    from config.management.base import Utility
 
     Utility(["familiar", name, *rest]).execute()
 

@@ -4,19 +4,19 @@ import hashlib
 import os
 from urllib.parse import urlsplit
 
-from config.process.program import ROOT
-from config.store import deployment
-from config.store.folder import create_folder, data_folder, generated_secret
+from config import environment
+from config.folder import create_folder, data_folder, generated_secret
+from config.server.discovery import ROOT
 
 DATA_DIR = data_folder()
 create_folder(DATA_DIR)
 # A relative --data must mean the same folder after `serve` changes directory.
 os.environ["FAMILIAR_HOME"] = str(DATA_DIR)
-ENV = deployment.read_environment(DATA_DIR)
+ENV = environment.read_environment(DATA_DIR)
 
 DEBUG = False
 SECRET_KEY = ENV.ENVIRON.get("FAMILIAR_SECRET_KEY") or generated_secret(DATA_DIR / "secret_key")
-DATABASES = {"default": deployment.database(ENV, DATA_DIR)}
+DATABASES = {"default": environment.database(ENV, DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
@@ -24,7 +24,7 @@ INSTALLED_APPS = [
     "knowledge",
     "cmdmemory",
     "nudges",
-    "config.site.apps.FamiliarAdminConfig",
+    "config.admin.apps.FamiliarAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -79,7 +79,7 @@ TIME_ZONE = "UTC"
 USE_TZ = True
 
 # Addresses
-PUBLIC_URL = deployment.public_url(ENV)
+PUBLIC_URL = environment.public_url(ENV)
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 if PUBLIC_URL:
@@ -102,28 +102,28 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 1024 * 1024
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "config.access.authentication.BearerAuthentication",
-        "config.access.authentication.AdminAuthentication",
+        "config.accounts.permissions.BearerAuthentication",
+        "config.accounts.permissions.AdminAuthentication",
     ],
-    "DEFAULT_PERMISSION_CLASSES": ["config.access.permissions.HasGrant"],
-    "DEFAULT_PARSER_CLASSES": ["config.web.parsers.BoundedJSONParser"],
+    "DEFAULT_PERMISSION_CLASSES": ["config.accounts.permissions.HasGrant"],
+    "DEFAULT_PARSER_CLASSES": ["config.web.api.BoundedJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_PAGINATION_CLASS": "config.web.pagination.Pages",
+    "DEFAULT_PAGINATION_CLASS": "config.web.api.Pages",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "config.web.errors.explain_error",
+    "EXCEPTION_HANDLER": "config.web.api.explain_error",
     "TEST_REQUEST_DEFAULT_FORMAT": "json",
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Familiar",
     "VERSION": "1",
-    "SERVE_PERMISSIONS": ["config.access.permissions.HasGrant"],
+    "SERVE_PERMISSIONS": ["config.accounts.permissions.HasGrant"],
     "SERVE_INCLUDE_SCHEMA": False,
 }
 
 # Queued jobs are signed, and a cluster throws away those it cannot verify. Naming the queue after
 # the key lets servers with different keys share a database.
 _redis_url = ENV.ENVIRON.get("FAMILIAR_REDIS_URL")
-_database_broker = {"orm": "default", "broker_class": "config.process.broker.DatabaseBroker"}
+_database_broker = {"orm": "default", "broker_class": "config.server.broker.DatabaseBroker"}
 Q_CLUSTER = {
     "name": "familiar-" + hashlib.sha256(f"queue:{SECRET_KEY}".encode()).hexdigest()[:8],
     "label": "Background jobs",
@@ -141,14 +141,14 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {
         "redacting": {
-            "()": "config.privacy.logs.RedactingFormatter",
+            "()": "config.server.logs.RedactingFormatter",
             "fmt": "%(asctime)s %(levelname)s %(name)s[%(process)d] %(message)s",
         }
     },
     "handlers": {
         "file": {
             # Many processes append to this file; the supervisor alone rotates it.
-            "class": "config.process.logs.LogFile",
+            "class": "config.server.logs.LogFile",
             "filename": DATA_DIR / "logs" / "familiar.log",
             "encoding": "utf-8",
             "delay": True,

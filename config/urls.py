@@ -5,8 +5,7 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from config.access import openapi  # noqa: F401
-from config.access.views import log_in_by_link, log_in_by_password
+from config.accounts.login import log_in_by_link, log_in_by_password
 from config.hooks.views import ClaudeCodeHook
 from config.web.views import healthz
 

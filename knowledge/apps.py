@@ -7,16 +7,19 @@ class KnowledgeConfig(AppConfig):
     verbose_name = _("Knowledge")
 
     def ready(self) -> None:
+        from config import options
         from config.health import findings
         from config.hooks import dispatch
         from config.privacy import quotations
-        from config.process import jobs
+        from config.server import jobs
         from knowledge.admin import wiring as admin_wiring
         from knowledge.health import check_consolidation
         from knowledge.hooks import handle_hook
+        from knowledge.options import KnowledgeOptions
         from knowledge.search import wiring as search_wiring
 
         dispatch.register(handle_hook)
+        options.register(KnowledgeOptions)
         findings.register(check_consolidation)
         quotations.register("knowledge.Fact", "capture_context", "retired_reason")
         quotations.register("knowledge.Capture", "capture_context")
@@ -26,4 +29,4 @@ class KnowledgeConfig(AppConfig):
         search_wiring.register()
         admin_wiring.register()
         jobs.schedule("knowledge.consolidation.jobs.consolidate_overdue", minutes=1)
-        jobs.schedule("knowledge.recording.pruning.prune", minutes=60)
+        jobs.schedule("knowledge.memory.pruning.prune", minutes=60)

@@ -7,10 +7,10 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from config.health.findings import Finding, Level
-from config.options.file import current
+from knowledge.language.llm.choice import ProviderError, provider_name, uses_model
+from knowledge.language.llm.usage import calls_today
 from knowledge.models import Capture, Fact, ModelCall
-from knowledge.providers.choice import ProviderError, provider_name, uses_model
-from knowledge.providers.usage import calls_today
+from knowledge.options import current
 
 
 def check_consolidation() -> Iterator[Finding]:
@@ -25,7 +25,7 @@ def check_consolidation() -> Iterator[Finding]:
 
 
 def _provider() -> Finding:
-    from knowledge.providers.model import ready_provider
+    from knowledge.language.llm.model import ready_provider
 
     title = _("Provider")
     if not uses_model():

@@ -4,18 +4,17 @@ import logging
 
 from django.db import transaction
 
-from config.access.grants import Scope
-from config.hooks.event import HookEvent, Reply
-from config.options.file import current
-from config.options.knowledge import Trigger
+from config.accounts.grants import Scope
+from config.hooks.events import HookEvent, Reply
 from knowledge.consolidation.triggers import request_consolidation
+from knowledge.context.briefing import briefing
+from knowledge.context.lines import REMEMBERED, fact_line
 from knowledge.limits import ID_LENGTH, NAME_LENGTH
-from knowledge.recall.briefing import briefing
-from knowledge.recall.lines import REMEMBERED, fact_line
-from knowledge.recording import payloads
-from knowledge.recording.announcements import announce_call
-from knowledge.recording.events import append_event
-from knowledge.recording.sessions import open_session
+from knowledge.memory import payloads
+from knowledge.memory.announcements import announce_call
+from knowledge.memory.events import append_event
+from knowledge.memory.sessions import open_session
+from knowledge.options import Trigger, current
 
 logger = logging.getLogger(__name__)
 

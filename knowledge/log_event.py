@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from config.errors import FamiliarError
+from config.folder import data_folder
 from config.hooks.client import deliver
-from config.privacy.recording import may_record
+from config.privacy.pause import may_record
 from config.privacy.redaction import scrub, scrub_json
-from config.store.folder import data_folder
 from knowledge.limits import EVENT_LENGTH, TOOL_OUTPUT_LENGTH
-from knowledge.operations import wire
-from knowledge.operations.command_line import CommandLine
-from knowledge.operations.remote import bearer, refusal, remote_url
-from knowledge.recording import payloads
+from knowledge.memory import payloads
+from knowledge.tools import wire
+from knowledge.tools.command_line import CommandLine
+from knowledge.tools.remote import bearer, refusal, remote_url
 
 ROUTE = wire.ROUTE + "log_event"
 SECONDS = 5
@@ -126,10 +126,10 @@ def _store_directly(event: dict[str, Any], request_id: str) -> dict[str, Any]:
 
     django.setup()
 
-    from config.store.prepare import prepare_store
-    from knowledge.operations.arguments import LogEvent
-    from knowledge.operations.caller import Caller
-    from knowledge.recording.events import log_event
+    from config.database.upgrades import prepare_store
+    from knowledge.memory.events import log_event
+    from knowledge.tools.arguments import LogEvent
+    from knowledge.tools.caller import Caller
 
     arguments = LogEvent.check(event).given()
     try:

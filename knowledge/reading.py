@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from config.access.grants import Grant, Scope
-from knowledge.recall import agenda
-from knowledge.recall.briefing import briefing as briefing_for
+from config.accounts.grants import Grant, Scope
+from knowledge.context import agenda
+from knowledge.context.briefing import briefing as briefing_for
 from knowledge.text import domain_key
 
 

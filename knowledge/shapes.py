@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from config.access.grants import Grant
+from config.accounts.grants import Grant
 from knowledge.models import Capture, Entity, Event, Fact
 from knowledge.visibility import may_see
 

@@ -2,7 +2,7 @@ from django.urls import path
 
 from knowledge.api.read_views import FactList, Resource
 from knowledge.api.tool_views import tool_view
-from knowledge.operations.catalogue import TOOLS
+from knowledge.tools.catalogue import TOOLS
 
 urlpatterns = [
     *(path(f"api/knowledge/{tool.name}", tool_view(tool)) for tool in TOOLS.values()),

@@ -6,7 +6,7 @@ Scopes are checked by the routes, except that `events` is empty without the gran
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from config.access.grants import Grant, Scope
+from config.accounts.grants import Grant, Scope
 from knowledge.models import Alias, Capture, Citation, Conflict, Entity, Event, Fact, Mention, Relationship
 
 

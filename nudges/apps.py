@@ -7,11 +7,12 @@ class NudgesConfig(AppConfig):
     verbose_name = _("Nudges")
 
     def ready(self) -> None:
+        from config.admin import home
         from config.health import findings
         from config.hooks import dispatch
         from config.privacy import quotations
-        from config.process import jobs, loops
-        from config.site import overview
+        from config.server import jobs
+        from config.server import jobs as loops
         from nudges import health, loop, panel
         from nudges.live.hooks import follow_conversation
         from nudges.live.projects import publish_projects
@@ -22,6 +23,6 @@ class NudgesConfig(AppConfig):
         loops.register(publish_projects, seconds=60)
         jobs.schedule("nudges.services.pruning.prune_history", minutes=60)
         findings.register(health.check_nudges)
-        overview.register(panel.describe_nudges)
+        home.register(panel.describe_nudges)
         quotations.register("nudges.Attempt", "message", "reply")
         quotations.register("nudges.LiveConversation", "title", "offer", "reply")

@@ -14,7 +14,7 @@ from urllib.request import getproxies_environment
 
 import httpx
 
-from config.web.loopback import is_loopback
+from config.server.discovery import is_loopback
 from nudges import background
 from nudges.reasons import Obstacle, Reason
 

@@ -7,7 +7,7 @@ from django.db.models.functions import TruncDate
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from config.site.overview import Decision, Overview
+from config.admin.home import Decision, Overview
 from nudges.models import Attempt, Channel, Timer
 
 SHOWN = 4

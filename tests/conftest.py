@@ -6,9 +6,9 @@ from django.conf import settings
 from hypothesis import settings as hypothesis_settings
 from rest_framework.test import APIClient
 
-from config.access.tokens import create_token, owner_token
-from config.options.file import reset_options, update_options
-from config.privacy.recording import set_paused
+from config.accounts.tokens import create_token, owner_token
+from config.options import reset_options, update_options
+from config.privacy.pause import set_paused
 from tests.support.browser import open_page
 from tests.support.claude import Claude
 from tests.support.familiar import Familiar

@@ -4,8 +4,8 @@ import pytest
 from django.apps import apps
 
 from cmdmemory.models import Lesson
-from knowledge.curation.erasure import erase_fact
-from knowledge.curation.facts import add_fact
+from knowledge.memory.erasure import erase_fact
+from knowledge.memory.facts import add_fact
 from nudges.models import Attempt, Backend, Nudge
 
 

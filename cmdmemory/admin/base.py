@@ -17,7 +17,7 @@ from django.views.decorators.http import require_POST
 
 from cmdmemory.limits import LONGEST_PATH
 from cmdmemory.models import Project
-from config.options.file import current
+from cmdmemory.options import current
 
 if TYPE_CHECKING:
     from cmdmemory.rules.decisions import Revocation

@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from cmdmemory.admin.base import BY_PROJECT, CommandsAdmin, code, command_field, folder_field
 from cmdmemory.limits import LONGEST_ADVICE, LONGEST_COMMAND, LONGEST_FIX
 from cmdmemory.models import Lesson, Run
-from config.site.pieces import badge, refusals_on, submitted
+from config.admin.pages import badge, refusals_on, submitted
 
 EXAMPLES = 5
 _TONES = {Lesson.State.ACTIVE: "warning", Lesson.State.RETIRED: "ok", Lesson.State.MUTED: ""}

@@ -20,8 +20,8 @@ from cmdmemory.admin.base import (
 )
 from cmdmemory.limits import LONGEST_COMMAND
 from cmdmemory.models import NeverAllow
+from config.admin.pages import refusals_on, submitted
 from config.errors import NotFoundError
-from config.site.pieces import refusals_on, submitted
 
 
 class NeverAllowForm(forms.Form):

@@ -8,8 +8,8 @@ from django.utils.translation import gettext_lazy as _
 
 from cmdmemory.admin.base import BY_PROJECT, CommandsAdmin, code, report_revocation, row_button
 from cmdmemory.models import Rule
+from config.admin.pages import badge
 from config.errors import FamiliarError
-from config.site.pieces import badge
 
 State = Rule.State
 _TONES = {State.ACTIVE: "ok", State.PENDING: "info", State.WAITING: "error"}

@@ -21,8 +21,8 @@ from cmdmemory.models.keys import key_of
 from cmdmemory.reports.explain import explain_command
 from cmdmemory.rules.decisions import approve_rule, revoke_command, undo_revocation
 from cmdmemory.runs.projects import resolve_project
-from config.access.grants import Scope
-from config.access.permissions import grant_of, requires
+from config.accounts.grants import Scope
+from config.accounts.permissions import grant_of, requires
 
 by_project = extend_schema_view(get=extend_schema(parameters=[serializers.ProjectQuery]))
 

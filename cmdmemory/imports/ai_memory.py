@@ -18,7 +18,7 @@ from cmdmemory.models.keys import key_of
 from cmdmemory.runs.outcome import Outcome, Result, read_clean_exit
 from cmdmemory.runs.transcripts import text_of, time_of
 from config.errors import FamiliarError
-from config.importing.text import decode
+from config.importing import decode
 
 NAME = "ai-memory"
 FOLDER = ".ai-memory"

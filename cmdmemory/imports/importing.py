@@ -10,11 +10,8 @@ from django.conf import settings
 from cmdmemory.imports import ai_memory, transcripts
 from cmdmemory.imports.writer import Writer
 from config.errors import FamiliarError
-from config.importing.json_lines import read_json_lines
-from config.importing.progress import progress_bar
-from config.importing.report import Report
-from config.importing.text import decode
-from config.install.folders import claude_folder
+from config.importing import Report, decode, progress_bar, read_json_lines
+from config.install.edits import claude_folder
 
 FORMATS = (ai_memory, transcripts)
 SUPPORTED = "an ai-memory folder, or Claude Code transcripts (a .jsonl file or a folder of them)"

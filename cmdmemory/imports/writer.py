@@ -12,15 +12,15 @@ from cmdmemory.lessons.learning import find_lesson, refresh_global_lesson
 from cmdmemory.limits import LONGEST_OUTPUT
 from cmdmemory.models import Conversation, Lesson, NeverAllow, Run
 from cmdmemory.models.keys import key_of
+from cmdmemory.options import current
 from cmdmemory.rules.decisions import never_allow, tidy_command
 from cmdmemory.runs.folders import project_folder
 from cmdmemory.runs.outcome import Outcome, Result
 from cmdmemory.runs.projects import find_project, lock_project, open_conversation
 from cmdmemory.runs.recording import find_run, record_run
 from cmdmemory.shell.naming import command_name, command_stem
-from config.importing.report import Report
-from config.options.file import current
-from config.privacy.recording import is_ignored
+from config.importing import Report
+from config.privacy.pause import is_ignored
 from config.privacy.redaction import scrub, storable
 
 # A forked conversation's transcript repeats its parent's calls, with the same ids and times.

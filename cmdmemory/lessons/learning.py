@@ -8,10 +8,10 @@ from cmdmemory.causes.kinds import Cause, Kind
 from cmdmemory.fixes.finding import find_fix
 from cmdmemory.models import Lesson, Reminder, Run, Tally
 from cmdmemory.models.keys import key_of
+from cmdmemory.options import current
 from cmdmemory.runs.outcome import Outcome
 from cmdmemory.shell.naming import command_name, command_stem
-from config.options.file import current
-from config.store.prepared import Prepared, Slot
+from config.database.prepared import Prepared, Slot
 
 # A success later than this, or after more commands than this, is not taken for the failure's fix.
 FIX_WINDOW = timedelta(hours=2)

@@ -9,11 +9,11 @@ from cmdmemory.lessons import wording
 from cmdmemory.lessons.learning import MAX_CONSIDERED, find_tally, has_worked_since, stem_key
 from cmdmemory.models import Conversation, Lesson, Project, Reminder, Tally
 from cmdmemory.models.keys import key_of
+from cmdmemory.options import current
 from cmdmemory.rules.habits import lacks_rule
 from cmdmemory.runs.projects import lock_project
-from config.hooks.event import Reply
-from config.options.file import current
-from config.store.prepared import Prepared, Slot
+from config.database.prepared import Prepared, Slot
+from config.hooks.events import Reply
 
 # These strike whatever the arguments are. The second group is believed to once two spellings have failed.
 _ALWAYS_GENERAL = {Kind.TOOL, Kind.SCRIPT}

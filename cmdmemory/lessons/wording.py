@@ -6,7 +6,7 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 
 from cmdmemory.models import Conversation, Lesson, Tally
-from config.options.file import current
+from cmdmemory.options import current
 
 LONGEST_QUOTE = 300
 

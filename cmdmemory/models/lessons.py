@@ -5,8 +5,8 @@ from django.utils.translation import gettext_lazy as _
 from cmdmemory.causes.kinds import Kind
 from cmdmemory.lessons.advice import advise
 from cmdmemory.models.projects import Conversation, Project
-from config.options.file import current
-from config.store.prepared import Slot
+from cmdmemory.options import current
+from config.database.prepared import Slot
 
 
 class LessonQuerySet(models.QuerySet["Lesson"]):

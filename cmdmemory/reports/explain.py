@@ -10,6 +10,7 @@ from cmdmemory.lessons.advice import advise
 from cmdmemory.limits import LONGEST_OUTPUT
 from cmdmemory.models import Rule
 from cmdmemory.models.keys import key_of
+from cmdmemory.options import current
 from cmdmemory.risk.classify import classify
 from cmdmemory.risk.verdict import Permission, Reason
 from cmdmemory.rules.patterns import any_matches, forbids
@@ -17,7 +18,6 @@ from cmdmemory.rules.settings_file import project_files, user_file
 from cmdmemory.rules.standing import destination_of, file_for
 from cmdmemory.rules.syncing import never_allowed_in
 from cmdmemory.runs.projects import find_project
-from config.options.file import current
 from config.privacy.redaction import scrub
 
 _REASONS = {

@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from cmdmemory.models import Lesson, Rule, Run, Tally
-from config.options.file import current
-from config.site.overview import Decision, Overview
+from cmdmemory.options import current
+from config.admin.home import Decision, Overview
 
 SHOWN = 4
 

@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 from cmdmemory.api.serializers import LessonSerializer, NeverAllowSerializer, RuleSerializer
 from cmdmemory.models import Lesson, NeverAllow, Rule, Tally
 from cmdmemory.models.keys import key_of
+from cmdmemory.options import current
 from cmdmemory.rules.habits import lacks_rule
-from config.options.file import current
 
 LISTED = 50
 

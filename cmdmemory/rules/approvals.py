@@ -9,13 +9,13 @@ from django.db import transaction
 from django.utils import timezone
 
 from cmdmemory.models import Conversation
+from cmdmemory.options import current
 from cmdmemory.rules.counting import count_approval, count_refusal
 from cmdmemory.rules.queue import request_review
 from cmdmemory.runs.folders import project_folder
 from cmdmemory.runs.projects import find_project, lock_project
 from cmdmemory.runs.recording import find_run
 from cmdmemory.runs.transcripts import Call, CallReader
-from config.options.file import current
 from config.privacy.redaction import storable
 
 LONGEST_LINE = 8_000_000

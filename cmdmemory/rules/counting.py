@@ -4,12 +4,12 @@ from datetime import datetime
 
 from cmdmemory.models import Project, Rule, Run
 from cmdmemory.models.keys import key_of
+from cmdmemory.options import current
 from cmdmemory.risk.classify import classify
 from cmdmemory.risk.verdict import Permission
 from cmdmemory.rules.queue import request_review
 from cmdmemory.rules.standing import count_worth_a_look, destination_of
 from cmdmemory.runs.outcome import Outcome
-from config.options.file import current
 
 MAX_RECOUNT = 1000
 

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from config.errors import FamiliarError
-from config.install.folders import claude_folder
-from config.store.json_files import Document, edit_json, read_json
-from config.store.text_files import edit_text
+from config.install.edits import claude_folder
+from config.settings_files import Document, edit_json, edit_text, read_json
 
 SHARED, LOCAL = "settings.json", "settings.local.json"
 LARGEST_FILE = 5_000_000

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from cmdmemory.options import CommandOptions, Destination
 from cmdmemory.risk.verdict import Risk
 from cmdmemory.rules.settings_file import LOCAL, SHARED
-from config.options.commands import CommandOptions, Destination
 
 DUE = "due"  # not a stored state: writing the rule makes it active, or leaves it waiting
 

@@ -7,12 +7,12 @@ from django.utils import timezone
 
 from cmdmemory.models import NeverAllow, Project, Rule
 from cmdmemory.models.keys import key_of
+from cmdmemory.options import current
 from cmdmemory.risk.classify import classify
 from cmdmemory.rules.patterns import any_matches, forbids
 from cmdmemory.rules.settings_file import SettingsFile, project_files, user_file
 from cmdmemory.rules.standing import DUE, Evidence, count_worth_a_look, file_for, next_state
 from config.errors import FamiliarError
-from config.options.file import current
 from config.privacy.redaction import scrub
 
 State = Rule.State

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from cmdmemory.models import Conversation, Reminder, Run
-from config.options.file import current
+from cmdmemory.options import current
 
 BATCH = 500  # few enough that a hook never waits long for the write lock
 

@@ -14,7 +14,7 @@ from cmdmemory.risk.classify import classify
 from cmdmemory.rules.counting import count_success
 from cmdmemory.runs.outcome import Outcome, Result
 from cmdmemory.shell.naming import command_name
-from config.store.prepared import Prepared, Slot, insert
+from config.database.prepared import Prepared, Slot, insert
 
 FAILURE_EXCERPT = 2000
 OTHER_EXCERPT = 300

@@ -1,24 +1,97 @@
-"""Everything that `doctor` checks, in the order in which it reports."""
+"""Everything that `doctor` checks, with its trials of the real thing: a hook event, an MCP call and a job."""
 
+import asyncio
+import json
 import os
+import subprocess
+import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TextIO
 
 from django.conf import settings
 from django.db import DatabaseError
 from django.utils.translation import gettext as _
+from django_q.models import Task
+from django_q.tasks import async_task, fetch
+from mcp import Client, StdioServerParameters
+from mcp.client.stdio import stdio_client
 
+from config.assistants.health import all_targets, connections
+from config.database.upgrades import prepare_store
 from config.errors import FamiliarError
 from config.health import findings
-from config.health.clients import all_targets, connections
+from config.health.echo import ANSWER, EVENT
 from config.health.findings import Finding, Level
-from config.health.probes import probe_hook, probe_mcp, probe_workers
 from config.install.link import Link
-from config.options.file import unused_keys
+from config.options import unused_keys
+from config.privacy.pause import is_paused
 from config.privacy.redaction import scrub
-from config.process.discovery import ensure_server
-from config.store.prepare import prepare_store
+from config.server.cluster import CLUSTERS
+from config.server.discovery import ensure_server
+from config.server.jobs import queue_name
+
+HOOK_ATTEMPTS = 5  # a hook waits less than a second, which a busy machine can miss
+MCP_SECONDS = 60
+JOB_SECONDS = 20
+
+
+def probe_hook(link: Link) -> Finding:
+    """Runs the command as `install` writes it, never one read from a file that a project may have brought."""
+    name = _named(_("Hook"), link)
+    if is_paused(settings.DATA_DIR):
+        return Finding(name, Level.WARNING, _("Recording is paused."), _("Run “familiar resume”."))
+    body = json.dumps({"hook_event_name": EVENT}).encode()
+    for _attempt in range(HOOK_ATTEMPTS):
+        if (
+            ANSWER.encode()
+            in subprocess.run(link.hook_command(), shell=True, input=body, capture_output=True).stdout
+        ):
+            return Finding(name, Level.OK, _("A test event reached the server, and its answer came back."))
+    if link.remote:
+        cure = _("Check the address, and that the token is in use and has the hooks permission.")
+    else:
+        cure = _("Restart the server with “familiar stop”, and see logs/familiar.log.")
+    return Finding(name, Level.FAULT, _("The server did not answer a test event in time."), cure)
+
+
+def probe_mcp(link: Link) -> Finding:
+    name = _named("MCP", link)
+    with tempfile.TemporaryFile("w+", errors="replace") as errors:
+        try:
+            failure = asyncio.run(asyncio.wait_for(_call_get_stats(link, errors), MCP_SECONDS))
+        except Exception as error:  # the SDK raises many kinds, and groups of them
+            errors.seek(0)
+            failure = errors.read().strip().rpartition("\n")[2] or repr(error)
+    if failure:
+        detail = _("A call to get_stats failed: %(reason)s") % {"reason": scrub(failure)[:300]}
+        return Finding(name, Level.FAULT, detail, _("Run “familiar mcp” to see whether the bridge starts."))
+    return Finding(name, Level.OK, _("A call to get_stats was answered."))
+
+
+async def _call_get_stats(link: Link, errors: TextIO) -> str:
+    """Why it failed, or nothing."""
+    server = StdioServerParameters(**link.mcp_entry(), env=dict(os.environ))
+    async with Client(stdio_client(server, errors)) as client:
+        result = await client.call_tool("get_stats", {})
+    return " ".join(getattr(part, "text", "") for part in result.content) if result.is_error else ""
+
+
+def probe_workers() -> Finding:
+    name = _("Workers")
+    jobs = {cluster: async_task("os.getpid", cluster=queue_name(cluster)) for cluster in CLUSTERS}
+    silent = [cluster for cluster, job in jobs.items() if not fetch(job, wait=JOB_SECONDS * 1000)]
+    Task.objects.filter(id__in=jobs.values()).delete()
+    if not silent:
+        return Finding(name, Level.OK, _("They ran a test job."))
+    detail = _("A test job did not run within %(seconds)d seconds in: %(clusters)s.")
+    cure = _("Try again after any long import or consolidation. If it stays, run “familiar stop”.")
+    return Finding(name, Level.FAULT, detail % {"seconds": JOB_SECONDS, "clusters": ", ".join(silent)}, cure)
+
+
+def _named(name: str, link: Link) -> str:
+    return f"{name} ({link.folder.name})" if link.remote else name
 
 
 def examine(*, folder: Path) -> list[Finding]:

@@ -1,6 +1,6 @@
 """The server's side of `doctor`'s test event, which no app knows and so none stores."""
 
-from config.hooks.event import HookEvent, Reply
+from config.hooks.events import HookEvent, Reply
 
 EVENT = "FamiliarDoctor"
 ANSWER = "Familiar heard the test event."

@@ -10,10 +10,10 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django_q.models import Failure
 
-from config.backups import catalogue
+from config.database import backups
 from config.health.findings import Finding, Level
 from config.hooks import spool
-from config.options.file import current
+from config.options import current
 from config.privacy.redaction import scrub
 
 LOW_DISK = 200 * 2**20
@@ -65,7 +65,7 @@ def _jobs() -> Finding:
 
 
 def _backups() -> Finding:
-    name, dailies = _("Backups"), catalogue.kept("daily")
+    name, dailies = _("Backups"), backups.kept("daily")
     if not current().backups.keep:
         return Finding(name, Level.OK, _("Daily backups are turned off."))
     if not dailies:

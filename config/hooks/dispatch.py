@@ -6,7 +6,7 @@ from typing import Any
 from django.db import connection, transaction
 from django.utils import timezone
 
-from config.hooks.event import HookEvent, Reply
+from config.hooks.events import HookEvent, Reply
 
 Handler = Callable[[HookEvent], Reply | None]
 LONGEST_CONTEXT = 10_000  # the client passes no more to the model

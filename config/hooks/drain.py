@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 
 from django.conf import settings
 
+from config.database.engines import is_outage
 from config.hooks import spool
 from config.hooks.dispatch import dispatch
-from config.hooks.event import HookEvent
-from config.options.file import current
-from config.privacy.recording import is_ignored
-from config.store.engines import is_outage
+from config.hooks.events import HookEvent
+from config.options import current
+from config.privacy.pause import is_ignored
 
 logger = logging.getLogger(__name__)
 

@@ -86,7 +86,7 @@ def _project(event: Payload) -> str:
 
 def main(folder: str) -> None:
     from config.hooks.client import PATIENCE, read_stdin, send_event
-    from config.privacy.recording import may_record
+    from config.privacy.pause import may_record
 
     deadline = time.monotonic() + PATIENCE
     raw = read_stdin()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from config.hooks import spool
 from config.hooks.payload import clean_payload
-from config.privacy.recording import may_record
+from config.privacy.pause import may_record
 
 
 def fall_back(
@@ -26,7 +26,7 @@ def fall_back(
             return send_or_spool(folder, url, entry, deadline)
         spool.add(folder, entry)
     if payload["hook_event_name"] == "SessionStart" and not url:
-        from config.process.discovery import start_server
+        from config.server.discovery import start_server
 
         start_server(folder)
     return b""

@@ -11,9 +11,9 @@ from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from config.folder import locked
 from config.hooks import spool
 from config.hooks.client import ROUTE, envelope
-from config.store.files import locked
 
 REFUSED_FOR_GOOD = (400, 413)
 ANSWER_SECONDS = 10
@@ -35,7 +35,7 @@ def send_or_spool(folder: Path, url: str, entry: spool.Entry, deadline: float) -
 
 def _leave_to_another(folder: Path) -> None:
     """A distant server may never answer within a hook's time. The process inherits the lock, so one runs."""
-    from config.process.program import ROOT  # late: a hook that was answered need not import it
+    from config.server.discovery import ROOT  # late: a hook that was answered need not import it
 
     with suppress(OSError), locked(folder / "forward.lock", wait=False) as lock:
         subprocess.Popen(

@@ -5,7 +5,7 @@ from django.utils import translation
 
 from config.hooks.client import ROUTE
 from config.hooks.views import ClaudeCodeHook
-from config.options.file import current
+from config.options import current
 from config.web.middleware import View
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from config.store.files import write_atomically
+from config.folder import write_atomically
 
 MOST_ENTRIES = 200_000
 

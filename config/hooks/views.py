@@ -14,14 +14,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from config.access.grants import Scope
-from config.access.permissions import grant_of, requires
+from config.accounts.grants import Scope
+from config.accounts.permissions import grant_of, requires
 from config.errors import FamiliarError
 from config.hooks.dispatch import dispatch
-from config.hooks.event import HookEvent
+from config.hooks.events import HookEvent
 from config.hooks.payload import clean_payload
-from config.options.file import current
-from config.privacy.recording import is_ignored, is_paused
+from config.options import current
+from config.privacy.pause import is_ignored, is_paused
 from config.privacy.redaction import storable
 
 

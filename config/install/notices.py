@@ -6,10 +6,9 @@ from django.conf import settings
 from django.utils.module_loading import import_string
 
 from config.health.findings import Level, collect
-from config.install.services import Change
-from config.options.file import unused_keys
-from config.process.program import command_name
-from config.web.loopback import is_loopback
+from config.install.installer import Change
+from config.options import unused_keys
+from config.server.discovery import command_name, is_loopback
 
 
 def about_changes(client: str, changes: list[Change]) -> list[str]:
@@ -22,7 +21,7 @@ def about_changes(client: str, changes: list[Change]) -> list[str]:
 
 def about_memory(client: str, *, stored: bool) -> list[str]:
     """`stored` says that the database is ready, which looking for a predecessor's data needs."""
-    model_calls = import_string("knowledge.providers.notice.model_notice")()
+    model_calls = import_string("knowledge.language.llm.notice.model_notice")()
     notes = [model_calls or "The provider is heuristic, so Familiar makes no model calls."]
     if client == "claude-code":
         notes.append(

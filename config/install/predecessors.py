@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from config.install.link import command_of
 from config.install.undo import Keys, Undo, find
-from config.store.json_files import Document
+from config.settings_files import Document
 
 USUAL_SERVER_NAME = "openmemory"
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from django.conf import settings
 
 from config.errors import FamiliarError
+from config.folder import write_atomically
 from config.install.undo import Swap, Undo
-from config.store.files import write_atomically
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from config.errors import FamiliarError
-from config.store.json_files import Document
+from config.settings_files import Document
 
 Keys = list[str]
 

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from django.middleware.locale import LocaleMiddleware
 from django.utils import translation
 
-from config.options.file import current
+from config.options import current
 from config.privacy.redaction import storable
 
 View = Callable[[HttpRequest], HttpResponseBase]

@@ -1,9 +1,13 @@
 """The health check and error pages."""
 
+from typing import Any
+
 from django.db import DatabaseError, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views import defaults
 from django.views.decorators.http import require_safe
+from drf_spectacular.authentication import SessionScheme
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
 
 
 @require_safe
@@ -28,3 +32,15 @@ def server_error(request: HttpRequest) -> HttpResponse:
             {"detail": "Familiar failed. See logs/familiar.log in its data folder."}, status=500
         )
     return defaults.server_error(request)
+
+
+class BearerScheme(OpenApiAuthenticationExtension):
+    target_class = "config.accounts.permissions.BearerAuthentication"
+    name = "token"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+class AdminScheme(SessionScheme):
+    target_class = "config.accounts.permissions.AdminAuthentication"

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 
-from config.site.look_only import LookOnly
+from config.admin.pages import LookOnly
 
 
 class ListAdmin(LookOnly):

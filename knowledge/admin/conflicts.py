@@ -9,11 +9,11 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from config.access.grants import OWNER
+from config.accounts.grants import OWNER
 from config.errors import FamiliarError
 from knowledge import visibility
 from knowledge.admin.base import ListAdmin
-from knowledge.curation.conflicts import settle_conflict
+from knowledge.memory.conflicts import settle_conflict
 from knowledge.models import Conflict
 
 

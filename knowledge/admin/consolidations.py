@@ -10,16 +10,16 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from config.access.grants import OWNER
-from config.options.file import current
-from config.process.jobs import enqueue
+from config.accounts.grants import OWNER
+from config.server.jobs import enqueue
 from knowledge import visibility
 from knowledge.admin import transfer
 from knowledge.admin.base import ListAdmin, page
 from knowledge.admin.labels import label
 from knowledge.consolidation.triggers import JOB
+from knowledge.language.llm.usage import calls_today
 from knowledge.models import Consolidation, Fact, ModelCall
-from knowledge.providers.usage import calls_today
+from knowledge.options import current
 from knowledge.text import shorten
 
 FACTS_PER_PAGE = 50

@@ -9,13 +9,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
-from config.site.pieces import refusals_on, submitted
+from config.admin.pages import refusals_on, submitted
 from knowledge.admin import graph
 from knowledge.admin.base import ListAdmin, page, selection
 from knowledge.admin.filters import value_filter
 from knowledge.admin.forms import AliasForm
 from knowledge.admin.labels import label
-from knowledge.curation.entities import add_alias, merge_entities
+from knowledge.memory.entities import add_alias, merge_entities
 from knowledge.models import Alias, Entity, Fact, Mention
 from knowledge.text import name_key
 

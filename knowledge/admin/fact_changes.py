@@ -13,19 +13,19 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
-from config.access.grants import OWNER
-from config.site.pieces import refusals_on, submitted
+from config.accounts.grants import OWNER
+from config.admin.pages import refusals_on, submitted
 from knowledge.admin.base import page, selection
 from knowledge.admin.forms import AddFactForm, CorrectFactForm, RetractForm
-from knowledge.curation.erasure import erase_fact
+from knowledge.context.history import versions
+from knowledge.memory.erasure import erase_fact
 from knowledge.models import Capture, Fact
-from knowledge.recall.history import versions
 
 MOST_SHOWN = 10
 
 
 def add(request: HttpRequest) -> HttpResponse:
-    from knowledge.curation.facts import add_fact
+    from knowledge.memory.facts import add_fact
 
     form = AddFactForm(submitted(request))
     if form.is_valid():
@@ -38,7 +38,7 @@ def add(request: HttpRequest) -> HttpResponse:
 
 
 def correct(request: HttpRequest, pk: int) -> HttpResponse:
-    from knowledge.curation.facts import correct_fact
+    from knowledge.memory.facts import correct_fact
 
     fact = get_object_or_404(Fact, pk=pk)
     initial = {"content": fact.content, "domain": fact.domain, "importance": fact.importance}
@@ -58,7 +58,7 @@ def correct(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def retract(request: HttpRequest, pk: int) -> HttpResponse:
-    from knowledge.curation.facts import retract_fact
+    from knowledge.memory.facts import retract_fact
 
     fact, form = get_object_or_404(Fact, pk=pk), RetractForm(submitted(request))
     if form.is_valid():
@@ -70,7 +70,7 @@ def retract(request: HttpRequest, pk: int) -> HttpResponse:
 
 @admin.action(description=gettext_lazy("Retract the selected facts"))
 def retract_selected(model_admin: Any, request: HttpRequest, chosen: QuerySet[Fact]) -> HttpResponse | None:
-    from knowledge.curation.facts import retract_fact
+    from knowledge.memory.facts import retract_fact
 
     current = chosen.filter(status=Fact.Status.ACTIVE)
     count, form = current.count(), RetractForm(request.POST if "confirmed" in request.POST else None)

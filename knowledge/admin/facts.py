@@ -9,14 +9,14 @@ from django.shortcuts import get_object_or_404
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 
-from config.access.grants import OWNER
+from config.accounts.grants import OWNER
 from knowledge import visibility
 from knowledge.admin import fact_changes, reading
 from knowledge.admin.base import ListAdmin, page
 from knowledge.admin.filters import StateFilter, value_filter
 from knowledge.admin.labels import day
+from knowledge.context.history import versions
 from knowledge.models import Capture, Event, Fact
-from knowledge.recall.history import versions
 from knowledge.text import shorten
 
 MOST_SOURCES = 10

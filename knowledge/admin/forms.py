@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from config.access.grants import OWNER
+from config.accounts.grants import OWNER
 from knowledge import limits
 from knowledge.admin.labels import label
 
@@ -24,7 +24,7 @@ class DomainForm(forms.Form):
     no_domain: Any = None  # the title of the empty choice, if there is one
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        from knowledge.recall.stats import get_schemas  # too slow to load for every command
+        from knowledge.context.stats import get_schemas  # too slow to load for every command
 
         super().__init__(*args, **kwargs)
         self.label_suffix = ""

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from config.access.grants import OWNER
+from config.accounts.grants import OWNER
 from knowledge import visibility
 from knowledge.admin.base import page
 from knowledge.admin.labels import label

@@ -8,8 +8,8 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from config.access.grants import OWNER
-from config.site.overview import Decision, Overview
+from config.accounts.grants import OWNER
+from config.admin.home import Decision, Overview
 from knowledge import visibility
 from knowledge.models import Entity, Fact, Session
 

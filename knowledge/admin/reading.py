@@ -8,14 +8,14 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from config.access.grants import OWNER
-from config.options.file import current
-from config.site.pieces import refusals_on
+from config.accounts.grants import OWNER
+from config.admin.pages import refusals_on
 from knowledge.admin.base import page
 from knowledge.admin.forms import SearchForm
+from knowledge.context.briefing import briefing
+from knowledge.context.profile import profile_text
 from knowledge.models import Event, Fact
-from knowledge.recall.briefing import briefing
-from knowledge.recall.profile import profile_text
+from knowledge.options import current
 
 # Kindred signals share a colour; the lesser ones share the last.
 COLOURS = {

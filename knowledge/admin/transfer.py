@@ -12,10 +12,10 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from config.admin.pages import refusals_on
 from config.errors import FamiliarError
-from config.importing.report import Report
-from config.process.program import command_name
-from config.site.pieces import refusals_on
+from config.importing import Report
+from config.server.discovery import command_name
 from knowledge.admin.base import page
 from knowledge.admin.forms import ImportForm
 from knowledge.transfer.exporting import export_json_lines

@@ -1,11 +1,11 @@
 """What the knowledge app adds to the home page."""
 
+from config.admin import home
 from config.health import findings
-from config.site import overview
 from knowledge.admin.overview import knowledge_overview
 from knowledge.transfer.predecessors import offer_import
 
 
 def register() -> None:
     findings.register(offer_import)
-    overview.register(knowledge_overview)
+    home.register(knowledge_overview)

@@ -10,13 +10,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from config.access.grants import Scope
-from config.access.permissions import grant_of, requires
+from config.accounts.grants import Scope
+from config.accounts.permissions import grant_of, requires
 from config.errors import FamiliarError, NotFoundError
 from knowledge import visibility
+from knowledge.context.briefing import briefing
+from knowledge.context.profile import profile_text
 from knowledge.models import Fact
-from knowledge.recall.briefing import briefing
-from knowledge.recall.profile import profile_text
 from knowledge.shapes import fact_shape
 
 RESOURCE_TEXTS = {"briefing": briefing, "profile": profile_text}

@@ -10,16 +10,16 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from config.access.permissions import grant_of, requires
+from config.accounts.permissions import grant_of, requires
 from config.errors import FamiliarError
 from config.privacy.redaction import scrub
 from knowledge.api.tools import SERVICES
 from knowledge.fitting import fit
 from knowledge.limits import NAME_LENGTH
-from knowledge.operations import wire
-from knowledge.operations.caller import Caller
-from knowledge.operations.catalogue import Tool
-from knowledge.recording.announcements import announced_session
+from knowledge.memory.announcements import announced_session
+from knowledge.tools import wire
+from knowledge.tools.caller import Caller
+from knowledge.tools.catalogue import Tool
 
 
 def tool_view(tool: Tool) -> Callable[..., Any]:

@@ -5,14 +5,13 @@ from typing import Any
 
 from django.utils.module_loading import import_string
 
-from config.access.grants import Scope
+from config.accounts.grants import Scope
 from knowledge.consolidation.report import consolidate_and_report
-from knowledge.curation import conflicts, facts
+from knowledge.context import conversation, history, profile, stats
+from knowledge.memory import captures, conflicts, events, facts
 from knowledge.models import Fact
-from knowledge.operations.caller import Caller
-from knowledge.recall import conversation, history, profile, stats
-from knowledge.recording import captures, events
 from knowledge.shapes import Shape, fact_shape
+from knowledge.tools.caller import Caller
 
 
 def _shown(fact: Fact, caller: Caller) -> Shape:

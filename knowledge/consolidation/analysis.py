@@ -3,17 +3,17 @@
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 
-from config.options.file import current
-from config.process.zones import server_zone
-from knowledge.heuristic.dates import Dated, find_date
-from knowledge.heuristic.domains import choose_domain, weigh
-from knowledge.heuristic.graph import Graph
-from knowledge.heuristic.names import find_names
-from knowledge.heuristic.statements import Statement, read_statement
-from knowledge.heuristic.threads import is_unfinished
-from knowledge.heuristic.verdicts import Verdict
+from config.zones import server_zone
+from knowledge.language.llm.choice import HEURISTIC
+from knowledge.language.rules.dates import Dated, find_date
+from knowledge.language.rules.domains import choose_domain, weigh
+from knowledge.language.rules.graph import Graph
+from knowledge.language.rules.names import find_names
+from knowledge.language.rules.statements import Statement, read_statement
+from knowledge.language.rules.threads import is_unfinished
+from knowledge.language.rules.verdicts import Verdict
 from knowledge.models import Capture, Fact
-from knowledge.providers.choice import HEURISTIC
+from knowledge.options import current
 
 
 @dataclass

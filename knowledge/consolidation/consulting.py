@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
-from config.options.file import current
 from config.privacy.redaction import scrub
 from knowledge.consolidation.analysis import Analysis, said_at
 from knowledge.consolidation.matching import Candidates, hashed
-from knowledge.heuristic.dates import Dated
-from knowledge.heuristic.domains import known_domains, weigh
-from knowledge.heuristic.graph import Graph, Link, Name
-from knowledge.heuristic.keys import related_keys
-from knowledge.heuristic.verdicts import COEXISTS, Relation, Verdict
+from knowledge.language.llm import prompts
+from knowledge.language.llm.answers import Sorted, SortedFact
+from knowledge.language.llm.model import Model
+from knowledge.language.rules.dates import Dated
+from knowledge.language.rules.domains import known_domains, weigh
+from knowledge.language.rules.graph import Graph, Link, Name
+from knowledge.language.rules.keys import related_keys
+from knowledge.language.rules.verdicts import COEXISTS, Relation, Verdict
 from knowledge.models import Capture, Fact
-from knowledge.providers import prompts
-from knowledge.providers.answers import Sorted, SortedFact
-from knowledge.providers.model import Model
+from knowledge.options import current
 from knowledge.text import domain_key, name_key
 
 BATCH = 20

@@ -7,15 +7,15 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from config.errors import FamiliarError
-from config.options.file import current
 from knowledge.consolidation.analysis import said_at
-from knowledge.heuristic.disclosures import find_disclosures, is_covered
+from knowledge.language.llm import prompts
+from knowledge.language.llm.answers import Noticed
+from knowledge.language.llm.model import Model
+from knowledge.language.rules.disclosures import find_disclosures, is_covered
+from knowledge.memory.captures import new_capture
+from knowledge.memory.events import worth_extracting
 from knowledge.models import Capture, Citation, Event, Fact, Origin
-from knowledge.providers import prompts
-from knowledge.providers.answers import Noticed
-from knowledge.providers.model import Model
-from knowledge.recording.captures import new_capture
-from knowledge.recording.events import worth_extracting
+from knowledge.options import current
 from knowledge.text import content_hash
 
 CONFIDENCE = 0.5

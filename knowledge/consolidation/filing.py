@@ -13,7 +13,7 @@ from knowledge.consolidation.graph import link_entities
 from knowledge.consolidation.matching import Candidates, hashed
 from knowledge.consolidation.relating import apply_verdicts, find_original, judge
 from knowledge.consolidation.retirement import last_told, supersede
-from knowledge.heuristic.keys import EDITION, lookup_keys
+from knowledge.language.rules.keys import EDITION, lookup_keys
 from knowledge.models import Capture, Consolidation, Fact, OpenThread, Origin, Relationship
 
 INHERITED = (

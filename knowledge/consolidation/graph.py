@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import combinations
 
-from knowledge.heuristic.graph import Graph, Name
+from knowledge.language.llm.choice import HEURISTIC
+from knowledge.language.rules.graph import Graph, Name
 from knowledge.limits import NAME_LENGTH
 from knowledge.models import Alias, Entity, Fact, Mention, Relationship
-from knowledge.providers.choice import HEURISTIC
 from knowledge.text import name_key
 
 MOST_CO_MENTIONED = 5

@@ -5,13 +5,13 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from config.options.file import current
-from config.process.jobs import enqueue
+from config.server.jobs import enqueue
 from knowledge.consolidation.run import BusyError, OutOfTimeError, consolidate
 from knowledge.consolidation.triggers import JOB, is_threshold_reached
+from knowledge.language.llm.choice import uses_model
+from knowledge.language.llm.model import is_worth_retrying
 from knowledge.models import Capture, Event, Fact
-from knowledge.providers.choice import uses_model
-from knowledge.providers.model import is_worth_retrying
+from knowledge.options import current
 
 WAIT_SECONDS = 5
 # Well within django-q2's time limit, even when a slow model call begins at the end.

@@ -8,8 +8,8 @@ from itertools import islice
 from django.db import connection
 
 from knowledge.consolidation.lease import writing
-from knowledge.heuristic.keys import EDITION, filing_keys
-from knowledge.heuristic.statements import read_statement
+from knowledge.language.rules.keys import EDITION, filing_keys
+from knowledge.language.rules.statements import read_statement
 from knowledge.models import Fact, MatchKey
 
 NEWEST_PER_KEY = 8

@@ -5,9 +5,9 @@ from datetime import timedelta
 
 from knowledge.consolidation.analysis import Analysis
 from knowledge.consolidation.retirement import last_told, supersede
-from knowledge.heuristic.compare import compare
-from knowledge.heuristic.statements import read_statement
-from knowledge.heuristic.verdicts import Relation, Verdict
+from knowledge.language.rules.compare import compare
+from knowledge.language.rules.statements import read_statement
+from knowledge.language.rules.verdicts import Relation, Verdict
 from knowledge.models import Capture, Conflict, Fact
 
 MOST_CONFLICTS = 2

@@ -4,18 +4,18 @@ from math import inf
 
 from django.db.models import F
 
-from config.access.grants import Grant, Scope
-from config.process.jobs import enqueue
+from config.accounts.grants import Grant, Scope
+from config.server.jobs import enqueue
 from knowledge import visibility
 from knowledge.consolidation.run import BusyError, consolidate
 from knowledge.consolidation.summary import summarise
 from knowledge.consolidation.triggers import JOB
+from knowledge.context.agenda import open_threads
 from knowledge.models import Consolidation, Fact
-from knowledge.operations import wire
-from knowledge.operations.caller import Caller
-from knowledge.recall.agenda import open_threads
 from knowledge.shapes import Shape, timestamp
 from knowledge.text import shorten
+from knowledge.tools import wire
+from knowledge.tools.caller import Caller
 
 COUNTS = (
     "facts_in",

@@ -12,9 +12,9 @@ from knowledge.consolidation.graph import link_entities
 from knowledge.consolidation.lease import writing
 from knowledge.consolidation.relating import apply_verdicts
 from knowledge.consolidation.retirement import supersede
-from knowledge.heuristic.verdicts import Relation
+from knowledge.language.llm.model import Model
+from knowledge.language.rules.verdicts import Relation
 from knowledge.models import Conflict, Entity, Fact, Mention, OpenThread, Relationship
-from knowledge.providers.model import Model
 
 
 def revisit_batch(model: Model) -> Counter[str]:

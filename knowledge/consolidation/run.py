@@ -9,7 +9,7 @@ from math import inf
 from django.db.models import F, Max
 from django.utils import timezone
 
-from config.store.engines import is_outage
+from config.database.engines import is_outage
 from knowledge.consolidation import consulting
 from knowledge.consolidation.analysis import Analysis, analyse
 from knowledge.consolidation.extraction import extract_batch
@@ -18,9 +18,9 @@ from knowledge.consolidation.lease import Turn, writing
 from knowledge.consolidation.matching import refresh_keys
 from knowledge.consolidation.revisiting import revisit_batch
 from knowledge.consolidation.summary import summarise
+from knowledge.language.llm.choice import HEURISTIC, uses_model
+from knowledge.language.llm.model import Model, is_worth_retrying
 from knowledge.models import Capture, Consolidation, Event, Fact
-from knowledge.providers.choice import HEURISTIC, uses_model
-from knowledge.providers.model import Model, is_worth_retrying
 
 logger = logging.getLogger(__name__)
 

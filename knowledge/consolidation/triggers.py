@@ -1,9 +1,8 @@
 """Asking for a consolidation in the background."""
 
-from config.options.file import current
-from config.options.knowledge import Trigger
-from config.process.jobs import enqueue
+from config.server.jobs import enqueue
 from knowledge.models import Capture, Event
+from knowledge.options import Trigger, current
 
 JOB = "knowledge.consolidation.jobs.consolidate_in_background"
 THRESHOLD_JOB = "knowledge.consolidation.jobs.consolidate_at_threshold"

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from config.options.file import current
+from knowledge.options import current
 from knowledge.search import index
 from knowledge.search.embedding.errors import EmbeddingError
 from knowledge.search.embedding.loading import fetch_model, loaded_model

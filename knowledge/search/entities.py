@@ -2,7 +2,7 @@
 
 from django.db.models import Count, Exists, OuterRef, Q
 
-from config.access.grants import Grant
+from config.accounts.grants import Grant
 from knowledge import visibility
 from knowledge.models import Entity
 from knowledge.search import graph

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from config.access.grants import Grant
+from config.accounts.grants import Grant
 from knowledge import visibility
 from knowledge.models import Mention
 from knowledge.search import graph

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from django.db.models import Q
 
-from config.access.grants import Grant
+from config.accounts.grants import Grant
 from knowledge import visibility
 from knowledge.models import Entity, Fact, Mention, Relationship
 from knowledge.search.text.english import STOP_WORDS

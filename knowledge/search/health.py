@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from django.utils.translation import gettext as _
 
 from config.health.findings import Finding, Level
-from config.options.file import current
+from knowledge.options import current
 from knowledge.search import index
 from knowledge.search.embedding.trouble import last_trouble
 from knowledge.search.engines.base import Step

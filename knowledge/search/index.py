@@ -7,8 +7,8 @@ from functools import cache
 from django.db import transaction
 from django.db.models import Q
 
-from config.options.file import current
 from knowledge.models import Event, Fact
+from knowledge.options import current
 from knowledge.search.embedding.embedder import Embedder
 from knowledge.search.embedding.errors import EmbeddingError
 from knowledge.search.embedding.loading import fetch_model, report_failure, unload_model

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from config.access.grants import Grant
+from config.accounts.grants import Grant
 from knowledge.models import Event, Fact, Mention
 from knowledge.search.ranking.refinement import suggest_refinement
 from knowledge.search.ranking.verdict import Hit

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from config.access.grants import Grant
-from config.options.file import current
+from config.accounts.grants import Grant
 from knowledge.models import Fact
+from knowledge.options import current
 from knowledge.search import sources
 from knowledge.search.corpus import Corpus
 from knowledge.search.embedding.errors import EmbeddingError

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from config.access.grants import OWNER, Grant, Scope
+from config.accounts.grants import OWNER, Grant, Scope
 from config.errors import FamiliarError
 from config.privacy.redaction import storable
 from knowledge import visibility

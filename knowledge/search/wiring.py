@@ -8,14 +8,14 @@ from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.models.signals import post_migrate
 
 from config.health import findings
-from config.process import loops
+from config.server import jobs
 
 
 def register() -> None:
     post_migrate.connect(_install_index)
     # Two threads, so that a slow download or endpoint does not hold up keywords.
-    loops.register(_index_terms, seconds=2)
-    loops.register(_index_vectors, seconds=2)
+    jobs.register(_index_terms, seconds=2)
+    jobs.register(_index_vectors, seconds=2)
     findings.register(_check_search)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Protocol
 
-from config.importing.report import Report
+from config.importing import Report
 from knowledge.transfer.formats import (
     chatgpt,
     claude,

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
 
-from config.store.engines import one_moment
+from config.database.engines import one_moment
 from knowledge.shapes import timestamp
 from knowledge.transfer.tables import TABLES, VERSION
 

@@ -5,8 +5,7 @@ from pathlib import Path
 from django.db.models import F
 
 from config.errors import FamiliarError
-from config.importing.progress import progress_bar
-from config.importing.report import Report
+from config.importing import Report, progress_bar
 from knowledge.consolidation.run import consolidate
 from knowledge.models import Capture, Origin
 from knowledge.transfer.detection import FORMATS, detect

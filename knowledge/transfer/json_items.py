@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any
 
-from config.importing import text as limits
-from config.importing.report import Report
+from config import importing as limits
+from config.importing import Report
 
 _CHUNK_LENGTH = 256 * 1024
 _GAP = re.compile(r"[\s,\ufeff]*")

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from django.db import DEFAULT_DB_ALIAS, connections
 
-from config.store.engines import one_moment
+from config.database.engines import one_moment
 from knowledge.models import Capture, Fact
 
 

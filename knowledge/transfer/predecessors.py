@@ -10,7 +10,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from config.health.findings import Finding, Level
-from config.process.program import command_name
+from config.server.discovery import command_name
 from knowledge.models import Capture, Event, Fact
 
 _TELLTALES: dict[str, type[Fact | Capture | Event]] = {

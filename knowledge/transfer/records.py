@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, ValidationError
 
-from config.importing.report import Report
+from config.importing import Report
 
 DERIVED_PREFIX = "imported-"
 _NAMESPACE = uuid.UUID("5b0e3f0c-6d0b-4c55-9a57-7f1f1c1de7a1")

@@ -13,7 +13,7 @@ from pathlib import Path, PurePath
 from typing import IO
 
 from config.errors import FamiliarError
-from config.importing.text import decode
+from config.importing import decode
 
 ARCHIVE_BYTES = 20 * 1024**3
 # Beyond this size an archive may expand only so many times. Conversations expand about tenfold.

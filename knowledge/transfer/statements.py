@@ -5,12 +5,12 @@ from typing import Any
 
 from django.utils import timezone
 
-from config.options.file import current
 from config.privacy.redaction import scrub
-from knowledge.heuristic.dates import find_date
-from knowledge.heuristic.domains import choose_domain, weigh
+from knowledge.language.rules.dates import find_date
+from knowledge.language.rules.domains import choose_domain, weigh
 from knowledge.limits import FACT_LENGTH
 from knowledge.models import Origin
+from knowledge.options import current
 from knowledge.text import content_hash
 from knowledge.transfer.records import Record, derived_id
 from knowledge.transfer.sources import Source

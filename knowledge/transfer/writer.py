@@ -8,7 +8,7 @@ from typing import Any
 
 from django.db.models import F, Max
 
-from config.importing.report import Report
+from config.importing import Report
 from knowledge.consolidation.lease import writing
 from knowledge.models import Capture, Entity, Event, Fact, Origin
 from knowledge.transfer import matching

@@ -4,7 +4,7 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 
-from config.site.look_only import LookOnly
+from config.admin.pages import LookOnly
 from nudges.models import Attempt
 
 

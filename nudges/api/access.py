@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from rest_framework.exceptions import PermissionDenied
 
-from config.access.grants import Grant, Scope
+from config.accounts.grants import Grant, Scope
 from nudges.models import Backend, Nudge
 
 

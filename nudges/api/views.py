@@ -14,8 +14,8 @@ from rest_framework.serializers import BaseSerializer
 from rest_framework.views import APIView
 from rest_framework.viewsets import ModelViewSet
 
-from config.access.grants import Scope
-from config.access.permissions import grant_of, requires
+from config.accounts.grants import Scope
+from config.accounts.permissions import grant_of, requires
 from config.errors import NotFoundError
 from nudges.api import serializers as shapes
 from nudges.api.access import require_memory, require_owner_for_live

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from config.privacy.recording import is_paused
+from config.privacy.pause import is_paused
 from nudges import background
 from nudges.backends.base import Chat, Listed, NotSent, ReplyFailed, reply_seconds
 from nudges.live.projects import ring_waiters

@@ -12,7 +12,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 from py_vapid import Vapid
 
-from config.web.loopback import is_loopback
+from config.server.discovery import is_loopback
 from nudges import background
 from nudges.channels.base import PUSH_SECONDS, Expired, Notification, PushFailed, refusal, validate_address
 from nudges.http import uses_proxy

@@ -5,7 +5,7 @@ import os
 from django.conf import settings
 from django.db import transaction
 
-from config.hooks.event import HookEvent
+from config.hooks.events import HookEvent
 from nudges.live.offers import check_soon
 from nudges.live.projects import ring_waiters
 from nudges.models import LiveConversation

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from config.privacy.recording import is_paused
+from config.privacy.pause import is_paused
 from nudges.models import Backend, LiveConversation, Timer
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from config.store.files import locked, write_atomically
+from config.folder import locked, write_atomically
 from nudges.models import Backend, LiveConversation
 from nudges.waiter import PROJECTS_FILE, opted_in
 

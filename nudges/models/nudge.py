@@ -7,7 +7,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from config.process.zones import server_zone, zone_named
+from config.zones import server_zone, zone_named
 from nudges.addresses import validate_web_address
 from nudges.models.backend import Backend
 from nudges.rules.choices import LONGEST_ID, Choices

@@ -17,7 +17,7 @@ from django.db import DatabaseError
 from django.db.models import Case, DateTimeField, F, QuerySet, Value, When
 from django.utils import timezone
 
-from config.process.jobs import enqueue
+from config.server.jobs import enqueue
 from nudges import background
 from nudges.models import Claimable, Delivery, Timer
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from config.errors import FamiliarError
 from config.privacy.redaction import scrub
-from config.process.zones import server_zone
+from config.zones import server_zone
 from nudges.backends import chat_for
 from nudges.backends.base import Listed
 from nudges.backends.gateway import Gateway

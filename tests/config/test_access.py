@@ -9,9 +9,9 @@ from django.urls import get_resolver
 from django.utils import timezone
 from django.utils.regex_helper import normalize
 
-from config.access.grants import Scope
-from config.access.login import create_login_link
-from config.access.tokens import create_token, owner_token, revoke_token
+from config.accounts.grants import Scope
+from config.accounts.login import create_login_link
+from config.accounts.tokens import create_token, owner_token, revoke_token
 from config.models import LoginLink, Token
 
 pytestmark = pytest.mark.django_db

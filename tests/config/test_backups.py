@@ -12,7 +12,7 @@ from tests.support.prompts import prompt
 from tests.support.tools import wait_for
 
 FUTURE = "INSERT INTO django_migrations (app, name, applied) VALUES ('knowledge', '9999_later', '2030-01-01')"
-DAILY = "from config.backups.create import back_up_daily; back_up_daily()"
+DAILY = "from config.database.backups import back_up_daily; back_up_daily()"
 
 
 def remember(familiar, *facts):
@@ -149,7 +149,7 @@ def test_backups_that_hold_a_text_are_named(familiar):
     familiar.run("backup", "before")
     familiar.run("capture", text)
     familiar.run("backup", "after")
-    ask = f"from config.backups.catalogue import backups_holding as b; print(*b({text!r}))"
+    ask = f"from config.database.backups import backups_holding as b; print(*b({text!r}))"
     assert familiar.run("shell", "-v", "0", "-c", ask).stdout.strip() == str(familiar.home / "after")
 
 

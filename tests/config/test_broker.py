@@ -1,7 +1,7 @@
 import pytest
 from django_q.conf import Conf
 
-from config.process.broker import DatabaseBroker
+from config.server.broker import DatabaseBroker
 
 
 @pytest.mark.django_db(transaction=True)

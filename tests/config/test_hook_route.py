@@ -8,9 +8,9 @@ from hypothesis import settings as examples
 from hypothesis import strategies as st
 
 from config.hooks import dispatch
-from config.hooks.event import Reply
+from config.hooks.events import Reply
 from config.models import HookReceipt
-from config.privacy.recording import set_paused
+from config.privacy.pause import set_paused
 from tests.support.tools import HOOK_PAYLOADS
 
 ROUTE = "/api/hooks/claude-code"

@@ -4,11 +4,11 @@ import pytest
 from django.utils import timezone
 from django_q.models import Task
 
+from config.database.housekeeping import KEPT_FAILURES, prune_bookkeeping
 from config.health.findings import Level
 from config.health.store import check_store
 from config.models import HookReceipt
-from config.process import logs
-from config.store.housekeeping import KEPT_FAILURES, prune_bookkeeping
+from config.server import logs
 
 
 def fail_jobs(count):

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from config.hooks.payload import LONGEST_TEXT, clean_payload
-from config.privacy.logs import RedactingFormatter
 from config.privacy.redaction import scrub, scrub_json
+from config.server.logs import RedactingFormatter
 from tests.support.tools import ROOT
 
 # Where a secret stands, as {}.

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from mcp.shared.exceptions import MCPError
 
-from knowledge.operations.catalogue import TOOLS
+from knowledge.tools.catalogue import TOOLS
 from tests.support.bridge import LEGACY, MODERN, bridge, error_of, result_of, run
 from tests.support.endpoint import Endpoint, completion
 

@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from config.options.file import current, unused_keys
+from config.options import current, unused_keys
 from knowledge import reading
 from knowledge.consolidation import filing
 from knowledge.consolidation.jobs import consolidate_overdue

@@ -7,9 +7,9 @@ from django.apps import apps
 from django.db import connection
 
 from config.errors import FamiliarError
-from knowledge.curation.entities import merge_entities
-from knowledge.curation.erasure import erase_fact
-from knowledge.curation.facts import add_fact
+from knowledge.memory.entities import merge_entities
+from knowledge.memory.erasure import erase_fact
+from knowledge.memory.facts import add_fact
 from knowledge.models import Entity, Fact
 
 

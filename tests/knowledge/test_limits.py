@@ -5,8 +5,8 @@ import json
 import pytest
 
 from knowledge import limits
-from knowledge.operations import wire
-from knowledge.operations.catalogue import TOOLS
+from knowledge.tools import wire
+from knowledge.tools.catalogue import TOOLS
 
 ODD = [
     "",

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from knowledge.models import Conflict, Fact
-from knowledge.operations.catalogue import RESOURCES, TOOLS
+from knowledge.tools.catalogue import RESOURCES, TOOLS
 
 HIDDEN = {"domain_hint": "medical", "project": "clinic"}
 SHOWN = {"domain_hint": "work", "project": "heron"}

@@ -9,7 +9,7 @@ import psutil
 import pytest
 from django.conf import settings
 
-from config.privacy.recording import set_paused
+from config.privacy.pause import set_paused
 from nudges import background
 from nudges.live.offers import take_offer
 from nudges.models import Backend, LiveConversation

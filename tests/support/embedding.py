@@ -9,7 +9,7 @@ import zlib
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from config.options.search import SearchOptions
+from knowledge.options import SearchOptions
 from tests.support.tools import TOOLS
 
 # Give a `Familiar` these variables and it finds the default model in its cache.

@@ -6,7 +6,7 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
-from config.install import services
+from config.install import installer
 from config.install.edits import Setup
 from config.install.link import Link
 
@@ -34,10 +34,10 @@ class Home:
         return {path: path.is_file() and path.read_bytes() for path in paths}
 
     def install(self, client="claude-code", project=None, allow_tools=False, **options):
-        return services.install(client=client, setup=Setup(Link(self.data), project, allow_tools), **options)
+        return installer.install(client=client, setup=Setup(Link(self.data), project, allow_tools), **options)
 
     def uninstall(self, client="claude-code", **options):
-        return services.uninstall(client=client, **options)
+        return installer.uninstall(client=client, **options)
 
     def command(self, *arguments):
         output = StringIO()

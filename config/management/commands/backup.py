@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from config.backups.create import back_up
+from config.database.backups import back_up
 from config.management.base import FamiliarCommand
 
 

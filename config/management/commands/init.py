@@ -4,13 +4,13 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from config.access.tokens import owner_token
+from config.accounts.tokens import owner_token
+from config.database.upgrades import prepare_store
 from config.install.link import Link
 from config.install.notices import about_offers, about_unused_keys
 from config.management.base import FamiliarCommand
-from config.options.file import options_path, reset_options
-from config.process.program import command_name
-from config.store.prepare import prepare_store
+from config.options import options_path, reset_options
+from config.server.discovery import command_name
 
 
 class Command(FamiliarCommand):

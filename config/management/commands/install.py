@@ -9,15 +9,13 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
+from config.assistants import CLIENTS, claude_code
+from config.database.upgrades import prepare_store
 from config.errors import FamiliarError
-from config.install import notices
-from config.install.clients import CLIENTS, claude_code, service
-from config.install.command import InstallerCommand
+from config.install import notices, service
 from config.install.edits import Setup
-from config.install.link import Link
-from config.install.remotes import has_token, remote_link, save_remote
-from config.install.services import install
-from config.store.prepare import prepare_store
+from config.install.installer import InstallerCommand, install
+from config.install.link import Link, has_token, remote_link, save_remote
 
 
 class Command(InstallerCommand):

@@ -3,7 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from config.backups.move import move_to_postgres
+from config.database.restore import move_to_postgres
 from config.errors import FamiliarError
 from config.management.base import FamiliarCommand
 

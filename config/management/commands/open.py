@@ -4,9 +4,9 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from config.access.login import create_login_link
+from config.accounts.login import create_login_link
 from config.management.base import FamiliarCommand
-from config.process.discovery import ensure_server
+from config.server.discovery import ensure_server
 
 
 class Command(FamiliarCommand):

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from config.backups.restore import restore
+from config.database.restore import restore
 from config.management.base import FamiliarCommand
 
 

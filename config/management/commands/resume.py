@@ -3,7 +3,7 @@ from typing import Any
 from django.conf import settings
 
 from config.management.base import FamiliarCommand
-from config.privacy.recording import set_paused
+from config.privacy.pause import set_paused
 
 
 class Command(FamiliarCommand):

@@ -5,11 +5,11 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from config.access.login import create_login_link, has_logged_in
+from config.accounts.login import create_login_link, has_logged_in
 from config.install.notices import about_unused_keys
 from config.management.base import FamiliarCommand
-from config.process.control import detach
-from config.process.program import command_name
+from config.server.control import detach
+from config.server.discovery import command_name
 
 
 class Command(FamiliarCommand):
@@ -31,8 +31,7 @@ class Command(FamiliarCommand):
             self.stdout.write(detach(settings.DATA_DIR, arguments))
             return
 
-        from config.process.supervisor import serve
-        from config.process.unit import silence_standard_streams
+        from config.server.supervisor import serve, silence_standard_streams
 
         def on_ready(url: str) -> None:
             self.stdout.write("\n".join(_welcome(url)))

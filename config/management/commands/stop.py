@@ -3,7 +3,7 @@ from typing import Any
 from django.conf import settings
 
 from config.management.base import FamiliarCommand
-from config.process.control import stop_server
+from config.server.control import stop_server
 
 
 class Command(FamiliarCommand):

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from config.access.grants import Scope
-from config.access.tokens import create_token, revoke_token
+from config.accounts.grants import Scope
+from config.accounts.tokens import create_token, revoke_token
 from config.errors import FamiliarError
 from config.management.base import FamiliarCommand
 from config.models import Token

@@ -3,9 +3,8 @@ from typing import Any
 
 from django.conf import settings
 
-from config.install.clients import service
-from config.install.command import InstallerCommand
-from config.install.services import uninstall
+from config.install import service
+from config.install.installer import InstallerCommand, uninstall
 
 
 class Command(InstallerCommand):

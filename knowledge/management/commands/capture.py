@@ -3,9 +3,9 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from config.management.base import FamiliarCommand
-from knowledge.operations.arguments import CaptureFact
-from knowledge.operations.caller import Caller
-from knowledge.recording.captures import capture_fact
+from knowledge.memory.captures import capture_fact
+from knowledge.tools.arguments import CaptureFact
+from knowledge.tools.caller import Caller
 
 
 class Command(FamiliarCommand):

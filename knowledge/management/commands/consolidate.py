@@ -2,8 +2,8 @@ from typing import Any
 
 from config.management.base import FamiliarCommand
 from knowledge.consolidation.report import consolidate_and_report
-from knowledge.operations.caller import Caller
-from knowledge.recall.lines import quote
+from knowledge.context.lines import quote
+from knowledge.tools.caller import Caller
 
 
 class Command(FamiliarCommand):

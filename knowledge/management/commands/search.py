@@ -3,13 +3,13 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from config.access.grants import OWNER
+from config.accounts.grants import OWNER
 from config.errors import FamiliarError
 from config.management.base import FamiliarCommand
-from knowledge.operations.arguments import parse_moment
 from knowledge.search.services import DEFAULT_LIMIT, search_events, search_knowledge
 from knowledge.shapes import Shape
 from knowledge.text import shorten
+from knowledge.tools.arguments import parse_moment
 
 LINE_LENGTH = 300
 

@@ -1,8 +1,8 @@
 from typing import Any
 
-from config.access.grants import OWNER
+from config.accounts.grants import OWNER
 from config.management.base import FamiliarCommand
-from knowledge.recall.stats import get_stats
+from knowledge.context.stats import get_stats
 
 
 class Command(FamiliarCommand):

@@ -7,7 +7,7 @@ import numpy as np
 from django.conf import settings
 
 from config.privacy.redaction import scrub
-from config.web.loopback import is_loopback
+from config.server.discovery import is_loopback
 from knowledge.search.arrays import Vectors
 from knowledge.search.embedding.errors import EmbeddingError, RefusedError
 

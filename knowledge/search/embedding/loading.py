@@ -5,8 +5,8 @@ import threading
 import time
 from dataclasses import dataclass, field
 
-from config.options.file import current
 from knowledge.models import Event, Fact
+from knowledge.options import current
 from knowledge.search.embedding.embedder import Embedder
 from knowledge.search.embedding.errors import EmbeddingError, NotDownloadedError
 from knowledge.search.embedding.files import find_files

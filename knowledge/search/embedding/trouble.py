@@ -6,7 +6,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from config.store.files import write_atomically
+from config.folder import write_atomically
 
 
 def note_trouble(choice: tuple[str, str], trouble: str) -> None:

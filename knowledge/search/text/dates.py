@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from knowledge.heuristic.literals import MONTH, to_month
+from knowledge.language.rules.literals import MONTH, to_month
 from knowledge.search.text.terms import fold
 
 MAX_PERIODS = 12

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from config.importing.report import Report
+from config.importing import Report
 from knowledge.transfer.conversations import Conversation
 from knowledge.transfer.json_items import read_items
 from knowledge.transfer.records import Record, Time, derived_id, skipping

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from config.importing.report import Report
+from config.importing import Report
 from knowledge.transfer.conversations import Conversation, text_blocks
 from knowledge.transfer.json_items import read_items
 from knowledge.transfer.records import Record, Time, derived_id, skipping

@@ -7,11 +7,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from config.importing.json_lines import read_json_lines
-from config.importing.report import Report
-from config.options.file import current
-from config.privacy.recording import is_ignored
+from config.importing import Report, read_json_lines
+from config.privacy.pause import is_ignored
 from config.privacy.redaction import storable
+from knowledge.options import current
 from knowledge.transfer.conversations import Conversation, text_blocks
 from knowledge.transfer.records import Record, Time, skipping
 from knowledge.transfer.sources import Source

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from config.errors import FamiliarError
-from config.importing.json_lines import read_json_lines
-from config.importing.report import Report
+from config.importing import Report, read_json_lines
 from knowledge.transfer.records import Record
 from knowledge.transfer.sources import Source
 from knowledge.transfer.tables import TABLES, VERSION

@@ -6,8 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from config.importing.json_lines import read_json_lines
-from config.importing.report import Report
+from config.importing import Report, read_json_lines
 from knowledge.text import name_key
 from knowledge.transfer.entity_types import entity_type
 from knowledge.transfer.records import BrokenRecordError, Record, derived_id, skipping

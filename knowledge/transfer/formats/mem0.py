@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from config.importing.report import Report
+from config.importing import Report
 from config.privacy.redaction import scrub_json
 from knowledge.limits import CONTEXT_LENGTH
 from knowledge.transfer.json_items import read_items

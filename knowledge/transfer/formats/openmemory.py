@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from config.importing.report import Report
+from config.importing import Report
 from knowledge.models import Relationship
 from knowledge.text import content_hash
 from knowledge.transfer.entity_types import entity_type

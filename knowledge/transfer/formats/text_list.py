@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 
-from config.importing.report import Report
-from config.importing.text import read_lines
+from config.importing import Report, read_lines
 from config.privacy.redaction import scrub
 from knowledge.limits import CONTEXT_LENGTH
 from knowledge.transfer.records import Record, read_time

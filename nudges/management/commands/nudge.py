@@ -3,7 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from config.access.grants import OWNER
+from config.accounts.grants import OWNER
 from config.errors import FamiliarError, NotFoundError
 from config.hooks.client import local_server
 from config.management.base import FamiliarCommand

@@ -1,7 +1,7 @@
 import pytest
 
+from config.assistants.health import all_targets, check_clients, connections
 from config.health import findings
-from config.health.clients import all_targets, check_clients, connections
 from config.install.records import Target
 from tests.support.tools import ROOT
 

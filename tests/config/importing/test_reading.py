@@ -4,16 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from config.importing import text
-from config.importing.json_lines import read_json_lines
-from config.importing.report import PROBLEMS_LISTED, Report
+from config import importing
+from config.importing import PROBLEMS_LISTED, Report, read_json_lines
 
 LINES = '{"a": "café 北京"}\n\n{"b": "x\u2028y"}\n'
 
 
 def read(content):
     report = Report()
-    return list(read_json_lines(text.decode(io.BytesIO(content)), report, "f")), report
+    return list(read_json_lines(importing.decode(io.BytesIO(content)), report, "f")), report
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
@@ -34,7 +33,7 @@ def test_every_way_of_saving_reads_alike(encoding, ending):
     ids=["chinese", "western", "western-after-the-sample"],
 )
 def test_windows_code_pages(words, encoding):
-    assert text.decode(io.BytesIO(words.encode(encoding))).read() == words
+    assert importing.decode(io.BytesIO(words.encode(encoding))).read() == words
 
 
 @pytest.mark.parametrize(
@@ -42,11 +41,11 @@ def test_windows_code_pages(words, encoding):
     [("- I keep bees\0\n- My café\n", "utf-8"), ("我住在北京，喜欢吃火锅\n", "utf-16-le")],
 )
 def test_one_zero_byte_is_a_stray_only_in_utf_8(words, encoding):
-    assert text.decode(io.BytesIO(words.encode(encoding))).read() == words
+    assert importing.decode(io.BytesIO(words.encode(encoding))).read() == words
 
 
 def test_broken_lines_are_reported_by_position(monkeypatch):
-    monkeypatch.setattr(text, "RECORD_LENGTH", 200_000)
+    monkeypatch.setattr("config.importing.RECORD_LENGTH", 200_000)
     lines = [b"[1]", b"[" * 100_000, b"x" * 300_000, b'{"ok": 1}', '{"half": "北'.encode()[:-1]]
     records, report = read(b"\n".join(lines))
     assert records == [("f, line 4", {"ok": 1})]

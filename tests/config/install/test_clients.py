@@ -3,10 +3,10 @@ import shutil
 
 import pytest
 
+from config.assistants.claude_code import EVENTS
 from config.errors import FamiliarError
-from config.install.clients.claude_code import EVENTS
+from config.install.edits import hooks_in
 from config.install.link import is_our_hook
-from config.install.merging import hooks_in
 
 SETTINGS = ".claude/settings.json"
 ASSISTANTS = ["claude-code", "claude-desktop", "cursor", "windsurf"]
@@ -22,7 +22,7 @@ MINE = {"type": "command", "command": "say done"}
 
 @pytest.fixture(autouse=True)
 def _on_linux(monkeypatch):
-    monkeypatch.setattr("config.install.folders.sys", type("sys", (), {"platform": "linux"}))
+    monkeypatch.setattr("config.install.edits.sys", type("sys", (), {"platform": "linux"}))
 
 
 def hook(command):

@@ -6,12 +6,10 @@ from pathlib import Path
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from config.install.clients import claude_code
-from config.install.edits import Setup
+from config.assistants import claude_code
+from config.install.edits import Setup, add_rules, hooks_in, remove_rules
 from config.install.link import Link, is_our_hook
-from config.install.merging import hooks_in
 from config.install.predecessors import is_old_hook
-from config.install.rules import add_rules, remove_rules
 from config.install.undo import Undo
 
 commands = st.sampled_from(["say 好", "lint", "openmemory log-event", "npx @openmem/mcp@1 log-event"])

@@ -5,7 +5,7 @@ import plistlib
 import pytest
 
 from config.errors import FamiliarError
-from config.install.clients.service import runs_this_installation, systemd_unit
+from config.install.service import runs_this_installation, systemd_unit
 
 UNIT = ".config/systemd/user/familiar.service"
 
@@ -13,7 +13,7 @@ UNIT = ".config/systemd/user/familiar.service"
 @pytest.fixture
 def manager(home, monkeypatch):
     def pretend(platform, program, body=""):
-        monkeypatch.setattr("config.install.folders.sys", type("sys", (), {"platform": platform}))
+        monkeypatch.setattr("config.install.edits.sys", type("sys", (), {"platform": platform}))
         home.write(f"bin/{program}", f'#!/bin/sh\necho "$@" >> "$HOME/calls"\n{body}').chmod(0o755)
         return lambda: (home.path / "calls").read_text().splitlines()
 

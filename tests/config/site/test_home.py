@@ -5,11 +5,10 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 from django_q.models import Failure, Schedule
 
+from config.admin.home import Decision, Overview
 from config.health import findings
 from config.health.findings import Finding, Level
 from config.models import Token
-from config.site import overview
-from config.site.overview import Decision, Overview
 
 SCRIPT = "<script>alert(1)</script>"
 
@@ -29,7 +28,7 @@ def test_a_full_home_shows_what_the_apps_give_as_text(admin_client, monkeypatch)
         activity={"Stings": {today: 4, today - timedelta(days=1): 1, today - timedelta(days=99): 50}},
     )
     found = [Finding("Old", Level.OFFER, "importable"), Finding("Disk", Level.FAULT, SCRIPT, "free some")]
-    monkeypatch.setattr(overview, "_sources", [lambda since: panel])
+    monkeypatch.setattr("config.admin.home._sources", [lambda since: panel])
     monkeypatch.setattr(findings, "_checks", [lambda: found])
     response = admin_client.get("/admin/")
     assert all(text in response.text for text in ("humming", "importable", "free some", "&lt;script&gt;"))

@@ -3,8 +3,8 @@ import json
 import pytest
 from django.conf import settings
 
-from config.options.file import current, options_path, read_raw
-from config.privacy.recording import is_paused
+from config.options import current, options_path, read_raw
+from config.privacy.pause import is_paused
 
 URL = "/admin/settings/"
 

@@ -1,4 +1,4 @@
-from config.access.tokens import create_token, grant_for
+from config.accounts.tokens import create_token, grant_for
 
 URL = "/admin/config/token/"
 

@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from config.errors import FamiliarError
-from config.store.json_files import edit_json, read_json
-from config.store.json_text import rewrite
+from config.settings_files import edit_json, read_json, rewrite
 
 values = st.recursive(
     st.none() | st.booleans() | st.integers(0, 2) | st.text('ab"\\,:{}[]\n好', max_size=4),

@@ -1,7 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
+from config.database.prepared import Prepared, Slot, insert
 from config.models import Token
-from config.store.prepared import Prepared, Slot, insert
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
 

@@ -4,11 +4,11 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django_q.models import OrmQ
 
-from config.access.grants import OWNER
+from config.accounts.grants import OWNER
 from knowledge.admin.labels import LABELS
-from knowledge.curation.facts import add_fact, retract_fact
+from knowledge.context.briefing import briefing
+from knowledge.memory.facts import add_fact, retract_fact
 from knowledge.models import Capture, Conflict, Entity, Event, Fact, Session
-from knowledge.recall.briefing import briefing
 from knowledge.search.ranking.signals import EVENT_WEIGHTS, FACT_WEIGHTS
 from tests.knowledge.admin.stock import make_entity, make_fact
 from tests.knowledge.transfer.samples import TEXTS, write_sample

@@ -2,8 +2,8 @@ from datetime import date
 
 import pytest
 
-from knowledge.heuristic.dates import find_date
-from knowledge.heuristic.threads import is_unfinished
+from knowledge.language.rules.dates import find_date
+from knowledge.language.rules.threads import is_unfinished
 
 TUESDAY = date(2024, 3, 12)
 

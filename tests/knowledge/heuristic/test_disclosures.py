@@ -1,6 +1,6 @@
 import pytest
 
-from knowledge.heuristic.disclosures import find_disclosures
+from knowledge.language.rules.disclosures import find_disclosures
 
 
 @pytest.mark.parametrize(

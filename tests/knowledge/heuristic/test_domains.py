@@ -1,7 +1,7 @@
 import pytest
 
-from config.options.knowledge import DomainOptions
-from knowledge.heuristic.domains import choose_domain, weigh
+from knowledge.language.rules.domains import choose_domain, weigh
+from knowledge.options import DomainOptions
 
 
 @pytest.mark.parametrize(

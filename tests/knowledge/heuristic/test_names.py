@@ -1,6 +1,6 @@
 import pytest
 
-from knowledge.heuristic.names import find_names
+from knowledge.language.rules.names import find_names
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from config.access.grants import OWNER, Grant, Scope
+from config.accounts.grants import OWNER, Grant, Scope
 from knowledge.models import Alias, Capture, Entity, Event, Fact, Mention, Relationship, Session
 from knowledge.search.services import search_events, search_knowledge
 from knowledge.text import content_hash, name_key

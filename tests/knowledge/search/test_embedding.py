@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from config.access.grants import OWNER
+from config.accounts.grants import OWNER
 from knowledge.search import background, health
 from knowledge.search.embedding.loading import load_model
 from knowledge.search.ranking.confidence import LOW_CONFIDENCE

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from config.access.grants import OWNER
+from config.accounts.grants import OWNER
 from knowledge.models import Mention
 from knowledge.search.entities import MAX_FACTS
 from knowledge.search.services import get_context, get_entity, search_knowledge

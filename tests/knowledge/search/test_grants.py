@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from config.access.grants import Scope
+from config.accounts.grants import Scope
 from knowledge.models import Alias, Citation
 from knowledge.search.services import get_context, get_entity, relevant_facts, search_events, search_knowledge
 from tests.knowledge.search.rows import (

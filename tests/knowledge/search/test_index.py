@@ -1,7 +1,7 @@
 import pytest
 from django.db import OperationalError, connection
 
-from config.access.grants import OWNER
+from config.accounts.grants import OWNER
 from knowledge.models import Event, Fact
 from knowledge.search import health, index
 from knowledge.search.engines import engine_for, matrix

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from config.access.grants import OWNER
+from config.accounts.grants import OWNER
 from config.errors import FamiliarError
 from knowledge.limits import EVENT_LENGTH, QUERY_LENGTH
 from knowledge.search import services, sources

@@ -1,6 +1,6 @@
 import pytest
 
-from config.access.grants import OWNER
+from config.accounts.grants import OWNER
 from knowledge.search.ranking.confidence import LOW_CONFIDENCE
 from knowledge.search.ranking.fusion import fuse
 from knowledge.search.services import relevant_facts, search_events, search_knowledge

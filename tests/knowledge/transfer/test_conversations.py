@@ -3,7 +3,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-from config.importing import text
 from knowledge.models import Event, Fact, Session
 from knowledge.transfer import json_items
 from tests.knowledge.transfer.samples import TEXTS, chatgpt_chat, claude_chat, lines, turn
@@ -75,7 +74,7 @@ def test_a_broken_message_costs_only_itself(load):
 @pytest.mark.parametrize("fault", ["syntax", "too long", "cut short"])
 def test_the_conversations_around_an_unreadable_one_are_kept(fault, chunk, load, monkeypatch):
     monkeypatch.setattr(json_items, "_CHUNK_LENGTH", chunk)
-    monkeypatch.setattr(text, "RECORD_LENGTH", 5_000)
+    monkeypatch.setattr("config.importing.RECORD_LENGTH", 5_000)
     first, last = (json.dumps(chatgpt_chat(title)) for title in ("first", "last"))
     content = {
         "syntax": f"[{first}, {first.replace(': null', ': oops', 1)}, {last}]",

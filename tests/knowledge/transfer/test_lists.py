@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from knowledge.curation.facts import add_fact
+from knowledge.memory.facts import add_fact
 from knowledge.models import Alias, Capture, Entity, Fact, Relationship
 from tests.knowledge.transfer.samples import TEXTS, lines, observed
 

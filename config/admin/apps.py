@@ -1,0 +1,17 @@
+from django.contrib.admin.apps import AdminConfig
+
+
+class FamiliarAdminConfig(AdminConfig):
+    default_site = "config.admin.site.FamiliarAdminSite"
+
+    def ready(self) -> None:
+        super().ready()
+
+        from config.admin.system import register_system_pages
+        from config.assistants import health
+        from config.health import echo, findings
+        from config.hooks import dispatch
+
+        register_system_pages()
+        findings.register(health.check_clients)
+        dispatch.register(echo.answer_doctor)

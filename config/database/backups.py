@@ -1,0 +1,132 @@
+"""Making backups, and listing those that exist."""
+
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from django.conf import settings
+from django.db import DEFAULT_DB_ALIAS, connections
+
+from config.database import archive
+from config.database.archive import copy_rows, holds
+from config.database.engines import Database, copy_file, file_of
+from config.environment import SQLITE_FILE
+from config.errors import FamiliarError
+from config.folder import locked
+from config.options import current
+
+Occasion = Literal["daily", "before-upgrade", "before-restore", "before-move", "damaged"]
+
+
+def backup_folder() -> Path:
+    return settings.DATA_DIR / "backups"
+
+
+def new_path(occasion: Occasion) -> Path:
+    backup_folder().mkdir(mode=0o700, exist_ok=True)
+    return backup_folder() / f"{occasion}-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.sqlite3"
+
+
+def kept(occasion: Occasion) -> list[Path]:
+    """Oldest first."""
+    return sorted(backup_folder().glob(f"{occasion}-*.sqlite3"))
+
+
+def keep_newest(occasion: Occasion, count: int) -> None:
+    for path in kept(occasion)[:-count]:
+        path.unlink(missing_ok=True)
+
+
+def note_elsewhere(path: Path) -> None:
+    """Remember a backup that the person put somewhere else, so that erasing a fact can name it."""
+    backup_folder().mkdir(mode=0o700, exist_ok=True)
+    if path not in _elsewhere():
+        with open(backup_folder() / "elsewhere.jsonl", "a") as file:
+            print(json.dumps(str(path)), file=file)
+
+
+def backups_holding(text: str) -> list[Path]:
+    known = {*backup_folder().glob("*.sqlite3"), *_elsewhere()}
+    return sorted(path for path in known if path.is_file() and holds(path, text))
+
+
+def _elsewhere() -> list[Path]:
+    listing = backup_folder() / "elsewhere.jsonl"
+    lines = listing.read_text().splitlines() if listing.exists() else []
+    return [Path(json.loads(line)) for line in lines if line.endswith('"')]
+
+
+DAY = 24 * 3600
+KEPT_BEFORE_UPGRADES = 3
+
+
+def back_up(*, path: Path) -> None:
+    """The `backup` command: it may replace an earlier backup, but no other file."""
+    path = Path(os.path.realpath(path.expanduser()))
+    if path.is_dir() or not path.parent.is_dir():
+        raise FamiliarError(f"Cannot write {path}. Name a file in a folder that exists.")
+    if path.parent == settings.DATA_DIR.resolve() and path.name.startswith(SQLITE_FILE):
+        raise FamiliarError(f"{path} is the live database. Name another file.")
+    if path.exists() and path.stat().st_size and not archive.is_backup(path):
+        raise FamiliarError(f"{path} exists and is not a Familiar backup. Name another file.")
+    write_backup(path, connections[DEFAULT_DB_ALIAS])
+    note_elsewhere(path)
+
+
+def keep_backup(occasion: Occasion, database: Database) -> Path:
+    """Back up into the data folder."""
+    path = new_path(occasion)
+    write_backup(path, database)
+    if occasion == "before-upgrade":
+        keep_newest(occasion, KEPT_BEFORE_UPGRADES)
+    return path
+
+
+def back_up_daily() -> None:
+    """An hourly job, so that a laptop which sleeps at night still gets its backup."""
+    keep, dailies = current().backups.keep, kept("daily")
+    if keep and not (dailies and 0 <= time.time() - dailies[-1].stat().st_mtime < DAY):
+        keep_backup("daily", connections[DEFAULT_DB_ALIAS])
+        keep_newest("daily", keep)
+
+
+def write_backup(path: Path, database: Database) -> None:
+    """The file appears whole and verified, or not at all."""
+    with working_copy(path.parent) as draft:
+        try:
+            if live := file_of(database):
+                copy_file(live, draft)
+            else:
+                with archive.as_database(draft) as target:
+                    copy_rows(database, target)
+            archive.seal(draft, settings.DATA_DIR)
+        except sqlite3.Error as error:
+            raise FamiliarError(f"Cannot back up to {path}: {error}.") from error
+        archive.verify(draft, "The database")
+        with open(draft, "rb") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+
+
+@contextmanager
+def working_copy(folder: Path, name: str = "backup") -> Iterator[Path]:
+    """An empty private file. Its name is fixed, so that what a crash leaves is cleared by the next use."""
+    draft = folder / f".familiar-{name}.tmp"
+
+    def clear() -> None:
+        for suffix in ("", "-wal", "-shm", "-journal"):
+            Path(f"{draft}{suffix}").unlink(missing_ok=True)
+
+    with locked(settings.DATA_DIR / f"{name}.lock"):
+        clear()
+        draft.touch(mode=0o600)
+        try:
+            yield draft
+        finally:
+            clear()

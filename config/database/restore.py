@@ -1,0 +1,127 @@
+"""Putting a backup in place of the database, and moving a SQLite store to PostgreSQL."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from django.conf import settings
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections
+
+from config import environment
+from config.database import archive, backups
+from config.database.archive import copy_rows, own_tables
+from config.database.backups import keep_backup, working_copy
+from config.database.engines import Database, Schema, connected, copy_file, file_of
+from config.errors import FamiliarError
+from config.folder import write_atomically
+from config.models import Token
+from config.server.control import sole_server
+
+
+def restore(*, path: Path) -> Path | None:
+    """Returns where the replaced database is kept, if there was one."""
+    database = connections[DEFAULT_DB_ALIAS]
+    with sole_server(settings.DATA_DIR), upgraded_copy(path.expanduser()) as copy:
+        files = archive.take_files(copy)
+        _keep_revocations(copy)
+        replaced = _set_aside(database)
+        if live := file_of(database):
+            copy_file(copy, live)
+        else:
+            with archive.as_database(copy) as source:
+                copy_rows(source, database)
+        for name, content in files.items():
+            write_atomically(settings.DATA_DIR / name, content)
+    return replaced
+
+
+@contextmanager
+def upgraded_copy(path: Path) -> Iterator[Path]:
+    """A working copy of a backup, checked and at this release's schema."""
+    if not path.is_file():
+        raise FamiliarError(f"{path} is not a file.")
+    archive.verify(path, str(path))
+    with working_copy(settings.DATA_DIR, "restore") as copy:
+        try:
+            copy_file(path, copy)
+        except sqlite3.Error as error:
+            raise FamiliarError(f"Cannot copy {path}: {error}.") from error
+        with archive.as_database(copy) as database:
+            schema = Schema(database)
+            if ("config", "0001_initial") not in schema.applied:
+                raise FamiliarError(f"{path} is not a Familiar backup. For other data, see import-knowledge.")
+            schema.refuse_newer(str(path))
+            schema.migrate()
+        yield copy
+
+
+def _keep_revocations(copy: Path) -> None:
+    """A token that was revoked after the backup was made must not work again."""
+    revoked: list[tuple[str, datetime | None]] = []
+    with suppress(DatabaseError):  # the present database may be missing or damaged
+        revoked = list(Token.objects.exclude(revoked_at=None).values_list("digest", "revoked_at"))
+    with archive.as_database(copy) as database:
+        for digest, revoked_at in revoked:
+            Token.objects.using(database.alias).filter(digest=digest).update(revoked_at=revoked_at)
+
+
+def _set_aside(database: Database) -> Path | None:
+    live = file_of(database)
+    if live is None:
+        Schema(database).refuse_newer("The database")
+    elif live.exists():
+        try:
+            archive.verify(live, "The database")
+        except FamiliarError:
+            database.close()
+            return _move_damaged(live)
+    return keep_backup("before-restore", database) if own_tables(database) else None
+
+
+def _move_damaged(live: Path) -> Path:
+    kept = backups.new_path("damaged")
+    for suffix in ("-wal", "-shm", ""):
+        with suppress(FileNotFoundError):
+            Path(f"{live}{suffix}").rename(f"{kept}{suffix}")
+    return kept
+
+
+class Moved(NamedTuple):
+    rows: int
+    kept: Path  # the SQLite store, as a backup
+
+
+def move_to_postgres(*, url: str, replace: bool = False) -> Moved:
+    folder = settings.DATA_DIR
+    live = folder / environment.SQLITE_FILE
+    if not live.exists():
+        raise FamiliarError(f"There is no SQLite store in {folder} to move.")
+    with sole_server(folder), connected("target", environment.postgres_database(url)) as target:
+        Schema(target).refuse_newer("The PostgreSQL database")
+        if _holds_data(target):
+            if not replace:
+                raise FamiliarError(
+                    "That database already holds Familiar's data. Use an empty one, or --replace."
+                )
+            keep_backup("before-restore", target)
+        with connected("source", environment.sqlite_database(live)) as source:
+            kept = keep_backup("before-move", source)
+        with upgraded_copy(kept) as copy, archive.as_database(copy) as upgraded:
+            rows = copy_rows(upgraded, target)
+        environment.remember(folder, "FAMILIAR_DATABASE_URL", url)
+        # Left in place, it would come back to life in any process that misses the variable.
+        for suffix in ("", "-wal", "-shm"):
+            Path(f"{live}{suffix}").unlink(missing_ok=True)
+    return Moved(rows, kept)
+
+
+def _holds_data(database: Database) -> bool:
+    with database.cursor() as cursor:
+        for table in own_tables(database):
+            cursor.execute(f"SELECT 1 FROM {database.ops.quote_name(table)} LIMIT 1")
+            if cursor.fetchone():
+                return True
+    return False

@@ -1,0 +1,33 @@
+"""Brings the data folder and its database to where any command can work with them."""
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import DEFAULT_DB_ALIAS, connections
+
+from config.database.backups import keep_backup
+from config.database.engines import Database, Schema, sole_migrator
+from config.folder import locked
+from config.options import check_options
+
+
+def prepare_store() -> None:
+    check_options()
+    database = connections[DEFAULT_DB_ALIAS]
+    with locked(settings.DATA_DIR / "migrate.lock"):
+        if _checked_schema(database).is_behind():
+            with sole_migrator(database):
+                _migrate(database)
+
+
+def _checked_schema(database: Database) -> Schema:
+    schema = Schema(database)
+    schema.refuse_newer("The database")
+    return schema
+
+
+def _migrate(database: Database) -> None:
+    schema = _checked_schema(database)  # again: another server may have migrated while we waited
+    if schema.is_behind():
+        if schema.applied:
+            keep_backup("before-upgrade", database)
+        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)

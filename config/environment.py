@@ -1,0 +1,85 @@
+"""Reads deployment settings from the environment and the data folder's `.env`."""
+
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+
+from config.errors import FamiliarError
+from config.folder import write_atomically
+
+SQLITE_FILE = "familiar.sqlite3"
+
+
+def read_environment(folder: Path) -> environ.Env:
+    """The environment over `.env`. Its secrets stay out of `os.environ`, which child processes inherit."""
+
+    class Environment(environ.Env):
+        ENVIRON = dict(os.environ)
+
+    if (folder / ".env").is_file():
+        try:
+            Environment.read_env(folder / ".env", encoding="utf-8-sig")
+        except UnicodeError as error:
+            raise FamiliarError(f"{folder / '.env'} is not UTF-8 text. Save it as UTF-8.") from error
+    return Environment()
+
+
+def remember(folder: Path, name: str, value: str) -> None:
+    """Set a variable in `.env`, keeping its other lines."""
+    path = folder / ".env"
+    lines = path.read_text(encoding="utf-8-sig").splitlines() if path.exists() else []
+    others = [line for line in lines if not line.removeprefix("export ").startswith(f"{name}=")]
+    write_atomically(path, "\n".join([*others, f"{name}={value}", ""]))
+    path.chmod(0o600)
+
+
+def database(env: environ.Env, folder: Path) -> dict[str, Any]:
+    url = env.ENVIRON.get("FAMILIAR_DATABASE_URL")
+    return postgres_database(url) if url else sqlite_database(folder / SQLITE_FILE)
+
+
+def sqlite_database(path: Path) -> dict[str, Any]:
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": path,
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {
+            # A deferred transaction that later writes fails at once with "database is locked".
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 60,
+            "init_command": (
+                "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON;"
+                "PRAGMA journal_size_limit=67108864"
+            ),
+        },
+    }
+
+
+def postgres_database(url: str) -> dict[str, Any]:
+    if not url.startswith(("postgres://", "postgresql://")):
+        raise FamiliarError("FAMILIAR_DATABASE_URL must start with postgresql://. Unset it to use SQLite.")
+    try:
+        import psycopg  # noqa: F401
+    except ImportError as error:
+        raise FamiliarError("PostgreSQL needs Familiar's `postgres` extra. Install it with that.") from error
+    try:
+        parsed = environ.Env.db_url_config(url)
+    except ValueError as error:
+        raise FamiliarError("FAMILIAR_DATABASE_URL is not a valid URL. Check its host and port.") from error
+    parsed["OPTIONS"] = {"connect_timeout": 10, **parsed.get("OPTIONS", {})}
+    return {**parsed, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
+
+
+def public_url(env: environ.Env) -> str:
+    url: str = env.ENVIRON.get("FAMILIAR_PUBLIC_URL", "").rstrip("/")
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and not parts.path and parts.port != 0
+    except ValueError:
+        valid = False
+    if url and not valid:
+        raise FamiliarError("FAMILIAR_PUBLIC_URL must be an origin, such as https://familiar.example.org.")
+    return url

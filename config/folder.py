@@ -1,0 +1,85 @@
+"""The data folder, and writing files so that a crash never leaves half of one. Standard library only."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from config.errors import FamiliarError
+
+
+def write_atomically(path: Path, content: str | bytes, *, mode: int = 0o600) -> None:
+    """Replace the file whole. A symlink is followed, and an existing file keeps its mode."""
+    target = Path(os.path.realpath(path))
+    with suppress(FileNotFoundError):
+        mode = target.stat().st_mode & 0o7777
+    with _draft(target, content, mode) as draft:
+        os.replace(draft, target)
+
+
+def write_once(path: Path, content: str) -> None:
+    """Create a private file whole, unless it exists. Of several racing writers, one wins."""
+    if not path.exists():
+        with _draft(path, content, 0o600) as draft, suppress(FileExistsError):
+            os.link(draft, path)
+
+
+@contextmanager
+def _draft(target: Path, content: str | bytes, mode: int) -> Iterator[Path]:
+    draft = target.with_name(f".{target.name}.{os.urandom(6).hex()}.tmp")
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fchmod(file.fileno(), mode)
+            os.fsync(file.fileno())
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: Path, *, wait: bool = True) -> Iterator[int]:
+    """Hold an exclusive lock, which the kernel drops if we die. BlockingIOError if taken and not `wait`."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def data_folder() -> Path:
+    named = os.environ.get("FAMILIAR_HOME") or os.environ.get("OPENMEMORY_DATA") or "~/.familiar"
+    return Path(os.path.abspath(os.path.expanduser(named)))
+
+
+def create_folder(folder: Path) -> None:
+    """Make the folder if need be, open to its owner alone."""
+    cure = "Fix its permissions, or name another with --data or FAMILIAR_HOME."
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK | os.X_OK):
+            raise FamiliarError(f"The data folder {folder} is not writable. {cure}")
+        status = folder.stat()
+        shared = status.st_mode & 0o1000  # sticky, like /tmp: not ours to close
+        if status.st_mode & 0o077 and status.st_uid == os.geteuid() and not shared:
+            folder.chmod(0o700)
+        (folder / "logs").mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise FamiliarError(f"Cannot write to the data folder {folder}: {error.strerror}. {cure}") from error
+
+
+def generated_secret(path: Path, prefix: str = "") -> str:
+    """The secret in this file, made on first use."""
+    try:
+        write_once(path, prefix + os.urandom(32).hex())
+        secret = path.read_text().strip()
+    except OSError as error:
+        raise FamiliarError(
+            f"Cannot use {path}: {error.strerror}. Check the disk and permissions."
+        ) from error
+    if not secret:
+        raise FamiliarError(f"{path} is empty. Delete it, and a new secret will be made.")
+    return secret

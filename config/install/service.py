@@ -1,0 +1,129 @@
+"""The login service: a systemd user unit, or a launchd agent."""
+
+import os
+import plistlib
+import shlex
+import subprocess
+from pathlib import Path
+
+from config.errors import FamiliarError
+from config.install.edits import Edit, Setup, on_macos, settings_folder
+from config.install.undo import Undo
+from config.server.control import stop_server
+from config.server.discovery import clean_environment, familiar_argv
+from config.settings_files import read_text
+
+TITLE = "The login service"
+PER_PROJECT = False
+UNIT = "familiar.service"
+LABEL = "local.familiar"
+MARK = "Written by `familiar install service`"
+# Where things are, and nothing that could be a secret.
+VARIABLES = ("PATH", "LANG", "TZ", "CLAUDE_CONFIG_DIR", "HF_HOME", "XDG_CACHE_HOME")
+
+
+def edits(setup: Setup) -> list[Edit]:
+    path = service_file()
+
+    def add(text: str | None, undo: Undo) -> str:
+        if text and MARK not in text:
+            raise FamiliarError(f"{path} is not Familiar's own. Move it away, then run this again.")
+        environment = {name: value for name, value in clean_environment().items() if name in VARIABLES}
+        return _definition(setup.link.folder, environment)
+
+    return [Edit(path, add, lambda text, undo: None if MARK in (text or "") else text)]
+
+
+def advice(setup: Setup) -> list[str]:
+    return [f"The service does not see your shell's variables. Put any it needs in {setup.link.folder}/.env."]
+
+
+def service_file() -> Path:
+    if on_macos():
+        return Path.home() / "Library" / "LaunchAgents" / f"{LABEL}.plist"
+    return settings_folder() / "systemd" / "user" / UNIT
+
+
+def runs_this_installation(folder: Path) -> bool:
+    written = (read_text(service_file()) or "").splitlines()
+    return all(line in written or "<dict/>" in line for line in _definition(folder, {}).splitlines())
+
+
+def _definition(folder: Path, environment: dict[str, str]) -> str:
+    return (launchd_agent if on_macos() else systemd_unit)(folder, environment)
+
+
+def systemd_unit(folder: Path, environment: dict[str, str]) -> str:
+    def command(*words: str) -> str:
+        # Through env, because systemd refuses some characters in a program's own path.
+        argv = ["/usr/bin/env", *familiar_argv(), *words, "--data", str(folder)]
+        return " ".join(map(_quoted, argv)).replace("$", "$$")
+
+    lines = [
+        f"# {MARK}. To change it, use `systemctl --user edit {UNIT}`.",
+        "[Unit]",
+        "Description=Familiar",
+        "",
+        "[Service]",
+        *(f"Environment={_quoted(f'{name}={value}')}" for name, value in environment.items()),
+        f"ExecStartPre={command('stop')}",  # a hook may have started a server first
+        f"ExecStart={command('serve', '--any-port')}",
+        "KillMode=mixed",
+        "Restart=on-failure",
+        "RestartSec=10",
+        "",
+        "[Install]",
+        "WantedBy=default.target",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def launchd_agent(folder: Path, environment: dict[str, str]) -> str:
+    agent = {
+        "Label": LABEL,
+        "Comment": MARK,
+        "ProgramArguments": [*familiar_argv(), "serve", "--any-port", "--data", str(folder)],
+        "EnvironmentVariables": environment,
+        "RunAtLoad": True,
+        "KeepAlive": {"SuccessfulExit": False},
+        "StandardErrorPath": str(folder / "logs" / "service.log"),
+    }
+    return plistlib.dumps(agent).decode()
+
+
+def start_service(*, folder: Path) -> str:
+    """Start it now and at each login, and say how that went."""
+    if on_macos():
+        stop_service()
+        stop_server(folder)
+        steps = [["launchctl", "bootstrap", f"gui/{os.getuid()}", str(service_file())]]
+    else:
+        verbs = (["daemon-reload"], ["enable", UNIT], ["restart", UNIT])
+        steps = [["systemctl", "--user", *verb] for verb in verbs]
+    for step in steps:
+        if failure := _run(step):
+            by_hand = " && ".join(map(shlex.join, steps))
+            return f"The service is written but not started ({failure}). From a login session, run: {by_hand}"
+    return "Familiar now starts whenever you log in."
+
+
+def stop_service() -> None:
+    """A failure means that it was not running, or that nothing here could run it."""
+    if on_macos():
+        _run(["launchctl", "bootout", f"gui/{os.getuid()}/{LABEL}"])
+    else:
+        _run(["systemctl", "--user", "disable", "--now", UNIT])
+
+
+def _run(argv: list[str]) -> str:
+    """Why the command failed, or nothing."""
+    try:
+        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    return (" ".join(done.stderr.split()) or f"exit {done.returncode}") if done.returncode else ""
+
+
+def _quoted(word: str) -> str:
+    escaped = word.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("%", "%%")
+    return f'"{escaped}"'

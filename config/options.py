@@ -1,0 +1,181 @@
+"""config.json: its schema, which the apps extend, and reading and writing it."""
+
+import json
+import logging
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+from django.conf import settings
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+
+from config.errors import FamiliarError
+from config.folder import locked, write_atomically, write_once
+
+logger = logging.getLogger(__name__)
+
+
+class Section(BaseModel):
+    """Keys that we have no use for are ignored, so that a predecessor's file loads."""
+
+    model_config = ConfigDict(extra="ignore", frozen=True, allow_inf_nan=False)
+
+
+def _(text: str) -> str:
+    """Mark a title or description for translation, which the Settings page does when it shows it."""
+    return text
+
+
+class RecordingOptions(Section):
+    ignored_folders: list[str] = Field(
+        default=[],
+        title=_("Ignored folders"),
+        description=_("Nothing is recorded from conversations in these folders or below them."),
+    )
+
+
+class BackupOptions(Section):
+    keep: int = Field(
+        default=7,
+        ge=0,
+        le=365,
+        title=_("Daily backups to keep"),
+        description=_("A backup is made once a day, in the data folder. 0 turns daily backups off."),
+    )
+
+
+class Options(Section):
+    """The keys that belong to no app. Each app extends this with its own, and registers the result."""
+
+    language: Literal["auto", "en", "zh-hans"] = Field(
+        default="auto",
+        title=_("Language"),
+        description=_("For the admin and reminders. With auto, the admin follows your browser."),
+    )
+    recording: RecordingOptions = Field(default=RecordingOptions(), title=_("Recording"))
+    backups: BackupOptions = Field(default=BackupOptions(), title=_("Backups"))
+
+
+_parts: list[type[Options]] = []
+
+
+def register(part: type[Options]) -> None:
+    """Add an app's keys to config.json, in the app's `ready()`."""
+    _parts.append(part)
+
+
+@cache
+def schema() -> type[Options]:
+    return create_model("AllOptions", __base__=tuple(reversed(_parts)))
+
+
+@dataclass
+class _Cache:
+    stamp: tuple[int, ...] | None = None
+    options: Options | None = None
+
+
+_cache = _Cache()
+
+
+def options_path() -> Path:
+    return _path_in(settings.DATA_DIR)
+
+
+@cache
+def _path_in(folder: Path) -> Path:
+    """Each hook event asks several times, and building a path takes longer than looking at the file."""
+    return folder / "config.json"
+
+
+def current() -> Options:
+    """The options in force. While the file is broken, the last good ones stay."""
+    try:
+        status = os.stat(options_path())
+        stamp: tuple[int, ...] = (status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
+    except OSError:
+        stamp = ()
+    if stamp != _cache.stamp or _cache.options is None:
+        try:
+            _cache.options = _validate(read_raw())
+        except FamiliarError as error:
+            if _cache.options is None:
+                raise
+            logger.warning("%s The previous settings stay in force.", error)
+        _cache.stamp = stamp
+    return _cache.options
+
+
+def check_options() -> None:
+    """Write the defaults where there is no file, and refuse a broken one."""
+    write_once(options_path(), _as_text(schema()().model_dump(mode="json")))
+    _validate(read_raw())
+    current()
+
+
+def reset_options() -> None:
+    write_atomically(options_path(), _as_text(schema()().model_dump(mode="json")))
+
+
+def update_options(changes: dict[str, Any]) -> None:
+    """Merge nested `changes` into the file, keeping every other key."""
+    with locked(settings.DATA_DIR / "config.lock"):
+        merged = _merge(read_raw(), changes)
+        _validate(merged)
+        write_atomically(options_path(), _as_text(merged))
+
+
+def unused_keys() -> list[str]:
+    """The dotted names of keys in the file that do nothing."""
+    raw = read_raw()
+    return list(_unused(raw, _validate(raw)))
+
+
+def read_raw() -> dict[str, Any]:
+    path = options_path()
+    cure = "Mend it, or reset it with `familiar init --force`."
+    try:
+        raw = json.loads(path.read_bytes())
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        raise FamiliarError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
+    except (ValueError, RecursionError) as error:
+        raise FamiliarError(f"{path} is not valid JSON: {error}. {cure}") from error
+    if not isinstance(raw, dict):
+        raise FamiliarError(f"{path} must hold a JSON object. {cure}")
+    return raw
+
+
+def _validate(raw: dict[str, Any]) -> Options:
+    try:
+        return schema().model_validate(raw)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(str(part) for part in first["loc"])
+        raise FamiliarError(
+            f"{options_path()} has a bad value for {key}: {first['msg']}. Correct or remove that key."
+        ) from error
+
+
+def _unused(raw: dict[str, Any], section: BaseModel, prefix: str = "") -> Iterator[str]:
+    for key, value in raw.items():
+        if key not in type(section).model_fields:
+            yield prefix + key
+        elif isinstance(value, dict) and isinstance(inner := getattr(section, key), BaseModel):
+            yield from _unused(value, inner, f"{prefix}{key}.")
+
+
+def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        nested = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merge(base[key], value) if nested else value
+    return merged
+
+
+def _as_text(raw: dict[str, Any]) -> str:
+    return json.dumps(raw, ensure_ascii=False, indent=2) + "\n"

@@ -1,0 +1,49 @@
+"""What is unfinished, and what is dated about now."""
+
+from datetime import UTC, date, datetime, time, timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+
+from config.accounts.grants import Grant
+from knowledge import visibility
+from knowledge.models import Fact, OpenThread
+from knowledge.text import shorten
+
+THREAD_LIFE = timedelta(days=30)
+DAYS_BACK, DAYS_AHEAD = 2, 3
+MOST = 5
+
+
+def open_threads(grant: Grant) -> list[str]:
+    holds = Q(visibility.within(grant, "fact__"), fact__status=Fact.Status.ACTIVE)
+    if not visibility.is_limited(grant):
+        holds |= Q(fact=None)
+    now = timezone.now()
+    young = Q(opened_at__gt=now - THREAD_LIFE)
+    over = Q(fact__date_precision=Fact.Precision.DAY, fact__valid_from__lt=now - timedelta(days=7))
+    threads = OpenThread.objects.filter(holds, young).exclude(over).order_by("-opened_at", "-pk")
+    return [shorten(text, 200) for text in dict.fromkeys(threads.values_list("text", flat=True)[:MOST])]
+
+
+def upcoming(grant: Grant, today: date) -> list[str]:
+    """Nearest first, each after its date. What was told only after it happened is no news to ask about."""
+    days = [today + timedelta(days=offset) for offset in range(-DAYS_BACK, DAYS_AHEAD + 1)]
+    by_anniversary = {f"{day:%m-%d}": day for day in days}
+    facts = visibility.active_facts(grant).order_by("-importance", "-pk")
+    first, last = (datetime.combine(day, time(), UTC) for day in (days[0], days[-1]))
+    near = facts.filter(valid_from__range=(first - timedelta(days=6), last), recurs_on="")
+    found = [
+        (by_anniversary[fact.recurs_on], fact) for fact in facts.filter(recurs_on__in=by_anniversary)[:50]
+    ]
+    for fact in near.filter(date_precision__in=[Fact.Precision.DAY, Fact.Precision.WEEK])[:200]:
+        start = fact.valid_from.date()
+        end = start + timedelta(days=6 if fact.date_precision == Fact.Precision.WEEK else 0)
+        if end >= days[0] and end >= fact.occurred_at.date():
+            found.append((start, fact))
+    found.sort(key=lambda dated: abs(dated[0] - today))
+    return [f"{_period(day, fact)}: {shorten(fact.content, 200)}" for day, fact in found[:MOST]]
+
+
+def _period(day: date, fact: Fact) -> str:
+    return f"{day}/{day + timedelta(days=6)}" if fact.date_precision == Fact.Precision.WEEK else str(day)

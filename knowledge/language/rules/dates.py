@@ -1,0 +1,197 @@
+"""The date that a fact speaks of, resolved against the day it was said."""
+
+import re
+from collections.abc import Callable
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from knowledge.language.rules import literals
+from knowledge.language.rules.literals import (
+    CHINESE_NUMBER,
+    CHINESE_WEEKDAY,
+    MONTH,
+    SMALL_NUMBER,
+    WEEKDAY,
+    to_number,
+)
+from knowledge.language.rules.phrases_english import PAST_FORMS
+
+
+class Dated(NamedTuple):
+    start: date | None
+    precision: str = ""  # the length of the period that `start` begins
+    recurs_on: str = ""  # MM-DD
+    relative: bool = False  # it would be another date, said on another day
+
+
+_FLAGS = re.IGNORECASE | re.ASCII
+_YEARLY = re.compile(r"birthday|anniversary|\bborn\b|every year|生日|纪念日|出生|每年", _FLAGS)
+_PAST = re.compile(rf"\b(?:\w{{2,}}[^e\W]ed|{'|'.join(PAST_FORMS)}|since)\b|了|过(?!敏)", _FLAGS)
+_FUTURE = re.compile(
+    r"\b(?:will|going to|plan\w*|due|scheduled|booked|until|upcoming"
+    r"|(?:moved|postponed|pushed|rescheduled) to)\b|'ll|将|要|打算|计划|[期迟改]到",
+    _FLAGS,
+)
+_UNITS = {"天": "day", "周": "week", "星期": "week", "礼拜": "week", "月": "month", "年": "year"}
+_STEPS = {
+    "last": -1,
+    "this past": -1,
+    "this": 0,
+    "next": 1,
+    "this coming": 1,
+    "上上": -2,
+    "上": -1,
+    "这": 0,
+    "本": 0,
+    "下": 1,
+    "下下": 2,
+    "前": -2,
+    "去": -1,
+    "今": 0,
+    "明": 1,
+    "后": 2,
+}
+_DAYS = {
+    "day before yesterday": -2,
+    "day after tomorrow": 2,
+    "yesterday": -1,
+    "last night": -1,
+    "today": 0,
+    "tonight": 0,
+    "this morning": 0,
+    "this afternoon": 0,
+    "this evening": 0,
+    "tomorrow": 1,
+    "大前天": -3,
+    "前天": -2,
+    "昨天": -1,
+    "昨晚": -1,
+    "今天": 0,
+    "今晚": 0,
+    "今早": 0,
+    "明天": 1,
+    "明晚": 1,
+    "明早": 1,
+    "大后天": 3,
+    "后天": 2,
+}
+_VAGUE = {"a": 1, "an": 1, "a couple of": 2, "a couple": 2, "a few": 3, "few": 3, "several": 3, "几": 3}
+_COUNT = rf"(a couple of|a couple|a few|few|several|an?|\d{{1,3}}|{SMALL_NUMBER})"
+_STEP = "(last|this past|this coming|this|next)"
+_CHINESE_STEP = "(?<![早晚马线楼以一])(上上|下下|[上下这本])个?"
+
+
+def _shift(said: date, unit: str, steps: int) -> Dated:
+    unit = _UNITS.get(unit, unit.lower())
+    if unit == "day":
+        return Dated(said + timedelta(days=steps), unit)
+    if unit == "week":
+        return Dated(said + timedelta(days=7 * steps - said.weekday()), unit)
+    if unit == "weekend":
+        return Dated(said + timedelta(days=7 * steps + 5 - said.weekday()), "day")
+    if unit == "month":
+        year, month = divmod(said.year * 12 + said.month - 1 + steps, 12)
+        return Dated(date(year, month + 1, 1), unit)
+    return Dated(date(said.year + steps, 1, 1), unit)
+
+
+def _weekday(said: date, name: str, direction: int, *, or_today: bool = False) -> Dated:
+    ahead = (literals.to_weekday(name) - said.weekday()) % 7
+    days = 0 if or_today and not ahead else (ahead - 7 if direction < 0 else ahead or 7)
+    return Dated(said + timedelta(days=days), "day")
+
+
+def _named_month(said: date, step: int, month: int) -> Dated:
+    year = said.year - (step < 0 and month >= said.month) + (step > 0 and month <= said.month)
+    return Dated(date(year, month, 1), "month")
+
+
+def _count(text: str) -> int:
+    return _VAGUE.get(text.lower()) or to_number(text)
+
+
+Resolver = Callable[[re.Match[str], date, int], Dated]
+_RELATIVE: dict[str, Resolver] = {
+    "|".join(rf"\b{day}\b" if day.isascii() else day for day in _DAYS): lambda m, said, _: _shift(
+        said, "day", _DAYS[m[0].lower()]
+    ),
+    rf"\b{_COUNT} (day|week|month|year)s? ago\b": lambda m, said, _: _shift(said, m[2], -_count(m[1])),
+    rf"\bin {_COUNT} (day|week|month|year)s?\b": lambda m, said, tense: (
+        _shift(said, m[2], _count(m[1])) if tense > 0 else Dated(None)
+    ),
+    rf"(?<!the )\b{_STEP} (weekend|week|month|year)\b": lambda m, said, _: _shift(
+        said, m[2], _STEPS[m[1].lower()]
+    ),
+    rf"(?<!the )\b{_STEP} ({WEEKDAY})\b": lambda m, said, tense: _weekday(
+        said, m[2], _STEPS[m[1].lower()] or tense, or_today=m[1].lower() == "this"
+    ),
+    rf"(?<!the )\b{_STEP} (?=(?-i:[A-Z]))({MONTH})\b": lambda m, said, _: _named_month(
+        said, _STEPS[m[1].lower()], literals.to_month(m[2])
+    ),
+    rf"(几|{CHINESE_NUMBER}) ?个?(天|周|星期|月|年)[以之]?([前后])": lambda m, said, _: _shift(
+        said, m[2], _count(m[1]) * (1 if m[3] == "后" else -1)
+    ),
+    rf"{_CHINESE_STEP}({CHINESE_WEEKDAY})": lambda m, said, _: Dated(
+        said + timedelta(days=7 * _STEPS[m[1]] + literals.to_weekday(m[2]) - said.weekday()), "day"
+    ),
+    rf"{_CHINESE_STEP}(周末|周|星期|礼拜|月)": lambda m, said, _: _shift(
+        said, "weekend" if m[2] == "周末" else m[2], _STEPS[m[1]]
+    ),
+    r"([前去今明后])年(?! ?[\d一二三四五六七八九十]{1,3} ?岁)": lambda m, said, _: _shift(
+        said, "year", _STEPS[m[1]]
+    ),
+}
+RELATIVE = {re.compile(pattern, _FLAGS): resolve for pattern, resolve in _RELATIVE.items()}
+_BARE_WEEKDAY = re.compile(rf"\b(?:on|by|until|to|is|for) ({WEEKDAY})\b|({CHINESE_WEEKDAY})", _FLAGS)
+_HABIT = re.compile(r"\b(?:every|each|weekly|usually|always)\b|每", _FLAGS)
+_YEAR = re.compile(r"\b(?:in|since|from|of|by) ((?:19|20)\d\d)\b(?![-/.]\d)|\b((?:19|20)\d\d) ?年", _FLAGS)
+
+
+def find_date(text: str, said: date) -> Dated | None:
+    text = text[:1000]
+    tense = 1 if _FUTURE.search(text) or not _PAST.search(text) else -1
+    try:
+        return _calendar_date(text, said, tense) or _relative_date(text, said, tense)
+    except (ValueError, OverflowError):  # 30 February, or a thousand centuries ago
+        return None
+
+
+def _calendar_date(text: str, said: date, tense: int) -> Dated | None:
+    for pattern, read in literals.DATES.items():
+        if match := pattern.search(text):
+            year, month, day = read(match)
+            recurs_on = f"{date(2000, month, day):%m-%d}" if day and _YEARLY.search(text) else ""
+            if year is None and _YEARLY.search(text):
+                return Dated(None, recurs_on=recurs_on)
+            if year is None:
+                year = _unstated_year(text, said, (month, day or said.day), tense)
+            return (
+                Dated(date(year, month, day or 1), "day" if day else "month", recurs_on)
+                if 1000 <= year <= 9000
+                else None
+            )
+    return None
+
+
+def _unstated_year(text: str, said: date, day: tuple[int, int], tense: int) -> int:
+    other = _relative_date(text, said, tense)
+    if other and other.start and other.precision == "year":
+        return other.start.year
+    if tense < 0:
+        return said.year - (day > (said.month, said.day))
+    return said.year + (day < (said.month, said.day))
+
+
+def _relative_date(text: str, said: date, tense: int) -> Dated | None:
+    found = [(match, resolve) for pattern, resolve in RELATIVE.items() if (match := pattern.search(text))]
+    if found:
+        match, resolve = min(found, key=lambda pair: (pair[0].start(), -pair[0].end()))
+        dated = resolve(match, said, tense)
+        if dated.start and dated.precision == "day" and _YEARLY.search(text) and "party" not in text:
+            dated = dated._replace(recurs_on=f"{dated.start:%m-%d}")
+        return dated._replace(relative=True) if dated.start and dated.start.year >= 1000 else None
+    if match := _YEAR.search(text):
+        return Dated(date(int(match[1] or match[2]), 1, 1), "year")
+    if not _HABIT.search(text) and (match := _BARE_WEEKDAY.search(text)):
+        return _weekday(said, match[1] or match[2], tense, or_today=True)
+    return None

@@ -1,0 +1,120 @@
+"""The bridge's connection to the server, which may restart on another port at any time."""
+
+import json
+import time
+import uuid
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import anyio
+import httpx
+
+from config.errors import FamiliarError
+from config.privacy.redaction import scrub_json
+from config.server.discovery import ensure_server, find_server, is_loopback, start_server
+from knowledge.tools import wire
+from knowledge.tools.remote import bearer, refusal
+
+# How long a server that we have spoken to may take to come back.
+RESTART_SECONDS = 20
+PAUSE = 0.2
+ANSWER_SECONDS = 50
+TRY_AGAIN = (502, 503, 504)
+
+
+class Upstream:
+    def __init__(self, folder: Path, url: str, token: str) -> None:
+        self.folder, self.url, self.token = folder, url, token
+        self.session_id = str(uuid.uuid4())
+        self._has_answered = False
+
+    @cached_property
+    def _http(self) -> httpx.AsyncClient:
+        # Never through a proxy to this machine, and never on a kept connection to a server that has gone.
+        return httpx.AsyncClient(
+            trust_env=bool(self.url) and not is_loopback(self.url),
+            timeout=httpx.Timeout(ANSWER_SECONDS, connect=10),
+            limits=httpx.Limits(max_keepalive_connections=0),
+        )
+
+    def warm_up(self) -> None:
+        """Begin starting the local server, so that the first call need not wait for it."""
+        if not self.url:
+            with suppress(FamiliarError, OSError):
+                start_server(self.folder)
+
+    async def call(self, tool: str, arguments: dict[str, Any], headers: dict[str, str]) -> dict[str, Any]:
+        headers = headers | {wire.REQUEST: str(uuid.uuid4()), wire.SESSION: self.session_id}
+        # The server redacts too, but private text should not leave this machine to get there.
+        body = json.dumps(scrub_json(arguments) if self.url else arguments).encode()
+        return await self._request("POST", tool, body, headers)
+
+    async def read(self, resource: str) -> str:
+        return str((await self._request("GET", f"resources/{resource}", None, {}))["text"])
+
+    async def peek(self, resource: str) -> str | None:
+        """One try that starts no server: watching a resource must not undo `familiar stop`."""
+        try:
+            if not self.url and find_server(self.folder) is None:
+                return None
+            return str(_parsed(await self._send("GET", f"resources/{resource}", None, {}))["text"])
+        except (FamiliarError, httpx.HTTPError, KeyError):
+            return None
+
+    async def _request(
+        self, method: str, path: str, body: bytes | None, headers: dict[str, str]
+    ) -> dict[str, Any]:
+        deadline = None
+        while True:
+            try:
+                response = await self._send(method, path, body, headers)
+            except httpx.HTTPError as error:
+                # It may have arrived all the same. The request's id makes sending it again safe.
+                self._has_answered |= not isinstance(error, httpx.ConnectError)
+                failure = FamiliarError(f"Familiar's server did not answer ({type(error).__name__}).")
+            except _NoServerError as error:
+                failure = error
+            else:
+                self._has_answered = True
+                if response.status_code not in TRY_AGAIN:
+                    return _parsed(response)
+                failure = refusal(response.status_code, response.content)
+            deadline = deadline or time.monotonic() + (RESTART_SECONDS if self._has_answered else 1)
+            if time.monotonic() > deadline:
+                raise failure
+            await anyio.sleep(PAUSE)
+
+    async def _send(
+        self, method: str, path: str, body: bytes | None, headers: dict[str, str]
+    ) -> httpx.Response:
+        url, token = await self._address()
+        headers = headers | {"Authorization": bearer(token), "Content-Type": "application/json"}
+        return await self._http.request(method, url + wire.ROUTE + path, content=body, headers=headers)
+
+    async def _address(self) -> tuple[str, str]:
+        """Looked up for each request, since only a server that still holds its lock may get the token."""
+        if self.url and self.token:
+            return self.url, self.token
+        server = find_server(self.folder)
+        if self.url:
+            return self.url, server.token if server and server.url == self.url else ""
+        try:
+            server = server or await anyio.to_thread.run_sync(
+                ensure_server, self.folder, abandon_on_cancel=True
+            )
+        except FamiliarError as error:
+            raise _NoServerError(error.message) from error
+        return server.url, self.token or server.token
+
+
+class _NoServerError(FamiliarError):
+    pass
+
+
+def _parsed(response: httpx.Response) -> dict[str, Any]:
+    with suppress(ValueError):
+        if response.status_code == 200 and isinstance(result := response.json(), dict):
+            return result
+    raise refusal(response.status_code, response.content)

@@ -1,0 +1,128 @@
+"""Capturing facts: a quick append, which consolidation sorts later."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from config.accounts.grants import Grant, Scope
+from config.errors import FamiliarError, NotFoundError
+from config.privacy.redaction import PRIVATE_MARK, scrub, storable
+from knowledge import visibility
+from knowledge.consolidation.triggers import check_threshold
+from knowledge.language.llm.choice import uses_model
+from knowledge.language.rules.domains import choose_domain
+from knowledge.memory.retries import once, uid_for
+from knowledge.memory.sessions import open_session
+from knowledge.models import Capture, Citation, Event, Session
+from knowledge.options import current
+from knowledge.shapes import Shape
+from knowledge.text import content_hash, domain_key
+from knowledge.tools.caller import Caller
+
+
+def capture_fact(
+    caller: Caller,
+    *,
+    content: str,
+    domain_hint: str = "",
+    confidence: float | None = None,
+    importance: float | None = None,
+    capture_context: str = "",
+    source_event_id: str = "",
+    occurred_at: datetime | None = None,
+    project: str = "",
+    session_id: str = "",
+) -> Shape:
+    grant = caller.grant
+    capture = new_capture(
+        uid=uid_for(caller),
+        content=content,
+        domain_hint=permitted_domain(grant, domain_hint, "domain_hint"),
+        domain_limits=list(grant.domains),
+        project=_permitted_project(grant, project),
+        confidence=confidence,
+        importance=importance,
+        capture_context=capture_context,
+        occurred_at=occurred_at,
+        client=caller.name,
+    )
+
+    @transaction.atomic
+    def store() -> Capture:
+        uid = storable(session_id) or caller.default_session_id
+        capture.session = open_session(uid, at=timezone.now(), client=caller.name)
+        capture.save(force_insert=True)
+        cite_source(capture, capture.session, source_event_id, guess=bool(session_id or caller.session_id))
+        check_threshold(capture)
+        return capture
+
+    stored = once(caller, Capture, store)
+    first = _first_telling(grant, stored) if grant.allows(Scope.READ) else stored.uid
+    return {
+        "fact_id": first,
+        "session_id": stored.session.uid if stored.session else None,
+        "content_hash": stored.content_hash,
+        "duplicate": first != stored.uid,
+    }
+
+
+def new_capture(
+    *, content: str, confidence: float | None = None, occurred_at: datetime | None = None, **fields: Any
+) -> Capture:
+    """An unsaved capture, redacted and hashed."""
+    content = scrub(content)
+    if not content.replace(PRIVATE_MARK, "").strip():
+        raise FamiliarError("It is empty, or all private, so there is nothing to remember.", "content")
+    capture = Capture(content=content, content_hash=content_hash(content), **fields)
+    capture.confidence = current().capture.default_confidence if confidence is None else confidence
+    capture.capture_context = scrub(capture.capture_context)
+    capture.project = storable(capture.project)
+    capture.domain_hint = domain_key(scrub(capture.domain_hint))
+    if occurred_at:
+        # Said in the future, it would outrank every correction until then.
+        capture.occurred_at = min(occurred_at, timezone.now().astimezone(occurred_at.tzinfo))
+        capture.utc_offset = (occurred_at.utcoffset() or timedelta()) // timedelta(minutes=1)
+    capture.domain = capture.domain_hint
+    if not capture.domain and (capture.domain_limits or not (capture.use_model and uses_model())):
+        capture.domain = choose_domain(content, current().domains, among=capture.domain_limits)
+    return capture
+
+
+def permitted_domain(grant: Grant, domain: str, field: str) -> str:
+    if domain.strip() and grant.domains and domain_key(domain) not in grant.domains:
+        raise FamiliarError(f"This token may write only to: {', '.join(grant.domains)}.", field)
+    return domain
+
+
+def _permitted_project(grant: Grant, project: str) -> str:
+    if not grant.projects or project in grant.projects:
+        return project
+    if not project and len(grant.projects) == 1:
+        return grant.projects[0]
+    raise FamiliarError(f"This token may write only to: {', '.join(grant.projects)}.", "project")
+
+
+def cite_source(capture: Capture, session: Session, source_event_id: str = "", *, guess: bool) -> None:
+    """Cite the event named or, if `guess`, the conversation's last prompt."""
+    if source_event_id:
+        event = Event.objects.filter(uid=source_event_id).first()
+        if event is None:
+            raise NotFoundError("No event has this id.", "source_event_id")
+        Citation.objects.create(capture=capture, event=event)
+    elif guess and session.last_sequence:
+        prompts = Event.objects.filter(session=session, role=Event.Role.USER, event_type=Event.Type.MESSAGE)
+        if prompt := prompts.order_by("-sequence").values_list("pk", flat=True).first():
+            Citation.objects.create(capture=capture, event_id=prompt, kind=Citation.Kind.CONTEXTUAL)
+
+
+def _first_telling(grant: Grant, capture: Capture) -> str:
+    """The id of the fact that these words are known under, as far as this grant can see."""
+    same = visibility.captures(grant).filter(content_hash=capture.content_hash, pk__lte=capture.pk)
+    # The project is compared here: in the query it could lead SQLite to the far less selective index.
+    rows = same.order_by("pk").values_list("project", "uid", "consolidated_at", "fact__uid", "fact__status")
+    for project, uid, consolidated_at, fact_uid, status in rows[:500]:
+        if project == capture.project and (consolidated_at is None or status == "active"):
+            return fact_uid or uid
+    return capture.uid

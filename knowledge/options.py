@@ -1,0 +1,253 @@
+"""The knowledge keys of config.json, which stand at its top level as they do in OpenMemory's."""
+
+import re
+import shlex
+from typing import Any, Literal, cast
+
+from pydantic import Field, field_validator, model_validator
+
+from config.options import Options, Section, _
+from config.options import current as current_options
+
+
+class SearchOptions(Section):
+    model: str = Field(
+        default="Xenova/all-MiniLM-L6-v2",
+        title=_("Embedding model"),
+        description=_(
+            "Lets search match by meaning: a Hugging Face model with ONNX weights, a folder that holds one, "
+            "or the name of a model at the endpoint. Leave it empty to search by keywords only."
+        ),
+    )
+    endpoint: str = Field(
+        default="",
+        pattern=r"^(https?://[^\s/]\S*)?$",
+        title=_("Embedding endpoint"),
+        description=_(
+            "An OpenAI-compatible address, such as http://localhost:11434/v1, which then receives your "
+            "facts, messages and queries. Leave it empty to run the model on this machine."
+        ),
+    )
+    half_life_days: float = Field(
+        default=365,
+        ge=0,
+        title=_("Half-life of recency, in days"),
+        description=_("Newer records rank a little higher. Important facts do not age. 0 turns this off."),
+    )
+
+
+Trigger = Literal["session_start", "threshold", "compaction", "shutdown"]
+
+
+class InheritedSection(Section):
+    """A section that OpenMemory has too, where null stands for the default."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, raw: Any) -> Any:
+        return (
+            {key: value for key, value in raw.items() if value is not None} if isinstance(raw, dict) else raw
+        )
+
+
+class CliOptions(InheritedSection):
+    command: str = Field(
+        default="claude",
+        min_length=1,
+        title=_("Command"),
+        description=_("Claude Code's program: a name on the PATH, or a full path."),
+    )
+    model: str = Field(default="haiku", title=_("Model"), description=_("The name of the model to ask."))
+    timeout_ms: int = Field(
+        default=45_000,
+        ge=1,
+        le=600_000,
+        title=_("Time limit"),
+        description=_("Milliseconds to wait for one answer."),
+    )
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _from_words(cls, command: Any) -> Any:
+        return shlex.join(map(str, command)) if isinstance(command, list) else command
+
+
+class ApiOptions(InheritedSection):
+    base_url: str = Field(
+        default="http://127.0.0.1:11434/v1",
+        pattern=r"^https?://\S+$",
+        title=_("Address"),
+        description=_("An OpenAI-compatible endpoint. Put its key in FAMILIAR_API_KEY, in the .env file."),
+    )
+    model: str = Field(default="", title=_("Model"), description=_("The name of the model to ask."))
+    timeout_ms: int = Field(
+        default=120_000,
+        ge=1,
+        le=600_000,
+        title=_("Time limit"),
+        description=_("Milliseconds to wait for one answer."),
+    )
+
+
+class IntelligenceOptions(InheritedSection):
+    provider: Literal["cli", "api", "heuristic"] = Field(
+        default="cli",
+        title=_("Provider"),
+        description=_(
+            "What sorts new facts: Claude Code (cli), a model's endpoint (api), or rules that need no "
+            "network (heuristic). The rules also stand in when a model fails."
+        ),
+    )
+    max_calls_per_day: int = Field(
+        default=50,
+        ge=0,
+        title=_("Model calls a day"),
+        description=_("After this many in 24 hours, the rules stand in."),
+    )
+    cli: CliOptions = Field(default=CliOptions(), title=_("Claude Code as the provider"))
+    api: ApiOptions = Field(default=ApiOptions(), title=_("An endpoint as the provider"))
+
+
+class CaptureOptions(InheritedSection):
+    default_confidence: float = Field(
+        default=0.7,
+        ge=0,
+        le=1,
+        title=_("Default confidence"),
+        description=_("For a fact that is captured without one, from 0 to 1."),
+    )
+
+
+class ExtractionOptions(InheritedSection):
+    enabled: bool = Field(
+        default=True,
+        title=_("Notice facts in conversations"),
+        description=_("Finds facts that the assistant did not capture."),
+    )
+    roles: list[Literal["user", "assistant", "system", "tool"]] = Field(
+        default=["user"],
+        title=_("Speakers"),
+        description=_("Whose words are read. Anyone but the user may repeat text that you do not trust."),
+    )
+    event_types: list[Literal["message", "tool_call", "tool_result", "artifact"]] = Field(
+        default=["message"], title=_("Kinds of event"), description=_("Which events are read.")
+    )
+    batch_size: int = Field(
+        default=50, ge=1, le=1000, title=_("Batch size"), description=_("Events read in one model call.")
+    )
+    min_content_length: int = Field(
+        default=10,
+        ge=0,
+        title=_("Shortest message"),
+        description=_("Shorter ones are skipped. A Chinese character counts as three."),
+    )
+    max_content_length: int = Field(
+        default=2000,
+        ge=1,
+        title=_("Longest message"),
+        description=_("Only this many characters of a message are read."),
+    )
+
+    @field_validator("event_types", mode="before")
+    @classmethod
+    def _one_spelling(cls, types: Any) -> Any:
+        return (
+            ["tool_call" if name == "tool_calls" else name for name in types]
+            if isinstance(types, list)
+            else types
+        )
+
+
+class ConsolidationOptions(InheritedSection):
+    triggers: list[Trigger] = Field(
+        default=["session_start", "threshold", "compaction", "shutdown"],
+        title=_("Triggers"),
+        description=_("What starts a consolidation. Asking for one always does."),
+    )
+    threshold: int = Field(
+        default=10,
+        ge=0,
+        title=_("Threshold"),
+        description=_("This many waiting facts start a consolidation. 0 turns that off."),
+    )
+    max_wait_minutes: int = Field(
+        default=30,
+        ge=0,
+        title=_("Longest wait"),
+        description=_("Minutes after which whatever waits is consolidated. 0 turns that off."),
+    )
+
+    @field_validator("triggers", mode="before")
+    @classmethod
+    def _without_manual(cls, triggers: Any) -> Any:
+        return [name for name in triggers if name != "manual"] if isinstance(triggers, list) else triggers
+
+
+class DomainOptions(InheritedSection):
+    name: str = Field(min_length=1, max_length=64, title=_("Name"))
+    description: str = Field(default="", title=_("Description"))
+    subdomains: list[str] = Field(default=[], title=_("Subdomains"))
+    patterns: list[str] = Field(default=[], title=_("Patterns"))
+    importance: float | None = Field(default=None, ge=0, le=1, title=_("Importance"))
+
+    @field_validator("patterns")
+    @classmethod
+    def _compile(cls, patterns: list[str]) -> list[str]:
+        for pattern in patterns:
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ValueError(f"{pattern!r} is not a regular expression: {error}") from error
+        return patterns
+
+
+class RecallOptions(Section):
+    briefing: bool = Field(
+        default=True,
+        title=_("Brief each conversation"),
+        description=_("Claude Code is given the briefing when a conversation starts."),
+    )
+    per_prompt: bool = Field(
+        default=False,
+        title=_("Add facts to each prompt"),
+        description=_("Claude Code is given the few facts that clearly bear on what you typed."),
+    )
+
+
+class RetentionOptions(InheritedSection):
+    tool_output_days: int = Field(
+        default=30,
+        ge=0,
+        le=36_500,
+        title=_("Days to keep tool output"),
+        description=_("0 keeps it for ever. What a fact came from always stays."),
+    )
+    message_days: int = Field(
+        default=0,
+        ge=0,
+        le=36_500,
+        title=_("Days to keep messages"),
+        description=_("0 keeps them for ever. What a fact came from always stays."),
+    )
+
+
+class KnowledgeOptions(InheritedSection, Options):
+    intelligence: IntelligenceOptions = Field(default=IntelligenceOptions(), title=_("Sorting facts"))
+    capture: CaptureOptions = Field(default=CaptureOptions(), title=_("Capture"))
+    extraction: ExtractionOptions = Field(default=ExtractionOptions(), title=_("Extraction"))
+    consolidation: ConsolidationOptions = Field(default=ConsolidationOptions(), title=_("Consolidation"))
+    domains: list[DomainOptions] = Field(
+        default=[],
+        title=_("Your own domains"),
+        description=_(
+            "Each has a name, and may have a description, subdomains, patterns (regular expressions) and an "
+            "importance."
+        ),
+    )
+    recall: RecallOptions = Field(default=RecallOptions(), title=_("Recall"))
+    retention: RetentionOptions = Field(default=RetentionOptions(), title=_("Retention"))
+    search: SearchOptions = Field(default=SearchOptions(), title=_("Search"))
+
+
+def current() -> KnowledgeOptions:
+    return cast(KnowledgeOptions, current_options())
