@@ -11,7 +11,7 @@ class FloorConfig(AppConfig):
 
         from config.accounts.login import count_failure
         from config.health import findings, store
-        from config.hooks.drain import drain_spool
+        from config.hooks.route import drain_spool
         from config.server import jobs
         from config.server import jobs as loops
 

@@ -38,7 +38,6 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "config.web.middleware.refuse_foreign_requests",
     "django.middleware.security.SecurityMiddleware",
-    "config.hooks.shortcut.answer_hooks_early",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "config.web.middleware.replace_nuls",
     "django.contrib.sessions.middleware.SessionMiddleware",

@@ -6,7 +6,7 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView
 
 from config.accounts.login import log_in_by_link, log_in_by_password
-from config.hooks.views import ClaudeCodeHook
+from config.hooks.route import ClaudeCodeHook
 from config.web.views import healthz
 
 urlpatterns = [

@@ -14,11 +14,12 @@ class KnowledgeConfig(AppConfig):
         from config.server import jobs
         from knowledge.admin import wiring as admin_wiring
         from knowledge.health import check_consolidation
-        from knowledge.hooks import handle_hook
+        from knowledge.hooks import advise, record
         from knowledge.options import KnowledgeOptions
         from knowledge.search import wiring as search_wiring
 
-        dispatch.register(handle_hook)
+        dispatch.register(record)
+        dispatch.register_adviser(advise)
         options.register(KnowledgeOptions)
         findings.register(check_consolidation)
         quotations.register("knowledge.Fact", "capture_context", "retired_reason")

@@ -1,66 +1,76 @@
-"""What knowledge does with each Claude Code hook event."""
+"""What knowledge records of each event in a conversation, and what it answers."""
 
-import logging
-
-from django.db import transaction
+from typing import Any
 
 from config.accounts.grants import Scope
-from config.hooks.events import HookEvent, Reply
+from config.hooks import events
+from config.hooks.events import Ending, Event, Reply
 from knowledge.consolidation.triggers import request_consolidation
 from knowledge.context.briefing import briefing
 from knowledge.context.lines import REMEMBERED, fact_line
-from knowledge.limits import ID_LENGTH, NAME_LENGTH
-from knowledge.memory import payloads
+from knowledge.limits import ID_LENGTH, NAME_LENGTH, TOOL_OUTPUT_LENGTH
 from knowledge.memory.announcements import announce_call
 from knowledge.memory.events import append_event
 from knowledge.memory.sessions import open_session
-from knowledge.options import Trigger, current
-
-logger = logging.getLogger(__name__)
-
-TRIGGERS: dict[str, Trigger] = {
-    "SessionStart": "session_start",
-    "PreCompact": "compaction",
-    "SessionEnd": "shutdown",
-}
+from knowledge.options import current
+from knowledge.text import OWN_COMMAND, keep_ends
 
 
-def handle_hook(event: HookEvent) -> Reply | None:
-    client = event.text("client")[:NAME_LENGTH] or "claude-code"
+def record(event: Event) -> None:
+    client = event.assistant[:NAME_LENGTH]
     session_id = event.session_id[:ID_LENGTH] or client
-    said = payloads.read_event(event.payload)
-    if said:
+    if said := _said(event):
         append_event(event.grant, session_id=session_id, client=client, occurred_at=event.occurred_at, **said)
-    elif event.name == "PreToolUse" and (tool := payloads.own_tool(event.payload)):
+    elif isinstance(event, events.MemoryToolStarting):
         session = open_session(session_id, at=event.occurred_at, client=client)
         if event.live:
             announce_call(
-                session=session,
-                tool=tool,
-                arguments=event.payload.get("tool_input"),
-                tool_use_id=event.text("tool_use_id"),
+                session=session, tool=event.tool, arguments=event.arguments, tool_use_id=event.call_id
             )
-    elif event.name in TRIGGERS:
-        if event.name == "SessionStart":
-            open_session(session_id, at=event.occurred_at, client=client)
-        request_consolidation(TRIGGERS[event.name])
+    elif isinstance(event, events.ConversationStarted):
+        open_session(session_id, at=event.occurred_at, client=client)
+        request_consolidation("session_start")
+    elif isinstance(event, events.Compacting):
+        request_consolidation("compaction")
+    elif isinstance(event, events.ConversationEnded):
+        request_consolidation("shutdown")
 
-    if not event.live or not event.grant.allows(Scope.READ):
+
+def advise(event: Event) -> Reply | None:
+    if not event.grant.allows(Scope.READ):
         return None
-    if event.name == "SessionStart" and current().recall.briefing:
+    if isinstance(event, events.ConversationStarted) and current().recall.briefing:
         return Reply(context=briefing(event.grant))
-    if said and said["role"] == "user" and current().recall.per_prompt:
-        return Reply(context=_relevant_facts(event, said["content"]))
+    if isinstance(event, events.PromptSubmitted) and event.typed and current().recall.per_prompt:
+        from knowledge.search.services import relevant_facts  # numpy, which few hooks need
+
+        if lines := [fact_line(fact) for fact in relevant_facts(event.grant, event.text)]:
+            return Reply(context="\n".join([REMEMBERED, *lines]))
     return None
 
 
-def _relevant_facts(event: HookEvent, prompt: str) -> str:
-    from knowledge.search.services import relevant_facts  # numpy, which few hooks need
+def _said(event: Event) -> dict[str, Any] | None:
+    match event:
+        case events.PromptSubmitted(text=text) if text.strip():
+            return {"role": "user" if event.typed else "system", "event_type": "message", "content": text}
+        case events.ReplyFinished(text=text) if text.strip():
+            return {"role": "assistant", "event_type": "message", "content": text}
+        case events.ToolFinished():
+            return _tool_result(event, event.arguments, event.output, failed=event.failed)
+        case events.CommandFinished(result=result) if not OWN_COMMAND.match(event.command):
+            status = f"Exit code {result.exit_code}\n" if result.exit_code else ""
+            failed = bool(status) or result.ending is Ending.FAILED
+            return _tool_result(event, event.command, status + result.output, failed=failed)
+    return None
 
-    try:
-        with transaction.atomic():
-            lines = [fact_line(fact) for fact in relevant_facts(event.grant, prompt)]
-    except Exception:
-        logger.exception("Recall failed; the prompt is recorded all the same")
-        return ""
-    return "\n".join([REMEMBERED, *lines]) if lines else ""
+
+def _tool_result(
+    event: events.ToolFinished | events.CommandFinished, given: str, output: str, *, failed: bool
+) -> dict[str, Any]:
+    tool, given = event.tool[:NAME_LENGTH], keep_ends(given, TOOL_OUTPUT_LENGTH // 4)
+    return {
+        "role": "tool",
+        "event_type": "tool_result",
+        "content": f"{tool}: {given}\n{keep_ends(output, TOOL_OUTPUT_LENGTH)}",
+        "metadata": {"tool_name": tool, "tool_use_id": event.call_id[:NAME_LENGTH], "failed": failed},
+    }

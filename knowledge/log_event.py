@@ -3,16 +3,19 @@
 import json
 import os
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from config.assistants import claude_payloads
 from config.errors import FamiliarError
 from config.folder import data_folder
+from config.hooks import events
 from config.hooks.client import deliver
 from config.privacy.pause import may_record
 from config.privacy.redaction import scrub, scrub_json
 from knowledge.limits import EVENT_LENGTH, TOOL_OUTPUT_LENGTH
-from knowledge.memory import payloads
+from knowledge.text import OWN_COMMAND, keep_ends
 from knowledge.tools import wire
 from knowledge.tools.command_line import CommandLine
 from knowledge.tools.remote import bearer, refusal, remote_url
@@ -82,14 +85,21 @@ def _from_payload(payload: dict[str, Any], event: dict[str, Any]) -> dict[str, A
     """Its content is empty where there is nothing to record."""
     own_id = payload.get("session_id")
     fields = {"session_id": event["session_id"] or (own_id if isinstance(own_id, str) and own_id else None)}
-    if payload["hook_event_name"] in ("UserPromptSubmit", "Stop", "SubagentStop"):
-        said = payloads.read_event(payload) or {"role": "", "content": ""}
-        role = "system" if said["role"] == "system" else event["role"]
-        return fields | {"role": role, "content": scrub(said["content"], EVENT_LENGTH // 2)}
-    if payloads.is_about_memory(payload):
+    envelope = events.Event(id="", occurred_at=datetime.now(UTC))
+    for heard in claude_payloads.read_events(payload, envelope):
+        if isinstance(heard, events.PromptSubmitted | events.ReplyFinished):
+            automated = isinstance(heard, events.PromptSubmitted) and not heard.typed
+            role = "system" if automated else event["role"]
+            return fields | {"role": role, "content": scrub(heard.text, EVENT_LENGTH // 2).strip()}
+        if isinstance(heard, events.SubagentFinished) or (
+            isinstance(heard, events.CommandStarting | events.CommandFinished)
+            and OWN_COMMAND.match(heard.command)
+        ):
+            return fields | {"content": ""}
+    if claude_payloads.is_about_memory(payload):
         return fields | {"content": ""}
     whole = json.dumps(scrub_json(payload, TOOL_OUTPUT_LENGTH), ensure_ascii=False)
-    return fields | {"content": payloads.keep_ends(whole, 4 * TOOL_OUTPUT_LENGTH)}
+    return fields | {"content": keep_ends(whole, 4 * TOOL_OUTPUT_LENGTH)}
 
 
 def _store(folder: Path, event: dict[str, Any]) -> dict[str, Any]:

@@ -1,9 +1,13 @@
 """The forms in which facts and names are compared and shown."""
 
 import hashlib
+import re
 import unicodedata
 
 from knowledge.limits import DOMAIN_LENGTH, NAME_LENGTH
+
+# What `familiar search` prints in a shell is recalled memory as much as a tool's result is.
+OWN_COMMAND = re.compile(r"\s*(?:familiar|openmemory) (?:search|capture|consolidate|export-knowledge)\b")
 
 
 def content_hash(content: str) -> str:
@@ -33,3 +37,10 @@ def shorten(text: str, length: int) -> str:
     """One line of at most `length` characters."""
     line = " ".join(text.split())
     return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def keep_ends(text: str, length: int) -> str:
+    """For text that is already redacted: a cut could otherwise part a secret from its name."""
+    if len(text) <= length:
+        return text
+    return f"{text[: length // 2]}\n[cut]\n{text[-(length // 2) :]}"

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from cmdmemory.imports.writer import PastRun, Writer
-from cmdmemory.runs.outcome import read_error, read_response
+from cmdmemory.runs.outcome import judge
 from cmdmemory.runs.transcripts import CallReader, text_of
+from config.assistants.claude_payloads import read_error, read_response
 
 NAME = "Claude Code transcripts"
 
@@ -24,9 +25,8 @@ def import_records(records: Iterable[tuple[str, dict[str, Any]]], writer: Writer
             if not (call.occurred_at and launch_folder and call.tool_use_id):
                 writer.report.skip(position, "the call has no id, time or folder")
                 continue
-            result = (
-                read_response(call.command, call.response) if call.error is None else read_error(call.error)
-            )
+            reported = read_response(call.response) if call.error is None else read_error(call.error)
+            result = judge(call.command, reported)
             # Older clients mark no denial, which leaves an exit code as the only proof that it ran.
             if call.error is None or result.exit_code is not None:
                 cwd = call.cwd or launch_folder

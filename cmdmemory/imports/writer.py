@@ -14,7 +14,6 @@ from cmdmemory.models import Conversation, Lesson, NeverAllow, Run
 from cmdmemory.models.keys import key_of
 from cmdmemory.options import current
 from cmdmemory.rules.decisions import never_allow, tidy_command
-from cmdmemory.runs.folders import project_folder
 from cmdmemory.runs.outcome import Outcome, Result
 from cmdmemory.runs.projects import find_project, lock_project, open_conversation
 from cmdmemory.runs.recording import find_run, record_run
@@ -22,6 +21,7 @@ from cmdmemory.shell.naming import command_name, command_stem
 from config.importing import Report
 from config.privacy.pause import is_ignored
 from config.privacy.redaction import scrub, storable
+from config.projects import checkout_of
 
 # A forked conversation's transcript repeats its parent's calls, with the same ids and times.
 SAME_MOMENT = timedelta(seconds=2)
@@ -100,7 +100,7 @@ class Writer:
 
     def add_never_allowed(self, *, cwd: str, command: str) -> None:
         """Without a folder it holds in every project."""
-        folder = project_folder(storable(cwd), "", local=True)
+        folder = checkout_of(storable(cwd), "", local=True)
         name, project = tidy_command(command, folder), find_project(folder)
         key = key_of(project and project.pk, name)
         is_known = bool(project or not folder) and NeverAllow.objects.filter(key=key).exists()
@@ -138,4 +138,4 @@ def _folder(cwd: str, launch: str) -> str:
     """The project, or nothing if the person has chosen not to record there."""
     cwd, launch = storable(cwd), storable(launch)
     is_unwanted = is_ignored([cwd, launch], current().recording.ignored_folders)
-    return "" if is_unwanted else project_folder(cwd, launch, local=True, launch_is_certain=False)
+    return "" if is_unwanted else checkout_of(cwd, launch, local=True, launch_is_certain=False)

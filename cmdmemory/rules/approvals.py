@@ -12,11 +12,11 @@ from cmdmemory.models import Conversation
 from cmdmemory.options import current
 from cmdmemory.rules.counting import count_approval, count_refusal
 from cmdmemory.rules.queue import request_review
-from cmdmemory.runs.folders import project_folder
 from cmdmemory.runs.projects import find_project, lock_project
 from cmdmemory.runs.recording import find_run
 from cmdmemory.runs.transcripts import Call, CallReader
 from config.privacy.redaction import storable
+from config.projects import checkout_of
 
 LONGEST_LINE = 8_000_000
 # A call with no result this far on never gets one, and is no reason to read the same lines again.
@@ -66,7 +66,7 @@ def _calls_in(line: bytes, position: int, reader: CallReader) -> list[Call]:
 def _apply(conversation: Conversation, call: Call, earlier_id: str) -> None:
     if call.decided_by == "user_reject":
         cwd = storable(call.cwd) or conversation.launch_folder
-        folder = project_folder(cwd, conversation.launch_folder, local=True)
+        folder = checkout_of(cwd, conversation.launch_folder, local=True)
         for project in {find_project(folder), conversation.project} - {None}:
             with transaction.atomic():
                 refused_at = _refusal_time(conversation, call, earlier_id)

@@ -1,10 +1,9 @@
-"""Did a Bash call succeed? Claude Code reports a pipe's last exit status only, and none for a success."""
+"""Did a command succeed? An assistant reports only the last exit status of a pipe."""
 
 import re
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import pairwise
-from typing import Any
 
 from cmdmemory.causes.kinds import Kind
 from cmdmemory.causes.lines import shows_trouble
@@ -13,6 +12,7 @@ from cmdmemory.causes.volatile import plain_lines
 from cmdmemory.risk.classify import classify
 from cmdmemory.risk.verdict import Risk
 from cmdmemory.shell.parse import parse
+from config.hooks.events import CommandResult, Ending
 
 _CANNOT_MATTER = {"cd", "export", "echo", "source", ".", "set"}
 _FAILED = re.compile(r"^g?make(?:\[\d+\])?: \*\*\* |^npm (?:error|ERR!) |^fatal: |^error: could not compile")
@@ -37,32 +37,13 @@ class Result:
     output_path: str = ""
 
 
-def read_error(error: str, *, interrupted: bool = False) -> Result:
-    """From PostToolUseFailure's `error`, or a transcript's result string."""
-    status = re.match(r"(?:Error: )?Exit code (\d{1,5})\b\n?", error)
-    output = error[status.end() :] if status else error
-    was_stopped = interrupted or output.startswith(("Command timed out", "[Request interrupted"))
-    return Result(
-        Outcome.UNKNOWN if was_stopped else Outcome.FAILURE, output, int(status[1]) if status else None
-    )
-
-
-def read_response(command: str, response: Any) -> Result:
-    """From PostToolUse's `tool_response`, or a transcript's result object."""
-    if not isinstance(response, dict):
-        return Result(Outcome.UNKNOWN, response if isinstance(response, str) else "")
-    output = "\n".join(
-        text for key in ("stdout", "stderr") if isinstance(text := response.get(key), str) and text
-    )
-    if response.get("backgroundTaskId"):
-        path = response.get("backgroundOutputPath")
-        return Result(
-            Outcome.UNKNOWN, output, in_background=True, output_path=path if isinstance(path, str) else ""
-        )
-    if response.get("interrupted") or response.get("timedOutAfterMs"):
-        return Result(Outcome.UNKNOWN, output)
-    # The client forgives `a && grep x` an exit status of 1, which may have been a's.
-    return read_clean_exit(command, output, forgiven=bool(response.get("exitMeaning")))
+def judge(command: str, reported: CommandResult) -> Result:
+    if reported.ending in (Ending.CLEAN, Ending.FORGIVEN):
+        # In `a && grep x`, the exit status that was forgiven may have been a's.
+        return read_clean_exit(command, reported.output, forgiven=reported.ending is Ending.FORGIVEN)
+    outcome = Outcome.FAILURE if reported.ending is Ending.FAILED else Outcome.UNKNOWN
+    in_background = reported.ending is Ending.BACKGROUND
+    return Result(outcome, reported.output, reported.exit_code, in_background, reported.output_path)
 
 
 def read_clean_exit(command: str, output: str, *, forgiven: bool = False) -> Result:

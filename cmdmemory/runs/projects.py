@@ -7,8 +7,8 @@ from pathlib import PurePath
 from cmdmemory.models import Conversation, Project
 from cmdmemory.models.keys import key_of
 from cmdmemory.rules.settings_file import project_files
-from cmdmemory.runs.folders import git_root, is_home, tidy
 from config.database.prepared import Prepared, Slot
+from config.projects import git_root, is_home, tidy
 
 _PROJECT = Prepared(lambda: Project.objects.filter(key=Slot("key")))
 _LOCKED_PROJECT = Prepared(lambda: Project.objects.select_for_update(no_key=True).filter(key=Slot("key")))

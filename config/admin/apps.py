@@ -9,9 +9,7 @@ class FamiliarAdminConfig(AdminConfig):
 
         from config.admin.system import register_system_pages
         from config.assistants import health
-        from config.health import echo, findings
-        from config.hooks import dispatch
+        from config.health import findings
 
         register_system_pages()
         findings.register(health.check_clients)
-        dispatch.register(echo.answer_doctor)

@@ -18,12 +18,13 @@ from django_q.tasks import async_task, fetch
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
+from config.assistants.claude_payloads import PROBE
 from config.assistants.health import all_targets, connections
 from config.database.upgrades import prepare_store
 from config.errors import FamiliarError
 from config.health import findings
-from config.health.echo import ANSWER, EVENT
 from config.health.findings import Finding, Level
+from config.hooks.dispatch import PROBE_ANSWER
 from config.install.link import Link
 from config.options import unused_keys
 from config.privacy.pause import is_paused
@@ -42,10 +43,10 @@ def probe_hook(link: Link) -> Finding:
     name = _named(_("Hook"), link)
     if is_paused(settings.DATA_DIR):
         return Finding(name, Level.WARNING, _("Recording is paused."), _("Run “familiar resume”."))
-    body = json.dumps({"hook_event_name": EVENT}).encode()
+    body = json.dumps({"hook_event_name": PROBE}).encode()
     for _attempt in range(HOOK_ATTEMPTS):
         if (
-            ANSWER.encode()
+            PROBE_ANSWER.encode()
             in subprocess.run(link.hook_command(), shell=True, input=body, capture_output=True).stdout
         ):
             return Finding(name, Level.OK, _("A test event reached the server, and its answer came back."))

@@ -1,34 +1,53 @@
-"""Hands each hook event to the apps' handlers, exactly once."""
+"""Hands each event to the apps, exactly once, and joins their replies."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+import logging
+from collections.abc import Callable, Iterable, Sequence
 
 from django.db import connection, transaction
 from django.utils import timezone
 
-from config.hooks.events import HookEvent, Reply
+from config.hooks.events import Event, Probed, Reply
 
-Handler = Callable[[HookEvent], Reply | None]
-LONGEST_CONTEXT = 10_000  # the client passes no more to the model
+logger = logging.getLogger(__name__)
+
+Handler = Callable[[Event], Reply | None]
+PROBE_ANSWER = "Familiar heard the test event."
 
 _handlers: list[Handler] = []
+_advisers: list[Handler] = []
 
 
 def register(handler: Handler) -> None:
+    """A handler stores the event. It runs under the write lock, so it must be quick."""
     _handlers.append(handler)
 
 
-def dispatch(event: HookEvent) -> dict[str, Any]:
-    """Store the event and return the hook's output. Its receipt and the handlers' rows commit together."""
+def register_adviser(adviser: Handler) -> None:
+    """An adviser answers a live event once it is stored, outside the write lock. It may fail."""
+    _advisers.append(adviser)
+
+
+def dispatch(events: Sequence[Event]) -> Reply:
+    """Store the events of one payload, which share an id. Its receipt and the apps' rows commit together."""
+    if not events:
+        return Reply()
     with transaction.atomic():
-        if not _take_receipt(event.id):
-            return {}
-        replies = [reply for handler in _handlers if (reply := handler(event))]
-    return _hook_output(event.name, replies)
+        if not _take_receipt(events[0].id):
+            return Reply()
+        if isinstance(events[0], Probed):
+            return Reply(message=PROBE_ANSWER)
+        answers = [handler(event) for event in events for handler in _handlers]
+    answers += [_advice(adviser, event) for event in events if event.live for adviser in _advisers]
+    replies = [reply for reply in answers if reply]
+    return Reply(
+        context=_joined(reply.context for reply in replies),
+        message=_joined(reply.message for reply in replies),
+        deny=_joined(reply.deny for reply in replies),
+    )
 
 
 def _take_receipt(event_id: str) -> bool:
-    # In SQL because the ORM cannot say whether an ignored conflict happened, and this is the hot path.
+    # In SQL because the ORM cannot say whether an ignored conflict happened.
     with connection.cursor() as cursor:
         cursor.execute(
             "INSERT INTO config_hookreceipt (id, received_at) VALUES (%s, %s) ON CONFLICT DO NOTHING",
@@ -37,18 +56,12 @@ def _take_receipt(event_id: str) -> bool:
         return cursor.rowcount == 1
 
 
-def _hook_output(event_name: str, replies: list[Reply]) -> dict[str, Any]:
-    output: dict[str, Any] = {}
-    specific = {}
-    if message := _joined(reply.message for reply in replies):
-        output["systemMessage"] = message
-    if context := _joined(reply.context for reply in replies):
-        specific["additionalContext"] = context[:LONGEST_CONTEXT]
-    if reason := _joined(reply.deny for reply in replies):
-        specific |= {"permissionDecision": "deny", "permissionDecisionReason": reason}
-    if specific:
-        output["hookSpecificOutput"] = {"hookEventName": event_name, **specific}
-    return output
+def _advice(adviser: Handler, event: Event) -> Reply | None:
+    try:
+        return adviser(event)
+    except Exception:
+        logger.exception("No advice for %s, which is recorded all the same", type(event).__name__)
+        return None
 
 
 def _joined(texts: Iterable[str]) -> str:

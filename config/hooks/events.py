@@ -1,46 +1,140 @@
-"""What a hook handler is given, and what it may answer."""
+"""What happens in a conversation, in terms that belong to no assistant, and what Familiar may answer."""
 
 from dataclasses import dataclass
 from datetime import datetime
+from enum import Enum, auto
+from functools import cached_property
 from typing import Any
 
 from config.accounts.grants import OWNER, Grant
+from config.projects import checkout_of, project_of
 
 
-@dataclass(frozen=True)
-class HookEvent:
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """Where and when. Every text in an event is already redacted."""
+
     id: str
-    payload: dict[str, Any]  # already redacted
     occurred_at: datetime
-    project_dir: str = ""  # the folder the client was launched in, where known
+    assistant: str = ""
+    session_id: str = ""
+    agent_id: str = ""  # the subagent that it happened in, if any
+    cwd: str = ""
+    launch_folder: str = ""  # where the assistant was started, if known
+    transcript_path: str = ""
     live: bool = True  # False from a spool: nobody reads the reply
     grant: Grant = OWNER  # a reply may hold only what this may read
 
     @property
-    def name(self) -> str:
-        return self.text("hook_event_name")
-
-    @property
-    def session_id(self) -> str:
-        return self.text("session_id")
-
-    @property
-    def cwd(self) -> str:
-        return self.text("cwd")
-
-    @property
     def local(self) -> bool:
-        """Only then do the paths in the payload belong to this machine, and may be touched."""
+        """Only then do the event's paths belong to this machine, and may be touched."""
         return self.grant.local
 
-    def text(self, key: str) -> str:
-        """A top-level field, or "" if it is missing or not a string."""
-        value = self.payload.get(key)
-        return value if isinstance(value, str) else ""
+    @cached_property
+    def project(self) -> str:
+        """The path of the repository that the conversation is in; empty if the event names no folder."""
+        return project_of(checkout_of(self.cwd, self.launch_folder, local=self.local), local=self.local)
+
+    def origin(self) -> dict[str, Any]:
+        """The fields that all events share, for making another from this one."""
+        return {name: getattr(self, name) for name in Event.__dataclass_fields__}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConversationStarted(Event):
+    fresh_context: bool = True  # False on resuming: the model still holds what it was given before
+
+
+@dataclass(frozen=True, kw_only=True)
+class PromptSubmitted(Event):
+    text: str
+    typed: bool = True  # False for what a program sent as the user's turn, such as a nudge
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplyFinished(Event):
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubagentFinished(Event):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compacting(Event):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConversationEnded(Event):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemoryToolStarting(Event):
+    """The assistant is about to call one of Familiar's own MCP tools."""
+
+    tool: str
+    call_id: str
+    arguments: Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolFinished(Event):
+    """Any tool but the shell and Familiar's own."""
+
+    tool: str
+    call_id: str
+    arguments: str
+    output: str
+    failed: bool = False
+    changed_files: tuple[str, ...] = ()
+
+
+class Ending(Enum):
+    CLEAN = auto()  # exit status 0, though a pipe may have hidden a failure
+    FORGIVEN = auto()  # exit status 1, which the assistant excused, as it does for `grep`
+    FAILED = auto()
+    BACKGROUND = auto()  # still running; a BackgroundCommandFinished may follow
+    UNKNOWN = auto()  # interrupted, timed out, or not reported
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    ending: Ending
+    output: str = ""
+    exit_code: int | None = None  # of a failure, where it is known
+    output_path: str = ""  # where a background command writes
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommandStarting(Event):
+    command: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommandFinished(Event):
+    tool: str
+    call_id: str
+    command: str
+    result: CommandResult
+    earns_rules: bool = False  # the assistant asks before commands, and can hold a rule no wider than one
+
+
+@dataclass(frozen=True, kw_only=True)
+class BackgroundCommandFinished(Event):
+    call_id: str
+    exit_code: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Probed(Event):
+    """`doctor`'s test event, which nothing stores."""
 
 
 @dataclass(frozen=True)
 class Reply:
     context: str = ""  # for the model
     message: str = ""  # for the person
-    deny: str = ""  # on PreToolUse: stops the call, and the model reads this reason
+    deny: str = ""  # to CommandStarting: stops the command, and the model reads this reason

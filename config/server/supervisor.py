@@ -22,7 +22,7 @@ from django.urls import resolve
 
 from config.accounts.tokens import owner_token
 from config.database.upgrades import prepare_store
-from config.hooks.drain import drain_spool
+from config.hooks.route import drain_spool
 from config.server.cluster import CLUSTERS, run_cluster
 from config.server.control import announced, listen, local_host, sole_server
 from config.server.jobs import store_schedules

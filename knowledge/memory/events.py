@@ -7,9 +7,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from config.accounts.grants import Grant
-from config.database.prepared import insert
+from config.assistants.claude_payloads import is_automated
 from config.privacy.redaction import scrub, scrub_json, storable
-from knowledge.memory.payloads import is_automated
 from knowledge.memory.retries import once, uid_for
 from knowledge.memory.sessions import latest_session_id, open_session
 from knowledge.models import Event
@@ -76,7 +75,7 @@ def append_event(
     event = Event(session=session, sequence=session.last_sequence, occurred_at=occurred_at, **redacted)
     # Facts drawn from a limited token's words could land outside its limits, and replace what it cannot see.
     event.awaits_extraction = not is_limited(grant) and worth_extracting(event)
-    insert(event)
+    event.save()
     return event
 
 

@@ -32,7 +32,8 @@ def seen(monkeypatch):
 @pytest.mark.parametrize("name", CAPTURED)
 def test_every_captured_payload_is_taken(api, name):
     assert api.post(ROUTE, CAPTURED[name]).status_code == 200
-    assert HookReceipt.objects.count() == 1
+    tells_nothing = name.startswith("Permission")
+    assert HookReceipt.objects.count() == (not tells_nothing)
 
 
 @examples(max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -55,13 +56,13 @@ def test_an_event_sent_twice_is_handled_once_at_its_own_time(api, seen):
 
 def test_handlers_get_no_secret(hook, seen):
     hook("UserPromptSubmit", prompt="use PGPASSWORD=hunter2 <private>my diary</private>")
-    assert seen[0].payload["prompt"] == "use PGPASSWORD=[REDACTED] [private]"
+    assert seen[0].text == "use PGPASSWORD=[REDACTED] [private]"
 
 
 def test_replies_are_joined_in_the_clients_format(hook, monkeypatch):
     replies = [Reply(context="one", message="look"), None, Reply(context="two", deny="no")]
     monkeypatch.setattr(dispatch, "_handlers", [lambda event, reply=reply: reply for reply in replies])
-    assert hook("PreToolUse") == {
+    assert hook("PreToolUse", tool_name="Bash", tool_input={"command": "ls"}) == {
         "systemMessage": "look",
         "hookSpecificOutput": {
             "hookEventName": "PreToolUse",

@@ -8,7 +8,7 @@ from django.db import OperationalError, connection
 from config.health.findings import Level
 from config.health.store import check_store
 from config.hooks import dispatch, spool
-from config.hooks.drain import drain_spool
+from config.hooks.route import drain_spool
 
 pytestmark = pytest.mark.django_db
 

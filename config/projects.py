@@ -1,10 +1,14 @@
-"""Which folder is the project: the git root, else the launch folder."""
+"""Which project a folder belongs to. Standard library only.
+
+A checkout is a git root, else the launch folder. A project is a repository, named by its main checkout,
+so all its worktrees are one project.
+"""
 
 import os
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 
-def project_folder(cwd: str, launch: str, *, local: bool, launch_is_certain: bool = True) -> str:
+def checkout_of(cwd: str, launch: str, *, local: bool, launch_is_certain: bool = True) -> str:
     """Only `local` paths are looked at on disk. A launch folder that was only inferred must contain `cwd`."""
     is_one_folder = cwd == launch or not (cwd and launch)
     launch = tidy(launch or cwd, local=local)
@@ -15,6 +19,19 @@ def project_folder(cwd: str, launch: str, *, local: bool, launch_is_certain: boo
     if local and cwd != launch and (root := git_root(cwd)):
         return root
     return (launch_root or launch) if launch_is_certain or is_inside(cwd, launch) else cwd
+
+
+def project_of(checkout: str, *, local: bool) -> str:
+    """A worktree's `.git` is a file that leads to its repository. Any other checkout is its own project."""
+    if not local or not os.path.isabs(checkout):
+        return checkout
+    try:
+        link = Path(checkout, ".git").read_text().removeprefix("gitdir:").strip()
+        own = Path(checkout, link)
+        common = (own / (own / "commondir").read_text().strip()).resolve()
+    except (OSError, ValueError):
+        return checkout
+    return str(common.parent if common.name == ".git" else common)
 
 
 def tidy(path: str, *, local: bool) -> str:
