@@ -18,8 +18,7 @@ from config.importing import Report
 from config.server.discovery import command_name
 from knowledge.admin.base import page
 from knowledge.admin.forms import ImportForm
-from knowledge.transfer.exporting import export_json_lines
-from knowledge.transfer.markdown import export_markdown
+from knowledge.transfer.exporter import export_json_lines, export_markdown
 from knowledge.transfer.predecessors import unimported_databases
 
 COUNTED = {
@@ -58,7 +57,7 @@ def show_transfer(request: HttpRequest) -> HttpResponse:
 
 
 def _import(path: Path, *, dry_run: bool = False) -> Report:
-    from knowledge.transfer.importing import import_knowledge  # its readers would slow every command's start
+    from knowledge.transfer.importer import import_knowledge  # its readers would slow every command's start
 
     return import_knowledge(path=path, dry_run=dry_run)
 

@@ -1,14 +1,24 @@
-"""What a format's reader yields."""
+"""What a format's reader yields, and what the readers share in making it."""
 
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any, NamedTuple
 
+from django.utils import timezone
 from pydantic import BeforeValidator, ValidationError
 
 from config.importing import Report
+from config.privacy.redaction import scrub
+from knowledge.language.rules.dates import find_date
+from knowledge.language.rules.domains import choose_domain, weigh
+from knowledge.limits import FACT_LENGTH
+from knowledge.models import Entity, Origin
+from knowledge.options import current
+from knowledge.text import content_hash
+from knowledge.transfer.sources import Source
 
 DERIVED_PREFIX = "imported-"
 _NAMESPACE = uuid.UUID("5b0e3f0c-6d0b-4c55-9a57-7f1f1c1de7a1")
@@ -65,3 +75,79 @@ def read_time(value: object) -> datetime | None:
 
 
 Time = Annotated[datetime | None, BeforeValidator(read_time)]
+
+
+def statement(
+    source: Source, position: str, content: str, said: datetime | None = None, **more: Any
+) -> Record:
+    """A capture to consolidate. It is known again by its text and date, whichever file holds it."""
+    content = scrub(content).strip()
+    uid = derived_id("statement", content_hash(content), str(said))
+    values = {"id": uid, "content": content, "occurred_at": said or source.modified}
+    return Record("capture", position, values | {"origin": Origin.IMPORTED.value} | more)
+
+
+def settled_statement(source: Source, position: str, content: str, **more: Any) -> tuple[Record, Record]:
+    """A fact and its capture, for a source that has sorted what it holds and links other records to it."""
+    told, domains = statement(source, position, content, **more).values, current().domains
+    told["domain"] = choose_domain(content, domains)
+    filed = {
+        "valid_from": source.modified,
+        "importance": weigh(content, told["domain"], domains),
+        "recurs_on": yearly_date(content),
+    }
+    capture = told | {"fact": told["id"], "consolidated_at": timezone.now()}
+    return Record("fact", position, told | filed), Record("capture", position, capture)
+
+
+def yearly_date(content: str) -> str:
+    """Other tools do not mark birthdays and anniversaries, which nudges look for."""
+    dated = find_date(content[:FACT_LENGTH], timezone.now().date())
+    return dated.recurs_on if dated else ""
+
+
+_SYNONYMS = {
+    Entity.Type.PERSON: ("people", "user", "human", "individual", "contact"),
+    Entity.Type.ORGANISATION: ("organization", "org", "company", "employer", "team", "institution"),
+    Entity.Type.PLACE: ("location", "city", "country", "region"),
+    Entity.Type.PRODUCT: ("tool", "software", "app"),
+}
+
+
+def entity_type(word: object) -> str:
+    """Ours where we have one, and otherwise theirs."""
+    word = str(word or "").strip().lower()[: Entity._meta.get_field("type").max_length]
+    ours = next((kind.value for kind, synonyms in _SYNONYMS.items() if word in synonyms), word)
+    return ours or Entity.Type.OTHER.value
+
+
+@dataclass
+class Conversation:
+    id: str
+    client: str
+    clock: datetime  # the latest time seen, which an undated message takes
+    title: str | None = None
+    begun: bool = False
+
+    def message(
+        self, position: str, key: object, role: str, text: str, time: datetime | None
+    ) -> Iterator[Record]:
+        """`key` tells the message from the conversation's others, on this import and on the next."""
+        self.clock = time or self.clock
+        if not text.strip():
+            return
+        if not self.begun:
+            self.begun = True
+            times = {"started_at": self.clock, "last_activity_at": self.clock}
+            yield Record("session", position, {"id": self.id, "client": self.client, **times})
+        event = {"id": derived_id(self.id, key), "session": self.id, "role": role, "content": text}
+        metadata = {"conversation": self.title} if self.title else None
+        yield Record("event", position, event | {"occurred_at": self.clock, "metadata": metadata})
+
+
+def text_blocks(content: str | list[Any] | None) -> list[str]:
+    """The text in a message of Anthropic's, without its thinking, images and tool calls."""
+    if isinstance(content, str):
+        return [content]
+    blocks = [block for block in content or [] if isinstance(block, dict) and block.get("type") == "text"]
+    return [block["text"] for block in blocks if isinstance(block.get("text"), str)]

@@ -1,12 +1,17 @@
-"""The kinds of record in an export, each after those that it refers to."""
+"""The kinds of record in an export, and the checks and redaction that every imported value passes."""
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Field
+from django.db import models
 
-from knowledge import models
+from config.privacy.redaction import MARK, PRIVATE_MARK, scrub, scrub_json, storable
+from knowledge import limits
+from knowledge import models as ours
+from knowledge.text import content_hash, domain_key, name_key
+from knowledge.transfer.records import BrokenRecordError, Record, read_time
 
 VERSION = 1
 # Worked out afresh by the importing side, or work in progress that would spend its model calls.
@@ -21,28 +26,97 @@ class Table:
     required: tuple[str, ...] = ("id",)
 
     @cached_property
-    def fields(self) -> dict[str, "Field[Any, Any]"]:
+    def fields(self) -> dict[str, "models.Field[Any, Any]"]:
         """By their names in the export, where `uid` is "id"."""
         kept = (field for field in self.model._meta.concrete_fields if field.name not in _LEFT_OUT)
         return {"id" if field.name == "uid" else field.name: field for field in kept}
 
 
 TABLES = {
-    "session": Table(models.Session, "conversations"),
-    "event": Table(models.Event, "events", required=("id", "session")),
-    "consolidation": Table(models.Consolidation, "consolidations"),
-    "fact": Table(models.Fact, "facts", required=("id", "content")),
-    "capture": Table(models.Capture, "captures", required=("id", "content")),
-    "citation": Table(models.Citation, "citations", ("capture_id", "event_id"), ("capture", "event")),
-    "entity": Table(models.Entity, "entities", required=("id", "name")),
-    "alias": Table(models.Alias, "aliases", ("entity_id", "key"), ("entity", "name")),
-    "mention": Table(models.Mention, "mentions", ("fact_id", "entity_id"), ("fact", "entity")),
+    "session": Table(ours.Session, "conversations"),
+    "event": Table(ours.Event, "events", required=("id", "session")),
+    "consolidation": Table(ours.Consolidation, "consolidations"),
+    "fact": Table(ours.Fact, "facts", required=("id", "content")),
+    "capture": Table(ours.Capture, "captures", required=("id", "content")),
+    "citation": Table(ours.Citation, "citations", ("capture_id", "event_id"), ("capture", "event")),
+    "entity": Table(ours.Entity, "entities", required=("id", "name")),
+    "alias": Table(ours.Alias, "aliases", ("entity_id", "key"), ("entity", "name")),
+    "mention": Table(ours.Mention, "mentions", ("fact_id", "entity_id"), ("fact", "entity")),
     "relationship": Table(
-        models.Relationship,
+        ours.Relationship,
         "relationships",
         ("source_id", "target_id", "kind", "fact_id"),
         ("source", "target"),
     ),
-    "conflict": Table(models.Conflict, "conflicts", ("older_id", "newer_id"), ("older", "newer")),
-    "thread": Table(models.OpenThread, "open_threads", ("opened_at", "text", "fact_id"), ("text",)),
+    "conflict": Table(ours.Conflict, "conflicts", ("older_id", "newer_id"), ("older", "newer")),
+    "thread": Table(ours.OpenThread, "open_threads", ("opened_at", "text", "fact_id"), ("text",)),
 }
+
+
+_LARGEST_COUNT = 2**30
+_RANGES = {"confidence": (0, 1), "importance": (0, 1), "relevance": (0, 1), "utc_offset": (-1439, 1439)}
+
+
+def clean(record: Record) -> dict[str, Any]:
+    """The values by field name. References are still ids, and what is missing is left to its default."""
+    table, values = TABLES[record.kind], {}
+    for name, field in table.fields.items():
+        value = record.values.get(name)
+        if name in table.required and (value is None or not str(value).strip()):
+            raise BrokenRecordError(f"{name}: missing")
+        if value is not None:
+            try:
+                values[field.name] = _clean_value(field, value)
+            except ValueError as error:
+                raise BrokenRecordError(f"{name}: {error}") from error
+    if record.kind in ("fact", "capture"):
+        _check_content(values["content"])
+        values["content_hash"] = content_hash(values["content"])
+        values |= {name: domain_key(values[name]) for name in ("domain", "domain_hint") if name in values}
+    if record.kind in ("entity", "alias"):
+        values["key"] = name_key(values["name"])
+    return values
+
+
+def _check_content(content: str) -> None:
+    if len(content) > limits.FACT_LENGTH:
+        raise BrokenRecordError(f"content: longer than {limits.FACT_LENGTH:,} characters")
+    if not content.replace(MARK, "").replace(PRIVATE_MARK, "").strip():
+        raise BrokenRecordError("content: nothing is left once secrets and private text are removed")
+
+
+def _clean_value(field: "models.Field[Any, Any]", value: Any) -> Any:
+    if isinstance(field, models.DateTimeField):
+        if (moment := read_time(value)) is None and not field.null:
+            raise ValueError("missing")
+        return moment
+    if isinstance(field, models.JSONField):
+        return _clean_json(value, type(field.get_default()))
+    if isinstance(field, models.BooleanField):
+        return bool(value)
+    if isinstance(field, models.FloatField | models.IntegerField):
+        least, most = _RANGES.get(field.name, (0, _LARGEST_COUNT))
+        if not isinstance(value, int | float) or not least <= value <= most:
+            raise ValueError(f"expected a number from {least} to {most:,}")
+        return field.to_python(value)
+    if not isinstance(value, str):
+        raise ValueError("expected text")
+    if field.is_relation or field.name == "uid":
+        text, longest = storable(value), limits.ID_LENGTH
+    else:
+        text, longest = scrub(value, limits.EVENT_LENGTH), field.max_length or 0
+    if longest and len(text) > longest:
+        raise ValueError(f"longer than {longest} characters")
+    # Other tools have their own types of entity, which are worth keeping.
+    if field.choices and field.name != "type" and (text or not field.blank):
+        allowed = [choice for choice, _ in field.flatchoices]
+        if text not in allowed:
+            raise ValueError(f"expected one of {', '.join(allowed)}")
+    return text
+
+
+def _clean_json(value: Any, expected: type) -> Any:
+    if not isinstance(value, expected):
+        raise ValueError("expected a list" if expected is list else "expected an object")
+    json.dumps(value, allow_nan=False)  # databases refuse NaN
+    return scrub_json(value, limits.METADATA_LENGTH)

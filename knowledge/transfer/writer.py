@@ -10,12 +10,9 @@ from django.db.models import F, Max
 
 from config.importing import Report
 from knowledge.consolidation.lease import writing
-from knowledge.models import Capture, Entity, Event, Fact, Origin
-from knowledge.transfer import matching
-from knowledge.transfer.cleaning import clean
-from knowledge.transfer.numbering import number_events
-from knowledge.transfer.records import BrokenRecordError, Record, skipping
-from knowledge.transfer.tables import TABLES, Table
+from knowledge.models import Alias, Capture, Conflict, Entity, Event, Fact, Origin, Session
+from knowledge.transfer.records import DERIVED_PREFIX, BrokenRecordError, Record, skipping
+from knowledge.transfer.tables import TABLES, Table, clean
 
 BATCH_RECORDS = 400
 BATCH_CHARACTERS = 2_000_000
@@ -116,7 +113,7 @@ class Writer:
             if identity not in known and _pretend_key(table.model, *identity) not in self.pretended:
                 known.add(identity)
                 new.append(row)
-        matches = matching.find_matches(new, self.last_earlier_fact) if new else {}
+        matches = find_matches(new, self.last_earlier_fact) if new else {}
         if table.model is not Event:
             self.stand_ins.update({(table.model, uid): key for uid, key in matches.items()})
         if table.model is Fact:
@@ -165,3 +162,74 @@ def _identity(table: Table, row: Any) -> tuple[Any, ...]:
 def _pretend_key(model: Any, *identity: Any) -> int:
     """The key that a row has in a dry run. Being negative, it is no real row's."""
     return -1 - abs(hash((model, *identity))) // 2
+
+
+def find_matches(rows: list[Any], last_earlier_fact: int) -> dict[str, int]:
+    """For rows of one model: the key of the stored row that stands for each, by its uid."""
+    match rows[0]:
+        case Fact():
+            return _facts(rows, last_earlier_fact)
+        case Entity():
+            return _entities(rows)
+        case Event():
+            return _events(rows)
+        case Conflict():
+            # Merging one of its facts with ours changes the pair by which a conflict is known.
+            return dict(Conflict.objects.filter(uid__in=[row.uid for row in rows]).values_list("uid", "pk"))
+    return {}
+
+
+def _facts(rows: list[Fact], last_earlier_fact: int) -> dict[str, int]:
+    """The same sentence. One that was replaced or retracted here is not brought back to life."""
+    current = [row for row in rows if row.status == Fact.Status.ACTIVE]
+    earlier = Fact.objects.filter(
+        content_hash__in={row.content_hash for row in current}, pk__lte=last_earlier_fact
+    )
+    # "active" sorts last here, and so wins.
+    found = earlier.order_by("-status", "pk").values_list("content_hash", "project", "pk")
+    keys = {(digest, project): key for digest, project, key in found}
+    return {row.uid: keys[told] for row in current if (told := (row.content_hash, row.project)) in keys}
+
+
+def _entities(rows: list[Entity]) -> dict[str, int]:
+    """The same name and type, or a name that is another entity's alias, as after a merge."""
+    names = {row.key for row in rows}
+    merged = dict(Alias.objects.filter(key__in=names).values_list("key", "entity_id"))
+    found = Entity.objects.filter(key__in=names).values_list("key", "type", "pk")
+    keys = {(name, kind): key for name, kind, key in found}
+    return {row.uid: key for row in rows if (key := keys.get((row.key, row.type)) or merged.get(row.key))}
+
+
+def _events(rows: list[Event]) -> dict[str, int]:
+    """A transcript's messages that the hooks recorded as they were said."""
+    recorded = Event.objects.filter(
+        session__in={row.session_id for row in rows}, event_type=Event.Type.MESSAGE
+    ).exclude(uid__startswith=DERIVED_PREFIX)
+    read = [row for row in rows if row.sequence is None]
+    if not read:
+        return {}
+    keys = {
+        (session, role, (content or "").strip()): key
+        for session, role, content, key in recorded.values_list("session_id", "role", "content", "pk")
+    }
+    return {
+        row.uid: keys[said]
+        for row in read
+        if (said := (row.session_id, row.role, (row.content or "").strip())) in keys
+    }
+
+
+def number_events(events: list[Event]) -> None:
+    """An event keeps the number that it came with if that is free, and otherwise goes last."""
+    keys = {event.session_id for event in events}
+    sessions = Session.objects.select_for_update().order_by("pk").in_bulk(keys)
+    stored = Event.objects.filter(session__in=keys).values_list("session")
+    highest = dict(stored.annotate(Max("sequence")))
+    for event in events:
+        session = sessions[event.session_id]
+        if (event.sequence or 0) <= highest.get(session.pk, 0):
+            event.sequence = session.last_sequence + 1
+            session.last_activity_at = max(session.last_activity_at, event.occurred_at)
+        highest[session.pk] = event.sequence
+        session.last_sequence = max(session.last_sequence, event.sequence)
+    Session.objects.bulk_update(sessions.values(), ["last_sequence", "last_activity_at"])

@@ -6,8 +6,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from config.management.base import FamiliarCommand
-from knowledge.transfer.exporting import export_json_lines
-from knowledge.transfer.markdown import export_markdown
+from knowledge.transfer.exporter import export_json_lines, export_markdown
 
 
 class Command(FamiliarCommand):

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from config.management.base import FamiliarCommand
-from knowledge.transfer.importing import import_knowledge
+from knowledge.transfer.importer import import_knowledge
 
 
 class Command(FamiliarCommand):

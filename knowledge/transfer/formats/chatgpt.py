@@ -7,9 +7,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from config.importing import Report
-from knowledge.transfer.conversations import Conversation
 from knowledge.transfer.json_items import read_items
-from knowledge.transfer.records import Record, Time, derived_id, skipping
+from knowledge.transfer.records import Conversation, Record, Time, derived_id, skipping
 from knowledge.transfer.sources import Source
 
 NAME = "ChatGPT export"

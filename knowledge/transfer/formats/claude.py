@@ -7,9 +7,8 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from config.importing import Report
-from knowledge.transfer.conversations import Conversation, text_blocks
 from knowledge.transfer.json_items import read_items
-from knowledge.transfer.records import Record, Time, derived_id, skipping
+from knowledge.transfer.records import Conversation, Record, Time, derived_id, skipping, text_blocks
 from knowledge.transfer.sources import Source
 
 NAME = "Claude export"

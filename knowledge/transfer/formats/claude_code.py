@@ -11,8 +11,7 @@ from config.importing import Report, read_json_lines
 from config.privacy.pause import is_ignored
 from config.privacy.redaction import storable
 from knowledge.options import current
-from knowledge.transfer.conversations import Conversation, text_blocks
-from knowledge.transfer.records import Record, Time, skipping
+from knowledge.transfer.records import Conversation, Record, Time, skipping, text_blocks
 from knowledge.transfer.sources import Source
 
 NAME = "Claude Code transcripts"

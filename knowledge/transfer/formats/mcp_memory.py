@@ -8,10 +8,15 @@ from pydantic import BaseModel, Field
 
 from config.importing import Report, read_json_lines
 from knowledge.text import name_key
-from knowledge.transfer.entity_types import entity_type
-from knowledge.transfer.records import BrokenRecordError, Record, derived_id, skipping
+from knowledge.transfer.records import (
+    BrokenRecordError,
+    Record,
+    derived_id,
+    entity_type,
+    settled_statement,
+    skipping,
+)
 from knowledge.transfer.sources import Source
-from knowledge.transfer.statements import settled_statement
 
 NAME = "MCP memory server file"
 _KEY = re.compile(r'"(?:entityType|relationType)"\s*:')

@@ -10,9 +10,8 @@ from config.importing import Report
 from config.privacy.redaction import scrub_json
 from knowledge.limits import CONTEXT_LENGTH
 from knowledge.transfer.json_items import read_items
-from knowledge.transfer.records import Record, Time, skipping
+from knowledge.transfer.records import Record, Time, skipping, statement
 from knowledge.transfer.sources import Source
-from knowledge.transfer.statements import statement
 
 NAME = "mem0 export"
 _OPENING = r'\A\s*(?:\{[\s\S]*?"(?:results|memories)"\s*:\s*)?\['

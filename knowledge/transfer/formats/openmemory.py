@@ -9,11 +9,8 @@ from typing import Any
 from config.importing import Report
 from knowledge.models import Relationship
 from knowledge.text import content_hash
-from knowledge.transfer.entity_types import entity_type
-from knowledge.transfer.records import Record, derived_id
-from knowledge.transfer.sources import Source
-from knowledge.transfer.sqlite_copy import Database, Row, open_copy
-from knowledge.transfer.statements import yearly_date
+from knowledge.transfer.records import Record, derived_id, entity_type, yearly_date
+from knowledge.transfer.sources import Database, Row, Source, open_copy
 
 NAME = "OpenMemory database"
 _NO_SESSION = derived_id("openmemory", "no session")

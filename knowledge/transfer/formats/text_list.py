@@ -7,9 +7,8 @@ from pathlib import PurePath
 from config.importing import Report, read_lines
 from config.privacy.redaction import scrub
 from knowledge.limits import CONTEXT_LENGTH
-from knowledge.transfer.records import Record, read_time
+from knowledge.transfer.records import Record, read_time, statement
 from knowledge.transfer.sources import Source
-from knowledge.transfer.statements import statement
 
 NAME = "text or Markdown list"
 _SUFFIXES = {"", ".txt", ".text", ".md", ".markdown", ".mdc", ".list"}

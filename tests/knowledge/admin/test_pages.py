@@ -9,7 +9,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from knowledge.models import Fact, Session
-from knowledge.transfer.exporting import export_json_lines
+from knowledge.transfer.exporter import export_json_lines
 from tests.knowledge.admin.stock import stock_everything
 
 ATTACK = '"><script>x()</script>'

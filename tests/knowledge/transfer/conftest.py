@@ -1,6 +1,6 @@
 import pytest
 
-from knowledge.transfer.importing import import_knowledge
+from knowledge.transfer.importer import import_knowledge
 
 
 @pytest.fixture

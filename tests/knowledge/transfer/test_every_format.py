@@ -13,9 +13,8 @@ from hypothesis import strategies as st
 from config.errors import FamiliarError
 from knowledge.models import Capture, Event, Fact, ModelCall
 from knowledge.transfer import writer
-from knowledge.transfer.detection import FORMATS
-from knowledge.transfer.exporting import export_json_lines
-from knowledge.transfer.importing import import_knowledge
+from knowledge.transfer.exporter import export_json_lines
+from knowledge.transfer.importer import FORMATS, import_knowledge
 from tests.knowledge.transfer.samples import NAMES, TEXTS, lines, write_sample
 
 pytestmark = pytest.mark.django_db

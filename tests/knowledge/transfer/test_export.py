@@ -5,8 +5,8 @@ from django.apps import apps
 
 from config.errors import FamiliarError
 from knowledge.models import Conflict, Fact
-from knowledge.transfer.importing import import_knowledge
-from knowledge.transfer.markdown import export_markdown
+from knowledge.transfer.exporter import export_markdown
+from knowledge.transfer.importer import import_knowledge
 from knowledge.transfer.tables import TABLES
 from tests.knowledge.transfer.samples import NAMES, lines, write_sample
 

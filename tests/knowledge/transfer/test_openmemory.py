@@ -7,7 +7,7 @@ from config.errors import FamiliarError
 from config.health.findings import Level
 from knowledge.models import Capture, Entity, Event, Fact, OpenThread, Relationship
 from knowledge.text import content_hash
-from knowledge.transfer.importing import import_knowledge
+from knowledge.transfer.importer import import_knowledge
 from knowledge.transfer.predecessors import offer_import
 from tests.knowledge.transfer.samples import fill_openmemory, write_sample
 

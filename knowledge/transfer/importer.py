@@ -1,6 +1,8 @@
-"""Importing a file, a folder or a ZIP."""
+"""Importing a file, a folder or a ZIP. A new format is one file in `formats`, and one line here."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Protocol
 
 from django.db.models import F
 
@@ -8,9 +10,45 @@ from config.errors import FamiliarError
 from config.importing import Report, progress_bar
 from knowledge.consolidation.run import consolidate
 from knowledge.models import Capture, Origin
-from knowledge.transfer.detection import FORMATS, detect
-from knowledge.transfer.sources import open_sources
+from knowledge.transfer.formats import (
+    chatgpt,
+    claude,
+    claude_code,
+    familiar,
+    mcp_memory,
+    mem0,
+    openmemory,
+    text_list,
+)
+from knowledge.transfer.records import Record
+from knowledge.transfer.sources import Source, open_sources
 from knowledge.transfer.writer import Writer
+
+
+class Format(Protocol):
+    NAME: str
+
+    def recognises(self, name: str, head: str) -> bool: ...
+
+    def read(self, source: Source, report: Report) -> Iterator[Record]: ...
+
+
+# The first to recognise a file has it, so those that can quote others' keys come before them.
+FORMATS: tuple[Format, ...] = (
+    openmemory,
+    familiar,
+    claude_code,
+    claude,
+    chatgpt,
+    mcp_memory,
+    mem0,
+    text_list,
+)
+
+
+def detect(source: Source) -> Format | None:
+    head = source.head()
+    return next((format for format in FORMATS if format.recognises(source.name, head)), None)
 
 
 def import_knowledge(*, path: Path, dry_run: bool = False, extract: bool = False) -> Report:
