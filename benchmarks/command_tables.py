@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cmdmemory.causes.signature import find_cause
-from cmdmemory.risk.classify import classify
-from cmdmemory.risk.verdict import Risk
-from cmdmemory.rules.patterns import matches
+from cmdmemory.lessons.causes import find_cause
+from cmdmemory.rules.risk import classify
+from cmdmemory.rules.settings_file import matches
+from cmdmemory.rules.usage import Risk
 
 TABLES = Path(__file__).parent.parent / "tests" / "data"
 

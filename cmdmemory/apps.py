@@ -20,10 +20,10 @@ class CommandMemoryConfig(AppConfig):
         # Imported on first use: the parser and its tables would slow every command's start.
         dispatch.register(lambda event: import_string("cmdmemory.hooks.handle_event")(event))
         loops.register(review_rules, seconds=0.5)
-        jobs.schedule("cmdmemory.runs.pruning.prune_runs", minutes=60)
+        jobs.schedule("cmdmemory.runs.recording.prune_runs", minutes=60)
         options.register(CommandMemoryOptions)
-        findings.register(lambda: import_string("cmdmemory.reports.health.check_command_memory")())
-        home.register(lambda since: import_string("cmdmemory.reports.overview.describe")(since))
+        findings.register(lambda: import_string("cmdmemory.reports.check_command_memory")())
+        home.register(lambda since: import_string("cmdmemory.reports.describe")(since))
         quotations.register("cmdmemory.Run", "command", "excerpt")
         quotations.register("cmdmemory.Tally", "command")
         quotations.register(

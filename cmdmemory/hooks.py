@@ -5,12 +5,11 @@ from dataclasses import replace
 
 from cmdmemory.lessons.reminders import remind_after, remind_before
 from cmdmemory.models import Conversation
-from cmdmemory.rules.queue import request_review
-from cmdmemory.runs.background import settle_background_run
+from cmdmemory.projects import find_project, lock_project, open_conversation
+from cmdmemory.rules.counting import request_review
 from cmdmemory.runs.outcome import judge
-from cmdmemory.runs.projects import find_project, lock_project, open_conversation
-from cmdmemory.runs.recording import record_run
-from cmdmemory.shell.naming import command_name
+from cmdmemory.runs.recording import record_run, settle_background_run
+from cmdmemory.shell import command_name
 from config.accounts.grants import Scope
 from config.hooks import events
 from config.hooks.events import Event, Reply

@@ -1,6 +1,6 @@
 """What other apps may read of command memory."""
 
-from cmdmemory.lessons.wording import describe_fix, quoted
+from cmdmemory.lessons.reminders import describe_fix, quoted
 from cmdmemory.models import Lesson
 
 

@@ -1,13 +1,13 @@
 from django.urls import path
 
-from cmdmemory.api import views
+from cmdmemory import api
 
 urlpatterns = [
-    path("api/commands/lessons", views.Lessons.as_view()),
-    path("api/commands/lessons/<int:pk>", views.OneLesson.as_view()),
-    path("api/commands/rules", views.Rules.as_view()),
-    path("api/commands/rules/<int:pk>/approve", views.Approve.as_view()),
-    path("api/commands/never-allow", views.NeverAllowed.as_view()),
-    path("api/commands/revoke", views.Revoke.as_view()),
-    path("api/commands/explain", views.Explain.as_view()),
+    path("api/commands/lessons", api.Lessons.as_view()),
+    path("api/commands/lessons/<int:pk>", api.OneLesson.as_view()),
+    path("api/commands/rules", api.Rules.as_view()),
+    path("api/commands/rules/<int:pk>/approve", api.Approve.as_view()),
+    path("api/commands/never-allow", api.NeverAllowed.as_view()),
+    path("api/commands/revoke", api.Revoke.as_view()),
+    path("api/commands/explain", api.Explain.as_view()),
 ]

@@ -1,8 +1,7 @@
 from django.contrib import admin
 
 from cmdmemory.admin.lessons import LessonAdmin
-from cmdmemory.admin.never_allow import NeverAllowAdmin
-from cmdmemory.admin.rules import RuleAdmin
+from cmdmemory.admin.rules import NeverAllowAdmin, RuleAdmin
 from cmdmemory.models import Lesson, NeverAllow, Rule
 
 admin.site.register(Lesson, LessonAdmin)

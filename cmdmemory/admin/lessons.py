@@ -72,8 +72,8 @@ class LessonAdmin(CommandsAdmin):
         return Lesson.objects.learned()
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
-        from cmdmemory.lessons.editing import add_lesson
-        from cmdmemory.runs.projects import resolve_project
+        from cmdmemory.lessons.learning import add_lesson
+        from cmdmemory.projects import resolve_project
 
         form = NewLessonForm(submitted(request), label_suffix="")
         if form.is_valid():
@@ -85,7 +85,7 @@ class LessonAdmin(CommandsAdmin):
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
-        from cmdmemory.lessons.editing import edit_lesson
+        from cmdmemory.lessons.learning import edit_lesson
 
         lesson = self.get_object(request, object_id)
         if lesson is None:
@@ -110,7 +110,7 @@ class LessonAdmin(CommandsAdmin):
         self._set_muted(request, lessons, muted=False)
 
     def _set_muted(self, request: HttpRequest, lessons: QuerySet[Lesson], *, muted: bool) -> None:
-        from cmdmemory.lessons.editing import edit_lesson
+        from cmdmemory.lessons.learning import edit_lesson
 
         for lesson in lessons:
             edit_lesson(lesson=lesson, muted=muted)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from cmdmemory.imports.writer import PastRun, Writer
-from cmdmemory.models.keys import key_of
+from cmdmemory.models import key_of
 from cmdmemory.runs.outcome import Outcome, Result, read_clean_exit
 from cmdmemory.runs.transcripts import text_of, time_of
 from config.errors import FamiliarError

@@ -6,18 +6,16 @@ from datetime import datetime, timedelta
 
 from django.db import transaction
 
-from cmdmemory.causes.kinds import Cause
-from cmdmemory.causes.signature import find_cause
+from cmdmemory.lessons.causes import Cause, find_cause
 from cmdmemory.lessons.learning import find_lesson, refresh_global_lesson
 from cmdmemory.limits import LONGEST_OUTPUT
-from cmdmemory.models import Conversation, Lesson, NeverAllow, Run
-from cmdmemory.models.keys import key_of
+from cmdmemory.models import Conversation, Lesson, NeverAllow, Run, key_of
 from cmdmemory.options import current
+from cmdmemory.projects import find_project, lock_project, open_conversation
 from cmdmemory.rules.decisions import never_allow, tidy_command
 from cmdmemory.runs.outcome import Outcome, Result
-from cmdmemory.runs.projects import find_project, lock_project, open_conversation
 from cmdmemory.runs.recording import find_run, record_run
-from cmdmemory.shell.naming import command_name, command_stem
+from cmdmemory.shell import command_name, command_stem
 from config.importing import Report
 from config.privacy.pause import is_ignored
 from config.privacy.redaction import scrub, storable

@@ -1,17 +1,22 @@
-"""What a failure or a success teaches. The caller holds the project's lock."""
+"""What a failure or a success teaches, and people's own changes to lessons."""
 
+import uuid
 from datetime import datetime, timedelta
 
+from django.db import transaction
 from django.db.models import Count, Max, Q, QuerySet, Sum
+from django.utils.translation import gettext as _
 
-from cmdmemory.causes.kinds import Cause, Kind
-from cmdmemory.fixes.finding import find_fix
-from cmdmemory.models import Lesson, Reminder, Run, Tally
-from cmdmemory.models.keys import key_of
+from cmdmemory.lessons.causes import Cause, Kind
+from cmdmemory.lessons.fixes import find_fix
+from cmdmemory.models import Lesson, Reminder, Run, Tally, key_of
 from cmdmemory.options import current
+from cmdmemory.projects import lock_project
 from cmdmemory.runs.outcome import Outcome
-from cmdmemory.shell.naming import command_name, command_stem
+from cmdmemory.shell import command_name, command_stem
 from config.database.prepared import Prepared, Slot
+from config.errors import FamiliarError
+from config.privacy.redaction import scrub
 
 # A success later than this, or after more commands than this, is not taken for the failure's fix.
 FIX_WINDOW = timedelta(hours=2)
@@ -158,3 +163,50 @@ def refresh_global_lesson(lesson: Lesson) -> None:
         best = kin.exclude(fix="").order_by("-last_failed_at").first() or lesson
         shared.command, shared.fix, shared.fix_is_step = best.command, best.fix, best.fix_is_step
     shared.save()
+
+
+@transaction.atomic
+def add_lesson(
+    *, folder: str, command: str, advice: str = "", fix: str = "", fix_is_step: bool = False
+) -> Lesson:
+    """A lesson that speaks at once, and does not retire when the command works."""
+    if not (advice.strip() or fix.strip()):
+        raise FamiliarError(_("Give advice or a fix."), "advice")
+    project, name = lock_project(folder), command_name(scrub(command), folder)
+    lesson = Lesson.objects.create(
+        key=uuid.uuid4().hex,
+        project=project,
+        command=name,
+        stem_key=stem_key(project.pk, name),
+        spellings=[name],
+        kind=Kind.MANUAL,
+    )
+    return edit_lesson(lesson=lesson, advice=advice, fix=fix, fix_is_step=fix_is_step)
+
+
+@transaction.atomic
+def edit_lesson(
+    *,
+    lesson: Lesson,
+    advice: str | None = None,
+    fix: str | None = None,
+    fix_is_step: bool | None = None,
+    muted: bool | None = None,
+) -> Lesson:
+    """None leaves a part as it is. A fix that a person wrote is never replaced by a learned one."""
+    if lesson.project:
+        lock_project(lesson.project.path)
+    lesson = Lesson.objects.select_for_update().get(pk=lesson.pk)
+    old_fix = (lesson.fix, lesson.fix_is_step)
+    if advice is not None:
+        lesson.own_advice = scrub(advice).strip()
+    if fix is not None:
+        lesson.fix = scrub(fix).strip()
+    if fix_is_step is not None:
+        lesson.fix_is_step = fix_is_step
+    if muted is not None:
+        lesson.muted = muted
+    if (lesson.fix, lesson.fix_is_step) != old_fix:
+        lesson.fix_is_own = bool(lesson.fix)
+    lesson.save()
+    return lesson

@@ -1,14 +1,16 @@
 """Counting runs and approvals towards rules. The caller holds the project's lock."""
 
+import threading
 from datetime import datetime
 
-from cmdmemory.models import Project, Rule, Run
-from cmdmemory.models.keys import key_of
+from django.db import transaction
+from django.utils import timezone
+
+from cmdmemory.models import Conversation, Project, Rule, Run, key_of
 from cmdmemory.options import current
-from cmdmemory.risk.classify import classify
-from cmdmemory.risk.verdict import Permission
-from cmdmemory.rules.queue import request_review
-from cmdmemory.rules.standing import count_worth_a_look, destination_of
+from cmdmemory.rules.risk import classify
+from cmdmemory.rules.syncing import count_worth_a_look, destination_of
+from cmdmemory.rules.usage import Permission
 from cmdmemory.runs.outcome import Outcome
 
 MAX_RECOUNT = 1000
@@ -64,3 +66,16 @@ def _rules_of(run: Run) -> list[Rule]:
             )
             rules.append(next(iter(Rule.objects.filter(key=key)), new))
     return [rule for rule in rules if not rule.counted_since or run.occurred_at > rule.counted_since]
+
+
+review_requested = threading.Event()
+
+
+def request_review(project: Project, conversation: Conversation | None = None) -> None:
+    """The request is stored, so a crash only delays it. The caller holds the project's lock."""
+    if conversation:
+        Conversation.objects.filter(pk=conversation.pk).update(
+            project=project, seen_at=timezone.now(), transcript_path=conversation.transcript_path
+        )
+    Project.objects.filter(pk=project.pk).update(review_due=True)
+    transaction.on_commit(review_requested.set)

@@ -7,14 +7,12 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from cmdmemory.models import NeverAllow, Project, Rule
-from cmdmemory.models.keys import key_of
-from cmdmemory.risk.classify import classify
-from cmdmemory.rules.patterns import forbids, matches
-from cmdmemory.rules.settings_file import project_files
+from cmdmemory.models import NeverAllow, Project, Rule, key_of
+from cmdmemory.projects import find_project, lock_project
+from cmdmemory.rules.risk import classify
+from cmdmemory.rules.settings_file import forbids, matches, project_files
 from cmdmemory.rules.syncing import adopt_records, never_allowed_in, sync_rules
-from cmdmemory.runs.projects import find_project, lock_project
-from cmdmemory.shell.naming import command_name
+from cmdmemory.shell import command_name
 from config.errors import FamiliarError, NotFoundError
 from config.privacy.redaction import scrub
 

@@ -1,9 +1,11 @@
 """Claude Code's settings files: the rules in them, and the records that mark some as ours."""
 
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -144,3 +146,29 @@ def _keep_out_of_git(project: Path) -> None:
     if (project / ".git").is_dir():
         with suppress(FamiliarError):
             edit_text(project / ".git" / "info" / "exclude", add_line)
+
+
+def matches(rule: str, command: str) -> bool:
+    if rule == "Bash":
+        return True
+    found = re.fullmatch(r"Bash\((.*)\)", rule.strip(), re.DOTALL)
+    if found is None:
+        return False
+    # Only `*` is special in a rule.
+    pattern = re.sub(r"[\[?]", r"[\g<0>]", re.sub(r":\*$", " *", found[1]))
+    return fnmatchcase(command, pattern) or fnmatchcase(command, pattern.removesuffix(" *"))
+
+
+def any_matches(rules: Iterable[str], command: str) -> bool:
+    return any(matches(rule, command) for rule in rules)
+
+
+def forbids(never_allowed: str, rule: str, command: str) -> bool:
+    """Never allowing a command rules out what would allow it, and that command with more arguments.
+
+    Case is ignored because ai-memory-plugin's lists are in lower case.
+    """
+    never = never_allowed.casefold()
+    return matches(rule.casefold().replace("bash", "Bash", 1), never) or f"{command.casefold()} ".startswith(
+        f"{never} "
+    )

@@ -1,17 +1,24 @@
 """Bring a project's rules and its settings files into step. The caller holds the project's lock."""
 
 import os
+from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from cmdmemory.models import NeverAllow, Project, Rule
-from cmdmemory.models.keys import key_of
-from cmdmemory.options import current
-from cmdmemory.risk.classify import classify
-from cmdmemory.rules.patterns import any_matches, forbids
-from cmdmemory.rules.settings_file import SettingsFile, project_files, user_file
-from cmdmemory.rules.standing import DUE, Evidence, count_worth_a_look, file_for, next_state
+from cmdmemory.models import NeverAllow, Project, Rule, key_of
+from cmdmemory.options import CommandOptions, Destination, current
+from cmdmemory.rules.risk import classify
+from cmdmemory.rules.settings_file import (
+    LOCAL,
+    SHARED,
+    SettingsFile,
+    any_matches,
+    forbids,
+    project_files,
+    user_file,
+)
+from cmdmemory.rules.usage import Risk
 from config.errors import FamiliarError
 from config.privacy.redaction import scrub
 
@@ -123,3 +130,69 @@ def _write(rule: Rule, files: dict[str, SettingsFile]) -> None:
     name = file_for(rule.risk, current().commands)
     files[name].add(command=rule.command, rule=rule.text, approved_count=rule.approved_count)
     rule.state, rule.file_name, rule.clicked = State.ACTIVE, name, False
+
+
+DUE = "due"  # not a stored state: writing the rule makes it active, or leaves it waiting
+
+
+@dataclass(frozen=True)
+class Evidence:
+    state: str
+    risk: str
+    success_count: int = 0
+    approval_count: int = 0
+    clicked: bool = False
+    written: bool = False  # the rule and our record of it are in a file
+    recorded: bool = False  # at least our record is
+    never_allowed: bool = False
+    overruled: bool = False
+    covered: bool = False
+
+
+def destination_of(risk: str, options: CommandOptions) -> Destination:
+    return options.read_only_rules if risk == Risk.READ_ONLY else options.project_code_rules
+
+
+def file_for(risk: str, options: CommandOptions) -> str:
+    destination = destination_of(risk, options)
+    return SHARED if destination == "shared" or (destination != "local" and risk == Risk.READ_ONLY) else LOCAL
+
+
+def count_worth_a_look(options: CommandOptions) -> int:
+    """Below this, nothing in the settings files could change what happens to a rule."""
+    return max(1, min(options.habit_successes, options.promotion_count) - 1)
+
+
+def next_state(rule: Evidence, options: CommandOptions) -> str:
+    if rule.never_allowed and (rule.state == "revoked" or not rule.written):
+        return "revoked"
+    if rule.written:
+        return "active"
+    if rule.overruled and rule.state not in {"active", "deleted"}:
+        return "overruled"
+    if rule.covered and rule.state != "deleted":
+        return "covered"
+    if rule.clicked:
+        return DUE
+    if rule.recorded or rule.state in {"active", "covered", "deleted"}:
+        return "deleted"
+    destination, needed = destination_of(rule.risk, options), options.promotion_count
+    if destination == "off" or max(rule.success_count, rule.approval_count) < needed:
+        return "counting"
+    proof = rule.success_count if rule.risk == Risk.READ_ONLY else rule.approval_count
+    if proof >= needed and destination != "ask":
+        return DUE
+    return "pending" if rule.success_count >= needed or destination == "ask" else "counting"
+
+
+_OPEN = (Rule.State.COUNTING, Rule.State.PENDING, Rule.State.WAITING)
+
+
+def lacks_rule(project: Project, command: str) -> bool:
+    """Would the command need a rule that is neither in force nor unwanted?"""
+    never_allowed = never_allowed_in(project)
+    permissions = classify(command, project.path).permissions
+    if any(forbids(never, found.rule, found.command) for never in never_allowed for found in permissions):
+        return False
+    keys = {key_of(project.pk, permission.command) for permission in permissions}
+    return Rule.objects.filter(key__in=keys).exclude(state__in=_OPEN).count() < len(keys)

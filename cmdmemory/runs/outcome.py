@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from itertools import pairwise
 
-from cmdmemory.causes.kinds import Kind
-from cmdmemory.causes.lines import shows_trouble
-from cmdmemory.causes.missing import missing_thing
-from cmdmemory.causes.volatile import plain_lines
-from cmdmemory.risk.classify import classify
-from cmdmemory.risk.verdict import Risk
-from cmdmemory.shell.parse import parse
+from cmdmemory.lessons.causes import Kind, missing_thing
+from cmdmemory.lessons.output import plain_lines, shows_trouble
+from cmdmemory.rules.risk import classify
+from cmdmemory.rules.usage import Risk
+from cmdmemory.shell import parse
 from config.hooks.events import CommandResult, Ending
 
 _CANNOT_MATTER = {"cd", "export", "echo", "source", ".", "set"}

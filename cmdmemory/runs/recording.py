@@ -1,20 +1,26 @@
 """Record a run once, and pass it on to the counts, lessons and rules. The caller holds the project's lock."""
 
-from datetime import datetime
+import os
+from contextlib import suppress
+from datetime import datetime, timedelta
 
-from django.db import connection
+from django.db import connection, transaction
+from django.utils import timezone
 
-from cmdmemory.causes.signature import find_cause
-from cmdmemory.causes.volatile import plain_lines
+from cmdmemory.lessons.causes import find_cause
 from cmdmemory.lessons.learning import learn_from_failure, learn_from_success, refresh_global_lesson
-from cmdmemory.limits import LONGEST_COMMAND
-from cmdmemory.models import Conversation, Project, Run, Tally
-from cmdmemory.models.keys import key_of
-from cmdmemory.risk.classify import classify
+from cmdmemory.lessons.output import plain_lines
+from cmdmemory.limits import LONGEST_COMMAND, LONGEST_OUTPUT
+from cmdmemory.models import Conversation, Project, Reminder, Run, Tally, key_of
+from cmdmemory.options import current
+from cmdmemory.projects import lock_project
 from cmdmemory.rules.counting import count_success
-from cmdmemory.runs.outcome import Outcome, Result
-from cmdmemory.shell.naming import command_name
+from cmdmemory.rules.risk import classify
+from cmdmemory.runs.outcome import Outcome, Result, read_clean_exit
+from cmdmemory.shell import command_name
 from config.database.prepared import Prepared, Slot, insert
+from config.hooks.events import BackgroundCommandFinished
+from config.privacy.redaction import scrub
 
 FAILURE_EXCERPT = 2000
 OTHER_EXCERPT = 300
@@ -107,3 +113,43 @@ def _excerpt(output: str, length: int) -> str:
     if len(output) > length:
         output = f"{output[: length // 2]}\n…\n{output[-length // 2 :]}"
     return "\n".join(plain_lines(output))
+
+
+def settle_background_run(*, conversation: Conversation, event: BackgroundCommandFinished) -> None:
+    run = find_run(conversation, event.call_id)
+    if run is None:
+        return
+    lock_project(run.project.path)
+    run.refresh_from_db()
+    if run.in_background and (event.local or not run.counts_for_rules):
+        output, code = (_read_end(run.output_path) if event.local else "") or run.excerpt, event.exit_code
+        run.occurred_at = max(event.occurred_at, run.occurred_at)
+        result = Result(Outcome.FAILURE, output, code) if code else read_clean_exit(run.command, output)
+        settle_run(run=run, result=result)
+
+
+def _read_end(path: str) -> str:
+    if path.endswith(".output") and os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as file:
+            start = file.seek(max(0, os.path.getsize(path) - LONGEST_OUTPUT))
+            text = file.read(LONGEST_OUTPUT).decode(errors="replace")
+            # A line that the cut split may hold a secret without its name.
+            return scrub(text.partition("\n")[2] if start else text)
+    return ""
+
+
+BATCH = 500  # few enough that a hook never waits long for the write lock
+
+
+def prune_runs() -> None:
+    days = current().commands.keep_days
+    if not days:
+        return
+    cutoff = timezone.now() - timedelta(days=days)
+    old = Run.objects.filter(occurred_at__lt=cutoff).values_list("pk", "conversation_id")
+    while batch := dict(old[:BATCH]):
+        with transaction.atomic():
+            conversations = Conversation.objects.filter(pk__in=set(batch.values()))
+            conversations.exclude(pruned_until__gt=cutoff).update(pruned_until=cutoff)
+            Run.objects.filter(pk__in=batch).delete()
+    Reminder.objects.filter(given_at__lt=cutoff).delete()

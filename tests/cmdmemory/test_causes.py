@@ -3,9 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.command_tables import TABLES, score_failures
-from cmdmemory.causes.kinds import Kind
-from cmdmemory.causes.signature import MAX_SIGNATURE, find_cause
-from cmdmemory.lessons.advice import advise
+from cmdmemory.lessons.causes import MAX_SIGNATURE, Kind, advise, find_cause
 
 
 def test_more_tools_and_languages():

@@ -1,7 +1,7 @@
 import pytest
 
-from cmdmemory.causes.signature import find_cause
-from cmdmemory.fixes.finding import find_fix
+from cmdmemory.lessons.causes import find_cause
+from cmdmemory.lessons.fixes import find_fix
 
 JEST, PYTEST = "sh: 1: jest: not found", "bash: pytest: command not found"
 YAML = "ModuleNotFoundError: No module named 'yaml'"

@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from cmdmemory.imports.importing import import_commands, imported_mark
 from cmdmemory.models import Lesson, NeverAllow, Project, Rule, Run, Tally
-from cmdmemory.reports.health import check_command_memory
-from cmdmemory.runs.pruning import prune_runs
+from cmdmemory.reports import check_command_memory
+from cmdmemory.runs.recording import prune_runs
 from config.errors import FamiliarError
 from tests.support.tools import HOOK_PAYLOADS, ROOT
 

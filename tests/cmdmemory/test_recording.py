@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from cmdmemory.models import Lesson, Project, Rule, Run, Tally
 from cmdmemory.rules.review import review_projects
 from cmdmemory.runs.outcome import read_clean_exit
-from cmdmemory.runs.pruning import prune_runs
+from cmdmemory.runs.recording import prune_runs
 from tests.support.tools import HOOK_PAYLOADS
 
 

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.command_tables import TABLES, score_tables
-from cmdmemory.risk.classify import classify
-from cmdmemory.risk.verdict import Reason, Risk
-from cmdmemory.rules.patterns import matches
-from cmdmemory.shell.parse import parse
+from cmdmemory.rules.risk import classify
+from cmdmemory.rules.settings_file import matches
+from cmdmemory.rules.usage import Reason, Risk
+from cmdmemory.shell import parse
 
 READ_ONLY = """
 git log -3 --format='%h %s' origin/main..HEAD -- src

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from cmdmemory.models import Project, Rule
-from cmdmemory.reports.health import check_command_memory
+from cmdmemory.reports import check_command_memory
 from cmdmemory.rules import review
 from cmdmemory.rules.review import review_projects
 

@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from cmdmemory.lessons.wording import in_language
-from cmdmemory.reports.explain import explain_command
-from cmdmemory.runs.projects import resolve_project
+from cmdmemory.lessons.reminders import in_language
+from cmdmemory.projects import resolve_project
+from cmdmemory.reports import explain_command
 from config.errors import FamiliarError
 from config.management.base import FamiliarCommand
 

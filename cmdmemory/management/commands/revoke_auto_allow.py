@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from cmdmemory.projects import resolve_project
 from cmdmemory.rules.decisions import revoke_command, undo_revocation
-from cmdmemory.runs.projects import resolve_project
 from config.errors import FamiliarError
 from config.management.base import FamiliarCommand
 

@@ -1,3 +1,5 @@
+"""What the API takes and gives."""
+
 from rest_framework import serializers
 
 from cmdmemory.limits import LONGEST_ADVICE, LONGEST_COMMAND, LONGEST_FIX, LONGEST_PATH

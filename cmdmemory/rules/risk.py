@@ -1,13 +1,22 @@
 """Judge a whole command line. Only what the tool tables describe is harmless."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
-from cmdmemory.risk.paths import leaves_project, names_secret
-from cmdmemory.risk.tools import usages_for
-from cmdmemory.risk.usage import Usage
-from cmdmemory.risk.verdict import Permission, Reason, Risk, RiskyError, Verdict
-from cmdmemory.shell.parse import Step, Word, parse
+from cmdmemory.rules.checks import CHECKS
+from cmdmemory.rules.read_only import READ_ONLY
+from cmdmemory.rules.usage import (
+    Permission,
+    Reason,
+    Risk,
+    RiskyError,
+    Usage,
+    Verdict,
+    leaves_project,
+    names_secret,
+)
+from cmdmemory.shell import Step, Word, parse
 from config.privacy.redaction import PRIVATE_MARK
 from config.privacy.secrets import MARK
 
@@ -117,3 +126,22 @@ def _after(prefix: re.Pattern[str], words: Sequence[Word]) -> Sequence[Word]:
     """The words after a prefix that ends in a space, or all of them. Never none."""
     found = prefix.match(" ".join(word.source for word in words))
     return words[found[0].count(" ") :] if found else words
+
+
+_Entry = tuple[list[str], Usage]
+
+
+def _index() -> dict[str, list[_Entry]]:
+    by_program = defaultdict(list)
+    for usage in (*READ_ONLY, *CHECKS):
+        for command in usage.commands.split(","):
+            by_program[command.split()[0]].append((command.split(), usage))
+    return dict(by_program)
+
+
+_BY_PROGRAM = _index()
+
+
+def usages_for(argv: Sequence[str]) -> list[_Entry]:
+    """The usages whose leading words begin `argv`."""
+    return [entry for entry in _BY_PROGRAM.get(argv[0], []) if list(argv[: len(entry[0])]) == entry[0]]

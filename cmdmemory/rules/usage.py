@@ -1,13 +1,110 @@
-"""One harmless way of calling a tool, and the check of real arguments against it."""
+"""What the classifier says about a command."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, StrEnum, auto
+from fnmatch import fnmatchcase
 from functools import cached_property
 
-from cmdmemory.risk.paths import leaves_project, names_secret
-from cmdmemory.risk.verdict import Reason, Risk, RiskyError
-from cmdmemory.shell.parse import Word
+from cmdmemory.shell import Word
+
+
+class Risk(StrEnum):
+    READ_ONLY = "read_only"
+    PROJECT_CODE = "project_code"
+    RISKY = "risky"
+
+
+class Reason(Enum):
+    READS = auto()
+    PLAIN_READER = auto()
+    RUNS_CHECKS = auto()
+    NO_EXACT_RULE = auto()
+    HIDDEN_TEXT = auto()
+    TOO_LARGE = auto()
+    SYNTAX = auto()
+    REDIRECTION = auto()
+    EXPANSION = auto()
+    ENVIRONMENT = auto()
+    UNKNOWN_COMMAND = auto()
+    UNKNOWN_ARGUMENT = auto()
+    PRIVATE_PATH = auto()
+
+
+@dataclass(frozen=True)
+class Permission:
+    """One allow rule that promotion could write."""
+
+    command: str
+    risk: Risk
+    any_arguments: bool = False
+
+    @property
+    def rule(self) -> str:
+        return f"Bash({self.command} *)" if self.any_arguments else f"Bash({self.command})"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    risk: Risk
+    reason: Reason
+    detail: str = ""  # the part of the command that the reason is about
+    permissions: tuple[Permission, ...] = ()
+
+
+class RiskyError(Exception):
+    """Ends the classification: one risky part makes the whole command risky."""
+
+    def __init__(self, reason: Reason, detail: str = "") -> None:
+        self.verdict = Verdict(Risk.RISKY, reason, detail)
+
+
+_SECRET_NAME = re.compile(
+    r"""(?:.*\.)?env(?:rc)?(?<!^env)(?:[._-](?!example$|sample$|template$).*)?
+    |\.(?:ssh|aws|azure|gnupg|kube|docker|config|git|claude|familiar|openmemory|terraform|password-store)
+    |[._](?:netrc|npmrc|yarnrc.*|pypirc|pgpass|my\.cnf|htpasswd|s3cfg|boto|dockercfg|gitconfig|mcp\.json|dev\.vars)
+    |.*_history|id_(?:rsa|dsa|ecdsa|ed25519).*|shadow|environ|kubeconfig.*|auth\.json|wp-config\.php
+    |.*(?:secret|credential|passw(?:or)?d|private[_-]?key|api[_-]?key|service[_-]?account).*|.*[_-]key
+    |(?:.*[._-])?tokens?(?:\.(?:txt|json|ya?ml))?|local[._]settings\..*|database\.yml
+    |.*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|gpg|ovpn|tfvars|tfstate)(?:\..*)?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# A glob is judged by whether it would catch one of these.
+_TYPICAL_SECRETS = (
+    *(".env", ".env.local", ".env.production", ".envrc", ".netrc", ".npmrc", ".ssh", ".aws", ".git", ".."),
+    *("id_rsa", "id_ed25519", "server.key", "server.pem", "prod.env", "terraform.tfstate", "secrets"),
+    "credentials",
+)
+_PUBLIC_FILE = re.compile(
+    r"/dev/null|/etc/(?:os-release|lsb-release|debian_version|issue|hostname|timezone|shells)"
+    r"|/proc/(?:cpuinfo|meminfo|version|loadavg|uptime)"
+)
+
+
+def names_secret(word: Word) -> bool:
+    parts = re.split(r"[/:=,]", word.text)
+    if any(_SECRET_NAME.fullmatch(part) for part in parts):
+        return True
+    return any(_catches_secret(part) for part in parts if re.search(r"[*?\[]", part))
+
+
+def _catches_secret(glob: str) -> bool:
+    # Bash knows more kinds of bracket than fnmatch does, so a bracket stands for anything.
+    pattern = re.sub(r"\[.*\]", "*", glob)
+    visible = (name for name in _TYPICAL_SECRETS if glob.startswith(".") or not name.startswith("."))
+    return any(fnmatchcase(name, pattern) for name in visible)
+
+
+def leaves_project(word: Word, project: str) -> bool:
+    """Judged by the text alone. Any `..` counts, because the working folder may be the project's root."""
+    path = word.text
+    if ".." in path.split("/"):
+        return True
+    if _PUBLIC_FILE.fullmatch(path) or (project.count("/") > 1 and f"{path}/".startswith(f"{project}/")):
+        return False
+    return bool(re.match(r"[/~\\]|[A-Za-z]:[/\\]", path)) or "://" in path
+
 
 ANY_FLAG = "*"
 ANY = r"(?s:.*)"

@@ -14,13 +14,12 @@ from rest_framework.response import Response
 from rest_framework.serializers import Serializer
 from rest_framework.views import APIView
 
-from cmdmemory.api import serializers
-from cmdmemory.lessons.editing import add_lesson, edit_lesson
-from cmdmemory.models import Lesson, NeverAllow, Rule
-from cmdmemory.models.keys import key_of
-from cmdmemory.reports.explain import explain_command
+from cmdmemory import serializers
+from cmdmemory.lessons.learning import add_lesson, edit_lesson
+from cmdmemory.models import Lesson, NeverAllow, Rule, key_of
+from cmdmemory.projects import resolve_project
+from cmdmemory.reports import explain_command
 from cmdmemory.rules.decisions import approve_rule, revoke_command, undo_revocation
-from cmdmemory.runs.projects import resolve_project
 from config.accounts.grants import Scope
 from config.accounts.permissions import grant_of, requires
 

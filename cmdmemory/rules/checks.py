@@ -5,8 +5,7 @@ Builds, formatters and `--fix` write files, and so stay risky.
 
 from functools import partial
 
-from cmdmemory.risk.usage import ANY, Usage
-from cmdmemory.risk.verdict import Risk
+from cmdmemory.rules.usage import ANY, Risk, Usage
 
 _check = partial(Usage, risk=Risk.PROJECT_CODE)
 
@@ -22,7 +21,7 @@ _JS_TEST = """-t= -i --run --ci --silent --verbose --coverage --bail --runInBand
 _CARGO = """-p= -q -v --package= --workspace --all --all-targets --all-features --no-default-features
     --features= --lib --bins --tests --test= --doc --release --locked --offline --quiet --verbose"""
 
-USAGES = [
+CHECKS = [
     _check("npm test, npm t, pnpm test, yarn test, bun test, jest, vitest run, mocha", _JS_TEST, ANY),
     _check("node --test, deno test, playwright test", operands=ANY),
     _check("npm run, pnpm run, yarn run, bun run, pnpm, yarn", f"{_JS_TEST} -s", f"(?:{_TASK}){_TEST_FILES}"),

@@ -4,8 +4,7 @@ import os
 from datetime import datetime
 from pathlib import PurePath
 
-from cmdmemory.models import Conversation, Project
-from cmdmemory.models.keys import key_of
+from cmdmemory.models import Conversation, Project, key_of
 from cmdmemory.rules.settings_file import project_files
 from config.database.prepared import Prepared, Slot
 from config.projects import git_root, is_home, tidy

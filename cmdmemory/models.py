@@ -1,0 +1,258 @@
+"""What command memory stores: projects, runs, lessons, reminders and allow rules."""
+
+import hashlib
+from pathlib import PurePosixPath
+
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from cmdmemory.lessons.causes import Kind, advise
+from cmdmemory.options import current
+from cmdmemory.rules.usage import Risk
+from config.database.prepared import Slot
+
+
+def key_of(*parts: object) -> str:
+    """A short stand-in for texts that are too long for PostgreSQL to index."""
+    return hashlib.blake2b("\0".join(map(str, parts)).encode(), digest_size=16).hexdigest()
+
+
+class Project(models.Model):
+    """A git root or launch folder. Whoever changes its counts, lessons or rules locks this row first."""
+
+    key = models.CharField(max_length=32, unique=True)
+    path = models.TextField(_("folder"))
+    review_due = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["path"]
+        indexes = [
+            models.Index(fields=["id"], condition=models.Q(review_due=True), name="project_review_due")
+        ]
+        verbose_name = _("project")
+        verbose_name_plural = _("projects")
+
+    def __str__(self) -> str:
+        return self.path
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.path).name or self.path
+
+
+class Conversation(models.Model):
+    """What command memory needs to know of one Claude Code session."""
+
+    key = models.CharField(max_length=32, unique=True)
+    launch_folder = models.TextField()
+    started_at = models.DateTimeField()
+    in_chinese = models.BooleanField(default=False)
+    # Set only by the owner's own events, since the server reads this file.
+    transcript_path = models.TextField(blank=True)
+    transcript_offsets = models.JSONField(default=dict)
+    # Reviewing a project reads the transcripts of the conversations that were lately in it.
+    project = models.ForeignKey(Project, models.SET_NULL, null=True)
+    seen_at = models.DateTimeField(null=True)
+    # Runs before this were counted and then pruned, so an import must not count them again.
+    pruned_until = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"{self.launch_folder} at {self.started_at}"
+
+
+class LessonQuerySet(models.QuerySet["Lesson"]):
+    def learned(self, enough: Slot | None = None) -> "LessonQuerySet":
+        """A row is kept from the first failure on, but is no lesson until the failure repeats."""
+        failures = enough or current().commands.lesson_failures
+        return self.filter(models.Q(failure_count__gte=failures) | models.Q(kind=Kind.MANUAL))
+
+    def noteworthy(self, enough: Slot | None = None) -> "LessonQuerySet":
+        return self.learned(enough).filter(muted=False).exclude(kind=Kind.CODE)
+
+
+class Lesson(models.Model):
+    """One command failing for one cause in one project. Without a project, the cause across projects."""
+
+    class State(models.TextChoices):
+        ACTIVE = "active", _("Active")
+        RETIRED = "retired", _("Retired")
+        MUTED = "muted", _("Muted")
+
+    key = models.CharField(max_length=32, unique=True)
+    project = models.ForeignKey(Project, models.CASCADE, null=True, verbose_name=_("project"), db_index=False)
+    command = models.TextField(_("command"))
+    # Commands with one stem share a lesson; `spellings` are the ones that have failed.
+    stem_key = models.CharField(max_length=32, db_index=True)
+    spellings = models.JSONField(default=list)
+    signature = models.CharField(max_length=200, blank=True, db_index=True)
+    kind = models.CharField(max_length=20)
+    subject = models.CharField(max_length=200, blank=True)
+    failure_count = models.PositiveIntegerField(_("failures"), default=0)
+    last_failed_at = models.DateTimeField(_("last failed"), default=timezone.now, db_index=True)
+    own_advice = models.TextField(blank=True)
+    fix = models.TextField(_("fix"), blank=True)
+    fix_is_step = models.BooleanField(default=False)
+    fix_is_own = models.BooleanField(default=False)
+    retired = models.BooleanField(default=False)
+    muted = models.BooleanField(default=False)
+    reminder_count = models.PositiveIntegerField(default=0)
+    helped_count = models.PositiveIntegerField(default=0)
+
+    objects = LessonQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "last_failed_at"], name="lesson_project_time")]
+        verbose_name = _("lesson")
+        verbose_name_plural = _("lessons")
+
+    def __str__(self) -> str:
+        return self.command[:100]
+
+    @property
+    def scope(self) -> str:
+        return "project" if self.project_id else "global"
+
+    @property
+    def state(self) -> State:
+        if self.muted:
+            return self.State.MUTED
+        return self.State.RETIRED if self.retired else self.State.ACTIVE
+
+    @property
+    def confidence(self) -> float:
+        return 1.0 if self.kind == Kind.MANUAL else round(min(0.5 + 0.15 * self.failure_count, 0.95), 2)
+
+    @property
+    def advice(self) -> str:
+        return self.own_advice or advise(Kind(self.kind), self.subject)
+
+
+class Reminder(models.Model):
+    """A lesson that a conversation was told, so that it is not told again for nothing."""
+
+    class Moment(models.TextChoices):
+        BEFORE = "before"
+        GUARD = "guard"
+        AFTER = "after"
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, db_index=False)
+    lesson = models.ForeignKey(Lesson, models.CASCADE)
+    moment = models.CharField(max_length=10, choices=Moment)
+    failure_count = models.PositiveIntegerField()
+    helped = models.BooleanField(default=False)
+    given_at = models.DateTimeField()
+
+    class Meta:
+        indexes = [models.Index(fields=["conversation", "lesson"], name="reminder_conversation")]
+
+    def __str__(self) -> str:
+        return f"{self.moment} at {self.given_at}"
+
+
+class Run(models.Model):
+    """One Bash call."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="runs", db_index=False)
+    tool_use_id = models.CharField(max_length=100)
+    project = models.ForeignKey(Project, models.CASCADE, db_index=False)
+    command = models.TextField()
+    outcome = models.CharField(max_length=10)
+    exit_code = models.IntegerField(null=True)
+    excerpt = models.TextField(blank=True)
+    occurred_at = models.DateTimeField(db_index=True)
+    lesson = models.ForeignKey(Lesson, models.SET_NULL, null=True, related_name="runs")
+    # The owner ran it here, with permission checks on.
+    counts_for_rules = models.BooleanField(default=False)
+    approved = models.BooleanField(default=False)
+    in_background = models.BooleanField(default=False)
+    output_path = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["tool_use_id", "conversation"], name="one_run_per_call")
+        ]
+        indexes = [models.Index(fields=["project", "occurred_at"], name="run_project_time")]
+
+    def __str__(self) -> str:
+        return self.command[:100]
+
+
+class Tally(models.Model):
+    """How often one command has worked and failed in one project. It outlives the runs."""
+
+    key = models.CharField(max_length=32, unique=True)
+    project = models.ForeignKey(Project, models.CASCADE)
+    command = models.TextField()
+    success_count = models.PositiveIntegerField(default=0)
+    failure_count = models.PositiveIntegerField(default=0)
+    last_success_at = models.DateTimeField(null=True)
+    could_have_rule = models.BooleanField(default=False)
+    hinted = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return self.command[:100]
+
+
+class Rule(models.Model):
+    """An allow rule in one project, from the first run that counts towards it."""
+
+    class State(models.TextChoices):
+        COUNTING = "counting", _("Counting")
+        PENDING = "pending", _("Awaits your approval")
+        WAITING = "waiting", _("Cannot be written")
+        ACTIVE = "active", _("Active")
+        COVERED = "covered", _("Allowed by another rule")
+        OVERRULED = "overruled", _("Held by your ask or deny rule")
+        DELETED = "deleted", _("Deleted by hand")
+        REVOKED = "revoked", _("Never allowed")
+
+    key = models.CharField(max_length=32, unique=True)
+    project = models.ForeignKey(Project, models.CASCADE, verbose_name=_("project"))
+    command = models.TextField(_("command"))
+    text = models.TextField(_("rule"))
+    risk = models.CharField(
+        _("risk"),
+        max_length=20,
+        choices=[
+            ("read_only", _("Read-only")),
+            ("project_code", _("Runs the project's code")),
+            ("risky", _("Risky")),
+        ],
+    )
+    state = models.CharField(_("state"), max_length=10, choices=State, default=State.COUNTING, db_index=True)
+    reason = models.TextField(_("reason"), blank=True)
+    file_name = models.CharField(_("file"), max_length=30, blank=True)
+    success_count = models.PositiveIntegerField(_("successful runs"), default=0)
+    approval_count = models.PositiveIntegerField(_("your approvals"), default=0)
+    clicked = models.BooleanField(default=False)
+    counted_since = models.DateTimeField(null=True)
+    changed_at = models.DateTimeField(_("changed"), default=timezone.now, db_index=True)
+
+    class Meta:
+        verbose_name = _("allow rule")
+        verbose_name_plural = _("allow rules")
+
+    def __str__(self) -> str:
+        return self.text
+
+    @property
+    def approved_count(self) -> int:
+        """The count that promotion goes by."""
+        return self.success_count if self.risk == Risk.READ_ONLY else self.approval_count
+
+
+class NeverAllow(models.Model):
+    """A command that is never promoted, in one project or in all."""
+
+    key = models.CharField(max_length=32, unique=True)
+    project = models.ForeignKey(Project, models.CASCADE, null=True, blank=True, verbose_name=_("project"))
+    command = models.TextField(_("command"))
+    created_at = models.DateTimeField(_("added"), default=timezone.now)
+
+    class Meta:
+        verbose_name = _("never-allowed command")
+        verbose_name_plural = _("never-allowed commands")
+
+    def __str__(self) -> str:
+        return self.command[:100]

@@ -1,1 +1,0 @@
-"""What command memory tells people: summaries, explanations, health and the home page."""

@@ -1,1 +1,0 @@
-"""Reading shell commands. Nothing here knows Django."""
