@@ -10,7 +10,6 @@ from django.utils.translation import gettext_lazy as _
 from cmdmemory.lessons.causes import Kind, advise
 from cmdmemory.options import current
 from cmdmemory.rules.usage import Risk
-from config.database.prepared import Slot
 
 
 def key_of(*parts: object) -> str:
@@ -62,13 +61,13 @@ class Conversation(models.Model):
 
 
 class LessonQuerySet(models.QuerySet["Lesson"]):
-    def learned(self, enough: Slot | None = None) -> "LessonQuerySet":
+    def learned(self) -> "LessonQuerySet":
         """A row is kept from the first failure on, but is no lesson until the failure repeats."""
-        failures = enough or current().commands.lesson_failures
+        failures = current().commands.lesson_failures
         return self.filter(models.Q(failure_count__gte=failures) | models.Q(kind=Kind.MANUAL))
 
-    def noteworthy(self, enough: Slot | None = None) -> "LessonQuerySet":
-        return self.learned(enough).filter(muted=False).exclude(kind=Kind.CODE)
+    def noteworthy(self) -> "LessonQuerySet":
+        return self.learned().filter(muted=False).exclude(kind=Kind.CODE)
 
 
 class Lesson(models.Model):

@@ -6,24 +6,17 @@ from pathlib import PurePath
 
 from cmdmemory.models import Conversation, Project, key_of
 from cmdmemory.rules.settings_file import project_files
-from config.database.prepared import Prepared, Slot
 from config.projects import git_root, is_home, tidy
-
-_PROJECT = Prepared(lambda: Project.objects.filter(key=Slot("key")))
-_LOCKED_PROJECT = Prepared(lambda: Project.objects.select_for_update(no_key=True).filter(key=Slot("key")))
-_CONVERSATION = Prepared(lambda: Conversation.objects.filter(key=Slot("key")))
 
 
 def lock_project(path: str) -> Project:
     """The project, made if need be, and locked until the transaction ends."""
-    if project := _LOCKED_PROJECT.first(key=key_of(path)):
-        return project
     projects = Project.objects.select_for_update(no_key=True)
     return projects.get_or_create(key=key_of(path), defaults={"path": path})[0]
 
 
 def find_project(path: str) -> Project | None:
-    return _PROJECT.first(key=key_of(path))
+    return Project.objects.filter(key=key_of(path)).first()
 
 
 def resolve_project(folder: str, *, local: bool) -> str:
@@ -42,7 +35,5 @@ def resolve_project(folder: str, *, local: bool) -> str:
 
 
 def open_conversation(*, session_id: str, launch_folder: str, now: datetime) -> Conversation:
-    if conversation := _CONVERSATION.first(key=key_of(session_id)):
-        return conversation
     defaults = {"launch_folder": launch_folder, "started_at": now}
     return Conversation.objects.get_or_create(key=key_of(session_id), defaults=defaults)[0]

@@ -14,7 +14,6 @@ from cmdmemory.options import current
 from cmdmemory.projects import lock_project
 from cmdmemory.runs.outcome import Outcome
 from cmdmemory.shell import command_name, command_stem
-from config.database.prepared import Prepared, Slot
 from config.errors import FamiliarError
 from config.privacy.redaction import scrub
 
@@ -25,9 +24,6 @@ MAX_OPEN_LESSONS = 10
 MAX_CONSIDERED = 40
 MAX_SPELLINGS = 20
 
-_TALLY = Prepared(lambda: Tally.objects.filter(key=Slot("key")))
-_LESSON = Prepared(lambda: Lesson.objects.filter(key=Slot("key")))
-
 
 def stem_key(project_id: int, name: str) -> str:
     return key_of(project_id, command_stem(name))
@@ -37,7 +33,7 @@ def find_lesson(*, project_id: int, name: str, cause: Cause) -> Lesson:
     """The lesson that such a failure belongs to; unsaved if it is the first."""
     stem = stem_key(project_id, name)
     key = key_of(stem, cause.signature)
-    return _LESSON.first(key=key) or Lesson(
+    return Lesson.objects.filter(key=key).first() or Lesson(
         key=key,
         project_id=project_id,
         command=name,
@@ -68,27 +64,22 @@ def has_worked_since(project_id: int | None, names: list[str], moment: datetime)
 
 
 def find_tally(project_id: int | None, name: str) -> Tally | None:
-    return _TALLY.first(key=key_of(project_id, name))
+    return Tally.objects.filter(key=key_of(project_id, name)).first()
 
 
-@Prepared
-def _open_lessons() -> QuerySet[Lesson]:
-    recent = Q(project_id=Slot("project"), last_failed_at__gte=Slot("since")) & ~Q(kind=Kind.CODE)
+def _open_lessons(run: Run, name: str) -> QuerySet[Lesson]:
+    recent = Q(project_id=run.project_id, last_failed_at__gte=run.occurred_at - FIX_WINDOW) & ~Q(
+        kind=Kind.CODE
+    )
     # A lesson with one failure has one spelling, and years leave many such under a stem like `pytest`.
-    same_stem = Q(stem_key=Slot("stem")) & (Q(command=Slot("name")) | Q(failure_count__gt=1))
-    lessons = Lesson.objects.filter(same_stem | recent, retired=False, last_failed_at__lte=Slot("until"))
+    same_stem = Q(stem_key=stem_key(run.project_id, name)) & (Q(command=name) | Q(failure_count__gt=1))
+    lessons = Lesson.objects.filter(same_stem | recent, retired=False, last_failed_at__lte=run.occurred_at)
     return lessons.order_by("-last_failed_at")[:MAX_CONSIDERED]
 
 
 def learn_from_success(*, run: Run, name: str) -> None:
     """Retire the lessons of this very command, and see whether it fixed a recent failure."""
-    lessons = _open_lessons.all(
-        project=run.project_id,
-        stem=stem_key(run.project_id, name),
-        name=name,
-        since=run.occurred_at - FIX_WINDOW,
-        until=run.occurred_at,
-    )
+    lessons = _open_lessons(run, name)
     changed = []
     for rank, lesson in enumerate(lessons):
         works_again = name in lesson.spellings and lesson.kind != Kind.MANUAL
@@ -132,19 +123,13 @@ def _commands_between(lesson: Lesson, run: Run) -> list[str]:
     ]
 
 
-@Prepared
-def _in_another_project() -> QuerySet[Lesson]:
-    kin = Lesson.objects.filter(signature=Slot("signature"), project__isnull=False)
-    return kin.exclude(project_id=Slot("project"))[:1]
-
-
 def refresh_global_lesson(lesson: Lesson) -> None:
     """Sum up the lesson's cause across projects, if it has appeared in several."""
     if lesson.kind in {Kind.CODE, Kind.MANUAL}:
         return
-    if not _in_another_project.first(signature=lesson.signature, project=lesson.project_id):
-        return
     kin = Lesson.objects.filter(signature=lesson.signature, project__isnull=False)
+    if not kin.exclude(project_id=lesson.project_id).exists():
+        return
     totals = kin.aggregate(
         projects=Count("project", distinct=True),
         failures=Sum("failure_count"),

@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager
 from datetime import datetime
 
-from django.db.models import F, QuerySet
+from django.db.models import F
 from django.utils import translation
 from django.utils.translation import gettext as _
 
@@ -13,15 +13,11 @@ from cmdmemory.models import Conversation, Lesson, Project, Reminder, Tally, key
 from cmdmemory.options import current
 from cmdmemory.projects import lock_project
 from cmdmemory.rules.syncing import lacks_rule
-from config.database.prepared import Prepared, Slot
 from config.hooks.events import Reply
 
 # These strike whatever the arguments are. The second group is believed to once two spellings have failed.
 _ALWAYS_GENERAL = {Kind.TOOL, Kind.SCRIPT}
 _OFTEN_GENERAL = {Kind.MODULE, Kind.VARIABLE, Kind.SERVICE, Kind.MIGRATION}
-
-_GIVEN = Prepared(lambda: Reminder.objects.filter(conversation=Slot("conversation"), lesson=Slot("lesson")))
-_ANY_FIX = Prepared(lambda: Lesson.objects.filter(signature=Slot("signature")).exclude(fix="")[:1])
 
 
 def remind_before(*, conversation: Conversation, project: Project, name: str, now: datetime) -> Reply | None:
@@ -30,7 +26,7 @@ def remind_before(*, conversation: Conversation, project: Project, name: str, no
     if lesson is None:
         return _hint_at_habit(conversation, project, name)
     lock_project(project.path)
-    given = _GIVEN.all(conversation=conversation.pk, lesson=lesson.pk)
+    given = Reminder.objects.filter(conversation=conversation, lesson=lesson)
     guarded = any(reminder.moment == Reminder.Moment.GUARD for reminder in given)
     is_certain = name in lesson.spellings or lesson.kind == Kind.MANUAL
     with in_language(conversation):
@@ -51,8 +47,6 @@ def remind_after(
     """The fix for a failure whose cause is known. With `projects`, only their lessons may be told."""
     if lesson.muted or lesson.kind == Kind.CODE:
         return None
-    if not (lesson.fix or _ANY_FIX.first(signature=lesson.signature)):
-        return None
     known = (
         Lesson.objects.filter(signature=lesson.signature, muted=False).exclude(fix="").exclude(pk=lesson.pk)
     )
@@ -62,7 +56,7 @@ def remind_after(
     if source is None or (source.fix == lesson.command and not source.fix_is_step):
         return None
     # A reminder before the command already carried the lesson's own fix.
-    given = _GIVEN.all(conversation=conversation.pk, lesson=lesson.pk)
+    given = Reminder.objects.filter(conversation=conversation, lesson=lesson)
     if any(lesson.fix or reminder.moment == Reminder.Moment.AFTER for reminder in given):
         return None
     if Lesson.objects.filter(key=key_of(lesson.signature), muted=True).exists():
@@ -73,21 +67,9 @@ def remind_after(
     return Reply(context=text, message=text)
 
 
-@Prepared
-def _lessons_of_stem() -> QuerySet[Lesson]:
-    lessons = Lesson.objects.filter(stem_key=Slot("stem"), retired=False).noteworthy(Slot("enough"))
-    return lessons.order_by("-last_failed_at")[:MAX_CONSIDERED]
-
-
-@Prepared
-def _later_in_code() -> QuerySet[Lesson]:
-    in_code = Lesson.objects.filter(stem_key=Slot("stem"), retired=False, kind=Kind.CODE)
-    return in_code.filter(command=Slot("name"), last_failed_at__gt=Slot("since"))[:1]
-
-
 def _lesson_for(project: Project, name: str) -> Lesson | None:
-    stem = stem_key(project.pk, name)
-    for lesson in _lessons_of_stem.all(stem=stem, enough=current().commands.lesson_failures):
+    lessons = Lesson.objects.filter(stem_key=stem_key(project.pk, name), retired=False).noteworthy()
+    for lesson in lessons.order_by("-last_failed_at")[:MAX_CONSIDERED]:
         if _speaks(lesson) and _is_about(lesson, name) and not _is_dealt_with(lesson, name):
             return lesson
     return None
@@ -117,7 +99,9 @@ def _is_dealt_with(lesson: Lesson, name: str) -> bool:
     commands = [name, lesson.fix.rpartition(" && ")[2]] if lesson.fix_is_step else [name]
     since = lesson.last_failed_at
     return has_worked_since(lesson.project_id, commands, since) or bool(
-        _later_in_code.first(stem=lesson.stem_key, name=name, since=since)
+        Lesson.objects.filter(
+            stem_key=lesson.stem_key, retired=False, kind=Kind.CODE, command=name, last_failed_at__gt=since
+        )[:1]
     )
 
 

@@ -4,7 +4,9 @@ import os
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from django.db import connection, transaction
+from django.db import transaction
+from django.db.models import F, Value
+from django.db.models.functions import Coalesce, Greatest
 from django.utils import timezone
 
 from cmdmemory.lessons.causes import find_cause
@@ -18,21 +20,12 @@ from cmdmemory.rules.counting import count_success
 from cmdmemory.rules.risk import classify
 from cmdmemory.runs.outcome import Outcome, Result, read_clean_exit
 from cmdmemory.shell import command_name
-from config.database.prepared import Prepared, Slot, insert
 from config.hooks.events import BackgroundCommandFinished
 from config.privacy.redaction import scrub
 
 FAILURE_EXCERPT = 2000
 OTHER_EXCERPT = 300
 LONGEST_ID = 100
-
-_RUN = Prepared(lambda: Run.objects.filter(conversation=Slot("conversation"), tool_use_id=Slot("call")))
-_COUNT_FAILURE = "UPDATE cmdmemory_tally SET failure_count = failure_count + 1 WHERE key = %(key)s"
-_COUNT_SUCCESS = """
-    UPDATE cmdmemory_tally SET success_count = success_count + 1,
-        last_success_at = CASE WHEN last_success_at > %(at)s THEN last_success_at ELSE %(at)s END
-    WHERE key = %(key)s
-"""
 
 
 def record_run(
@@ -62,7 +55,7 @@ def record_run(
 
 
 def find_run(conversation: Conversation, tool_use_id: str) -> Run | None:
-    return _RUN.first(conversation=conversation.pk, call=_short_id(tool_use_id))
+    return Run.objects.filter(conversation=conversation, tool_use_id=_short_id(tool_use_id)).first()
 
 
 def settle_run(*, run: Run, result: Result) -> None:
@@ -75,10 +68,7 @@ def settle_run(*, run: Run, result: Result) -> None:
         cause = find_cause(name, result.output, run.project.path)
         run.lesson = learn_from_failure(run=run, name=name, cause=cause)
         refresh_global_lesson(run.lesson)
-    if run.pk:
-        run.save()
-    else:
-        insert(run)
+    run.save()
     if result.outcome is not Outcome.UNKNOWN:
         _count(run, name)
     if result.outcome is Outcome.SUCCESS:
@@ -89,11 +79,14 @@ def settle_run(*, run: Run, result: Result) -> None:
 
 def _count(run: Run, name: str) -> None:
     key, worked = key_of(run.project_id, name), run.outcome == Outcome.SUCCESS
-    moment = connection.ops.adapt_datetimefield_value(run.occurred_at)
-    with connection.cursor() as cursor:
-        cursor.execute(_COUNT_SUCCESS if worked else _COUNT_FAILURE, {"key": key, "at": moment})
-        is_first = not cursor.rowcount
-    if is_first:
+    moment = Value(run.occurred_at)
+    success = {
+        "success_count": F("success_count") + 1,
+        "last_success_at": Greatest(Coalesce("last_success_at", moment), moment),
+    }
+    if not Tally.objects.filter(key=key).update(
+        **success if worked else {"failure_count": F("failure_count") + 1}
+    ):
         Tally.objects.create(
             key=key,
             project=run.project,
