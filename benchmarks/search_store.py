@@ -16,7 +16,7 @@ from knowledge.models.base import new_uid
 from knowledge.search.embedding.embedder import Embedder
 from knowledge.search.engines import engine_for
 from knowledge.search.engines.base import run, run_many
-from knowledge.search.text.terms import distinct_terms
+from knowledge.search.terms import distinct_terms
 from knowledge.text import content_hash, name_key
 
 VERBS = "likes bought visited fixed wrote plans sold studies cooks avoids ordered tested lost painted".split()  # noqa: SIM905

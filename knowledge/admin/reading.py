@@ -43,7 +43,7 @@ def search(request: HttpRequest) -> HttpResponse:
 
 
 def _ask(in_messages: bool, *, q: str, domain: str, project: str, as_of: Any) -> dict[str, Any]:
-    from knowledge.search import services  # numpy is too slow to load for every command
+    from knowledge.search import services
 
     if in_messages:
         answer = services.search_events(OWNER, query=q, explain=True)
@@ -78,7 +78,7 @@ def _explained(results: list[dict[str, Any]], kind: str, model: Any, query: str)
 
 def _as_typed(terms: list[str], query: str) -> list[str]:
     """The index holds stems, such as "bakeri"."""
-    from knowledge.search.text.terms import index_terms
+    from knowledge.search.terms import index_terms
 
     typed = {stems[0]: word for word in re.findall(r"\w+", query) if len(stems := index_terms(word)) == 1}
     return [typed.get(term, term) for term in terms]

@@ -16,9 +16,8 @@ from django.db.models.functions import Length, Substr
 from knowledge.models import Event, Fact
 from knowledge.search.arrays import Ids
 from knowledge.search.engines import engine_for
-from knowledge.search.ranking.fusion import AGELESS_IMPORTANCE
-from knowledge.search.ranking.records import REACH, Record
-from knowledge.search.text.dates import Period
+from knowledge.search.evidence import AGELESS_IMPORTANCE
+from knowledge.search.query import REACH, Period, Record
 
 OPENING, LENGTH = Substr("content", 1, 600), Length("content")
 

@@ -1,13 +1,87 @@
-"""What is known about one entity and those around it, cut to a size that fits a context window."""
+"""Entities and their links, read within a grant and at a bounded cost."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
 
 from django.db.models import Count, Exists, OuterRef, Q
 
 from config.accounts.grants import Grant
 from knowledge import visibility
-from knowledge.models import Entity
-from knowledge.search import graph
+from knowledge.models import Entity, Fact, Mention, Relationship
+from knowledge.search.terms import STOP_WORDS, is_unspaced
 from knowledge.shapes import Shape, entity_shape, fact_shape
 from knowledge.text import name_key
+
+MAX_KEYS = 500
+MAX_NAME_WORDS, MAX_NAME_CHARACTERS = 4, 8
+MAX_NAMED = 3
+
+_WORD = re.compile(r"[\w+#&'.-]+")
+
+
+@dataclass(frozen=True)
+class Link:
+    other_id: int
+    kind: str
+    outgoing: bool
+    strength: float
+
+
+def entities_called(grant: Grant, keys: list[str]) -> list[Entity]:
+    """By name, then by alias."""
+    aliased = visibility.aliases(grant).filter(key__in=keys).values("entity_id")
+    found = visibility.entities(grant).filter(Q(key__in=keys) | Q(pk__in=aliased)).order_by("pk")
+    return sorted(found[:MAX_KEYS], key=lambda entity: (entity.key not in keys, -len(entity.key)))
+
+
+def entities_named_in(grant: Grant, text: str) -> list[Entity]:
+    keys = possible_names(text)
+    return entities_called(grant, keys)[:MAX_NAMED] if keys else []
+
+
+def entity_in_role(grant: Grant, role: str) -> Entity | None:
+    """Whom a current fact last called the user's "sister" or "manager"."""
+    mentions = visibility.mentions(grant).filter(relationship=role, fact__status=Fact.Status.ACTIVE)
+    latest = mentions.exclude(relationship=Mention.MENTIONED).order_by("fact_id").last()
+    return latest.entity if latest else None
+
+
+def links_of(grant: Grant, entity_id: int, evidence: int) -> list[Link]:
+    """Strongest first, and a stated relationship before a mere co-mention.
+
+    Only the newest `evidence` rows are weighed, so the cost does not grow with the entity.
+    """
+    weights: defaultdict[tuple[int, str, bool], float] = defaultdict(float)
+    current = visibility.relationships(grant).order_by("-pk")
+    for near, far in (("source_id", "target_id"), ("target_id", "source_id")):
+        for other, kind, weight in current.filter(**{near: entity_id}).values_list(far, "kind", "weight")[
+            :evidence
+        ]:
+            if other != entity_id:
+                weights[other, kind, near == "source_id" or kind == Relationship.CO_MENTIONED] += weight
+    links = [Link(*link, Relationship.strength(weight)) for link, weight in weights.items()]
+    return sorted(links, key=lambda link: (link.kind == Relationship.CO_MENTIONED, -link.strength))
+
+
+def possible_names(text: str) -> list[str]:
+    """The key of every stretch of the text that could be a name."""
+    folded = name_key(text).replace("’", "'")
+    spaced = "".join(" " if is_unspaced(character) else character for character in folded)
+    words = [word.strip(".'-").removesuffix("'s") for word in _WORD.findall(spaced)]
+    keys = [
+        " ".join(words[start:end])
+        for start in range(len(words))
+        for end in range(start + 1, min(start + MAX_NAME_WORDS, len(words)) + 1)
+    ]
+    keys += [
+        folded[start : start + length]
+        for start, character in enumerate(folded)
+        if is_unspaced(character)
+        for length in range(2, MAX_NAME_CHARACTERS + 1)
+    ]
+    return [key for key in dict.fromkeys([folded, *keys]) if key and key not in STOP_WORDS][:MAX_KEYS]
+
 
 MAX_FACTS, MAX_RELATIONSHIPS, MAX_ALIASES = 30, 20, 20
 MAX_CONNECTED, FACTS_PER_CONNECTED = 5, 3
@@ -21,10 +95,10 @@ def find_entity(grant: Grant, name: str, kind: str | None = None) -> Entity | No
     Of namesakes, the most mentioned.
     """
     key = name_key(name)
-    found = graph.entities_called(grant, [key])
+    found = entities_called(grant, [key])
     if not found:
         role = key.removeprefix("my ").removeprefix("我的").removeprefix("我")
-        found = list(filter(None, [graph.entity_in_role(grant, role)]))
+        found = list(filter(None, [entity_in_role(grant, role)]))
     if not found:
         longer = list(visibility.entities(grant).filter(key__startswith=f"{key} ")[:2])
         found = longer if len(longer) == 1 else []
@@ -58,7 +132,7 @@ def relationships_of(grant: Grant, entity: Entity) -> list[Shape]:
 
 
 def connected_to(grant: Grant, entity: Entity, only: Q) -> list[Shape]:
-    closest: dict[Entity, graph.Link] = {}
+    closest: dict[Entity, Link] = {}
     for link, other in _linked(grant, entity):
         closest.setdefault(other, link)
     return [
@@ -67,13 +141,13 @@ def connected_to(grant: Grant, entity: Entity, only: Q) -> list[Shape]:
     ]
 
 
-def _linked(grant: Grant, entity: Entity) -> list[tuple[graph.Link, Entity]]:
-    links = graph.links_of(grant, entity.pk, MAX_EVIDENCE)[:MAX_RELATIONSHIPS]
+def _linked(grant: Grant, entity: Entity) -> list[tuple[Link, Entity]]:
+    links = links_of(grant, entity.pk, MAX_EVIDENCE)[:MAX_RELATIONSHIPS]
     others = visibility.entities(grant).in_bulk([link.other_id for link in links])
     return [(link, others[link.other_id]) for link in links if link.other_id in others]
 
 
-def _link_shape(link: graph.Link, other: Entity) -> Shape:
+def _link_shape(link: Link, other: Entity) -> Shape:
     return {
         "entity_id": other.uid,
         "entity_name": other.name,

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from config.health.findings import Finding, Level
 from knowledge.options import current
 from knowledge.search import index
-from knowledge.search.embedding.trouble import last_trouble
+from knowledge.search.embedding.loading import last_trouble
 from knowledge.search.engines.base import Step
 
 # A running server clears this many within seconds.

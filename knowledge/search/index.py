@@ -1,20 +1,29 @@
 """Keeps the index level with the facts and events, whichever process wrote them."""
 
+import logging
 import time
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import cache
 
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.db.models import Q
 
 from knowledge.models import Event, Fact
 from knowledge.options import current
-from knowledge.search.embedding.embedder import Embedder
-from knowledge.search.embedding.errors import EmbeddingError
-from knowledge.search.embedding.loading import fetch_model, report_failure, unload_model
+from knowledge.search.embedding.embedder import Embedder, EmbeddingError
+from knowledge.search.embedding.loading import (
+    fetch_model,
+    load_model,
+    loaded_model,
+    report_failure,
+    unload_model,
+)
 from knowledge.search.engines import engine_for
 from knowledge.search.engines.base import Step
-from knowledge.search.text.terms import distinct_terms
+from knowledge.search.terms import distinct_terms
+
+logger = logging.getLogger(__name__)
 
 Indexed = type[Fact] | type[Event]
 INDEXED: tuple[Indexed, ...] = (Fact, Event)
@@ -111,3 +120,76 @@ def reindex(*, everything: bool = False, on_progress: Callable[[Step, int], None
         for size in add_vectors(model, embedder):
             on_progress(Step.VECTOR, size)
     return embedder
+
+
+TERMS_SECONDS, VECTORS_SECONDS = 10, 5
+# A longer backlog is left to the background loop, since every search would wait and none would finish it.
+SHORT_BACKLOG = 1000
+
+
+@dataclass(frozen=True)
+class Readiness:
+    embedder: Embedder | None
+    complete: bool
+    trouble: str = ""  # why there is no embedder
+
+
+def get_ready(model: Indexed, query: str) -> Readiness:
+    ensure_installed()
+    complete = _finish(TERMS_SECONDS, add_terms(model))
+    try:
+        embedder = load_model()
+        if not embedder.reads(query):
+            return Readiness(None, complete, "The embedding model cannot read this query.")
+        if waiting := engine_for(model).count_waiting(Step.VECTOR, at_most=SHORT_BACKLOG):
+            complete &= waiting < SHORT_BACKLOG and _finish(VECTORS_SECONDS, add_vectors(model, embedder))
+    except EmbeddingError as error:
+        return Readiness(None, complete, str(error))
+    return Readiness(embedder, complete)
+
+
+def _finish(seconds: float, batches: Iterator[int]) -> bool:
+    try:
+        return work_for(seconds, batches)
+    except OperationalError as error:  # a full disk must not stop reading
+        logger.warning("Cannot update the search index: %s", error)
+        return False
+
+
+WORK_SECONDS = 10
+FIRST_PAUSE, LONGEST_ENDPOINT_PAUSE, LONGEST_DOWNLOAD_PAUSE = 5, 60, 1800
+
+
+@dataclass
+class _Retry:
+    options: object = None
+    pause: float = FIRST_PAUSE
+    due: float = 0.0
+
+
+_retry = _Retry()
+
+
+def index_terms() -> None:
+    ensure_installed()
+    for model in INDEXED:
+        work_for(WORK_SECONDS, add_terms(model))
+
+
+def index_vectors() -> None:
+    """Also downloads the model. Each failure doubles the pause, which a change of settings ends."""
+    global _retry
+    options = current().search
+    if options != _retry.options:
+        _retry = _Retry(options)
+    if not options.model.strip() or (time.monotonic() < _retry.due and not loaded_model()):
+        return
+    ensure_installed()
+    try:
+        embedder = fetch_model()
+        for model in INDEXED:
+            work_for(WORK_SECONDS, add_vectors(model, embedder))
+        _retry = _Retry(options)
+    except EmbeddingError:
+        longest = LONGEST_ENDPOINT_PAUSE if options.endpoint else LONGEST_DOWNLOAD_PAUSE
+        _retry = _Retry(options, min(2 * _retry.pause, longest), time.monotonic() + _retry.pause)

@@ -1,5 +1,6 @@
 """The search operations, shared by the API, the commands, the admin and the prompt hook."""
 
+from collections import defaultdict
 from datetime import datetime
 from typing import Any
 
@@ -11,18 +12,17 @@ from config.errors import FamiliarError
 from config.privacy.redaction import storable
 from knowledge import visibility
 from knowledge.limits import QUERY_LENGTH
-from knowledge.models import Event, Fact
-from knowledge.search import entities, graph
+from knowledge.models import Event, Fact, Mention
+from knowledge.search import entities
+from knowledge.search import entities as graph
 from knowledge.search.corpus import Corpus, corpus_of
 from knowledge.search.embedding.loading import loaded_model
-from knowledge.search.pending import matching_captures, read_pending
-from knowledge.search.ranking.records import read_question
-from knowledge.search.ranking.verdict import Verdict
-from knowledge.search.readiness import Readiness, get_ready
-from knowledge.search.results import assessment, event_results, fact_results
-from knowledge.search.retrieval import Outcome, search
-from knowledge.search.text.terms import count_words
-from knowledge.shapes import Shape, capture_shape
+from knowledge.search.index import Readiness, get_ready
+from knowledge.search.query import read_question
+from knowledge.search.ranking import Hit, Verdict, suggest_refinement
+from knowledge.search.retrieval import Outcome, matching_captures, read_pending, search
+from knowledge.search.terms import count_words
+from knowledge.shapes import Shape, capture_shape, event_shape, fact_shape, source_shape
 from knowledge.text import domain_key
 
 DEFAULT_LIMIT, MAX_LIMIT = 20, 100
@@ -148,3 +148,54 @@ def _checked(text: str, field: str, limit: int = DEFAULT_LIMIT) -> str:
     if not 1 <= limit <= MAX_LIMIT:
         raise FamiliarError(f"This must be from 1 to {MAX_LIMIT}.", "limit")
     return storable(text).strip()
+
+
+EVENT_LENGTH = 2000
+ENTITIES_PER_FACT = 10
+
+
+def fact_results(grant: Grant, hits: list[Hit], explain: bool) -> list[Shape]:
+    ids = [hit.id for hit in hits]
+    facts = Fact.objects.select_related("session").in_bulk(ids)
+    entities = defaultdict(list)
+    mentions = Mention.objects.filter(fact_id__in=ids).order_by("pk")
+    for fact, uid, name, kind in mentions.values_list(
+        "fact_id", "entity__uid", "entity__name", "entity__type"
+    ):
+        entities[fact].append({"id": uid, "name": name, "type": kind})
+    return [
+        {
+            "fact": fact_shape(facts[hit.id], grant),
+            **_standing(hit, explain),
+            "entities": entities[hit.id][:ENTITIES_PER_FACT],
+            "source": source_shape(facts[hit.id]),
+        }
+        for hit in hits
+        if hit.id in facts
+    ]
+
+
+def event_results(hits: list[Hit], explain: bool) -> list[Shape]:
+    events = Event.objects.select_related("session").in_bulk([hit.id for hit in hits])
+    return [
+        {"event": event_shape(events[hit.id], EVENT_LENGTH), **_standing(hit, explain)}
+        for hit in hits
+        if hit.id in events
+    ]
+
+
+def assessment(query: str, outcome: Outcome, has_pending: bool = False) -> Shape:
+    return {
+        "coverage_estimate": outcome.verdict.coverage,
+        "result_confidence": outcome.verdict.confidence,
+        "suggested_refinement": suggest_refinement(query, outcome.verdict, has_pending),
+        "mode": "hybrid" if outcome.meaning else "keyword-only",
+        "notice": outcome.notice,
+    }
+
+
+def _standing(hit: Hit, explain: bool) -> Shape:
+    standing: Shape = {"score": hit.score, "confidence": hit.confidence}
+    if explain:
+        standing["explanation"] = {"signals": hit.signals, "matched_terms": hit.matched_terms}
+    return standing

@@ -29,13 +29,13 @@ def _install_index(app_config: AppConfig, using: str, **_: Any) -> None:
 
 
 def _index_terms() -> None:
-    from knowledge.search import background
+    from knowledge.search import index as background
 
     background.index_terms()
 
 
 def _index_vectors() -> None:
-    from knowledge.search import background
+    from knowledge.search import index as background
 
     background.index_vectors()
 

@@ -6,7 +6,7 @@ from tqdm import tqdm
 from config.errors import FamiliarError
 from config.management.base import FamiliarCommand
 from knowledge.search import index
-from knowledge.search.embedding.errors import EmbeddingError
+from knowledge.search.embedding.embedder import EmbeddingError
 from knowledge.search.engines.base import Step
 
 LABELS = {Step.TERMS: "Keywords", Step.VECTOR: "Vectors"}

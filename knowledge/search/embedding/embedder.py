@@ -2,12 +2,26 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 
-from knowledge.search.arrays import Vectors
-from knowledge.search.embedding.errors import EmbeddingError, RefusedError
-from knowledge.search.text.terms import is_mostly_latin
+from config.errors import FamiliarError
+from knowledge.search.arrays import Scores, Vectors
+from knowledge.search.terms import is_mostly_latin
+
+
+class EmbeddingError(FamiliarError):
+    """The model cannot be used just now. Search goes on by keywords, and gives this as the reason."""
+
+
+class NotDownloadedError(EmbeddingError):
+    """The model is not in the cache, and the caller did not ask to wait for a download."""
+
+
+class RefusedError(EmbeddingError):
+    """The endpoint objects to the request, which may be the fault of one text in it."""
+
 
 Encoder = Callable[[Sequence[str]], Vectors]
 
@@ -72,3 +86,19 @@ class Embedder:
             with suppress(RefusedError):
                 vectors[record] = self.embed([text])[0]
         return vectors
+
+
+@dataclass(frozen=True)
+class Meaning:
+    embedder: Embedder
+    vector: Vectors
+
+    @property
+    def model(self) -> str:
+        return self.embedder.name
+
+    def similarity(self, vectors: Vectors) -> Scores:
+        """0 for unrelated texts and 1 for the same, whatever the model; NaN for a row of zeros."""
+        floor = self.embedder.unrelated_cosine
+        scaled = ((vectors @ self.vector).astype(float) - floor) / (1 - floor)
+        return np.where(vectors.any(axis=1), scaled, np.nan)

@@ -9,7 +9,7 @@ from django.conf import settings
 from config.privacy.redaction import scrub
 from config.server.discovery import is_loopback
 from knowledge.search.arrays import Vectors
-from knowledge.search.embedding.errors import EmbeddingError, RefusedError
+from knowledge.search.embedding.embedder import EmbeddingError, RefusedError
 
 SECONDS, SECONDS_PER_TEXT = 4, 1
 REFUSALS = (400, 413, 422)

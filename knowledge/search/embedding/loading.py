@@ -1,17 +1,20 @@
 """The one model that this process keeps loaded, which follows the settings."""
 
+import json
 import logging
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from django.conf import settings
+
+from config.folder import write_atomically
 from knowledge.models import Event, Fact
 from knowledge.options import current
-from knowledge.search.embedding.embedder import Embedder
-from knowledge.search.embedding.errors import EmbeddingError, NotDownloadedError
-from knowledge.search.embedding.files import find_files
-from knowledge.search.embedding.local import LocalEncoder
-from knowledge.search.embedding.trouble import last_trouble, note_trouble
+from knowledge.search.embedding.embedder import Embedder, EmbeddingError, NotDownloadedError
+from knowledge.search.embedding.local import LocalEncoder, find_files
 from knowledge.search.engines import engine_for
 
 logger = logging.getLogger(__name__)
@@ -106,3 +109,25 @@ def _load(name: str, endpoint: str) -> Embedder:
         engine.queue_missing_vectors(embedder.name)
         engine.prepare_vectors(embedder.name, embedder.dimensions)
     return embedder
+
+
+def note_trouble(choice: tuple[str, str], trouble: str) -> None:
+    """`choice` is the model and the endpoint. An empty `trouble` says that they work."""
+    if last_trouble(choice) != trouble:
+        with suppress(OSError):
+            write_atomically(
+                _path(), json.dumps({"model": choice[0], "remote": bool(choice[1]), "trouble": trouble})
+            )
+
+
+def last_trouble(choice: tuple[str, str]) -> str | None:
+    """None if this model has not been tried."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        noted = json.loads(_path().read_bytes())
+        if (noted["model"], noted["remote"]) == (choice[0], bool(choice[1])):
+            return str(noted["trouble"])
+    return None
+
+
+def _path() -> Path:
+    return settings.DATA_DIR / "embedding_model.json"

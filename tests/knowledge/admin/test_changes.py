@@ -9,7 +9,7 @@ from knowledge.admin.labels import LABELS
 from knowledge.context.briefing import briefing
 from knowledge.memory.facts import add_fact, retract_fact
 from knowledge.models import Capture, Conflict, Entity, Event, Fact, Session
-from knowledge.search.ranking.signals import EVENT_WEIGHTS, FACT_WEIGHTS
+from knowledge.search.ranking import EVENT_WEIGHTS, FACT_WEIGHTS
 from tests.knowledge.admin.stock import make_entity, make_fact
 from tests.knowledge.transfer.samples import TEXTS, write_sample
 

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from knowledge.search.text.dates import split_periods
+from knowledge.search.query import split_periods
 
 NOW = datetime(2024, 3, 13, 15, tzinfo=UTC)  # a Wednesday
 

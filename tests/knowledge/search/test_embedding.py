@@ -3,9 +3,9 @@ import json
 import pytest
 
 from config.accounts.grants import OWNER
-from knowledge.search import background, health
+from knowledge.search import health, index
 from knowledge.search.embedding.loading import load_model
-from knowledge.search.ranking.confidence import LOW_CONFIDENCE
+from knowledge.search.ranking import LOW_CONFIDENCE
 from knowledge.search.services import search_knowledge
 from tests.knowledge.search.rows import capture, event, fact, facts, found, found_events
 
@@ -113,7 +113,7 @@ def test_pending_captures_match_by_meaning(endpoint):
     ],
 )
 def test_a_failing_endpoint_loses_nothing(endpoint, monkeypatch, reply):
-    monkeypatch.setattr(background, "_retry", background._Retry())
+    monkeypatch.setattr(index, "_retry", index._Retry())
     load_model()
     fact("My dog barks")
     endpoint.reply = reply
@@ -123,7 +123,7 @@ def test_a_failing_endpoint_loses_nothing(endpoint, monkeypatch, reply):
     assert found("dog") and len(endpoint.keys) == asked
 
     endpoint.reply = None
-    background.index_vectors()
+    index.index_vectors()
     assert found("puppy") == ["My dog barks"]
     assert next(health.check_search()).level == "ok"
 

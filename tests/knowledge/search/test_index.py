@@ -4,7 +4,7 @@ from django.db import OperationalError, connection
 from config.accounts.grants import OWNER
 from knowledge.models import Event, Fact
 from knowledge.search import health, index
-from knowledge.search.engines import engine_for, matrix
+from knowledge.search.engines import engine_for, sqlite
 from knowledge.search.engines.base import Step, run
 from knowledge.search.services import ranked_ids, search_knowledge
 from tests.knowledge.search.rows import event, fact, facts, found, found_events
@@ -86,8 +86,8 @@ def test_search_still_reads_when_the_index_cannot_be_written(monkeypatch):
 
 
 def test_vectors_of_retired_and_pruned_facts_crowd_nothing_out(endpoint, monkeypatch):
-    monkeypatch.setattr(matrix, "BLOCK_ROWS", 16)
-    matrix.matrix_of(engine_for(Fact).vectors).discard()
+    monkeypatch.setattr(sqlite, "BLOCK_ROWS", 16)
+    sqlite.matrix_of(engine_for(Fact).vectors).discard()
     try:
         fact("My dog is Rex")
         facts((f"My dog is number {number}" for number in range(150)), status="superseded")
@@ -96,7 +96,7 @@ def test_vectors_of_retired_and_pruned_facts_crowd_nothing_out(endpoint, monkeyp
         facts(f"My car is number {number}" for number in range(20))
         assert found("puppy") == ["My dog is Rex"]
     finally:
-        matrix.matrix_of(engine_for(Fact).vectors).discard()
+        sqlite.matrix_of(engine_for(Fact).vectors).discard()
 
 
 def test_the_admin_ranks_within_its_filters():

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from config.accounts.grants import OWNER
 from config.errors import FamiliarError
 from knowledge.limits import EVENT_LENGTH, QUERY_LENGTH
-from knowledge.search import services, sources
+from knowledge.search import retrieval, services
 from tests.knowledge.search.rows import capture, entity, event, fact, facts, found, found_events
 
 pytestmark = pytest.mark.django_db
@@ -72,13 +72,13 @@ def test_the_rarer_word_decides():
 
 
 def test_words_too_common_to_list_still_count(monkeypatch):
-    monkeypatch.setattr(sources, "COMMON", 5)
+    monkeypatch.setattr(retrieval, "COMMON", 5)
     facts(["red kite", *(f"red car {n}" for n in range(9)), *(f"blue kite {n}" for n in range(9))])
     assert found("red kite")[0] == "red kite"
 
 
 def test_the_newest_records_of_a_common_word_are_listed(monkeypatch):
-    monkeypatch.setattr(sources, "COMMON", 5)
+    monkeypatch.setattr(retrieval, "COMMON", 5)
     for number in range(9):
         fact(f"kite {number}")
         found("kite")

@@ -1,11 +1,11 @@
 import pytest
 
 from config.accounts.grants import OWNER
-from knowledge.search.ranking.confidence import LOW_CONFIDENCE
-from knowledge.search.ranking.fusion import fuse
+from knowledge.search import terms
+from knowledge.search.evidence import fuse
+from knowledge.search.ranking import LOW_CONFIDENCE
 from knowledge.search.services import relevant_facts, search_events, search_knowledge
-from knowledge.search.text import chinese
-from knowledge.search.text.terms import index_terms
+from knowledge.search.terms import index_terms
 from tests.knowledge.search.rows import capture, day, event, fact, facts, found, found_events
 
 pytestmark = pytest.mark.django_db
@@ -134,7 +134,7 @@ def test_a_related_chinese_word_finds_the_fact():
 
 
 def test_every_related_word_is_one_that_the_index_can_hold():
-    words = {word for group in chinese._GROUPS.values() for word in group}
+    words = {word for group in terms._GROUPS.values() for word in group}
     assert [word for word in words if word not in index_terms(word)] == []
 
 

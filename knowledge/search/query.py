@@ -1,12 +1,13 @@
-"""The periods of time that a question names, in English or Chinese."""
+"""Reading a question: its terms, and the periods of time that it names."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from knowledge.language.rules.literals import MONTH, to_month
-from knowledge.search.text.terms import fold
+from knowledge.search.terms import fold, query_terms
 
 MAX_PERIODS = 12
 YEARS_BACK = 5  # a date without a year means that date in any of these
@@ -133,3 +134,43 @@ def _period_before(now: datetime, unit: str, back: int) -> Period:
     length = timedelta(days=7 if unit == "week" else 1)
     start = today - timedelta(days=today.weekday() if unit == "week" else 0) - back * length
     return Period(start, start + length)
+
+
+MAX_TERMS = 64
+# The places before and after a record that count as its neighbours.
+REACH = (-2, -1, 1, 2)
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    terms: list[str]
+    periods: list[Period]
+    date_terms: set[str]  # those of `terms` that only name the periods
+    asks_when: bool
+    now: datetime
+    domain: str = ""
+
+
+def read_question(text: str, now: datetime, domain: str = "") -> Question:
+    terms = query_terms(text)[:MAX_TERMS]
+    periods, rest = split_periods(text, now)
+    date_terms = set(terms).difference(query_terms(rest)) if periods else set()
+    return Question(text, terms, periods, date_terms, asks_when(text), now, domain)
+
+
+class Record(NamedTuple):
+    """A fact or an event. Neighbours share a `thread` and have consecutive `position`s."""
+
+    id: int
+    opening: str
+    length: int
+    said_at: datetime
+    thread: int | None
+    position: int
+    # The time that it is about, and the last time that it was said.
+    dated: datetime
+    repeated_at: datetime
+    importance: float = 0.0
+    domain: str = ""
+    speaker: str = ""

@@ -1,11 +1,77 @@
-"""What search knows about Chinese: words that carry no subject, and everyday words that go together.
+"""Splitting text into the terms that both database engines index.
 
 The default model reads no Chinese, so without these a question about 老婆 would miss a fact about 妻子.
+
+The engines' own tokenisers differ from each other and neither splits Chinese, so they only ever see these
+terms. No term holds a space, a quote or a backslash.
 """
 
 import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
 
-from knowledge.search.text.english import stem
+import Stemmer
+
+STOP_WORDS = frozenset(
+    """
+    a about above after again against all also am an and any anything are aren't as at be because been before
+    being below between both but by can can't cannot could couldn't did didn't do does doesn't doing don't
+    done down during each ever for from had hadn't has hasn't have haven't having he her here hers herself him
+    himself his how i if in into is isn't it its itself just me might mine more most much must my myself no
+    nor not of off on once only or other our ours ourselves out over own please shall she should shouldn't so
+    some something such than that the their theirs them themselves then there these they this those through to
+    too under until up us very was wasn't we were weren't what when where which while who whom whose why will
+    with won't would wouldn't you your yours yourself yourselves
+    """.split()  # noqa: SIM905
+)
+
+# Questions use a verb's base form ("what did I buy?") and answers its past ("I bought"), which a stemmer
+# cannot connect. Forms that are common words in their own right (left, rose, bit) are not listed.
+_IRREGULAR = """
+    become:became begin:began,begun bite:bitten blow:blew,blown break:broke,broken bring:brought build:built
+    buy:bought catch:caught child:children choose:chose,chosen come:came deal:dealt dig:dug draw:drew,drawn
+    drink:drank,drunk drive:drove,driven eat:ate,eaten fall:fell,fallen feed:fed feel:felt fight:fought
+    find:found fly:flew,flown foot:feet forget:forgot,forgotten freeze:froze,frozen get:got,gotten
+    give:gave,given go:went,gone,goes grow:grew,grown hang:hung hear:heard hide:hid,hidden hold:held keep:kept
+    know:knew,known lead:led learn:learnt lend:lent lose:lost make:made man:men mean:meant meet:met mouse:mice
+    pay:paid person:people ride:rode,ridden run:ran say:said see:saw,seen seek:sought sell:sold send:sent
+    shoot:shot show:shown sing:sang,sung sit:sat sleep:slept speak:spoke,spoken spend:spent stand:stood
+    steal:stole,stolen swim:swam,swum take:took,taken teach:taught tell:told think:thought throw:threw,thrown
+    tooth:teeth understand:understood wake:woke,woken wear:wore,worn wife:wives win:won woman:women
+    write:wrote,written
+"""
+_BASE_FORMS = {
+    form: base
+    for base, forms in (entry.split(":") for entry in _IRREGULAR.split())
+    for form in forms.split(",")
+}
+
+# What people ask about themselves, and the words in which they told it. A small model misses these:
+# it finds "Where do I live?" and "I moved to Lisbon" unrelated.
+_RELATED = """
+    live:move,relocate,reside,settle address:live,move work:job,employ,employer,join,hire
+    job:work,career,profession,hire employer:work,join,hire name:call birthday:born age:old,born
+    wife:spouse,marry husband:spouse,marry spouse:wife,husband,marry partner:wife,husband,girlfriend,boyfriend
+    mother:mom,mum mom:mother,mum mum:mother,mom father:dad dad:father parent:mother,father,mom,mum,dad
+    child:kid,son,daughter kid:child,son,daughter sibling:brother,sister boss:manager manager:boss
+    allergy:allergic allergic:allergy favourite:favorite favorite:favourite pet:dog,cat,puppy,kitten
+    travel:trip,visit,fly trip:travel,visit,fly
+"""
+
+
+@lru_cache(maxsize=30_000)
+def stem(word: str) -> str:
+    # A stemmer keeps the word in hand as its state, so threads cannot share one.
+    return str(Stemmer.Stemmer("english", 0).stemWord(_BASE_FORMS.get(word, word)))
+
+
+# For a word's stem: itself, and the stems that may stand for it.
+RELATED_STEMS = {
+    stem(word): [stem(one) for one in (word, *others.split(","))]
+    for word, others in (entry.split(":") for entry in _RELATED.split())
+}
+
 
 QUESTION_WORDS = re.compile(
     "什么时候|什么时间|为什么|怎么样|是不是|有没有|告诉我|还记得|什么|怎么|怎样|如何|哪[里儿个些一种位]?|多少|多久"
@@ -15,7 +81,7 @@ PARTICLES = frozenset("的了是在我你他她它有和与也都就还要把被
 
 # Any word of a group finds the others. After a colon, the word before it finds these, but not the reverse.
 # Chinese words that are looked for have at most two characters, as the index's terms do.
-_RELATED = """
+_RELATED_CHINESE = """
     妻子,老婆,太太,媳妇,夫人,爱人 丈夫,老公,先生,爱人 配偶:妻子,老婆,太太,丈夫,老公 对象:男友,女友
     男朋友:男友 女朋友:女友 爸爸,父亲,老爸,我爸 妈妈,母亲,老妈,我妈 父母,爸妈 父母:爸,妈,父亲,母亲
     爷爷,祖父 奶奶,祖母 外婆,姥姥 外公,姥爷 女儿,闺女 孩子,小孩,娃,宝宝 孩子:儿子,女儿
@@ -78,7 +144,7 @@ _RELATED = """
 
 def _read_related() -> dict[str, list[str]]:
     related: dict[str, list[str]] = {}
-    for entry in _RELATED.split():
+    for entry in _RELATED_CHINESE.split():
         head, _, tail = entry.rpartition(":")
         words = [stem(word) if word.isascii() else word for word in tail.split(",")]
         for word in [head] if head else words:
@@ -93,3 +159,111 @@ _KNOWN_WORD = re.compile("|".join(sorted(_GROUPS, key=len, reverse=True)))
 def related_words(text: str) -> list[list[str]]:
     """For each everyday word in the text: itself, and the words that may stand for it."""
     return [_GROUPS[word] for word in dict.fromkeys(_KNOWN_WORD.findall(text))]
+
+
+EITHER = "|"  # joins the terms of which any one will do, in a question
+MAX_WORD_LENGTH = 64
+MAX_INDEXED_LENGTH = 200_000  # keeps a record within the megabyte that a tsvector can hold
+
+# Han, kana, Hangul and Thai: scripts in which spaces, if there are any, do not mark off the words.
+_UNSPACED = (
+    "\u0e01-\u0e4e\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
+)
+# Vowel signs of Indic scripts are part of a word, though `\w` does not match them.
+_LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
+_PIECE = re.compile(rf"([{_UNSPACED}]+)|({_LETTER}+(?:'{_LETTER}+)*(?:(?:\+\+|#)(?!\w))?)")
+_UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_PLAIN_LETTERS = str.maketrans({"’": "'", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_CODE = re.compile(r"\b[A-Z]{1,10}-[0-9]")
+_CLITIC = re.compile(r"'(?:s|m|d|re|ve|ll)$")
+
+
+def fold(text: str) -> str:
+    """Drop the differences that people do not type: case, accents and character width."""
+    if text.isascii():
+        return text.lower()
+    unaccented = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", unaccented).translate(_PLAIN_LETTERS)
+
+
+def index_terms(text: str) -> list[str]:
+    """Every term of a record, in order and with repeats."""
+    terms: list[str] = []
+    for run, word in _PIECE.findall(fold(text)):
+        terms.extend(_characters_and_pairs(run) if run else [_word_term(word)])
+    return terms
+
+
+def distinct_terms(text: str) -> list[str]:
+    """What the index holds of a record."""
+    return " ".join(dict.fromkeys(index_terms(text)))[:MAX_INDEXED_LENGTH].split()
+
+
+def query_terms(text: str) -> list[str]:
+    """The distinct terms that say what a question is about; all of them if it has only stop words."""
+    terms: list[str] = []
+    for run, word in _PIECE.findall(QUESTION_WORDS.sub(" ", fold(text))):
+        if run:
+            terms.extend(term for term in _characters_and_pairs(run) if not set(term) <= PARTICLES)
+            terms.extend(EITHER.join(words) for words in related_words(run))
+        elif _CLITIC.sub("", word) not in STOP_WORDS:
+            terms.append(term := _word_term(word))
+            if related := RELATED_STEMS.get(term):
+                terms.append(EITHER.join(related))
+    return list(dict.fromkeys(terms or index_terms(text)))
+
+
+def count_words(text: str) -> int:
+    """Less the stop words. Two characters of an unspaced script count as one."""
+    pieces = _PIECE.findall(QUESTION_WORDS.sub(" ", fold(text)))
+    characters = sum(character not in PARTICLES for run, _ in pieces for character in run)
+    return characters // 2 + sum(_CLITIC.sub("", word) not in STOP_WORDS for _, word in pieces if word)
+
+
+def words_behind(terms: list[str], text: str) -> list[str]:
+    """The words of `text` that gave these terms. Pieces of unspaced text may be no words, so are left out."""
+    words = (word for _, word in _PIECE.findall(fold(text)) if word and _word_term(word) in terms)
+    bare = (_CLITIC.sub("", word) for word in words)
+    return list(dict.fromkeys(word for word in bare if word not in STOP_WORDS))
+
+
+def without_terms(text: str, terms: list[str]) -> str:
+    """`text` less its capitalised words that give these terms, unless nothing of substance would be left."""
+    unwanted = set(terms)
+    kept = " ".join(
+        word
+        for word in text.split()
+        if not (any(capitalised_terms(word)) and set(index_terms(word)) <= unwanted)
+    )
+    return kept if any(word and word not in STOP_WORDS for _, word in _PIECE.findall(fold(kept))) else text
+
+
+def capitalised_terms(text: str) -> Iterator[str]:
+    """The terms of the words that may be names. The letters of a code, such as INV-204, are none."""
+    for match in _PIECE.finditer(_CODE.sub(" ", text)):
+        if (word := match[2]) and word[0].isupper() and _CLITIC.sub("", fold(word)) not in STOP_WORDS:
+            yield _word_term(fold(word))
+
+
+def is_unspaced(term: str) -> bool:
+    return bool(_UNSPACED_CHARACTER.match(term))
+
+
+def is_mostly_latin(text: str) -> bool:
+    """Whether an English model can read the text. A Han character counts for as much as three letters."""
+    if text.isascii():
+        return True
+    letters = [character for character in fold(text) if character.isalpha()]
+    latin = sum(character.isascii() for character in letters)
+    return latin >= 3 * (len(letters) - latin)
+
+
+def _word_term(word: str) -> str:
+    word = _CLITIC.sub("", word).replace("'", "")[:MAX_WORD_LENGTH]
+    return stem(word) if word.isascii() and word.isalpha() else word
+
+
+def _characters_and_pairs(run: str) -> list[str]:
+    """A word of any length is found by its characters and their overlapping pairs, with no dictionary."""
+    return [*run, *(run[start : start + 2] for start in range(len(run) - 1))]

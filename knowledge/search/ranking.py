@@ -1,0 +1,227 @@
+"""From the evidence to an answer: the results in order, and how far to trust them. Free of Django."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from knowledge.search.arrays import Flags, Scores
+from knowledge.search.evidence import Evidence, Postings, length_discount, rarity
+from knowledge.search.query import Record, tells_when
+from knowledge.search.terms import (
+    EITHER,
+    PARTICLES,
+    capitalised_terms,
+    index_terms,
+    is_unspaced,
+    words_behind,
+)
+
+FACT_WEIGHTS = {
+    "meaning": 7.0,
+    "keywords": 1.0,
+    "exact": 4.0,
+    "fusion": 0.5,
+    "entities": 1.0,
+    "subject": 1.5,
+    "date": 5.0,
+    "conversation": 4.0,
+    "domain": 1.5,
+    "importance": 1.0,
+    "recency": 0.3,
+}
+EVENT_WEIGHTS = {
+    "meaning": 4.0,
+    "keywords": 1.0,
+    "exact": 4.0,
+    "fusion": 0.5,
+    "subject": 2.5,
+    "date": 5.0,
+    "time": 2.0,
+    "neighbours": 2.5,
+    "conversation": 4.5,
+    "reply": 2.0,
+    "recency": 0.3,
+}
+
+# The similarity of a typical good match. Without a vector, keywords make up for up to this much.
+GOOD_SIMILARITY = 0.55
+_ASKS = re.compile("[?？]")
+
+
+def measure(evidence: Evidence, meaning_per_keyword: float) -> dict[str, Scores]:
+    records, question = evidence.records, evidence.question
+    lengths = np.array([record.length for record in records], dtype=float)
+    keywords = _scaled(evidence.held @ evidence.postings.weights * length_discount(lengths))
+    meaning = np.nan_to_num(evidence.similarity).clip(0)
+    stand_in = np.isnan(evidence.similarity) * keywords * GOOD_SIMILARITY
+    match = (keywords + 3 * (meaning + stand_in)) / 4
+    return {
+        "meaning": meaning,
+        "keywords": keywords + stand_in * meaning_per_keyword,
+        "exact": _exact(evidence),
+        "fusion": _scaled(evidence.fusion),
+        "entities": evidence.entities,
+        "subject": _about_whom_asked(evidence),
+        "date": evidence.date_closeness * (0.3 + 0.7 * _scaled(match)),
+        "time": np.array([question.asks_when and tells_when(r.opening) for r in records], dtype=float),
+        "neighbours": _with_neighbours(evidence),
+        "conversation": _best_of_sitting(evidence, match),
+        "reply": after_a_question(evidence, match),
+        "domain": np.array([bool(question.domain) and r.domain == question.domain for r in records], float),
+        "importance": np.array([record.importance for record in records]),
+        "recency": evidence.freshness,
+    }
+
+
+def after_a_question(evidence: Evidence, values: Scores) -> Scores:
+    """The value of the record before, if that one asks something. A reply seldom repeats the question."""
+    asks = np.array([bool(_ASKS.search(record.opening)) for record in evidence.records])
+    return np.append(values * asks, 0)[evidence.neighbours[-1]]
+
+
+def _exact(evidence: Evidence) -> Scores:
+    """For records with all the question's numbers, or else all its words. Vectors confuse lookalikes."""
+    needed = evidence.held[:, evidence.numbers] if evidence.numbers.any() else evidence.held
+    return np.asarray(needed.all(axis=1) * evidence.postings.share(evidence.held))
+
+
+def _about_whom_asked(evidence: Evidence) -> Scores:
+    """Whether the speaker, or else the first name in the record, is someone whom the question names."""
+    names = {*capitalised_terms(evidence.question.text), *evidence.postings.ubiquitous}
+    names.intersection_update(evidence.question.terms)
+    return np.array([bool(names) and _subject(record) in names for record in evidence.records], dtype=float)
+
+
+def _subject(record: Record) -> str | None:
+    return next(
+        iter(index_terms(record.speaker) if record.speaker else capitalised_terms(record.opening)), None
+    )
+
+
+def _with_neighbours(evidence: Evidence) -> Scores:
+    """The share of the question's words that a record and those around it hold between them."""
+    padded = np.vstack([evidence.held, np.zeros_like(evidence.held[:1])])
+    held = np.any([evidence.held, *(padded[rows] for rows in evidence.neighbours.values())], axis=0)
+    return evidence.postings.share(held)
+
+
+def _best_of_sitting(evidence: Evidence, match: Scores) -> Scores:
+    best = np.zeros(len(match))
+    np.maximum.at(best, evidence.sittings, match)
+    return best[evidence.sittings]
+
+
+def _scaled(values: Scores) -> Scores:
+    return values / max(values.max(), 1e-9)
+
+
+LOW_CONFIDENCE = 0.4
+# The least similarity that counts as evidence, and that which leaves no doubt.
+RELATED, CERTAIN = 0.15, 0.85
+# A store of a few facts cannot tell rare words from common ones, so it is treated as this much larger.
+UNSEEN_RECORDS = 50
+# A pair of characters that no record holds is usually the seam between two words.
+UNKNOWN_PAIR = 0.2
+# What meaning is worth in a record without the number asked about: invoice 17 is not invoice 18.
+OTHER_NUMBER = 0.3
+# How much of a matching question's confidence goes to the message after it.
+REPLY_SHARE = 0.7
+
+
+def is_supported(evidence: Evidence, *, replies: bool) -> Flags:
+    """Being near a match is not enough to be a result, unless the record replies to it."""
+    matches = evidence.held.any(axis=1) | (evidence.similarity >= RELATED) | (evidence.entities > 0)
+    if replies:
+        matches |= after_a_question(evidence, matches.astype(float)) > 0
+    return matches | _in_period(evidence)
+
+
+def answered(evidence: Evidence) -> Flags:
+    """The terms that each record holds. One from the right time need not spell out the date."""
+    return evidence.held | np.outer(_in_period(evidence), evidence.dates)
+
+
+def _in_period(evidence: Evidence) -> Flags:
+    return evidence.date_closeness > 0.5
+
+
+def confidences(evidence: Evidence, *, replies: bool) -> Scores:
+    """Either the words or the meaning can convince. Words that no record holds count against both."""
+    shares = term_shares(evidence.postings)
+    by_words = (answered(evidence) @ shares) ** 1.5
+    by_meaning = ((np.nan_to_num(evidence.similarity) - RELATED) / (CERTAIN - RELATED)).clip(0, 1)
+    by_meaning[~evidence.held[:, evidence.numbers].all(axis=1)] *= OTHER_NUMBER
+    familiarity = 0.7 + 0.3 * ((evidence.postings.known | evidence.dates) @ shares)
+    own = np.asarray((1 - (1 - by_words) * (1 - by_meaning)) * familiarity).clip(0, 1)
+    return np.maximum(own, REPLY_SHARE * after_a_question(evidence, own)) if replies else own
+
+
+def term_shares(postings: Postings) -> Scores:
+    """How much of the question each term stands for. They add up to 1."""
+    weights = rarity(postings.counts, postings.total + UNSEEN_RECORDS)
+    for column, term in enumerate(postings.terms):
+        if len(term) == 2 and is_unspaced(term) and (PARTICLES & set(term) or not postings.known[column]):
+            weights[column] *= UNKNOWN_PAIR
+    return weights / max(weights.sum(), 1e-9)
+
+
+@dataclass(frozen=True)
+class Hit:
+    id: int
+    score: float
+    confidence: float
+    signals: dict[str, float]  # these add up to `score`
+    matched_terms: list[str]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    hits: list[Hit] = field(default_factory=list)
+    confidence: float = 0.0
+    coverage: float = 0.0
+    unknown_terms: list[str] = field(default_factory=list)
+
+
+def decide(evidence: Evidence, weights: Mapping[str, float], limit: int) -> Verdict:
+    terms = np.array(evidence.question.terms, dtype=object)
+    unknown = list(terms[~evidence.postings.known & ~evidence.dates])
+    if not evidence.records:
+        return Verdict(unknown_terms=unknown)
+    values = measure(evidence, weights["meaning"] / weights["keywords"])
+    parts = {name: values[name] * weight / sum(weights.values()) for name, weight in weights.items()}
+    scores = np.sum(list(parts.values()), axis=0)
+    # Records come in order of id, so the newer of two equals wins.
+    order = np.argsort(scores, kind="stable")[::-1]
+    replies = "reply" in weights
+    order = order[is_supported(evidence, replies=replies)[order]][:limit]
+    trust = confidences(evidence, replies=replies)
+    hits = [
+        Hit(
+            id=evidence.records[row].id,
+            score=round(float(scores[row]), 4),
+            confidence=round(float(trust[row]), 3),
+            signals={name: round(float(part[row]), 4) for name, part in parts.items() if part[row]},
+            matched_terms=list(
+                dict.fromkeys(term.partition(EITHER)[0] for term in terms[evidence.held[row]])
+            ),
+        )
+        for row in order
+    ]
+    coverage = round(float(answered(evidence)[order].any(axis=0) @ term_shares(evidence.postings)), 3)
+    return Verdict(hits, max((hit.confidence for hit in hits), default=0.0), coverage, unknown)
+
+
+MAX_WORDS = 5
+
+
+def suggest_refinement(query: str, verdict: Verdict, has_pending: bool = False) -> str | None:
+    if verdict.confidence >= LOW_CONFIDENCE:
+        return None
+    if has_pending:
+        return "See `pending`: it holds matching captures that are not consolidated yet."
+    advice = "Try other words, or the name of a person, place or project. It may never have been mentioned."
+    if unknown := words_behind(verdict.unknown_terms, query)[:MAX_WORDS]:
+        return f"Nothing found mentions {', '.join(unknown)}. {advice}"
+    return f"Nothing matches closely. {advice}"

@@ -1,1 +1,0 @@
-"""Deciding the order of results, and how far to trust them. Free of Django."""
