@@ -4,7 +4,7 @@ import hashlib
 import os
 from urllib.parse import urlsplit
 
-from config import environment
+from config import environment, zones
 from config.folder import create_folder, data_folder, generated_secret
 from config.server.discovery import ROOT
 
@@ -75,6 +75,7 @@ WHITENOISE_USE_FINDERS = True
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
 TIME_ZONE = "UTC"
+MACHINE_ZONE = zones.machine_zone()
 USE_TZ = True
 
 # Addresses

@@ -1,9 +1,10 @@
-"""Time zones by name, and this machine's own."""
+"""Time zones by name, and the person's own."""
 
-import os
+import warnings
 from datetime import UTC, tzinfo
 from zoneinfo import ZoneInfo
 
+import tzlocal
 from django.conf import settings
 
 
@@ -14,16 +15,15 @@ def zone_named(name: str) -> ZoneInfo | None:
         return None
 
 
-def server_zone() -> tzinfo:
-    """Django has set this process to UTC, so the clock cannot say."""
-    name = settings.ENV.ENVIRON.get("TZ", "").removeprefix(":") or "/etc/localtime"
-    if not os.path.isabs(name):
-        return zone_named(name) or UTC
-    _, is_linked, rest = os.path.realpath(name).rpartition("zoneinfo")
-    if is_linked and (zone := zone_named(rest.partition("/")[2])):
-        return zone
+def machine_zone() -> tzinfo:
+    """For the settings to call: once they are loaded, Django has set this process to UTC."""
     try:
-        with open(name, "rb") as copy:  # as a container has it, with no name
-            return ZoneInfo.from_file(copy, key="local time")
-    except (OSError, ValueError):
+        with warnings.catch_warnings(action="ignore"):  # a container often has no zone, and means UTC
+            return tzlocal.get_localzone()
+    except (KeyError, ValueError, OSError):
         return UTC
+
+
+def server_zone() -> tzinfo:
+    """`TZ`, from the environment or `.env`, or else the machine's."""
+    return zone_named(settings.ENV.ENVIRON.get("TZ", "").removeprefix(":")) or settings.MACHINE_ZONE

@@ -12,8 +12,15 @@ def completion(answer):
     return 200, json.dumps({"choices": [{"message": {"role": "assistant", "content": content}}]})
 
 
+def event_stream(*deltas, end="data: [DONE]\n\n"):
+    """A streamed completion. Each delta is its text, or all of its fields."""
+    chunks = ({"choices": [{"delta": {"content": one} if isinstance(one, str) else one}]} for one in deltas)
+    events = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks)
+    return 200, events + end, {"Content-Type": "text/event-stream"}
+
+
 class Endpoint(ThreadingHTTPServer):
-    """`answer(request)` gives (status, text), or None to hang up. A slow answer waits on `released`."""
+    """`answer(request)` gives (status, text[, headers]), or None to hang up. Slow ones wait on `released`."""
 
     daemon_threads = True
 
@@ -41,6 +48,8 @@ class _Handler(BaseHTTPRequestHandler):
             with suppress(ConnectionError):
                 self.send_response(reply[0])
                 self.send_header("Content-Length", str(len(reply[1].encode())))
+                for name, value in dict(*reply[2:]).items():
+                    self.send_header(name, value)
                 self.end_headers()
                 self.wfile.write(reply[1].encode())
 

@@ -1,0 +1,247 @@
+"""The one client for OpenAI-compatible endpoints, which consolidation and chat share."""
+
+import json
+import math
+import re
+import ssl
+import time
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from functools import cache
+from typing import Any
+from urllib.request import getproxies_environment
+
+import httpx
+from django.utils.translation import gettext as _
+
+from config.errors import FamiliarError
+from config.privacy.redaction import scrub
+from config.server.discovery import is_loopback
+
+LARGEST_ANSWER = 16 * 1024 * 1024
+CONNECT_SECONDS = 10
+LONGEST_PAUSE = timedelta(days=1)
+REASON_LENGTH = 300
+_THINK = re.compile(r"\s*<think(?:ing)?>")
+_END_THINK = re.compile(r"</think(?:ing)?>")
+
+Messages = Sequence[Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str
+    model: str
+    key: str = field(default="", repr=False)
+    seconds: float = 120  # for the whole reply
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    reasoning: str = ""
+    added: str = ""  # in a stream, what `text` has gained since the reply before
+    hit_limit: bool = False  # the model ran out of tokens
+
+
+class ModelError(FamiliarError):
+    """No usable reply. `status` and `retry_after` are the endpoint's, if it refused."""
+
+    def __init__(self, message: str, *, status: int = 0, retry_after: timedelta | None = None) -> None:
+        super().__init__(message)
+        self.status, self.retry_after = status, retry_after
+
+
+class ModelTimeoutError(ModelError):
+    """The reply was not complete in time."""
+
+
+class ModelUnreachableError(ModelError):
+    """The endpoint gave no answer at all."""
+
+
+def complete(endpoint: Endpoint, messages: Messages, **fields: Any) -> Reply:
+    """The whole reply. `fields` go into the request as they are, such as `response_format`."""
+    return deque(_replies(endpoint, {"messages": messages, **fields}), maxlen=1).pop()
+
+
+def stream(endpoint: Endpoint, messages: Messages, **fields: Any) -> Iterator[Reply]:
+    """The reply so far, as it grows. The last is the whole; a stream that is cut short raises instead."""
+    return _replies(endpoint, {"messages": messages, "stream": True, **fields})
+
+
+def split_reasoning(content: str) -> tuple[str, str]:
+    """The reply, and what the model thought before it. Some templates leave the opening tag in the prompt."""
+    opening, closing = _THINK.match(content), _END_THINK.search(content)
+    start = opening.end() if opening else 0
+    if closing and (opening or not _THINK.search(content, 0, closing.start())):
+        return content[closing.end() :].lstrip(), content[start : closing.start()].strip()
+    return ("", content[start:].strip()) if opening else (content.lstrip(), "")
+
+
+def estimate_tokens(text: str) -> int:
+    """On the high side for common tokenizers: a token for three ASCII characters, or one Chinese one."""
+    return math.ceil(len(text.encode(errors="replace")) / 3)
+
+
+def read_retry_after(header: str) -> timedelta | None:
+    try:
+        seconds = float(header)
+    except ValueError:
+        try:
+            until = parsedate_to_datetime(header)
+        except (ValueError, OverflowError):
+            return None
+        seconds = (until.replace(tzinfo=until.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
+    return timedelta(seconds=min(seconds, LONGEST_PAUSE.total_seconds())) if seconds >= 0 else None
+
+
+def uses_proxy(url: str) -> bool:
+    """Only proxy variables count: asking macOS for its proxies can crash a forked worker."""
+    return not is_loopback(url) and bool(getproxies_environment())
+
+
+@cache
+def tls_context() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+def _replies(endpoint: Endpoint, request: dict[str, Any]) -> Iterator[Reply]:
+    content = thought = shown = finish = ""
+    for document, is_last in _documents(endpoint, request):
+        if _dig(document, "error") or _dig(document, "choices", 0, "finish_reason") == "error":
+            raise ModelError(_("The model failed: %s") % _reason(document, endpoint))
+        part = _dig(document, "choices", 0, "delta") or _dig(document, "choices", 0, "message")
+        content += _words(_dig(part, "content") or _dig(part, "refusal"))
+        thought += _words(_dig(part, "reasoning_content") or _dig(part, "reasoning"))
+        finish = _dig(document, "choices", 0, "finish_reason") or finish or ("stop" if is_last else "")
+        text, mused = split_reasoning(_joined(content))
+        if not finish and ("<think>".startswith(text) or "<thinking>".startswith(text)):
+            continue  # nothing to show yet, or the start of a tag
+        yield Reply(text, _joined(thought) + mused, text.removeprefix(shown), finish == "length")
+        shown = text
+    if not finish:
+        raise ModelError(_("The model's reply was cut short."))
+
+
+def _documents(endpoint: Endpoint, request: dict[str, Any]) -> Iterator[tuple[Any, bool]]:
+    """The answer's JSON documents, and whether each ends it. Either kind may answer either request."""
+    deadline = time.monotonic() + endpoint.seconds
+    url = endpoint.url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+    if not (endpoint.key.isascii() and endpoint.key.isprintable()):
+        raise ModelError(_("The model's key holds a character that no key has."))
+    headers = {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
+    timeout = httpx.Timeout(endpoint.seconds, connect=min(endpoint.seconds, CONNECT_SECONDS))
+    response = None
+    try:
+        with (
+            httpx.Client(verify=tls_context(), timeout=timeout, trust_env=uses_proxy(url)) as client,
+            client.stream(
+                "POST", url, json={"model": endpoint.model, **request}, headers=headers
+            ) as response,
+        ):
+            chunks = _within_limits(response, deadline)
+            if not response.is_success:
+                raise _refusal(response, _parse(b"".join(chunks)), endpoint)
+            if "event-stream" in response.headers.get("content-type", ""):
+                yield from _events(chunks)
+            else:
+                yield _whole(b"".join(chunks)), True
+    except httpx.TimeoutException:
+        message = _("The model's endpoint timed out after %s ms.") % round(endpoint.seconds * 1000)
+        raise ModelTimeoutError(message) from None
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+        if response is not None:
+            raise ModelError(_("The model's reply was cut short.")) from None
+        # Protocol errors may quote the header that they object to.
+        cause = "" if isinstance(error, httpx.ProtocolError) else scrub(str(error))
+        message = _("The model's endpoint cannot be reached (%s).") % (cause or type(error).__name__)
+        raise ModelUnreachableError(message) from None
+
+
+def _within_limits(response: httpx.Response, deadline: float) -> Iterator[bytes]:
+    size = 0
+    for chunk in response.iter_bytes():
+        size += len(chunk)
+        if time.monotonic() > deadline:  # httpx times each read alone, so a drip would never end
+            raise httpx.ReadTimeout("")
+        if size > LARGEST_ANSWER:
+            raise ModelError(_("The model's answer is too large."))
+        yield chunk
+
+
+def _events(chunks: Iterator[bytes]) -> Iterator[tuple[Any, bool]]:
+    for line in _lines(chunks):
+        name, _colon, data = line.partition(b":")
+        if name != b"data" or not data.strip():
+            continue
+        if data.strip() == b"[DONE]":
+            yield None, True
+            return
+        yield json.loads(data), False
+
+
+def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Not httpx's `iter_lines`, which also splits at U+2028: that is legal inside JSON."""
+    rest = b""
+    for chunk in chunks:
+        *lines, rest = (rest + chunk).split(b"\n")
+        yield from lines
+    yield rest
+
+
+def _whole(body: bytes) -> Any:
+    document = _parse(body)
+    if not (_dig(document, "choices", 0, "message") or _dig(document, "error")):
+        raise ModelError(_("The answer is not a chat completion. The address usually ends in /v1."))
+    return document
+
+
+def _refusal(response: httpx.Response, body: Any, endpoint: Endpoint) -> ModelError:
+    message = _("The model's endpoint answered with HTTP %s.") % response.status_code
+    return ModelError(
+        f"{message} {_reason(body, endpoint)}".strip(),
+        status=response.status_code,
+        retry_after=read_retry_after(response.headers.get("retry-after", "")),
+    )
+
+
+def _reason(body: Any, endpoint: Endpoint) -> str:
+    """The endpoint's own words, wherever its kind puts them, without the key that some of them quote."""
+    places = (("error", "message"), (0, "error", "message"), ("error",), ("message",), ("detail",), ())
+    words = next((found for place in places if isinstance(found := _dig(body, *place), str)), "")
+    if words.lstrip().startswith("<"):  # a proxy's HTML page
+        return ""
+    words = words.replace(endpoint.key, "…") if endpoint.key else words
+    return " ".join(scrub(words[: 10 * REASON_LENGTH]).split())[:REASON_LENGTH]
+
+
+def _parse(body: bytes) -> Any:
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError):
+        return body.decode(errors="replace")
+
+
+def _dig(value: Any, *path: str | int) -> Any:
+    try:
+        for key in path:
+            value = value[key]
+    except (LookupError, TypeError):
+        return None
+    return value
+
+
+def _words(content: Any) -> str:
+    """Content is a string, or a list of typed parts."""
+    if isinstance(content, list):
+        return "".join(_words(_dig(part, "text")) for part in content if _dig(part, "type") == "text")
+    return content if isinstance(content, str) else ""
+
+
+def _joined(text: str) -> str:
+    """A stream may part the two halves of an emoji. A half that is alone is left out."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
