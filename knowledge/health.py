@@ -7,8 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from config.health.findings import Finding, Level
-from knowledge.language.llm.choice import ProviderError, provider_name, uses_model
-from knowledge.language.llm.usage import calls_today
+from knowledge.language.usage import ProviderError, calls_today, provider_name, uses_model
 from knowledge.models import Capture, Fact, ModelCall
 from knowledge.options import current
 

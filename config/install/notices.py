@@ -21,7 +21,7 @@ def about_changes(client: str, changes: list[Change]) -> list[str]:
 
 def about_memory(client: str, *, stored: bool) -> list[str]:
     """`stored` says that the database is ready, which looking for a predecessor's data needs."""
-    model_calls = import_string("knowledge.language.llm.notice.model_notice")()
+    model_calls = import_string("knowledge.language.usage.model_notice")()
     notes = [model_calls or "The provider is heuristic, so Familiar makes no model calls."]
     if client == "claude-code":
         notes.append(

@@ -17,7 +17,7 @@ from knowledge.admin import transfer
 from knowledge.admin.base import ListAdmin, page
 from knowledge.admin.labels import label
 from knowledge.consolidation.triggers import JOB
-from knowledge.language.llm.usage import calls_today
+from knowledge.language.usage import calls_today
 from knowledge.models import Consolidation, Fact, ModelCall
 from knowledge.options import current
 from knowledge.text import shorten

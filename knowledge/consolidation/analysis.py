@@ -4,14 +4,13 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 
 from config.zones import server_zone
-from knowledge.language.llm.choice import HEURISTIC
+from knowledge.language.meaning import Graph, Verdict
 from knowledge.language.rules.dates import Dated, find_date
 from knowledge.language.rules.domains import choose_domain, weigh
-from knowledge.language.rules.graph import Graph
 from knowledge.language.rules.names import find_names
 from knowledge.language.rules.statements import Statement, read_statement
 from knowledge.language.rules.threads import is_unfinished
-from knowledge.language.rules.verdicts import Verdict
+from knowledge.language.usage import HEURISTIC
 from knowledge.models import Capture, Fact
 from knowledge.options import current
 

@@ -9,8 +9,8 @@ from django.db.models import QuerySet
 from config.errors import FamiliarError
 from knowledge.consolidation.analysis import said_at
 from knowledge.language.llm import prompts
-from knowledge.language.llm.answers import Noticed
 from knowledge.language.llm.model import Model
+from knowledge.language.llm.prompts import Noticed
 from knowledge.language.rules.disclosures import find_disclosures, is_covered
 from knowledge.memory.captures import new_capture
 from knowledge.memory.events import worth_extracting

@@ -9,11 +9,10 @@ from django.db.models import F
 from django.utils import timezone
 
 from knowledge.consolidation.analysis import Analysis, analyse
-from knowledge.consolidation.graph import link_entities
-from knowledge.consolidation.matching import Candidates, hashed
-from knowledge.consolidation.relating import apply_verdicts, find_original, judge
-from knowledge.consolidation.retirement import last_told, supersede
-from knowledge.language.rules.keys import EDITION, lookup_keys
+from knowledge.consolidation.candidates import Candidates, hashed
+from knowledge.consolidation.entities import link_entities
+from knowledge.consolidation.history import apply_verdicts, find_original, judge, last_told, supersede
+from knowledge.language.rules.comparison import EDITION, lookup_keys
 from knowledge.models import Capture, Consolidation, Fact, OpenThread, Origin, Relationship
 
 INHERITED = (

@@ -8,8 +8,8 @@ from django.utils import timezone
 from config.server.jobs import enqueue
 from knowledge.consolidation.run import BusyError, OutOfTimeError, consolidate
 from knowledge.consolidation.triggers import JOB, is_threshold_reached
-from knowledge.language.llm.choice import uses_model
 from knowledge.language.llm.model import is_worth_retrying
+from knowledge.language.usage import uses_model
 from knowledge.models import Capture, Event, Fact
 from knowledge.options import current
 

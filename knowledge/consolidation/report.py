@@ -7,8 +7,7 @@ from django.db.models import F
 from config.accounts.grants import Grant, Scope
 from config.server.jobs import enqueue
 from knowledge import visibility
-from knowledge.consolidation.run import BusyError, consolidate
-from knowledge.consolidation.summary import summarise
+from knowledge.consolidation.run import BusyError, consolidate, summarise
 from knowledge.consolidation.triggers import JOB
 from knowledge.context.agenda import open_threads
 from knowledge.models import Consolidation, Fact

@@ -7,13 +7,12 @@ from django.utils import timezone
 
 from knowledge.consolidation import consulting
 from knowledge.consolidation.analysis import Analysis, analyse
+from knowledge.consolidation.entities import link_entities
 from knowledge.consolidation.filing import set_date
-from knowledge.consolidation.graph import link_entities
+from knowledge.consolidation.history import apply_verdicts, supersede
 from knowledge.consolidation.lease import writing
-from knowledge.consolidation.relating import apply_verdicts
-from knowledge.consolidation.retirement import supersede
 from knowledge.language.llm.model import Model
-from knowledge.language.rules.verdicts import Relation
+from knowledge.language.meaning import Relation
 from knowledge.models import Conflict, Entity, Fact, Mention, OpenThread, Relationship
 
 

@@ -6,20 +6,19 @@ from collections import Counter
 from collections.abc import Callable
 from math import inf
 
-from django.db.models import F, Max
+from django.db.models import Count, F, Max, QuerySet
 from django.utils import timezone
 
 from config.database.engines import is_outage
 from knowledge.consolidation import consulting
 from knowledge.consolidation.analysis import Analysis, analyse
+from knowledge.consolidation.candidates import refresh_keys
 from knowledge.consolidation.extraction import extract_batch
 from knowledge.consolidation.filing import file_captures
 from knowledge.consolidation.lease import Turn, writing
-from knowledge.consolidation.matching import refresh_keys
 from knowledge.consolidation.revisiting import revisit_batch
-from knowledge.consolidation.summary import summarise
-from knowledge.language.llm.choice import HEURISTIC, uses_model
 from knowledge.language.llm.model import Model, is_worth_retrying
+from knowledge.language.usage import HEURISTIC, uses_model
 from knowledge.models import Capture, Consolidation, Event, Fact
 
 logger = logging.getLogger(__name__)
@@ -157,3 +156,18 @@ class _Run:
             record.summary = " ".join(self.summaries)[:2000] or summarise(record.captures.all())
             record.finished_at = timezone.now()
             record.save(update_fields=["provider", "fallback_reason", "summary", "finished_at"])
+
+
+def summarise(captures: QuerySet[Capture]) -> str:
+    """Counts only: a quoted fact would stay in the briefing after it was corrected."""
+    new = captures.filter(uid=F("fact__uid")).values_list("domain").annotate(count=Count("pk"))
+    by_domain = dict(new.order_by("-count", "domain"))
+    learned = sum(by_domain.values())
+    repeated = captures.count() - learned
+    sentences = []
+    if learned:
+        domains = ", ".join(f"{domain} ({count})" for domain, count in list(by_domain.items())[:8])
+        sentences.append(f"Learned {learned} fact{'s' * (learned != 1)}: {domains}.")
+    if repeated:
+        sentences.append(f"Heard {repeated} again.")
+    return " ".join(sentences)

@@ -5,7 +5,7 @@ from knowledge import visibility
 from knowledge.context.agenda import open_threads
 from knowledge.context.lines import REMEMBERED, fact_line, quote, within_budget
 from knowledge.context.profile import profile_facts
-from knowledge.language.llm.choice import HEURISTIC
+from knowledge.language.usage import HEURISTIC
 from knowledge.models import Consolidation, Fact
 
 SECTION_LENGTH = 900

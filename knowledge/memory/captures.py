@@ -11,8 +11,8 @@ from config.errors import FamiliarError, NotFoundError
 from config.privacy.redaction import PRIVATE_MARK, scrub, storable
 from knowledge import visibility
 from knowledge.consolidation.triggers import check_threshold
-from knowledge.language.llm.choice import uses_model
 from knowledge.language.rules.domains import choose_domain
+from knowledge.language.usage import uses_model
 from knowledge.memory.retries import once, uid_for
 from knowledge.memory.sessions import open_session
 from knowledge.models import Capture, Citation, Event, Session

@@ -6,8 +6,8 @@ from django.utils import timezone
 
 from config.accounts.grants import Grant
 from config.errors import FamiliarError, NotFoundError
+from knowledge.consolidation.history import supersede
 from knowledge.consolidation.lease import writing
-from knowledge.consolidation.retirement import supersede
 from knowledge.models import Conflict, Fact
 from knowledge.visibility import within
 

@@ -9,10 +9,10 @@ from config.errors import FamiliarError
 from config.privacy.redaction import scrub
 from knowledge.consolidation.analysis import analyse
 from knowledge.consolidation.filing import file_captures, file_correction
+from knowledge.consolidation.history import retract
 from knowledge.consolidation.lease import writing
-from knowledge.consolidation.retirement import retract
 from knowledge.context.history import find_telling
-from knowledge.language.llm.choice import uses_model
+from knowledge.language.usage import uses_model
 from knowledge.memory.captures import cite_source, new_capture, permitted_domain
 from knowledge.memory.retries import uid_for
 from knowledge.memory.sessions import open_session

@@ -9,7 +9,7 @@ import httpx
 from django.conf import settings
 
 from config.server.discovery import is_loopback
-from knowledge.language.llm.choice import ProviderError
+from knowledge.language.usage import ProviderError
 from knowledge.options import current
 
 LARGEST_REPLY = 2 * 1024 * 1024

@@ -10,7 +10,7 @@ from typing import Any
 
 from django.conf import settings
 
-from knowledge.language.llm.choice import ProviderError
+from knowledge.language.usage import ProviderError
 from knowledge.options import current
 
 # No hooks, MCP servers, project files, tools or transcript: the call must not be recorded as a conversation.

@@ -12,9 +12,8 @@ from django.utils import timezone
 from pydantic import ValidationError
 
 from config.privacy.redaction import scrub
-from knowledge.language.llm.answers import Answer
-from knowledge.language.llm.choice import PROVIDERS, ProviderError, provider_name, uses_model
-from knowledge.language.llm.usage import calls_today
+from knowledge.language.llm.prompts import Answer
+from knowledge.language.usage import PROVIDERS, ProviderError, calls_today, provider_name, uses_model
 from knowledge.models import ModelCall
 from knowledge.options import current
 from knowledge.text import shorten

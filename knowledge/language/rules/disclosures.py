@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from knowledge.language.rules.keys import fragments
+from knowledge.language.rules.comparison import fragments
 from knowledge.language.rules.statements import read_statement
 from knowledge.language.rules.vocabulary import CHINESE_RELATIONS, OCCUPATIONS, RELATIONS
 

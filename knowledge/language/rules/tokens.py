@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from knowledge.language.rules import literals, phrases_chinese, phrases_english, vocabulary
+from knowledge.language.rules import dates, phrases, vocabulary
 from knowledge.language.rules.dates import RELATIVE
-from knowledge.language.rules.phrases_english import PAST_FORMS, PRESENT_FORMS
-from knowledge.language.rules.places import CHINESE_PLACES
+from knowledge.language.rules.vocabulary import CHINESE_PLACES, PAST_FORMS, PRESENT_FORMS
 
 VALUE_KINDS = ("number", "time", "date", "weekday", "address")
 _ALSO_WORDS = vocabulary.words(
@@ -28,7 +27,7 @@ class Token(NamedTuple):
 _FLAGS = re.IGNORECASE | re.ASCII
 _REWRITES = [
     (re.compile(pattern, _FLAGS), to)
-    for pattern, to in (phrases_english.REWRITES | phrases_chinese.REWRITES).items()
+    for pattern, to in (phrases.ENGLISH_REWRITES | phrases.CHINESE_REWRITES).items()
 ]
 _ADDRESS = re.compile(
     r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+|https?://[!-~]*[\w/]"
@@ -39,7 +38,7 @@ _ADDRESS = re.compile(
 _PLURAL_SUBJECT = re.compile(
     rf"^[A-Z][a-z]+s(?= (?:now )?(?:are|were|do|must|{'|'.join(sorted(vocabulary.VERBS))})\b)"
 )
-_WEEKDAY = re.compile(rf"\b{literals.WEEKDAY}s?\b|{literals.CHINESE_WEEKDAY}", _FLAGS)
+_WEEKDAY = re.compile(rf"\b{dates.WEEKDAY}s?\b|{dates.CHINESE_WEEKDAY}", _FLAGS)
 _NUMERALS = re.compile(
     r"(?!一[只个名位台辆条部家直起些下样定般])[一二两三四五六七八九十][零一二两三四五六七八九十百千万]{0,11}"
     r"(?=[元块岁个只台辆次天年楼层片粒人位米斤公毫小分]|现在|[，。]|$)"
@@ -89,13 +88,11 @@ def _phrases() -> dict[tuple[str, ...], list[tuple[tuple[str, ...], list[str]]]]
     )
     entries = [
         (wording, plain)
-        for phrases in (phrases_english.PHRASES, phrases_chinese.PHRASES)
-        for plain, wordings in phrases.items()
+        for language in (phrases.ENGLISH, phrases.CHINESE)
+        for plain, wordings in language.items()
         for wording in wordings.split("|")
     ]
-    entries += [
-        (word, word) for word in (*sorted(known), *CHINESE_PLACES, *phrases_chinese.WHOLE_WORDS.split())
-    ]
+    entries += [(word, word) for word in (*sorted(known), *CHINESE_PLACES, *phrases.WHOLE_WORDS.split())]
     for wording, plain in entries:
         written = tuple(wording.split() if wording.isascii() else wording)
         table.setdefault(tuple(map(stem, written)), []).append((written, plain.split()))
@@ -158,8 +155,8 @@ def _pieces(text: str) -> Iterator[Token]:
         lower = word.lower()
         if kind or number:
             yield Token(value, kind) if kind else Token(re.sub(r"[a-z]|,(?=\d{3})", "", number), "number")
-        elif lower in literals.SMALL_NUMBERS[2:]:
-            yield Token(str(literals.to_number(lower)), "number")
+        elif lower in dates.SMALL_NUMBERS[2:]:
+            yield Token(str(dates.to_number(lower)), "number")
         elif "\u3400" <= word <= "\u9fff":
             yield Token(word, "han")
         elif lower in _PRODUCTS or (word != lower and lower not in ("i", "user") and not starts_sentence):
@@ -185,11 +182,11 @@ def _with_values_marked(text: str) -> str:
         text = pattern.sub(replacement, text)
     for pattern in RELATIVE:
         text = pattern.sub(lambda match: mark("when", match[0].lower()), text)
-    for pattern, read_date in literals.DATES.items():
+    for pattern, read_date in dates.DATES.items():
         text = pattern.sub(lambda match: mark("date", read_date(match)), text)  # noqa: B023 - called at once
     text = _ADDRESS.sub(lambda match: mark("address", match[0]), text)
-    text = _WEEKDAY.sub(lambda match: mark("weekday", literals.WEEKDAYS[literals.to_weekday(match[0])]), text)
-    for pattern, read_time in literals.TIMES.items():
+    text = _WEEKDAY.sub(lambda match: mark("weekday", dates.WEEKDAYS[dates.to_weekday(match[0])]), text)
+    for pattern, read_time in dates.TIMES.items():
         text = pattern.sub(lambda match: mark("time", read_time(match)), text)  # noqa: B023
-    text = _NUMERALS.sub(lambda match: mark("number", literals.to_number(match[0])), text)
+    text = _NUMERALS.sub(lambda match: mark("number", dates.to_number(match[0])), text)
     return re.sub("\0(.)", lambda match: found[ord(match[1]) - 0xE000], text)

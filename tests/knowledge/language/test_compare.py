@@ -7,10 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.updates import TABLE, TARGETS
-from knowledge.language.rules.compare import compare
-from knowledge.language.rules.keys import filing_keys, lookup_keys
+from knowledge.language.meaning import Relation
+from knowledge.language.rules.comparison import compare, filing_keys, lookup_keys
 from knowledge.language.rules.statements import read_statement
-from knowledge.language.rules.verdicts import Relation
 
 TABLES = [TABLE, TABLE.with_name("more-updates.jsonl")]
 WORDS = sorted({word for table in TABLES for word in table.read_text().replace('"', " ").split()})

@@ -1,14 +1,59 @@
-"""How a telling stands to the facts already held, and what follows from that."""
+"""What follows when one fact outdates or disputes another. Call these while `writing`."""
 
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
+
+from django.utils import timezone
 
 from knowledge.consolidation.analysis import Analysis
-from knowledge.consolidation.retirement import last_told, supersede
-from knowledge.language.rules.compare import compare
+from knowledge.language.meaning import Relation, Verdict
+from knowledge.language.rules.comparison import compare
 from knowledge.language.rules.statements import read_statement
-from knowledge.language.rules.verdicts import Relation, Verdict
-from knowledge.models import Capture, Conflict, Fact
+from knowledge.models import Capture, Conflict, Fact, MatchKey
+
+
+def held_from(fact: Fact) -> datetime:
+    """A plan holds from when it is told, though the date that it names is still to come."""
+    return min(fact.valid_from, fact.occurred_at)
+
+
+def last_told(fact: Fact) -> datetime:
+    return max(fact.occurred_at, fact.confirmed_at or fact.occurred_at)
+
+
+def supersede(fact: Fact, *, by: Fact, reason: str = "") -> None:
+    # The change cannot have come before the old fact was last affirmed, whatever date the new one names.
+    moments = (held_from(by), by.occurred_at, timezone.now())
+    fact.superseded_by = by
+    _retire(
+        fact,
+        Fact.Status.SUPERSEDED,
+        next((at for at in moments if at >= last_told(fact)), last_told(fact)),
+        reason,
+    )
+
+
+def retract(fact: Fact, *, reason: str = "") -> None:
+    _retire(fact, Fact.Status.RETRACTED, timezone.now(), reason)
+
+
+def _retire(fact: Fact, status: Fact.Status, until: datetime, reason: str) -> None:
+    fact.status, fact.valid_until, fact.retired_reason = status, until, reason
+    fact.valid_from = fact.valid_from if fact.valid_from <= until else held_from(fact)
+    fact.retired_at, fact.awaits_model = fact.retired_at or timezone.now(), False
+    fact.save(
+        update_fields=[
+            "status",
+            "superseded_by",
+            "valid_from",
+            "valid_until",
+            "retired_at",
+            "retired_reason",
+            "awaits_model",
+        ]
+    )
+    MatchKey.objects.filter(fact=fact).delete()
+
 
 MOST_CONFLICTS = 2
 # "I moved to Austin in 2009" is no news against "I live in Denver", said last week.

@@ -1,14 +1,14 @@
-"""English wordings, by the plain words that they come to. A wording matches in any inflection.
+"""English and Chinese wordings, by the plain words that they come to. English ones match in any inflection.
 
 `@now` marks a change, `@also` an addition, `@new` what may be either, `@maybe` what is not asserted, `@past`
 what is over, `@brief` what will soon be, and `@vague` a wording with a second sense. `a=b` is a state that
 excludes the other states of `a`.
 """
 
-from knowledge.language.rules.literals import WEEKDAY
-from knowledge.language.rules.vocabulary import SINGULAR
+from knowledge.language.rules.dates import WEEKDAY
+from knowledge.language.rules.vocabulary import CHINESE_RELATIONS, SINGULAR
 
-PHRASES = {
+ENGLISH = {
     "": (
         "a|an|the|please|really|very|quite|just|still|actually|definitely|do|always|absolutely|truly|his|her"
         "|their|its|some|any|these|those|of course|remember that|note that|fyi|btw|by the way|o'clock|where"
@@ -187,33 +187,9 @@ PHRASES = {
     ),
 }
 
-_IRREGULAR = (
-    "be:was,were,been have:had do:did go:went,gone get:got,gotten take:took,taken give:gave,given "
-    "leave:left sell:sold buy:bought drive:drove,driven eat:ate,eaten drink:drank run:ran make:made "
-    "meet:met say:said think:thought begin:began,begun become:became write:wrote,written "
-    "rewrite:rewrote,rewritten speak:spoke know:knew teach:taught pay:paid lose:lost break:broke "
-    "bring:brought rise:rose,risen hold:held wear:wore wake:woke fly:flew see:saw find:found feel:felt "
-    "tell:told win:won come:came grow:grew outgrow:outgrew,outgrown spend:spent build:built ride:rode "
-    "sleep:slept keep:kept swim:swam send:sent fall:fell lead:led learn:learnt"
-)
-PAST_FORMS = {
-    form: base
-    for entry in _IRREGULAR.split()
-    for base, forms in [entry.split(":")]
-    for form in forms.split(",")
-}
-PRESENT_FORMS = {
-    "am": "be",
-    "is": "be",
-    "are": "be",
-    "being": "be",
-    "has": "have",
-    "does": "do",
-    "goes": "go",
-}
 _PERSON = r"((?:the )?user|(?-i:[A-Z]\w*))"
 # Applied in order, before the wordings are looked up.
-REWRITES = {
+ENGLISH_REWRITES = {
     r"\bcan(?:'t|not)\b": "can not",
     r"\bwon't\b": "will not",
     r"n't\b": " not",
@@ -264,4 +240,166 @@ REWRITES = {
     r"\b(?:has|have) (?:an? )?(\w+) intolerance\b": r"is \1 intolerant",
     r"\b(?-i:SF)\b": "San Francisco",
     r"\b(?-i:LA)\b": "Los Angeles",
+}
+
+
+CHINESE = {
+    "": (
+        "了|很|非常|特别|真的|都|就|请|一直|还是|仍然|比较|挺|把|对|啦|呢|吧|一只|一个|一名|一位|一台|一辆"
+        "|一条|一部|一家|作为|可以|总是"
+    ),
+    "self": "我|用户|本人|我们|咱们",
+    "self 's": "我家的",
+    "he": "他",
+    "she": "她",
+    "they": "他们|她们",
+    "'s": "的",
+    "not": "不|没|别|不要|从不|并不|从来不|不能",
+    "not have": "没有",
+    "not @now": "不再|再也不",
+    "@now": "现在|如今|已经|已|以后|今后|从现在起|从今以后|最近|刚|刚刚|其实|重新|终于|又开始",
+    "@new": "新|开始",
+    "@also": "也|还|另外|另一|同时|偶尔|有时|兼职|又|第二",
+    "@maybe": "可能|也许|打算|计划|准备|想|希望|考虑|如果|要是|或许|听说|据说|将要|即将|差点|吗|？",
+    "@past": "以前|曾经|曾|之前|原来|过去|小时候|当时|从前",
+    "@brief": "暂时|临时|出差|这几天",
+    "@present": "目前|当前|正在",
+    ";": "，|。|；|！|：|但是|但|不过|因为|所以|而是|发现|显示|（|）",
+    "and": "和|、|以及|或者|还有",
+    "from": "从",
+    "in": "在",
+    "to": "到",
+    "be": "是|的职业是|为|定在|定于|位于|担任|设为|设置为",
+    "be in": "放在",
+    "be @now": "成为|当上",
+    "promote @now": "升职为|晋升为|升为|升任|升职成",
+    "have": "有|养|拥有|养着",
+    "have @now": "拿到|考到|领养",
+    "like": "喜欢|爱|喜爱|热爱|爱好是",
+    "not like": "讨厌|受不了|厌恶",
+    "prefer": "更喜欢|偏好|偏爱",
+    "favourite": "最喜欢|最爱|最喜爱",
+    "named": "名字叫|名叫|叫做|叫",
+    "self 's name be": "我叫|用户叫|我的名字叫|用户的名字叫|用户名叫",
+    "self go-by": "叫我|称呼我",
+    "name": "名字|姓名",
+    "live in": "住在|居住在|家住|家在|定居在|生活在|居住于|住",
+    "live in @now": "搬到|搬去|搬家到|移居|移民到|搬回|定居到|搬来",
+    "live @past": "住过",
+    "visit @past": "去过",
+    "work at": "任职于|就职于|供职于",
+    "work at @now": "跳槽到|跳槽去|入职",
+    "not work @now": "辞职|离职|退休|被裁|失业",
+    "join @now": "加入",
+    "change to @now": (
+        "改成|改为|改到|改在|换成|换到|换为|改用|换用|转用|变成|变为|切换到|切换成|迁移到|迁到|升级到|升级为"
+        "|升到|降到|降为|涨到|调到|调整为|调整到|延期到|推迟到|延到|延长到|提前到|挪到|移到|增加到|减到"
+        "|减少到|提高到|降低到|改名为|改名叫|更新为|更新到|转到|加到"
+    ),
+    "'s weight change to @now": "瘦到|胖到",
+    "change @now": "换|改",
+    "end @now": "戒|戒掉|停止|停用|停掉|放弃|卖|卖掉|取消|退出|卸载|停",
+    "leave @now": "离开|搬离",
+    "finish @now": "完成|毕业|读完|写完|学完",
+    "die @now": "去世|过世",
+    "use": "用|用的是|使用的是|使用|采用|基于",
+    "eat": "吃|服用",
+    "drink": "喝",
+    "drink alcohol": "喝酒|饮酒",
+    "smoke": "抽烟|吸烟",
+    "not smoke @now": "戒烟",
+    "not drink alcohol @now": "戒酒",
+    "drive": "开的是|开的车是",
+    "study": "学|在读|在学|学习|读|攻读",
+    "speak": "会说|会讲|能说|能讲",
+    "support": "支持",
+    "allow": "允许",
+    "not allow": "禁止",
+    "allergic": "过敏",
+    "not allergic": "不过敏",
+    "sleep": "睡觉",
+    "date": "日期",
+    "launch": "发布|上线",
+    "timeout": "超时",
+    "engineer": "工程师|程序员",
+    "designer": "设计师",
+    "nurse": "护士",
+    "lawyer": "律师",
+    "director": "总监",
+    "student": "学生",
+    "intern": "实习生",
+    "wake": "起床",
+    "listen": "监听",
+    "deploy": "部署在|部署",
+    "manage": "负责",
+    "deadline": "截止日期|截止时间|截止",
+    "due": "交|提交",
+    "project": "项目",
+    "database": "数据库",
+    "default": "默认",
+    "version": "版本",
+    "port": "端口",
+    "address": "地址|住址",
+    "email": "邮箱|电子邮件",
+    "phone number": "手机号|手机号码|电话号码|电话",
+    "hometown": "老家|家乡|故乡",
+    "hometown be": "老家在|家乡在|故乡在",
+    "birthday": "生日",
+    "rent": "房租|租金",
+    "salary": "工资|月薪|薪水",
+    "budget": "预算",
+    "price": "价格",
+    "limit": "上限|限额",
+    "weight": "体重",
+    "editor": "编辑器",
+    "owner": "负责人",
+    "time": "时间",
+    "age": "岁",
+    "currency": "元|块|块钱",
+    "per": "每|每个",
+    "per day": "每天|每日",
+    "per week": "每周|每星期",
+    "per month": "每月|每个月",
+    "per year": "每年",
+    "meat": "肉",
+    "dog": "狗",
+    "cat": "猫",
+    "be marriage=single": "单身",
+    "be marriage=engaged @now": "订婚",
+    "be marriage=married": "已婚",
+    "be marriage=married @now": "结婚|领证",
+    "be marriage=divorced @now": "离婚",
+    "be diet=vegetarian": "吃素|素食者|素食主义者",
+    "be pregnancy=expecting": "怀孕",
+    "be presence=away": "休产假|休假|休病假|请假",
+    "be presence=back @now": "回来上班|返岗|复工",
+    **{
+        relation: "|".join(word for word in CHINESE_RELATIONS if CHINESE_RELATIONS[word] == relation)
+        for relation in CHINESE_RELATIONS.values()
+    },
+}
+# Words that hold one of the single characters above without its meaning.
+WHOLE_WORDS = (
+    "大学 小学 中学 数学 化学 医学 文学 科学 哲学 学校 学院 学位 学期 留学 费用 信用卡 应用 用品 用例 所有 "
+    "有机 有限 不错 不锈钢 别墅 性别 级别 新闻 新疆 创新 更新 在线 在职 爱人 可爱 爱尔兰 交通 社交 外卖 "
+    "停车 改进 住院 住房 住宿 小吃 牛肉 猪肉 羊肉 鸡肉 肌肉 和平 对象 派对 想法 理想 行为 认为 华为 为了 "
+    "阅读 读书 养生 营养 到期 迟到 还款 还贷 目的 戒指 首都 成就 元旦 模块 申请 请求 "
+    "吉他 其他 他汀"
+)
+# Puts the verb before its object, and tells a sentence's final 了, which marks a change, from the others.
+CHINESE_REWRITES = {
+    r"在([^，。；在]{1,20}?)(?:工作|上班|任职|就职)过": r"曾经任职于\1",
+    r"在([^，。；在]{1,20}?)(?:工作(?![区室站日])|上班|任职|就职)": r"任职于\1",
+    r"去了?([^，。；]{1,20}?)(?:工作|上班)了": r"入职\1",
+    r"在([^，。；在]{1,12}?)(?:居住|生活|定居)(?=[了，。]|$)": r"住在\1",
+    r"从([^，。；]{1,20}?)(?:离职|辞职)": r"离开\1",
+    r"从([^，。；]{1,20}?)毕业": r"毕业\1",
+    r"把([^，。；]{1,20}?)(卖|戒|停|取消)掉?了": r"\2\1",
+    r"名?叫([^，。；的]{1,6})的([^，。；]{1,4})(?=[，。；]|$)": r"\2叫\1",
+    r"(?<![没不])有([^，。；]{1,8})过敏": r"对\1过敏",
+    r"(?<![不再没使])使?用 ?([^，。；户]{1,20}?) ?作为([^，。；]{1,8})": r"的\2是\1",
+    r"(是[^，。；]{1,12})的(?=[。！]?$)": r"\1",
+    r"今年(?=[\d一二三四五六七八九十]{1,3} ?岁)": "是",
+    r"每个?(?=(?:周|星期|礼拜)[一二三四五六日天])": "每个",
+    r"了(?=[，。；！]|$)": "现在",
 }

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import combinations
 
-from knowledge.language.llm.choice import HEURISTIC
-from knowledge.language.rules.graph import Graph, Name
+from knowledge.language.meaning import Graph, Name
+from knowledge.language.usage import HEURISTIC
 from knowledge.limits import NAME_LENGTH
 from knowledge.models import Alias, Entity, Fact, Mention, Relationship
 from knowledge.text import name_key

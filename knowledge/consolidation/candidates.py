@@ -8,7 +8,7 @@ from itertools import islice
 from django.db import connection
 
 from knowledge.consolidation.lease import writing
-from knowledge.language.rules.keys import EDITION, filing_keys
+from knowledge.language.rules.comparison import EDITION, filing_keys
 from knowledge.language.rules.statements import read_statement
 from knowledge.models import Fact, MatchKey
 
