@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 
 from nudges.addresses import validate_backend_address
 from nudges.models import Backend, Channel
-from nudges.models.backend import validate_token
+from nudges.models.nudge import validate_token
 from nudges.reasons import Obstacle, Reason
 
 

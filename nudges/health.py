@@ -1,16 +1,20 @@
 """What `doctor` and the home page say about nudges. It reads what the last checks stored."""
 
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
+from django.db.models import Count, F
+from django.db.models.functions import TruncDate
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from config.admin.home import Decision, Overview
 from config.health.findings import Finding, Level
 from config.hooks.client import local_server
 from nudges.environment import NUMBERS, is_malformed
-from nudges.models import Channel, Timer
+from nudges.models import Attempt, Channel, Timer
 from nudges.reasons import Reason
 
 STALLED_AFTER = timedelta(minutes=10)
@@ -53,3 +57,40 @@ def _stalled() -> Iterator[Finding]:
     if local_server(str(settings.DATA_DIR)) and overdue.exists():
         detail = _("Nudges have not been checked for over ten minutes.")
         yield Finding(_("Nudges"), Level.FAULT, detail, _("Restart Familiar, and read its log."))
+
+
+SHOWN = 4
+
+
+def describe_nudges(since: datetime) -> Overview:
+    timers = Timer.objects.select_related("nudge").order_by(
+        "-nudge__enabled", F("due_at").asc(nulls_last=True), "pk"
+    )
+    shown = list(timers[:SHOWN])
+    sent = Attempt.objects.filter(arrived=True, started_at__gte=since)
+    by_day = sent.annotate(day=TruncDate("started_at")).order_by().values_list("day").annotate(Count("pk"))
+    return Overview(
+        title=_("Nudges"),
+        template="nudges/panel.html",
+        context={"timers": shown, "last": Attempt.objects.filter(outcome=Attempt.Outcome.REPLIED).first()},
+        empty=not shown,
+        decisions=_failing(),
+        activity={_("Nudges"): dict(by_day)} if shown else {},
+    )
+
+
+def _failing() -> list[Decision]:
+    backends = [
+        Decision(
+            _("The chat backend “%(name)s” is failing") % {"name": timer.nudge.backend},
+            reverse("admin:nudges_nudge_change", args=[timer.pk]),
+        )
+        for timer in Timer.objects.failing_by_backend()
+    ]
+    return backends + [
+        Decision(
+            _("Pushes to “%(name)s” are failing") % {"name": channel},
+            reverse("admin:nudges_channel_change", args=[channel.pk]),
+        )
+        for channel in Channel.objects.failing()
+    ]

@@ -3,8 +3,8 @@
 from functools import partial
 
 from nudges import background
-from nudges.services.checking import check_nudge
-from nudges.services.delivering import deliver_reply
+from nudges.loop import check_nudge
+from nudges.pushes import deliver_reply
 
 
 def check_nudges(*nudge_ids: int) -> None:

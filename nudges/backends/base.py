@@ -7,11 +7,10 @@ from datetime import datetime, tzinfo
 
 from django.utils import timezone
 
+from nudges.conversation import Conversation, read_timestamp
 from nudges.environment import number
 from nudges.models import Backend
 from nudges.reasons import Obstacle, Reason
-from nudges.rules.conversation import Conversation
-from nudges.rules.timestamps import read_timestamp
 
 
 def reply_seconds() -> float:

@@ -1,20 +1,31 @@
-"""A Claude Code conversation that is open on this machine. `nudges.live` is its other half."""
+"""A Claude Code conversation that is open on this machine. `nudges/waiter.py` is its other half.
 
+Waiters and the hook handler read it instead of the database. Its time stamp is also the bell that
+makes waiters ask the server for news.
+"""
+
+import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
+from pathlib import Path
 
 from django.conf import settings
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from config.folder import locked, write_atomically
+from config.hooks.events import ConversationEnded, Event, PromptSubmitted, ReplyFinished
 from config.privacy.pause import is_paused
 from nudges import background
 from nudges.backends.base import Chat, Listed, NotSent, ReplyFailed, reply_seconds
-from nudges.live.projects import ring_waiters
-from nudges.models import LiveConversation
+from nudges.conversation import LONGEST_ID, Conversation, Message
+from nudges.models import Backend, LiveConversation, Timer
 from nudges.reasons import Obstacle, Reason
-from nudges.rules.conversation import Conversation, Message
+from nudges.replies import LONGEST_REPLY
+from nudges.waiter import PROJECTS_FILE, opted_in
 
 # Longer than a waiter's heartbeat, which is how one on another server's machine learns of it.
 OFFER_TIME = timedelta(seconds=15)
@@ -87,3 +98,96 @@ def _require_recording() -> None:
 
 def _is_open(live: LiveConversation) -> bool:
     return live.listening or (live.busy and timezone.now() - live.active_at < LONGEST_UNHEARD_TURN)
+
+
+EVENTS = (PromptSubmitted, ReplyFinished, ConversationEnded)
+TITLE_LENGTH = 80
+
+
+def follow_conversation(event: Event) -> None:
+    if not isinstance(event, EVENTS) or not event.local or not 0 < len(event.session_id) <= LONGEST_ID:
+        return
+    if event.assistant != "claude-code":  # no other can be woken
+        return
+    projects, folder = opted_in(str(settings.DATA_DIR)), event.launch_folder or event.cwd
+    if not projects or not os.path.isabs(folder) or (project := os.path.realpath(folder)) not in projects:
+        return
+    live, _made = LiveConversation.objects.select_for_update().get_or_create(
+        session_id=event.session_id, defaults={"project": project, "active_at": event.occurred_at}
+    )
+    if event.occurred_at < live.active_at:
+        # Spooled, and overtaken by a later event. Only the fact that the person spoke still counts.
+        if isinstance(event, PromptSubmitted) and event.typed:
+            live.person_at = max(event.occurred_at, live.person_at or event.occurred_at)
+            live.save()
+    elif isinstance(event, ConversationEnded):
+        live.delete()
+        transaction.on_commit(ring_waiters)
+    else:
+        live.project, live.active_at = project, event.occurred_at
+        live.busy = isinstance(event, PromptSubmitted)
+        _note_turn(live, event)
+        live.save()
+    check_soon(project)
+
+
+def _note_turn(live: LiveConversation, event: Event) -> None:
+    awaited = live.nudged_at is not None and live.replied_at is None and live.nudged_at <= event.occurred_at
+    if isinstance(event, PromptSubmitted) and event.typed:
+        live.person_at = event.occurred_at
+        live.title = live.title or " ".join(event.text[:1000].split())[:TITLE_LENGTH]
+        if awaited:
+            live.replied_at, live.reply_error = event.occurred_at, "you wrote before the reply came"
+    elif isinstance(event, ReplyFinished) and awaited:
+        live.replied_at, live.reply = event.occurred_at, event.text[:LONGEST_REPLY]
+
+
+@transaction.atomic
+def take_offer(*, session_id: str) -> str | None:
+    """The nudge to wake this conversation with; "" if there is none yet, None if there will be none."""
+    live = LiveConversation.objects.select_for_update().filter(session_id=session_id).first()
+    if live is None:
+        return None
+    if is_paused(settings.DATA_DIR):
+        # The person may speak unheard from now on, so this silence cannot be trusted again.
+        live.delete()
+        return None
+    now, message = timezone.now(), ""
+    if live.offer and not live.busy and live.offer_until and live.offer_until > now:
+        message, live.offer, live.nudged_at = live.offer, "", now
+    elif not live.listening:
+        check_soon(live.project)
+    live.waiter_seen_at = now
+    live.save()
+    return message
+
+
+def check_soon(project: str) -> None:
+    backends = Backend.objects.filter(kind=Backend.Kind.CLAUDE_CODE, project=project)
+    timers = Timer.objects.filter(nudge__backend__in=backends, nudge__enabled=True)
+    timers.update(run_at=timezone.now(), failures=0)
+
+
+def _path() -> Path:
+    return Path(settings.DATA_DIR) / PROJECTS_FILE
+
+
+def publish_projects() -> None:
+    # Locked, or a slow writer could bring back a project that another has just switched off.
+    with locked(_path().with_suffix(".lock")):
+        backends = Backend.objects.filter(kind=Backend.Kind.CLAUDE_CODE, nudges__enabled=True)
+        projects = set(backends.values_list("project", flat=True))
+        if projects == opted_in(str(settings.DATA_DIR)):
+            return
+        if projects:
+            write_atomically(_path(), "\n".join(sorted(projects)))
+        else:
+            _path().unlink(missing_ok=True)
+    # Their hooks are no longer followed, so what we know of them would go stale.
+    LiveConversation.objects.exclude(project__in=projects).delete()
+
+
+def ring_waiters() -> None:
+    now = time.time_ns()
+    with suppress(OSError):
+        os.utime(_path(), ns=(now, now))

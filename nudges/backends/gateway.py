@@ -5,11 +5,10 @@ from typing import Any
 
 from nudges.backends.base import Listed, ReplyFailed
 from nudges.backends.web import WebChat, objects, segment, text_of
+from nudges.conversation import Choices, Conversation, Message, read_choices, user_message
 from nudges.http import RequestFailed
 from nudges.reasons import Obstacle, Reason
-from nudges.rules.choices import Choices, read_choices
-from nudges.rules.conversation import Conversation, Message, user_message
-from nudges.rules.streams import StreamError, read_reply
+from nudges.replies import StreamError, read_reply
 
 
 class Gateway(WebChat):

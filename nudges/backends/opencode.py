@@ -7,8 +7,8 @@ from urllib.parse import urlencode
 
 from nudges.backends.base import Listed, NotSent, ReplyFailed
 from nudges.backends.web import WebChat, member, objects, segment, text_of
+from nudges.conversation import Conversation, Message, user_message
 from nudges.reasons import Obstacle, Reason
-from nudges.rules.conversation import Conversation, Message, user_message
 
 PAGE_SIZE = 20
 MOST_PAGES = 100

@@ -1,9 +1,6 @@
-from nudges.models.backend import Backend
-from nudges.models.channel import Channel, VapidKey
-from nudges.models.history import Attempt, Delivery
+from nudges.models.history import Attempt, Channel, Delivery, VapidKey
 from nudges.models.live import LiveConversation
-from nudges.models.nudge import Nudge
-from nudges.models.timer import Claimable, Timer
+from nudges.models.nudge import Backend, Claimable, Nudge, Timer
 
 __all__ = [
     "Attempt",

@@ -3,7 +3,7 @@ from datetime import timedelta
 from django.db import models
 from django.utils import timezone
 
-from nudges.rules.choices import LONGEST_ID
+from nudges.conversation import LONGEST_ID
 
 WAITER_SILENCE = timedelta(seconds=35)
 

@@ -1,19 +1,93 @@
+"""A nudge, its backend and its timer."""
+
+import os
 from datetime import datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
 from django.core.exceptions import ValidationError
-from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator
+from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from config.zones import server_zone, zone_named
-from nudges.addresses import validate_web_address
-from nudges.models.backend import Backend
-from nudges.rules.choices import LONGEST_ID, Choices
-from nudges.rules.placeholders import LONGEST_TEXT, MEMORY, names_in
-from nudges.rules.quiet import Quiet
-from nudges.rules.timing import LONGEST_MINUTES, Pace
+from nudges.addresses import validate_backend_address, validate_web_address
+from nudges.conversation import LONGEST_ID, LONGEST_TEXT, Choices
+from nudges.placeholders import MEMORY, names_in
+from nudges.reasons import FAULTS, Reason, explain
+from nudges.timing import LONGEST_MINUTES, Pace, Quiet
+
+PERMISSIONS_WARNING = _(
+    "A nudged agent wakes with its usual permissions: it can run commands and edit files while you are away."
+)
+validate_token = RegexValidator(r"\A[ -~]*\Z", _("Use only plain ASCII characters, on one line."))
+
+
+class Backend(models.Model):
+    """A place where the person chats."""
+
+    class Kind(models.TextChoices):
+        GATEWAY = "gateway", _("Chat gateway")
+        OPENCODE = "opencode", _("opencode server")
+        CLAUDE_CODE = "claude-code", _("Live Claude Code conversation")
+
+    name = models.CharField(_("name"), max_length=100)
+    kind = models.CharField(
+        _("kind"),
+        max_length=20,
+        choices=Kind,
+        default=Kind.GATEWAY,
+        help_text=PERMISSIONS_WARNING,
+    )
+    url = models.CharField(
+        _("address"),
+        max_length=500,
+        blank=True,
+        validators=[validate_backend_address],
+        help_text=_("For a gateway or opencode, such as http://127.0.0.1:4096."),
+    )
+    token = models.CharField(
+        _("token"),
+        max_length=4000,
+        blank=True,
+        validators=[validate_token],
+        help_text=_("The gateway's token or opencode's password. It is never shown again."),
+    )
+    project = models.CharField(
+        _("project folder"),
+        max_length=1000,
+        blank=True,
+        help_text=_(
+            "For Claude Code, the full path of the folder that you start it in. "
+            "For opencode, only if it is not the folder that the server runs in."
+        ),
+    )
+    from_environment = models.BooleanField(_("set by CHAT_API"), default=False, editable=False)
+
+    class Meta:
+        verbose_name = _("chat backend")
+        verbose_name_plural = _("chat backends")
+        ordering = ("id",)
+        constraints = (
+            models.UniqueConstraint(
+                fields=["from_environment"],
+                condition=models.Q(from_environment=True),
+                name="one_backend_from_environment",
+            ),
+        )
+
+    def __str__(self) -> str:
+        return self.name
+
+    def clean(self) -> None:
+        if self.kind != self.Kind.GATEWAY and self.pk and self.nudges.filter(follow_settings=True).exists():
+            raise ValidationError({"kind": _("A nudge follows this gateway's settings. Change that first.")})
+        if self.kind == self.Kind.CLAUDE_CODE:
+            if not os.path.isabs(os.path.expanduser(self.project)) or not self.project.isprintable():
+                raise ValidationError({"project": _("Enter the full path of the project's folder.")})
+        elif not self.url and not self.from_environment:
+            raise ValidationError({"url": _("Enter the backend's address.")})
+
 
 MOST_UNANSWERED = 100
 
@@ -185,3 +259,43 @@ class Nudge(models.Model):
             snoozed_until=self.snoozed_until,
             quiet=self.quiet,
         )
+
+
+class Claimable(models.Model):
+    """Work that falls due at `run_at`, for one worker at a time. See `nudges.claims`."""
+
+    run_at = models.DateTimeField(null=True, default=timezone.now, db_index=True)
+    holder = models.CharField(max_length=32, blank=True)
+    leased_until = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        abstract = True
+
+
+class Timers(models.Manager["Timer"]):
+    def failing_by_backend(self) -> list["Timer"]:
+        """One failing timer for each backend that has any."""
+        failing = self.filter(reason__in=FAULTS, nudge__enabled=True).select_related("nudge__backend")
+        return list({timer.nudge.backend_id: timer for timer in failing}.values())
+
+
+class Timer(Claimable):
+    """What the last check of a nudge found. Apart from Nudge, so that saving a form cannot overwrite it."""
+
+    nudge = models.OneToOneField(Nudge, models.CASCADE, primary_key=True, related_name="timer")
+    due_at = models.DateTimeField(null=True)
+    reason = models.CharField(max_length=30, choices=Reason, default=Reason.UNCHECKED)
+    detail = models.TextField(blank=True)
+    conversation = models.TextField(blank=True)
+    unanswered = models.PositiveIntegerField(default=0)
+    failures = models.PositiveIntegerField(default=0)
+    checked_at = models.DateTimeField(null=True)
+
+    objects = Timers()
+
+    def __str__(self) -> str:
+        return explain(self.reason, self.detail)
+
+    @property
+    def failing(self) -> bool:
+        return self.reason in FAULTS

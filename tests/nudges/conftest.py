@@ -6,11 +6,11 @@ from django.conf import settings
 from django.utils import timezone
 
 from nudges import background
+from nudges.claims import lease_for_queue
+from nudges.loop import check_nudge
 from nudges.models import Backend, Channel, Delivery, Nudge, Timer
-from nudges.services.checking import check_nudge
-from nudges.services.claims import lease_for_queue
-from nudges.services.delivering import deliver_reply
-from nudges.services.editing import save_backend, save_channel, save_nudge
+from nudges.pushes import deliver_reply
+from nudges.services import save_backend, save_channel, save_nudge
 from nudges.waiter import PROJECTS_FILE
 from tests.support.chat import Gateway, PushService
 

@@ -5,9 +5,8 @@ from django.db import connection
 from django.template.loader import render_to_string
 from django.test.utils import CaptureQueriesContext
 
-from nudges.health import check_nudges
+from nudges.health import check_nudges, describe_nudges
 from nudges.models import Attempt, Backend, Channel, Delivery, Nudge
-from nudges.panel import describe_nudges
 from tests.nudges.conftest import TOKEN, outcomes
 
 SCRIPT = "<script>alert(1)</script>"

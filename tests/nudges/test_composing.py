@@ -2,7 +2,7 @@
 
 import pytest
 
-from nudges.services.composing import preview_message
+from nudges.status import preview_message
 
 
 @pytest.fixture

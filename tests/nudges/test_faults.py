@@ -2,12 +2,10 @@
 
 import pytest
 
-from nudges import http
+from nudges import attempts, http
+from nudges.claims import LEASE
 from nudges.models import Attempt
-from nudges.services import sending
-from nudges.services.claims import LEASE
-from nudges.services.editing import save_backend
-from nudges.services.requesting import request_nudge
+from nudges.services import request_nudge, save_backend
 from tests.nudges.conftest import TOKEN, outcomes, status
 from tests.support.chat import Loopback, delta, event
 
@@ -135,7 +133,7 @@ def test_a_crash_between_any_two_steps_yields_one_nudge(clock, gateway, nudge, p
         raise SystemExit
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(sending, step, crash)
+        patch.setattr(attempts, step, crash)
         clock.run(seconds=1)
     clock.skip(seconds=LEASE.seconds)
     clock.run(minutes=10)

@@ -11,9 +11,9 @@ from django.conf import settings
 
 from config.privacy.pause import set_paused
 from nudges import background
-from nudges.live.offers import take_offer
+from nudges.backends.claude_code import take_offer
 from nudges.models import Backend, LiveConversation
-from nudges.services.editing import save_backend, save_nudge
+from nudges.services import save_backend, save_nudge
 from tests.nudges.conftest import history, outcomes, post, status
 from tests.support.familiar import is_running
 from tests.support.tools import ROOT, wait_for

@@ -6,10 +6,10 @@ import pytest
 from django.core.exceptions import ValidationError
 from py_vapid import Vapid
 
+from nudges.attempts import KEPT_SENT, KEPT_UNSENT, prune_history
 from nudges.channels.web_push import public_key
 from nudges.models import Attempt, Channel, Delivery, Timer
-from nudges.services import pruning
-from nudges.services.editing import save_channel
+from nudges.services import save_channel
 from tests.support.chat import Loopback
 
 KINDS = ["endpoint", "web-push", "apprise"]
@@ -122,9 +122,9 @@ def test_history_is_bounded_and_refusals_do_not_push_out_nudges(nudge):
         return Attempt.objects.bulk_create(Attempt(nudge=nudge, **fields) for _ in range(count))
 
     unsure = attempts(1, outcome="unsure")
-    sent = attempts(pruning.KEPT_SENT + 600, outcome="replied", arrived=True)
-    refused = attempts(pruning.KEPT_UNSENT + 5, outcome="not_sent")
+    sent = attempts(KEPT_SENT + 600, outcome="replied", arrived=True)
+    refused = attempts(KEPT_UNSENT + 5, outcome="not_sent")
     Delivery.objects.create(attempt=sent[0])
-    pruning.prune_history()
+    prune_history()
     assert list(Attempt.objects.order_by("id")) == unsure + sent[600:] + refused[5:]
     assert not Delivery.objects.exists()

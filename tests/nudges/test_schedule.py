@@ -7,10 +7,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from nudges import loop
 from nudges.models import Timer
-from nudges.services import checking
-from nudges.services.adopting import adopt_environment
-from nudges.services.editing import snooze_nudge
+from nudges.services import adopt_environment, snooze_nudge
 from tests.nudges.conftest import outcomes, status
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -55,8 +54,8 @@ def test_it_stands_down_if_the_person_speaks_while_the_message_is_composed(clock
 
 def test_a_snooze_during_a_check_stops_its_send(clock, gateway, make_nudge, monkeypatch):
     gateway.say(ago=9000)
-    nudge, send = make_nudge(), checking.send_nudge
-    monkeypatch.setattr(checking, "send_nudge", lambda *a: (snooze_nudge(nudge=nudge, minutes=5), send(*a)))
+    nudge, send = make_nudge(), loop.send_nudge
+    monkeypatch.setattr(loop, "send_nudge", lambda *a: (snooze_nudge(nudge=nudge, minutes=5), send(*a)))
     clock.run(minutes=4)
     assert (gateway.nudges, status(nudge).reason) == ([], "snoozed")
 
@@ -117,7 +116,7 @@ def test_chat_api_waits_for_its_first_check_and_then_follows_the_settings(
 
 def test_a_month_keeps_every_rule(clock, gateway, make_nudge, phone, monkeypatch):
     """March in Berlin, whose clocks change on the 29th, with snoozes and a laptop that sleeps."""
-    monkeypatch.setattr(checking, "POLL", timedelta(minutes=90))  # or the month takes 45,000 checks
+    monkeypatch.setattr(loop, "POLL", timedelta(minutes=90))  # or the month takes 45,000 checks
     zone, dice = ZoneInfo("Europe/Berlin"), random.Random(1)
     manners = {"quiet_start": time(23), "quiet_end": time(8), "quiet_days": [5], "max_unanswered": 3}
     nudge = make_nudge(interval_min=90, interval_max=150, time_zone=zone.key, **manners)

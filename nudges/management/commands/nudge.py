@@ -7,14 +7,12 @@ from config.accounts.grants import OWNER
 from config.errors import FamiliarError, NotFoundError
 from config.hooks.client import local_server
 from config.management.base import FamiliarCommand
-from nudges.api.serializers import AttemptSerializer, StatusSerializer
+from nudges.api import AttemptSerializer, StatusSerializer
 from nudges.environment import variable
+from nudges.loop import follow_attempt, refresh_status
 from nudges.models import Attempt, Nudge
 from nudges.reasons import Reason
-from nudges.services.adopting import adopt_environment
-from nudges.services.checking import refresh_status
-from nudges.services.following import follow_attempt
-from nudges.services.requesting import request_nudge
+from nudges.services import adopt_environment, request_nudge
 
 NONE_YET = "There are no nudges. Add one in the admin (`familiar open`), or set CHAT_API."
 

@@ -11,8 +11,8 @@ from django.utils.translation import gettext_lazy as _
 
 from nudges.addresses import origin
 from nudges.models import Channel
-from nudges.models.backend import PERMISSIONS_WARNING
-from nudges.services.editing import validate_channel
+from nudges.models.nudge import PERMISSIONS_WARNING
+from nudges.services import validate_channel
 
 
 def _secret_input() -> forms.PasswordInput:

@@ -5,10 +5,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from nudges.rules.choices import Choices, read_choices
-from nudges.rules.placeholders import CHINESE, ENGLISH, fill
-from nudges.rules.replies import declines
-from nudges.rules.timestamps import read_timestamp
+from nudges.conversation import Choices, read_choices, read_timestamp
+from nudges.placeholders import CHINESE, ENGLISH, fill
+from nudges.replies import declines
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
 SECONDS = int(NOON.timestamp())

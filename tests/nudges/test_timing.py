@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nudges.rules.quiet import Quiet
-from nudges.rules.timing import Pace, Plan, Silence, back_off, plan_nudge, wait_for
+from nudges.timing import Pace, Plan, Quiet, Silence, back_off, plan_nudge, wait_for
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
 MINUTE = timedelta(minutes=1)

@@ -1,17 +1,18 @@
-"""Changing nudges, backends and channels."""
+"""Changing nudges, backends and channels, for the admin, the API and the command."""
 
 import os
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from config.errors import FamiliarError
+from nudges.backends.claude_code import publish_projects
 from nudges.channels import pusher_for
-from nudges.live.projects import publish_projects
-from nudges.models import Backend, Channel, Nudge, Timer
+from nudges.environment import number, variable
+from nudges.models import Attempt, Backend, Channel, Nudge, Timer
 from nudges.models.nudge import validate_minutes
 from nudges.reasons import Reason
 
@@ -83,3 +84,46 @@ def _plan_afresh(nudges: QuerySet[Nudge]) -> None:
             run_at=timezone.now(), reason=reason, detail="", due_at=None, failures=0
         )
     transaction.on_commit(publish_projects, robust=True)
+
+
+@transaction.atomic
+def request_nudge(*, nudge: Nudge) -> Attempt:
+    """Have the nudge's next check, which is due at once, send it whatever its timing says."""
+    timer, now = Timer.objects.select_for_update().get(nudge=nudge), timezone.now()
+    under_way = Q(outcome=Attempt.Outcome.REQUESTED, started_at__gt=now - Attempt.REQUEST_LIFETIME)
+    if timer.holder and timer.leased_until > now:  # or else whoever was sending is gone
+        under_way |= Q(outcome=Attempt.Outcome.SENDING)
+    if nudge.attempts.filter(under_way).exists():
+        raise FamiliarError(_("“%(name)s” is already on its way.") % {"name": nudge})
+    Timer.objects.filter(nudge=nudge).update(run_at=now)
+    return Attempt.objects.create(
+        nudge=nudge, backend=nudge.backend, manual=True, outcome=Attempt.Outcome.REQUESTED
+    )
+
+
+def adopt_environment(*, starting: bool = False) -> None:
+    """A server that is `starting` also holds back the nudge's first check by FIRST_CHECK_MS."""
+    if variable("PUSH_ENDPOINT"):
+        defaults = {"name": "PUSH_ENDPOINT", "kind": Channel.Kind.ENDPOINT}
+        Channel.objects.get_or_create(from_environment=True, defaults=defaults)
+    if not variable("CHAT_API"):
+        return
+    with transaction.atomic():
+        backend, _made = Backend.objects.select_for_update().get_or_create(
+            from_environment=True, defaults={"name": "CHAT_API"}
+        )
+        if not backend.nudges.exists():
+            nudge = Nudge.objects.create(name=_free_name(), backend=backend, follow_settings=True)
+            Timer.objects.create(nudge=nudge)
+        if starting:
+            first_check = timezone.now() + timedelta(milliseconds=number("FIRST_CHECK_MS"))
+            timers = Timer.objects.filter(nudge__backend=backend, nudge__follow_settings=True)
+            timers.filter(nudge__enabled=True).update(
+                run_at=first_check, reason=Reason.UNCHECKED, detail="", due_at=None, failures=0
+            )
+
+
+def _free_name() -> str:
+    taken = set(Nudge.objects.values_list("name", flat=True))
+    names = ("CHAT_API", *(f"CHAT_API {count}" for count in range(2, len(taken) + 2)))
+    return next(name for name in names if name not in taken)

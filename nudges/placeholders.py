@@ -6,9 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from nudges.rules.conversation import MARK
+from nudges.conversation import MARK
 
-LONGEST_TEXT = 10_000
 MEMORY = frozenset({"briefing", "open_threads", "upcoming", "lessons"})
 NAMES = ("now", "silence", "unanswered", "briefing", "open_threads", "upcoming", "lessons", "data")
 PLACEHOLDER = re.compile(r"\{\{ ?(" + "|".join(NAMES) + r") ?\}\}")

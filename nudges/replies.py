@@ -1,4 +1,4 @@
-"""Reading a model's reply from server-sent events, in Anthropic's or OpenAI's style."""
+"""The model's reply: reading it from server-sent events, and what of it is pushed."""
 
 import codecs
 import json
@@ -6,7 +6,23 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from nudges.rules.replies import whole_characters
+LONGEST_REPLY = 20_000
+PUSHED_CHARACTERS = 200
+
+
+def whole_characters(text: str) -> str:
+    """Rejoin emoji whose halves came in separate JSON chunks, and replace halves left over."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def declines(reply: str) -> bool:
+    """Whether the model chose to say nothing. Models like to dress the word in Markdown."""
+    return reply.strip(" \t\r\n`*\"'.。") in ("", "NO_REPLY", r"NO\_REPLY")
+
+
+def excerpt(reply: str) -> str:
+    return reply[:PUSHED_CHARACTERS]
+
 
 # Not str.splitlines: it also splits at U+2028 and others, which are legal inside JSON.
 LINE_END = re.compile(r"\r\n|\r|\n")

@@ -1,3 +1,5 @@
+"""The admin's pages for nudges, their history, backends and channels."""
+
 from collections.abc import Iterable
 from datetime import time
 from typing import Any
@@ -8,16 +10,20 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
+from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
+from config.admin.pages import LookOnly
 from config.errors import FamiliarError
-from nudges.admin.forms import NudgeForm
-from nudges.models import Backend, Nudge
-from nudges.rules.placeholders import NAMES
-from nudges.services.editing import delete_nudge, save_nudge, snooze_nudge
-from nudges.services.requesting import request_nudge
+from nudges.addresses import origin
+from nudges.environment import channel_address
+from nudges.forms import BackendForm, ChannelForm, NudgeForm
+from nudges.models import Attempt, Backend, Channel, Nudge
+from nudges.placeholders import NAMES
+from nudges.pushes import send_test_push
+from nudges.services import delete_nudge, request_nudge, save_backend, save_channel, save_nudge, snooze_nudge
 
 SUGGESTED = {"quiet_start": time(22), "quiet_end": time(8), "max_unanswered": 3}
 SNOOZES = {"60": _("1 hour"), "480": _("8 hours"), "1440": _("1 day"), "10080": _("1 week")}
@@ -120,7 +126,7 @@ class NudgeAdmin(admin.ModelAdmin):
     def preview_view(self, request: HttpRequest, pk: int | None = None) -> HttpResponse:
         """The message that the form, as it now stands, would send."""
         # Imported late: every command loads the admin, and this brings httpx with it.
-        from nudges.services.composing import preview_message
+        from nudges.status import preview_message
 
         if not self.has_change_permission(request):
             raise PermissionDenied
@@ -132,3 +138,113 @@ class NudgeAdmin(admin.ModelAdmin):
         if faults:
             return JsonResponse({"message": "", "notes": faults})
         return JsonResponse(vars(preview_message(nudge=form.instance)))
+
+
+class AttemptAdmin(LookOnly):
+    """History is read, never edited."""
+
+    change_form_template = "nudges/attempt.html"
+    change_list_template = "nudges/list.html"
+    when_empty = _("Each nudge will appear here, with its reply and where it was pushed.")
+    list_display = ("started_at", "summary", "pushes")
+    list_filter = ("outcome", "nudge")
+    sortable_by = ()
+    fields = ("nudge",)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Attempt]:
+        return super().get_queryset(request).select_related("nudge").prefetch_related("deliveries")
+
+    @admin.display(description=_("outcome"))
+    def summary(self, attempt: Attempt) -> str:
+        return render_to_string("nudges/summary.html", {"attempt": attempt})
+
+    @admin.display(description=_("deliveries"))
+    def pushes(self, attempt: Attempt) -> str:
+        return ", ".join(f"{push}: {push.get_state_display()}" for push in attempt.deliveries.all())
+
+
+class BackendAdmin(admin.ModelAdmin):
+    form = BackendForm
+    change_list_template = "nudges/list.html"
+    when_empty = _("A backend is where you chat: your own gateway, opencode or Claude Code.")
+    list_display = ("name", "kind", "place")
+    readonly_fields = ("place",)
+
+    @admin.display(description=_("address"))
+    def place(self, backend: Backend) -> str:
+        if backend.from_environment:
+            return str(_("set by CHAT_API"))
+        return backend.project if backend.kind == Backend.Kind.CLAUDE_CODE else backend.url
+
+    def get_fields(self, request: HttpRequest, obj: Backend | None = None) -> Any:
+        if obj and obj.from_environment:
+            return ("name", "place")
+        return ("name", "kind", "url", "token", *(["forget"] if obj and obj.token else []), "project")
+
+    def save_model(self, request: HttpRequest, obj: Backend, form: Any, change: bool) -> None:
+        save_backend(backend=obj)
+
+
+class ChannelAdmin(admin.ModelAdmin):
+    form = ChannelForm
+    change_form_template = "nudges/channel_form.html"
+    change_list_template = "nudges/channel_list.html"
+    when_empty = _("The start of each reply is pushed to every device and channel listed here.")
+    list_display = ("name", "kind", "service", "enabled", "last_error")
+    actions = ("send_test",)
+
+    @admin.display(description=_("service"))
+    def service(self, channel: Channel) -> str:
+        return origin(channel_address(channel))
+
+    def get_fields(self, request: HttpRequest, obj: Channel | None = None) -> Any:
+        typed_in = obj is None or not (obj.from_environment or obj.kind == Channel.Kind.WEB_PUSH)
+        faults = ["last_error"] if obj and obj.last_error else []
+        return ("name", "kind", "address" if typed_in else "service", "enabled", *faults)
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Channel | None = None) -> Any:
+        return ("kind", "service", "last_error") if obj else ()
+
+    def changeform_view(
+        self,
+        request: HttpRequest,
+        object_id: str | None = None,
+        form_url: str = "",
+        extra_context: Any = None,
+    ) -> Any:
+        """Without the stock transaction, which would lock SQLite, and so hooks, while Apprise is asked."""
+        return self._changeform_view(request, object_id, form_url, extra_context)  # type: ignore[attr-defined]
+
+    def save_model(self, request: HttpRequest, obj: Channel, form: Any, change: bool) -> None:
+        save_channel(channel=obj)
+        if "test" in request.POST:
+            self.send_test(request, Channel.objects.filter(pk=obj.pk))
+
+    @admin.action(description=_("Send a test notification"), permissions=["change"])
+    def send_test(self, request: HttpRequest, channels: QuerySet[Channel]) -> None:
+        for channel in channels:
+            try:
+                send_test_push(channel=channel)
+                messages.success(request, _("A test was sent to “%(name)s”.") % {"name": channel})
+            except FamiliarError as error:
+                messages.error(request, f"{channel}: {error}")
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.subscribe_view)
+        return [path("subscribe/", view, name="nudges_channel_subscribe"), *super().get_urls()]
+
+    def subscribe_view(self, request: HttpRequest) -> HttpResponse:
+        from nudges.channels.web_push import public_key  # late: every command loads the admin
+
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        context = {"title": _("Notifications on this device"), "public_key": public_key()}
+        return TemplateResponse(
+            request, "nudges/subscribe.html", self.admin_site.each_context(request) | context
+        )
+
+
+admin.site.register(Nudge, NudgeAdmin)
+admin.site.register(Attempt, AttemptAdmin)
+admin.site.register(Backend, BackendAdmin)
+admin.site.register(Channel, ChannelAdmin)

@@ -11,11 +11,11 @@ from django.utils.translation import gettext as _
 from config.errors import FamiliarError
 from nudges.channels import pusher_for
 from nudges.channels.base import Expired, Notification, PushFailed
+from nudges.claims import Claim, claim, queue_rows, wait_until
 from nudges.environment import channel_address, variable
 from nudges.models import Attempt, Channel, Delivery
-from nudges.rules.replies import excerpt
-from nudges.rules.timing import back_off
-from nudges.services.claims import Claim, claim, queue_rows, wait_until
+from nudges.replies import excerpt
+from nudges.timing import back_off
 
 logger = logging.getLogger(__name__)
 

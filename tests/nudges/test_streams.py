@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nudges.rules.streams import StreamError, read_reply
+from nudges.replies import StreamError, read_reply
 from tests.support.chat import delta, event
 
 

@@ -1,1 +1,0 @@
-"""Decisions about nudges, as pure functions that know nothing of Django."""

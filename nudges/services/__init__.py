@@ -1,1 +1,0 @@
-"""What the admin, the API, the command and the jobs all call."""
