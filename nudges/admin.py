@@ -24,6 +24,7 @@ from nudges.models import Attempt, Backend, Channel, Nudge
 from nudges.placeholders import NAMES
 from nudges.pushes import send_test_push
 from nudges.services import delete_nudge, request_nudge, save_backend, save_channel, save_nudge, snooze_nudge
+from nudges.status import preview_message
 
 SUGGESTED = {"quiet_start": time(22), "quiet_end": time(8), "max_unanswered": 3}
 SNOOZES = {"60": _("1 hour"), "480": _("8 hours"), "1440": _("1 day"), "10080": _("1 week")}
@@ -125,9 +126,6 @@ class NudgeAdmin(admin.ModelAdmin):
 
     def preview_view(self, request: HttpRequest, pk: int | None = None) -> HttpResponse:
         """The message that the form, as it now stands, would send."""
-        # Imported late: every command loads the admin, and this brings httpx with it.
-        from nudges.status import preview_message
-
         if not self.has_change_permission(request):
             raise PermissionDenied
         stored = get_object_or_404(Nudge, pk=pk) if pk else None

@@ -16,7 +16,7 @@ class NudgesConfig(AppConfig):
         from nudges.backends.claude_code import follow_conversation, publish_projects
 
         dispatch.register(follow_conversation)
-        jobs.register(loop.queue_due_work, seconds=1)
+        jobs.register(loop.start_due_work, seconds=1)
         # Saving a nudge publishes at once; this brings in what was saved on another server.
         jobs.register(publish_projects, seconds=60)
         jobs.schedule("nudges.attempts.prune_history", minutes=60)

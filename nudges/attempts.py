@@ -5,7 +5,6 @@ from datetime import timedelta
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from nudges import background
 from nudges.backends import chat_for
 from nudges.backends.base import NotSent, ReplyFailed, reply_seconds
 from nudges.claims import Claim, wait_until
@@ -71,8 +70,7 @@ def _begin(attempt: Attempt, look: Look, held: Claim) -> bool:
 
 def _transmit(attempt: Attempt, nudge: Nudge) -> None:
     def arrived() -> None:
-        with background.working():
-            Attempt.objects.filter(pk=attempt.pk).update(arrived=True)
+        Attempt.objects.filter(pk=attempt.pk).update(arrived=True)
 
     try:
         reply = chat_for(nudge.backend, nudge.zone).send(attempt.conversation, attempt.message, arrived)

@@ -9,14 +9,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.request import getproxies_environment
 
-import httpx
-
 from config.server.discovery import is_loopback
-from nudges import background
+from nudges.claims import free_connection
 from nudges.reasons import Obstacle, Reason
+
+if TYPE_CHECKING:
+    import httpx
 
 READ_SECONDS = 10.0
 LARGEST_ANSWER = 32 * 1024 * 1024
@@ -34,7 +35,7 @@ class RequestFailed(Obstacle):
 
 
 class BadStatus(RequestFailed):
-    def __init__(self, response: httpx.Response, label: str) -> None:
+    def __init__(self, response: "httpx.Response", label: str) -> None:
         self.status, self.retry_after = response.status_code, response.headers.get("retry-after", "")
         note = "; redirects are not followed" if response.is_redirect else ""
         reason = Reason.UNAUTHORISED if self.status in (401, 403) else Reason.HTTP_ERROR
@@ -45,7 +46,7 @@ class BadStatus(RequestFailed):
 class Answer:
     """A successful response whose body is still to be read."""
 
-    response: httpx.Response
+    response: "httpx.Response"
     label: str
 
     def refuse_html(self) -> None:
@@ -102,6 +103,8 @@ class _Watchdog:
 
 @cache
 def _tls() -> ssl.SSLContext:
+    import httpx
+
     return httpx.create_ssl_context()
 
 
@@ -121,12 +124,14 @@ def request(
     seconds: float | None = None,
 ) -> Iterator[Answer]:
     """Make a request, all within `seconds`. Failures name `label`, never the URL or a header."""
+    import httpx  # late: a server without nudges need not pay for it
+
+    free_connection()
     seconds = seconds or READ_SECONDS
     watchdog = _Watchdog(seconds)
     timeout = httpx.Timeout(seconds, connect=min(seconds, READ_SECONDS))
     try:
         with (
-            background.waiting(),
             httpx.Client(verify=_tls(), timeout=timeout, trust_env=uses_proxy(url)) as client,
             client.stream(
                 method, url, headers=headers, json=body, extensions={"trace": watchdog.trace}
@@ -149,6 +154,8 @@ def request(
 
 
 def _failure(error: Exception, watchdog: _Watchdog, label: str, seconds: float) -> RequestFailed:
+    import httpx
+
     if watchdog.expired or isinstance(error, httpx.TimeoutException):
         return RequestFailed(Reason.SLOW, f"{label}: not done in {seconds:g} s", written=watchdog.written)
     # Other errors may quote the header that they object to.

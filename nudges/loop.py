@@ -4,18 +4,18 @@ import logging
 import time
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, partial
 
 from django.conf import settings
-from django.db import connection
 from django.utils import timezone
 
 from config.hooks.client import local_server
+from nudges import claims
 from nudges.attempts import record_obstacle, send_nudge, settle_attempt
 from nudges.backends.base import NotSent
-from nudges.claims import LOOKAHEAD, Claim, claim, lease_for_queue, queue_rows, wait_until
+from nudges.claims import LOOKAHEAD, Claim, claim, due_rows, leased, wait_until
 from nudges.conversation import Choices
-from nudges.models import Attempt, Delivery, Nudge, Timer
+from nudges.models import Attempt, Claimable, Delivery, Nudge, Timer
 from nudges.pushes import deliver_reply
 from nudges.reasons import FAULTS, Obstacle, Reason
 from nudges.services import adopt_environment
@@ -24,22 +24,22 @@ from nudges.timing import back_off
 
 logger = logging.getLogger(__name__)
 
-# In SQL because it runs every second for years, and building it costs the ORM ten times the query.
-DUE = (
-    "SELECT 0, nudge_id, run_at FROM nudges_timer WHERE run_at <= %s AND leased_until <= %s UNION ALL "
-    "SELECT 1, id, run_at FROM nudges_delivery WHERE run_at <= %s AND leased_until <= %s ORDER BY 3"
-)
+# Each thread opens a database connection, so a backlog is taken up over several seconds.
+MOST_STARTS = 16
 
 
-def queue_due_work() -> None:
+def start_due_work() -> None:
+    """Runs every second in the web process, where no job can be in its way."""
     _start_once()
-    now = timezone.now()
-    times = [connection.ops.adapt_datetimefield_value(moment) for moment in (now + LOOKAHEAD, now)]
-    with connection.cursor() as cursor:
-        cursor.execute(DUE, times * 2)
-        rows = cursor.fetchall()
-    queue_rows(Timer, [pk for table, pk, _run_at in rows if table == 0])
-    queue_rows(Delivery, [pk for table, pk, _run_at in rows if table == 1])
+    for model in (Timer, Delivery):
+        for pk in list(due_rows(model).order_by("run_at").values_list("pk", flat=True)[:MOST_STARTS]):
+            if held := claim(model, pk):
+                claims.start_thread(partial(run_claimed, held))
+
+
+def run_claimed(held: Claim) -> None:
+    with leased(held.row):
+        (check_nudge if held.row.model is Timer else deliver_reply)(held)
 
 
 @cache
@@ -65,23 +65,23 @@ class Check:
     obstacle: Obstacle | None = None
 
 
-def check_nudge(nudge_id: int) -> None:
-    with claim(Timer, nudge_id) as held:
-        nudge = Nudge.objects.select_related("backend", "timer").filter(pk=nudge_id).first()
-        if held is None or nudge is None:
-            return
-        if held.run_at != nudge.timer.due_at:  # a planned send uses the time to get ready
-            wait_until(held.run_at)
-        check = Check(nudge)
-        try:
-            _run(check, held)
-        except Obstacle as obstacle:
-            check.obstacle = obstacle
-        except Exception:
-            logger.exception("Checking nudge %s failed", nudge_id)
-            check.obstacle = Obstacle(Reason.INTERNAL)
-        failures = nudge.timer.failures + 1 if _is_retried(check.obstacle) else 0
-        held.release(_next_check(check, failures), failures=failures, **_findings(check))
+def check_nudge(held: Claim) -> None:
+    """Finish what was interrupted, send what is due, and plan the next check."""
+    nudge = Nudge.objects.select_related("backend", "timer").filter(pk=held.pk).first()
+    if nudge is None:
+        return
+    if held.run_at != nudge.timer.due_at:  # a planned send uses the time to get ready
+        wait_until(held.run_at)
+    check = Check(nudge)
+    try:
+        _run(check, held)
+    except Obstacle as obstacle:
+        check.obstacle = obstacle
+    except Exception:
+        logger.exception("Checking nudge %s failed", nudge.pk)
+        check.obstacle = Obstacle(Reason.INTERNAL)
+    failures = nudge.timer.failures + 1 if _is_retried(check.obstacle) else 0
+    held.release(_next_check(check, failures), failures=failures, **_findings(check))
 
 
 def refresh_status(nudge: Nudge) -> None:
@@ -148,7 +148,7 @@ def _next_check(check: Check, failures: int) -> datetime | None:
     if check.choices:
         pause = min(pause, max(timedelta(minutes=check.choices.interval_min), POLL_SHORTEST))
     due_at = check.look.plan.due_at if check.look else None
-    # A poll just before the due time would leave too little time to queue the send.
+    # A poll just before the due time would leave too little time to get ready.
     return due_at if due_at and due_at <= now + pause + LOOKAHEAD else now + pause
 
 
@@ -167,26 +167,19 @@ def _findings(check: Check) -> dict[str, object]:
     }
 
 
-POLL_SECONDS = 0.2
-
-
 def follow_attempt(*, attempt: Attempt) -> Attempt:
     """Return once the attempt has ended and each push was tried. With no server, do the work here."""
     while attempt.outcome in (Attempt.Outcome.REQUESTED, Attempt.Outcome.SENDING):
-        if not _server_runs():
-            lease_for_queue(Timer, [attempt.nudge_id])
-            check_nudge(attempt.nudge_id)
-        time.sleep(POLL_SECONDS)
+        _run_unless_served(Timer, attempt.nudge_id)
         attempt.refresh_from_db()
     untried = attempt.deliveries.filter(state=Delivery.State.PENDING, tries=0)
-    while ids := list(untried.filter(run_at__lte=timezone.now()).values_list("pk", flat=True)):
-        if not _server_runs():
-            lease_for_queue(Delivery, ids)
-            for delivery_id in ids:
-                deliver_reply(delivery_id)
-        time.sleep(POLL_SECONDS)
+    while delivery := untried.filter(run_at__lte=timezone.now()).first():
+        _run_unless_served(Delivery, delivery.pk)
     return attempt
 
 
-def _server_runs() -> bool:
-    return local_server(str(settings.DATA_DIR)) is not None
+def _run_unless_served(model: type[Claimable], pk: int) -> None:
+    if local_server(str(settings.DATA_DIR)) is None and (held := claim(model, pk)):
+        run_claimed(held)
+    else:
+        time.sleep(0.2)

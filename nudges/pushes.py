@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from config.errors import FamiliarError
 from nudges.channels import pusher_for
 from nudges.channels.base import Expired, Notification, PushFailed
-from nudges.claims import Claim, claim, queue_rows, wait_until
+from nudges.claims import Claim, free_connection, wait_until
 from nudges.environment import channel_address, variable
 from nudges.models import Attempt, Channel, Delivery
 from nudges.replies import excerpt
@@ -27,29 +27,25 @@ PROMPT = timedelta(minutes=10)
 
 def queue_deliveries(attempt: Attempt) -> None:
     channels = [channel for channel in Channel.objects.filter(enabled=True) if channel_address(channel)]
-    deliveries = Delivery.objects.bulk_create(
+    Delivery.objects.bulk_create(
         Delivery(attempt=attempt, channel=channel, channel_name=channel.name) for channel in channels
     )
-    queue_rows(Delivery, [delivery.pk for delivery in deliveries])
 
 
-def deliver_reply(delivery_id: int) -> None:
-    with claim(Delivery, delivery_id) as held:
-        if held is None:
-            return
-        wait_until(held.run_at)
-        delivery = Delivery.objects.select_related("attempt__nudge", "channel").filter(pk=delivery_id).first()
-        if delivery is None:
-            return
-        channel, now = delivery.channel, timezone.now()
-        if channel is None or not channel.enabled:
-            _end(held, Delivery.State.FAILED, detail="the channel was removed or switched off")
-        elif now - delivery.attempt.started_at > GIVE_UP_AFTER:
-            _end(held, Delivery.State.FAILED, detail=delivery.detail or "too late to push")
-        elif (opening := _next_opening(delivery.attempt, channel, now)) > now:
-            held.release(opening)
-        else:
-            _try(delivery, channel, held)
+def deliver_reply(held: Claim) -> None:
+    wait_until(held.run_at)
+    delivery = Delivery.objects.select_related("attempt__nudge", "channel").filter(pk=held.pk).first()
+    if delivery is None:
+        return
+    channel, now = delivery.channel, timezone.now()
+    if channel is None or not channel.enabled:
+        _end(held, Delivery.State.FAILED, detail="the channel was removed or switched off")
+    elif now - delivery.attempt.started_at > GIVE_UP_AFTER:
+        _end(held, Delivery.State.FAILED, detail=delivery.detail or "too late to push")
+    elif (opening := _next_opening(delivery.attempt, channel, now)) > now:
+        held.release(opening)
+    else:
+        _try(delivery, channel, held)
 
 
 def send_test_push(*, channel: Channel) -> None:
@@ -98,6 +94,7 @@ def _push(channel: Channel, body: str, *, tag: str) -> None:
 
 def _call_pusher(channel: Channel, notification: Notification) -> None:
     pusher = pusher_for(channel)
+    free_connection()
     try:
         if channel.from_environment:
             pusher.validate(channel)

@@ -19,7 +19,7 @@ from django.utils import timezone
 from config.folder import locked, write_atomically
 from config.hooks.events import ConversationEnded, Event, PromptSubmitted, ReplyFinished
 from config.privacy.pause import is_paused
-from nudges import background
+from nudges import claims
 from nudges.backends.base import Chat, Listed, NotSent, ReplyFailed, reply_seconds
 from nudges.conversation import LONGEST_ID, Conversation, Message
 from nudges.models import Backend, LiveConversation, Timer
@@ -70,7 +70,7 @@ class ClaudeCode(Chat):
                 if live.reply_error:
                     raise ReplyFailed(Reason.REPLY_FAILED, live.reply_error)
                 return live.reply
-            background.sleep(POLL_SECONDS)
+            claims.sleep(POLL_SECONDS)
         raise Obstacle(Reason.SLOW, f"no reply in {reply_seconds():g} s")
 
     def _hand_over(self, row: QuerySet[LiveConversation], message: str) -> None:
@@ -82,7 +82,7 @@ class ClaudeCode(Chat):
         ring_waiters()
         offered = row.exclude(offer="")
         while timezone.now() < until and offered.filter(busy=False).exists():
-            background.sleep(POLL_SECONDS)
+            claims.sleep(POLL_SECONDS)
         # The waiter clears the same column to take it, so exactly one of us succeeds.
         if offered.update(offer="") or not row.exists():
             raise NotSent(Reason.BUSY if row.filter(busy=True).exists() else Reason.NOT_LISTENING)

@@ -10,7 +10,6 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from nudges import background
 from nudges.channels.base import PUSH_SECONDS, Notification, PushFailed, refusal
 from nudges.models import Channel
 
@@ -38,14 +37,13 @@ def push(channel: Channel, notification: Notification) -> None:
 def _ask(question: dict[str, Any]) -> Any:
     """A child gives Apprise's 50 MB back when it ends, can be stopped on time, and cannot reach our log."""
     try:
-        with background.waiting():
-            child = subprocess.run(
-                [sys.executable, "-E", "-P", CHILD],
-                input=json.dumps(question).encode(),
-                capture_output=True,
-                timeout=2 * PUSH_SECONDS,
-                check=True,
-            )
+        child = subprocess.run(
+            [sys.executable, "-E", "-P", CHILD],
+            input=json.dumps(question).encode(),
+            capture_output=True,
+            timeout=2 * PUSH_SECONDS,
+            check=True,
+        )
         return json.loads(child.stdout)
     except (subprocess.SubprocessError, OSError, ValueError) as error:
         raise PushFailed(f"Apprise failed: {type(error).__name__}") from None

@@ -13,8 +13,8 @@ from django.utils.translation import gettext as _
 from py_vapid import Vapid
 
 from config.server.discovery import is_loopback
-from nudges import background
 from nudges.channels.base import PUSH_SECONDS, Expired, Notification, PushFailed, refusal, validate_address
+from nudges.claims import free_connection
 from nudges.http import uses_proxy
 from nudges.models import Channel, VapidKey
 
@@ -45,7 +45,8 @@ def push(channel: Channel, notification: Notification) -> None:
     if len(payload.encode()) > LARGEST_PAYLOAD:
         raise PushFailed("PUSH_TITLE and PUSH_URL are too long for Web Push")
     key = signing_key()
-    with background.waiting(), requests.Session() as session:
+    free_connection()
+    with requests.Session() as session:
         # Otherwise a redirect is followed as an empty GET, and reported as success.
         session.max_redirects = 0
         session.trust_env = uses_proxy(channel.address)

@@ -5,11 +5,9 @@ from django.apps import apps
 from django.conf import settings
 from django.utils import timezone
 
-from nudges import background
-from nudges.claims import lease_for_queue
-from nudges.loop import check_nudge
+from nudges import claims
+from nudges.loop import run_claimed
 from nudges.models import Backend, Channel, Delivery, Nudge, Timer
-from nudges.pushes import deliver_reply
 from nudges.services import save_backend, save_channel, save_nudge
 from nudges.waiter import PROJECTS_FILE
 from tests.support.chat import Gateway, PushService
@@ -18,7 +16,7 @@ TOKEN = "gw-7f3a9c1e5b"
 
 
 class Clock:
-    """Injected time. `run` plays the server's loop and workers while it passes."""
+    """Injected time. `run` plays the server's loop while it passes."""
 
     def __init__(self):
         self.now = datetime(2026, 3, 2, 12, tzinfo=UTC)  # a Monday
@@ -35,8 +33,8 @@ class Clock:
         ]:
             run_at, is_timer, pk = min(due)
             self.now = max(self.now, run_at) + timedelta(milliseconds=1)
-            lease_for_queue(Timer if is_timer else Delivery, [pk])
-            (check_nudge if is_timer else deliver_reply)(pk)
+            if held := claims.claim(Timer if is_timer else Delivery, pk):
+                run_claimed(held)
         self.now = max(self.now, end)
 
 
@@ -45,8 +43,8 @@ def clock(monkeypatch, db):
     clock = Clock()
     real = timezone.now
     monkeypatch.setattr(timezone, "now", lambda: clock.now)
-    monkeypatch.setattr(background, "sleep", lambda seconds: clock.skip(seconds=max(seconds, 0)))
-    monkeypatch.setattr(background, "start", lambda work: None)  # no thread renews claims in real time
+    monkeypatch.setattr(claims, "sleep", lambda seconds: clock.skip(seconds=max(seconds, 0)))
+    monkeypatch.setattr(claims, "start_thread", lambda work: None)  # no thread renews claims in real time
     for model in apps.get_models():
         for field in model._meta.fields:
             if field.default is real:  # these hold the real function itself

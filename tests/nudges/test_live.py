@@ -10,7 +10,7 @@ import pytest
 from django.conf import settings
 
 from config.privacy.pause import set_paused
-from nudges import background
+from nudges import claims
 from nudges.backends.claude_code import take_offer
 from nudges.models import Backend, LiveConversation
 from nudges.services import save_backend, save_nudge
@@ -77,7 +77,7 @@ def test_only_the_stop_of_the_woken_turn_is_the_reply(
 
     hook("UserPromptSubmit", prompt="hi")
     hook("Stop", last_assistant_message="earlier")
-    monkeypatch.setattr(background, "sleep", play_the_client)
+    monkeypatch.setattr(claims, "sleep", play_the_client)
     listen(clock, 11)
     attempt = nudge.attempts.get()
     assert (attempt.outcome, attempt.reply) == (outcome, fields.get("last_assistant_message", ""))

@@ -1,4 +1,4 @@
-"""A real server and its clusters, against a loopback gateway."""
+"""A real server, against a loopback gateway."""
 
 import threading
 
