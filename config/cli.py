@@ -8,7 +8,7 @@ from config.errors import FamiliarError
 from config.management.terminal import printable
 
 # These start with every conversation or prompt, so they must not pay for setting up Django.
-WITHOUT_DJANGO = {"mcp": "knowledge.mcp.main", "log_event": "knowledge.log_event"}
+WITHOUT_DJANGO = {"mcp": "knowledge.mcp.stdio", "log_event": "knowledge.log_event"}
 FOREIGN_VARIABLES = ("DJANGO_", "Q_CLUSTER_NAME")
 
 

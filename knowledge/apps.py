@@ -12,7 +12,7 @@ class KnowledgeConfig(AppConfig):
         from config.hooks import dispatch
         from config.privacy import quotations
         from config.server import jobs
-        from knowledge.admin import wiring as admin_wiring
+        from knowledge.admin import home
         from knowledge.health import check_consolidation
         from knowledge.hooks import advise, record
         from knowledge.options import KnowledgeOptions
@@ -28,6 +28,6 @@ class KnowledgeConfig(AppConfig):
         quotations.register("knowledge.Consolidation", "summary")
         quotations.register("knowledge.OpenThread", "text")
         search_wiring.register()
-        admin_wiring.register()
+        home.register()
         jobs.schedule("knowledge.consolidation.jobs.consolidate_overdue", minutes=1)
         jobs.schedule("knowledge.memory.pruning.prune", minutes=60)

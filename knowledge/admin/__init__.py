@@ -3,10 +3,8 @@
 from django.contrib import admin
 
 from knowledge import models
-from knowledge.admin.captures import CaptureAdmin
-from knowledge.admin.conflicts import ConflictAdmin
-from knowledge.admin.consolidations import ConsolidationAdmin, ModelCallAdmin
-from knowledge.admin.conversations import ConversationAdmin
+from knowledge.admin.consolidation import CaptureAdmin, ConflictAdmin, ConsolidationAdmin, ModelCallAdmin
+from knowledge.admin.context import ConversationAdmin
 from knowledge.admin.entities import EntityAdmin
 from knowledge.admin.facts import FactAdmin
 

@@ -1,14 +1,19 @@
-"""What the Knowledge pages share."""
+"""What the Knowledge pages share: lists, filters and the choice of a domain."""
 
+from collections.abc import Iterator
 from typing import Any
 
+from django import forms
 from django.contrib import admin
-from django.db.models import Model
+from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
+from django.utils.translation import gettext_lazy as _
 
+from config.accounts.grants import OWNER
 from config.admin.pages import LookOnly
+from knowledge.admin.labels import LABELS, label
 
 
 class ListAdmin(LookOnly):
@@ -49,3 +54,64 @@ def selection(request: HttpRequest) -> list[tuple[str, str]]:
     """The hidden fields by which a confirmation repeats an action on the same rows."""
     kept = ("action", "select_across", "_selected_action")
     return [("confirmed", "yes"), *((name, value) for name in kept for value in request.POST.getlist(name))]
+
+
+MOST_CHOICES = 40
+
+
+class StateFilter(admin.SimpleListFilter):
+    """Chooses one of `states`. With none chosen the list shows the first, not everything."""
+
+    title = _("status")
+    parameter_name = "show"
+    states: dict[str, tuple[Any, Q]]
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [(name, title) for name, (title, _condition) in self.states.items()]
+
+    def value(self) -> str:
+        chosen = super().value()
+        return chosen if chosen in self.states else next(iter(self.states))
+
+    def choices(self, changelist: Any) -> Iterator[Any]:
+        _everything, *choices = super().choices(changelist)
+        return iter(choices)
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(self.states[self.value()][1])
+
+
+def value_filter(field: str, heading: Any) -> type[admin.SimpleListFilter]:
+    """The values that a text column holds, under their labels."""
+
+    class ValueFilter(admin.SimpleListFilter):
+        title = heading
+        parameter_name = field
+
+        def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+            held = (
+                model_admin.model.objects.exclude(**{field: ""}).order_by(field).values_list(field, flat=True)
+            )
+            values = dict.fromkeys([*held.distinct()[:MOST_CHOICES], *filter(None, [self.value()])])
+            return [(value, label(value, field) if field in LABELS else value) for value in values]
+
+        def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+            chosen = self.value()
+            return queryset.filter(**{field: chosen}) if chosen else queryset
+
+    return ValueFilter
+
+
+class DomainForm(forms.Form):
+    """Its `domain` offers those that are configured or in use."""
+
+    no_domain: Any = None  # the title of the empty choice, if there is one
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        from knowledge.context.stats import get_schemas  # too slow to load for every command
+
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
+        names = [domain["name"] for domain in get_schemas(OWNER)["domains"]] + [self.initial.get("domain")]
+        choices = [(name, label(name, "domain")) for name in dict.fromkeys(names) if name]
+        self.fields["domain"].choices = [("", self.no_domain), *choices] if self.no_domain else choices  # type: ignore[attr-defined]

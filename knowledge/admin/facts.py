@@ -1,23 +1,167 @@
-"""The list of facts, and a fact's own page."""
+"""Facts: their list, their own pages, and adding, correcting and retracting them.
+
+Every command loads the admin, so the services that compile the heuristic's patterns are imported when used.
+"""
 
 from typing import Any
 
-from django.contrib import admin
+from django import forms
+from django.contrib import admin, messages
 from django.db.models import Case, Q, QuerySet, When
+from django.forms import Form
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
 
 from config.accounts.grants import OWNER
-from knowledge import visibility
-from knowledge.admin import fact_changes, reading
-from knowledge.admin.base import ListAdmin, page
-from knowledge.admin.filters import StateFilter, value_filter
+from config.admin.pages import refusals_on, submitted
+from knowledge import limits, visibility
+from knowledge.admin import erasure, search
+from knowledge.admin.base import DomainForm, ListAdmin, StateFilter, page, selection, value_filter
+from knowledge.admin.context import show_briefing
 from knowledge.admin.labels import day
 from knowledge.context.history import versions
 from knowledge.models import Capture, Event, Fact
 from knowledge.text import shorten
+
+
+class TextArea(forms.CharField):
+    widget = forms.Textarea(attrs={"rows": 3, "autofocus": True})
+
+    def to_python(self, value: Any) -> str:
+        """Browsers send CRLF, which would make untouched text look corrected."""
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class FactForm(DomainForm):
+    content = TextArea(
+        label=_("Fact"),
+        max_length=limits.FACT_LENGTH,
+        help_text=_("One short sentence that makes sense by itself."),
+    )
+    domain = forms.ChoiceField(
+        label=_("Domain"),
+        required=False,
+        help_text=_("What it is about. A token can be limited to some domains."),
+    )
+    importance = forms.FloatField(
+        label=_("Importance"),
+        required=False,
+        min_value=0,
+        max_value=1,
+        help_text=_("From 0 to 1. Important facts come first in the briefing, and do not fade with age."),
+    )
+
+
+class AddFactForm(FactForm):
+    no_domain = _("Choose for me")
+    project = forms.CharField(
+        label=_("Project"),
+        required=False,
+        max_length=limits.PROJECT_LENGTH,
+        help_text=_("Leave it empty unless the fact holds in one project only."),
+    )
+
+
+class RetractForm(forms.Form):
+    reason = forms.CharField(
+        label=_("Reason"),
+        label_suffix="",
+        required=False,
+        max_length=limits.CONTEXT_LENGTH,
+        help_text=_("Optional. It is kept in the history."),
+    )
+
+
+class CorrectFactForm(RetractForm, FactForm):
+    pass
+
+
+MOST_SHOWN = 10
+
+
+def add(request: HttpRequest) -> HttpResponse:
+    from knowledge.memory.facts import add_fact
+
+    form = AddFactForm(submitted(request))
+    if form.is_valid():
+        with refusals_on(form):
+            fact = add_fact(**form.cleaned_data)
+            return _done(
+                request, fact, _("Added.") if fact.source_count == 1 else _("This was already known.")
+            )
+    return page(request, "form", _("Add a fact"), Fact, form=form, button=_("Add"))
+
+
+def correct(request: HttpRequest, pk: int) -> HttpResponse:
+    from knowledge.memory.facts import correct_fact
+
+    fact = get_object_or_404(Fact, pk=pk)
+    initial = {"content": fact.content, "domain": fact.domain, "importance": fact.importance}
+    form = CorrectFactForm(submitted(request), initial=initial)
+    if form.is_valid():
+        with refusals_on(form):
+            new = correct_fact(OWNER, fact_id=fact.uid, **form.cleaned_data)
+            return _done(
+                request,
+                new,
+                _("Saved.") if new == fact else _("Corrected. The old wording is in the timeline."),
+            )
+    advice = _("Assistants will use the new wording. The old one stays in the timeline.")
+    return page(
+        request, "form", _("Correct this fact"), Fact, form=form, fact=fact, advice=advice, button=_("Save")
+    )
+
+
+def retract(request: HttpRequest, pk: int) -> HttpResponse:
+    from knowledge.memory.facts import retract_fact
+
+    fact, form = get_object_or_404(Fact, pk=pk), RetractForm(submitted(request))
+    if form.is_valid():
+        with refusals_on(form):
+            retract_fact(OWNER, fact_id=fact.uid, **form.cleaned_data)
+            return _done(request, fact, _("Retracted. Assistants no longer use it."))
+    return _ask_to_retract(request, form, _("Retract this fact?"), fact=fact, quoted=[fact])
+
+
+@admin.action(description=_("Retract the selected facts"))
+def retract_selected(model_admin: Any, request: HttpRequest, chosen: QuerySet[Fact]) -> HttpResponse | None:
+    from knowledge.memory.facts import retract_fact
+
+    current = chosen.filter(status=Fact.Status.ACTIVE)
+    count, form = current.count(), RetractForm(request.POST if "confirmed" in request.POST else None)
+    if form.is_valid():
+        with refusals_on(form):
+            for uid in list(current.values_list("uid", flat=True)):
+                retract_fact(OWNER, fact_id=uid, **form.cleaned_data)
+            messages.success(
+                request,
+                ngettext("Retracted %(count)d fact.", "Retracted %(count)d facts.", count) % {"count": count},
+            )
+            return None
+    title = ngettext("Retract %(count)d fact?", "Retract %(count)d facts?", count) % {"count": count}
+    return _ask_to_retract(
+        request,
+        form,
+        title,
+        quoted=current[:MOST_SHOWN],
+        more=count > MOST_SHOWN,
+        selection=selection(request),
+    )
+
+
+def _ask_to_retract(request: HttpRequest, form: Form, title: Any, **context: Any) -> HttpResponse:
+    advice = _("Assistants stop using a retracted fact. It stays in the history until you erase it.")
+    return page(request, "form", title, Fact, form=form, advice=advice, button=_("Retract"), **context)
+
+
+def _done(request: HttpRequest, fact: Fact, message: Any) -> HttpResponse:
+    """Messages never quote a fact: they are stored in the session, where erasing would not reach."""
+    messages.success(request, message)
+    return redirect("admin:knowledge_fact_change", fact.pk)
+
 
 MOST_SOURCES = 10
 MOST_QUOTED = 3
@@ -43,7 +187,7 @@ class FactAdmin(ListAdmin):
         "origin",
     )
     search_fields = ("content",)
-    actions = (fact_changes.retract_selected,)
+    actions = (retract_selected,)
     extra_pages = [
         (_("Search"), "admin:knowledge_fact_search"),
         (_("Briefing"), "admin:knowledge_fact_briefing"),
@@ -51,13 +195,13 @@ class FactAdmin(ListAdmin):
 
     def pages(self) -> dict[str, tuple[str, Any]]:
         return {
-            "search": ("search/", reading.search),
-            "briefing": ("briefing/", reading.show_briefing),
-            "add": ("add/", fact_changes.add),
+            "search": ("search/", search.search),
+            "briefing": ("briefing/", show_briefing),
+            "add": ("add/", add),
             "change": ("<int:pk>/change/", show_fact),
-            "correct": ("<int:pk>/correct/", fact_changes.correct),
-            "retract": ("<int:pk>/retract/", fact_changes.retract),
-            "erase": ("<int:pk>/erase/", fact_changes.erase),
+            "correct": ("<int:pk>/correct/", correct),
+            "retract": ("<int:pk>/retract/", retract),
+            "erase": ("<int:pk>/erase/", erasure.erase),
         }
 
     def list_context(self, request: HttpRequest) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.core.files.uploadedfile import UploadedFile
@@ -17,7 +18,6 @@ from config.errors import FamiliarError
 from config.importing import Report
 from config.server.discovery import command_name
 from knowledge.admin.base import page
-from knowledge.admin.forms import ImportForm
 from knowledge.transfer.exporter import export_json_lines, export_markdown
 from knowledge.transfer.predecessors import unimported_databases
 
@@ -28,6 +28,11 @@ COUNTED = {
     "events": _("messages"),
     "entities": _("people and things"),
 }
+
+
+class ImportForm(forms.Form):
+    file = forms.FileField(label=_("File"))
+    dry_run = forms.BooleanField(label=_("Only show what would be added"), required=False)
 
 
 def show_transfer(request: HttpRequest) -> HttpResponse:

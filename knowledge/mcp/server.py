@@ -1,31 +1,41 @@
-"""The MCP server. The routes check arguments and permissions; this only carries calls there and back."""
+"""The MCP server, on either transport. The tools check arguments and permissions; this only carries calls."""
 
 import json
 import re
 from importlib.metadata import PackageNotFoundError, version
-from typing import Any
+from typing import Any, Protocol
 from urllib.parse import quote
 
 import anyio
 import mcp_types as types
-from mcp.server import Server
-from mcp.server.stdio import stdio_server
+from mcp.server import Server, ServerRequestContext
 from mcp.shared.exceptions import MCPError
 
 from config.errors import FamiliarError
 from knowledge.mcp.instructions import INSTRUCTIONS
-from knowledge.mcp.upstream import Upstream
-from knowledge.mcp.watching import NAMES, Context, Watcher, resource_name
 from knowledge.tools import wire
 from knowledge.tools.catalogue import RESOURCES, TOOLS, Tool
 
 PROGRESS_SECONDS = 3
 MARKDOWN = "text/markdown"
+NAMES = {f"memory://{name}": name for name in RESOURCES}
+
+Context = ServerRequestContext[Any]
 
 
-async def serve(upstream: Upstream) -> None:
-    handlers, watcher = _Handlers(upstream), Watcher(upstream)
-    server = Server(
+class Memory(Protocol):
+    """How a transport reaches the tools, as its caller. Both methods refuse with FamiliarError."""
+
+    async def call(self, tool: str, arguments: dict[str, Any], headers: dict[str, str]) -> dict[str, Any]: ...
+
+    async def read(self, resource: str) -> str: ...
+
+    def warm_up(self) -> None: ...
+
+
+def make_server(memory: Memory, **more_handlers: Any) -> Server[Any]:
+    handlers = _Handlers(memory)
+    return Server(
         "familiar",
         version=_version(),
         instructions=INSTRUCTIONS,
@@ -34,22 +44,22 @@ async def serve(upstream: Upstream) -> None:
         on_list_resources=handlers.list_resources,
         on_list_resource_templates=handlers.list_templates,
         on_read_resource=handlers.read_resource,
-        on_subscribe_resource=watcher.subscribe,
-        on_unsubscribe_resource=watcher.unsubscribe,
-        on_subscriptions_listen=watcher.listen,
+        **more_handlers,
     )
-    async with stdio_server() as (reader, writer), anyio.create_task_group() as tasks:
-        tasks.start_soon(watcher.watch)
-        await server.run(reader, writer, server.create_initialization_options())
-        tasks.cancel_scope.cancel()
+
+
+def resource_name(uri: str) -> str:
+    if uri not in NAMES:
+        raise MCPError(types.INVALID_PARAMS, f"The resources are {' and '.join(NAMES)}.")
+    return NAMES[uri]
 
 
 class _Handlers:
-    def __init__(self, upstream: Upstream) -> None:
-        self.upstream = upstream
+    def __init__(self, memory: Memory) -> None:
+        self.memory = memory
 
     async def list_tools(self, context: Context, params: object) -> types.ListToolsResult:
-        self.upstream.warm_up()
+        self.memory.warm_up()
         return types.ListToolsResult(tools=[_described(tool) for tool in TOOLS.values()])
 
     async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
@@ -59,7 +69,7 @@ class _Handlers:
             if params.name == "consolidate":
                 result = await self._consolidate(context, params.arguments or {})
             else:
-                result = await self.upstream.call(params.name, params.arguments or {}, _headers(context))
+                result = await self.memory.call(params.name, params.arguments or {}, _headers(context))
         except FamiliarError as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
         text = json.dumps(result, ensure_ascii=False, separators=(",", ":"))
@@ -72,7 +82,7 @@ class _Handlers:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(_report_progress, context)
                 try:
-                    outcome = await self.upstream.call("consolidate", arguments, _headers(context))
+                    outcome = await self.memory.call("consolidate", arguments, _headers(context))
                 except FamiliarError as error:
                     outcome = error  # raised here, it would come out wrapped in an exception group
                 tasks.cancel_scope.cancel()
@@ -96,7 +106,7 @@ class _Handlers:
     ) -> types.ReadResourceResult:
         uri = str(params.uri)
         try:
-            text = await self.upstream.read(resource_name(uri))
+            text = await self.memory.read(resource_name(uri))
         except FamiliarError as error:
             raise MCPError(types.INTERNAL_ERROR, str(error)) from error
         return types.ReadResourceResult(

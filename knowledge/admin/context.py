@@ -1,4 +1,4 @@
-"""Recorded and imported conversations."""
+"""Conversations, and the briefing exactly as assistants get it."""
 
 from typing import Any
 
@@ -10,9 +10,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext_lazy as _
 
-from knowledge.admin.base import ListAdmin, page
-from knowledge.admin.filters import value_filter
+from config.accounts.grants import OWNER
+from knowledge.admin.base import ListAdmin, page, value_filter
+from knowledge.context.briefing import briefing
+from knowledge.context.profile import profile_text
 from knowledge.models import Event, Fact, Session
+from knowledge.options import current
 from knowledge.text import shorten
 
 EVENTS_PER_PAGE = 50
@@ -54,3 +57,8 @@ def show_conversation(request: HttpRequest, pk: int) -> HttpResponse:
     return page(
         request, "conversation", _("Conversation"), Session, session=session, events=events, facts=facts
     )
+
+
+def show_briefing(request: HttpRequest) -> HttpResponse:
+    texts: dict[str, Any] = {"briefing": briefing(OWNER), "profile": profile_text(OWNER)}
+    return page(request, "briefing", _("Briefing"), is_given=current().recall.briefing, **texts)

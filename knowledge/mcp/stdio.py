@@ -1,30 +1,65 @@
-"""The bridge's connection to the server, which may restart on another port at any time."""
+"""`familiar mcp`, the bridge: MCP on stdio, HTTP to the server. Django is never loaded here."""
 
 import json
+import os
 import time
 import uuid
-from contextlib import suppress
+from collections import Counter
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import anyio
 import httpx
+import mcp_types as types
+from mcp.server.session import ServerSession
+from mcp.server.stdio import stdio_server
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated
 
 from config.errors import FamiliarError
+from config.folder import data_folder
 from config.privacy.redaction import scrub_json
 from config.server.discovery import ensure_server, find_server, is_loopback, start_server
+from knowledge.mcp.server import NAMES, Context, make_server, resource_name
 from knowledge.tools import wire
-from knowledge.tools.remote import bearer, refusal
+from knowledge.tools.command_line import CommandLine
+from knowledge.tools.remote import bearer, refusal, remote_url
 
 # How long a server that we have spoken to may take to come back.
 RESTART_SECONDS = 20
 PAUSE = 0.2
 ANSWER_SECONDS = 50
 TRY_AGAIN = (502, 503, 504)
+POLL_SECONDS = 1.5
+
+
+def main(argv: list[str]) -> int:
+    parser = CommandLine("mcp", "Serve Familiar's tools to an assistant, over stdio.")
+    parser.add_argument("--url", help="a server elsewhere (default: FAMILIAR_URL, else the local one)")
+    url = remote_url(parser.parse_args(argv).url)
+    anyio.run(serve, Upstream(data_folder(), url, os.environ.get("FAMILIAR_TOKEN", "").strip()))
+    return 0
+
+
+async def serve(upstream: "Upstream") -> None:
+    watcher = Watcher(upstream)
+    server = make_server(
+        upstream,
+        on_subscribe_resource=watcher.subscribe,
+        on_unsubscribe_resource=watcher.unsubscribe,
+        on_subscriptions_listen=watcher.listen,
+    )
+    async with stdio_server() as (reader, writer), anyio.create_task_group() as tasks:
+        tasks.start_soon(watcher.watch)
+        await server.run(reader, writer, server.create_initialization_options())
+        tasks.cancel_scope.cancel()
 
 
 class Upstream:
+    """The bridge's connection to the server, which may restart on another port at any time."""
+
     def __init__(self, folder: Path, url: str, token: str) -> None:
         self.folder, self.url, self.token = folder, url, token
         self.session_id = str(uuid.uuid4())
@@ -118,3 +153,61 @@ def _parsed(response: httpx.Response) -> dict[str, Any]:
         if response.status_code == 200 and isinstance(result := response.json(), dict):
             return result
     raise refusal(response.status_code, response.content)
+
+
+class Watcher:
+    """Tells subscribers when a resource changes. It asks the server, so it does not matter who changed it."""
+
+    def __init__(self, upstream: Upstream) -> None:
+        self._upstream = upstream
+        self._bus = InMemorySubscriptionBus()
+        self._listen = ListenHandler(self._bus)
+        self._listeners: Counter[str] = Counter()  # streams of 2026-07-28
+        self._subscribers: dict[str, ServerSession] = {}  # subscriptions of earlier revisions
+        self._seen: dict[str, str | None] = {}
+
+    async def subscribe(self, context: Context, params: types.SubscribeRequestParams) -> types.EmptyResult:
+        resource_name(str(params.uri))
+        await self._begin([str(params.uri)])
+        self._subscribers[str(params.uri)] = context.session
+        return types.EmptyResult()
+
+    async def unsubscribe(
+        self, context: Context, params: types.UnsubscribeRequestParams
+    ) -> types.EmptyResult:
+        self._subscribers.pop(str(params.uri), None)
+        return types.EmptyResult()
+
+    async def listen(
+        self, context: Context, params: types.SubscriptionsListenRequestParams
+    ) -> types.SubscriptionsListenResult:
+        async with self._listening(params.notifications.resource_subscriptions or []):
+            return await self._listen(context, params)
+
+    async def watch(self) -> None:
+        while True:
+            await anyio.sleep(POLL_SECONDS)
+            for uri in self._watched():
+                text = await self._upstream.peek(NAMES[uri])
+                if text is not None and text != self._seen.get(uri):
+                    self._seen[uri] = text
+                    await self._bus.publish(ResourceUpdated(uri=uri))
+                    if session := self._subscribers.get(uri):
+                        await session.send_resource_updated(uri)
+
+    @asynccontextmanager
+    async def _listening(self, uris: list[str]) -> AsyncIterator[None]:
+        await self._begin(uris)
+        self._listeners.update(uris)
+        try:
+            yield
+        finally:
+            self._listeners.subtract(uris)
+
+    async def _begin(self, uris: Iterable[str]) -> None:
+        """Note the text before the subscription is acknowledged, so that no later change is missed."""
+        for uri in NAMES.keys() & set(uris) - set(self._watched()):
+            self._seen[uri] = await self._upstream.peek(NAMES[uri])
+
+    def _watched(self) -> list[str]:
+        return [uri for uri in NAMES if self._listeners[uri] > 0 or uri in self._subscribers]

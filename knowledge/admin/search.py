@@ -1,21 +1,19 @@
-"""Search and the briefing, exactly as assistants get them."""
+"""Search, exactly as assistants get it, with the reasons for each result."""
 
 import re
 from datetime import datetime, time
 from typing import Any
 
+from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy as _
 
 from config.accounts.grants import OWNER
 from config.admin.pages import refusals_on
-from knowledge.admin.base import page
-from knowledge.admin.forms import SearchForm
-from knowledge.context.briefing import briefing
-from knowledge.context.profile import profile_text
+from knowledge import limits
+from knowledge.admin.base import DomainForm, page
 from knowledge.models import Event, Fact
-from knowledge.options import current
 
 # Kindred signals share a colour; the lesser ones share the last.
 COLOURS = {
@@ -31,6 +29,16 @@ COLOURS = {
     "reply": 5,
 }
 LAST_COLOUR = 6
+
+
+class SearchForm(DomainForm):
+    no_domain = _("Any")
+    q = forms.CharField(required=False, max_length=limits.QUERY_LENGTH)
+    domain = forms.ChoiceField(label=_("Favour a domain"), required=False)
+    project = forms.CharField(label=_("Project"), required=False, max_length=limits.PROJECT_LENGTH)
+    as_of = forms.DateField(
+        label=_("As it was on"), required=False, widget=forms.DateInput(attrs={"type": "date"})
+    )
 
 
 def search(request: HttpRequest) -> HttpResponse:
@@ -82,8 +90,3 @@ def _as_typed(terms: list[str], query: str) -> list[str]:
 
     typed = {stems[0]: word for word in re.findall(r"\w+", query) if len(stems := index_terms(word)) == 1}
     return [typed.get(term, term) for term in terms]
-
-
-def show_briefing(request: HttpRequest) -> HttpResponse:
-    texts: dict[str, Any] = {"briefing": briefing(OWNER), "profile": profile_text(OWNER)}
-    return page(request, "briefing", _("Briefing"), is_given=current().recall.briefing, **texts)

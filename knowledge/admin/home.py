@@ -9,9 +9,12 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from config.accounts.grants import OWNER
+from config.admin import home
 from config.admin.home import Decision, Overview
+from config.health import findings
 from knowledge import visibility
 from knowledge.models import Entity, Fact, Session
+from knowledge.transfer.predecessors import offer_import
 
 LATEST = 5
 
@@ -49,3 +52,8 @@ def knowledge_overview(since: datetime) -> Overview:
 def _facts_by_day(since: datetime) -> dict[date, int]:
     recent = Fact.objects.filter(created_at__gte=since)
     return dict(recent.values_list(TruncDate("created_at")).annotate(Count("pk")))
+
+
+def register() -> None:
+    findings.register(offer_import)
+    home.register(knowledge_overview)

@@ -1,26 +1,106 @@
-"""The runs that sorted captures into facts, and the model calls that they spent."""
+"""Sorting facts: what waits, the conflicts found, the runs, and the model calls that they spent."""
 
 from typing import Any
 
 from django.contrib import admin, messages
 from django.core.paginator import Paginator
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from config.accounts.grants import OWNER
+from config.errors import FamiliarError
 from config.server.jobs import enqueue
 from knowledge import visibility
-from knowledge.admin import transfer
-from knowledge.admin.base import ListAdmin, page
-from knowledge.admin.labels import label
+from knowledge.admin import erasure, transfer
+from knowledge.admin.base import ListAdmin, StateFilter, page
+from knowledge.admin.labels import day, label
 from knowledge.consolidation.triggers import JOB
 from knowledge.language.usage import calls_today
-from knowledge.models import Consolidation, Fact, ModelCall
+from knowledge.memory.conflicts import settle_conflict
+from knowledge.models import Capture, Conflict, Consolidation, Fact, ModelCall
 from knowledge.options import current
 from knowledge.text import shorten
+
+
+class WaitingFilter(StateFilter):
+    states = {
+        "waiting": (_("Waiting"), Q(consolidated_at=None)),
+        "aside": (_("Set aside"), Q(consolidated_at__isnull=False)),
+    }
+
+
+class CaptureAdmin(ListAdmin):
+    introduction = _(
+        "New facts wait here until they are sorted: checked for repeats and contradictions, and filed. "
+        "Assistants can already find them."
+    )
+    when_empty = _("Nothing is waiting.")
+    change_list_template = "knowledge/consolidation_list.html"
+    in_menu = False
+    list_display = ("text", "client", "said", "remedy")
+    list_display_links = None
+    list_filter = (WaitingFilter,)
+
+    def pages(self) -> dict[str, tuple[str, Any]]:
+        return {"erase": ("<int:pk>/erase/", lambda request, pk: erasure.erase(request, pk, Capture))}
+
+    def list_context(self, request: HttpRequest) -> dict[str, Any]:
+        return {"title": _("Waiting to be sorted")}
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Capture]:
+        return super().get_queryset(request).filter(fact=None)
+
+    @admin.display(description=_("fact"))
+    def text(self, capture: Capture) -> str:
+        return shorten(capture.content, 500)
+
+    @admin.display(description=_("said"))
+    def said(self, capture: Capture) -> str:
+        return day(capture.occurred_at)
+
+    @admin.display(description="")
+    def remedy(self, capture: Capture) -> str:
+        if capture.consolidated_at:
+            return capture.error
+        url = reverse("admin:knowledge_capture_erase", args=[capture.pk])
+        return format_html('<a class="btn small danger" href="{}">{}</a>', url, _("Erase"))
+
+
+class ConflictAdmin(ListAdmin):
+    introduction = _(
+        "These facts may contradict each other. Assistants see both until you choose; the one you drop "
+        "stays in the timeline."
+    )
+    when_empty = _("No conflicts. Nothing needs your decision.")
+    change_list_template = "knowledge/conflict_list.html"
+    list_per_page = 20
+    list_select_related = ("older", "newer")
+
+    def pages(self) -> dict[str, tuple[str, Any]]:
+        return {"settle": ("<int:pk>/settle/", settle)}
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Conflict]:
+        return visibility.open_conflicts(OWNER)
+
+
+@require_POST
+def settle(request: HttpRequest, pk: int) -> HttpResponse:
+    conflict = get_object_or_404(Conflict, pk=pk)
+    keep: Any = request.POST.get("keep")
+    try:
+        if keep not in ("older", "newer", "both"):
+            raise FamiliarError(str(_("Choose which fact to keep.")))
+        settle_conflict(OWNER, conflict_id=conflict.uid, keep=keep)
+        messages.success(request, _("Settled."))
+    except FamiliarError as error:
+        messages.error(request, error.message)
+    return redirect("admin:knowledge_conflict_changelist")
+
 
 FACTS_PER_PAGE = 50
 
