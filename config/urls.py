@@ -12,7 +12,7 @@ from config.web.views import healthz
 urlpatterns = [
     path("api/hooks/claude-code", ClaudeCodeHook.as_view()),
     path("healthz", healthz),
-    path("", include("knowledge.urls")),
+    path("", include("knowledge.api.urls")),
     path("", include("cmdmemory.urls")),
     path("", include("nudges.urls")),
     path("api/schema", SpectacularJSONAPIView.as_view()),

@@ -30,4 +30,4 @@ class KnowledgeConfig(AppConfig):
         search_wiring.register()
         home.register()
         jobs.schedule("knowledge.consolidation.jobs.consolidate_overdue", minutes=1)
-        jobs.schedule("knowledge.memory.pruning.prune", minutes=60)
+        jobs.schedule("knowledge.memory.conversations.prune", minutes=60)

@@ -9,9 +9,7 @@ from knowledge.consolidation.triggers import request_consolidation
 from knowledge.context.briefing import briefing
 from knowledge.context.lines import REMEMBERED, fact_line
 from knowledge.limits import ID_LENGTH, NAME_LENGTH, TOOL_OUTPUT_LENGTH
-from knowledge.memory.announcements import announce_call
-from knowledge.memory.events import append_event
-from knowledge.memory.sessions import open_session
+from knowledge.memory.conversations import announce_call, append_event, open_session
 from knowledge.options import current
 from knowledge.text import OWN_COMMAND, keep_ends
 

@@ -17,8 +17,7 @@ from config.privacy.redaction import scrub, scrub_json
 from knowledge.limits import EVENT_LENGTH, TOOL_OUTPUT_LENGTH
 from knowledge.text import OWN_COMMAND, keep_ends
 from knowledge.tools import wire
-from knowledge.tools.command_line import CommandLine
-from knowledge.tools.remote import bearer, refusal, remote_url
+from knowledge.tools.wire import CommandLine, bearer, refusal, remote_url
 
 ROUTE = wire.ROUTE + "log_event"
 SECONDS = 5
@@ -137,9 +136,9 @@ def _store_directly(event: dict[str, Any], request_id: str) -> dict[str, Any]:
     django.setup()
 
     from config.database.upgrades import prepare_store
-    from knowledge.memory.events import log_event
-    from knowledge.tools.arguments import LogEvent
+    from knowledge.memory.conversations import log_event
     from knowledge.tools.caller import Caller
+    from knowledge.tools.catalogue import LogEvent
 
     arguments = LogEvent.check(event).given()
     try:

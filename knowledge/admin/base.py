@@ -108,7 +108,7 @@ class DomainForm(forms.Form):
     no_domain: Any = None  # the title of the empty choice, if there is one
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        from knowledge.context.stats import get_schemas  # too slow to load for every command
+        from knowledge.memory.stats import get_schemas  # too slow to load for every command
 
         super().__init__(*args, **kwargs)
         self.label_suffix = ""

@@ -21,7 +21,7 @@ from knowledge.admin.base import ListAdmin, StateFilter, page
 from knowledge.admin.labels import day, label
 from knowledge.consolidation.triggers import JOB
 from knowledge.language.usage import calls_today
-from knowledge.memory.conflicts import settle_conflict
+from knowledge.memory.facts import settle_conflict
 from knowledge.models import Capture, Conflict, Consolidation, Fact, ModelCall
 from knowledge.options import current
 from knowledge.text import shorten

@@ -12,8 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from config.accounts.grants import OWNER
 from knowledge.admin.base import ListAdmin, page, value_filter
-from knowledge.context.briefing import briefing
-from knowledge.context.profile import profile_text
+from knowledge.context.briefing import briefing, profile_text
 from knowledge.models import Event, Fact, Session
 from knowledge.options import current
 from knowledge.text import shorten

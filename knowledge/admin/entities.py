@@ -18,7 +18,7 @@ from config.admin.pages import refusals_on, submitted
 from knowledge import limits, visibility
 from knowledge.admin.base import ListAdmin, page, selection, value_filter
 from knowledge.admin.labels import label
-from knowledge.memory.entities import add_alias, merge_entities
+from knowledge.memory.facts import add_alias, merge_entities
 from knowledge.models import Alias, Entity, Fact, Mention, Relationship
 from knowledge.text import name_key, shorten
 

@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 from config.accounts.grants import OWNER
 from config.admin.pages import refusals_on, submitted
 from knowledge.admin.base import page
-from knowledge.context.history import versions
 from knowledge.memory.erasure import erase_fact
+from knowledge.memory.history import versions
 from knowledge.models import Capture, Fact
 
 

@@ -22,7 +22,7 @@ from knowledge.admin import erasure, search
 from knowledge.admin.base import DomainForm, ListAdmin, StateFilter, page, selection, value_filter
 from knowledge.admin.context import show_briefing
 from knowledge.admin.labels import day
-from knowledge.context.history import versions
+from knowledge.memory.history import versions
 from knowledge.models import Capture, Event, Fact
 from knowledge.text import shorten
 

@@ -13,7 +13,7 @@ from knowledge.language.llm.model import Model
 from knowledge.language.llm.prompts import Noticed
 from knowledge.language.rules.disclosures import find_disclosures, is_covered
 from knowledge.memory.captures import new_capture
-from knowledge.memory.events import worth_extracting
+from knowledge.memory.conversations import worth_extracting
 from knowledge.models import Capture, Citation, Event, Fact, Origin
 from knowledge.options import current
 from knowledge.text import content_hash

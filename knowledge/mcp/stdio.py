@@ -24,8 +24,7 @@ from config.privacy.redaction import scrub_json
 from config.server.discovery import ensure_server, find_server, is_loopback, start_server
 from knowledge.mcp.server import NAMES, Context, make_server, resource_name
 from knowledge.tools import wire
-from knowledge.tools.command_line import CommandLine
-from knowledge.tools.remote import bearer, refusal, remote_url
+from knowledge.tools.wire import CommandLine, bearer, refusal, remote_url
 
 # How long a server that we have spoken to may take to come back.
 RESTART_SECONDS = 20

@@ -13,13 +13,12 @@ from knowledge import visibility
 from knowledge.consolidation.triggers import check_threshold
 from knowledge.language.rules.domains import choose_domain
 from knowledge.language.usage import uses_model
-from knowledge.memory.retries import once, uid_for
-from knowledge.memory.sessions import open_session
+from knowledge.memory.conversations import open_session
 from knowledge.models import Capture, Citation, Event, Session
 from knowledge.options import current
 from knowledge.shapes import Shape
 from knowledge.text import content_hash, domain_key
-from knowledge.tools.caller import Caller
+from knowledge.tools.caller import Caller, once, uid_for
 
 
 def capture_fact(

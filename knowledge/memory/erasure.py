@@ -13,7 +13,7 @@ from config.database.backups import backups_holding
 from config.database.engines import empty_write_ahead_log
 from config.privacy.quotations import ERASED, erase_quotations, spellings_of
 from knowledge.consolidation.lease import writing
-from knowledge.context.history import find_telling
+from knowledge.memory.history import find_telling
 from knowledge.models import Capture, Consolidation, Entity, Event, Fact, OpenThread
 
 # A fact as short as "ok" would match in text that has nothing to do with it.

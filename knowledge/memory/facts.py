@@ -1,25 +1,28 @@
-"""Adding, correcting and retracting facts by hand."""
+"""Deliberate changes: adding, correcting and retracting facts, settling conflicts and joining names."""
 
+from collections.abc import Iterable
 from datetime import datetime
+from typing import Literal
 
 from django.utils import timezone
 
 from config.accounts.grants import OWNER, Grant
-from config.errors import FamiliarError
+from config.errors import FamiliarError, NotFoundError
 from config.privacy.redaction import scrub
 from knowledge.consolidation.analysis import analyse
 from knowledge.consolidation.filing import file_captures, file_correction
-from knowledge.consolidation.history import retract
+from knowledge.consolidation.history import retract, supersede
 from knowledge.consolidation.lease import writing
-from knowledge.context.history import find_telling
 from knowledge.language.usage import uses_model
+from knowledge.limits import NAME_LENGTH
 from knowledge.memory.captures import cite_source, new_capture, permitted_domain
-from knowledge.memory.retries import uid_for
-from knowledge.memory.sessions import open_session
-from knowledge.models import Capture, Fact
-from knowledge.text import domain_key
-from knowledge.tools.arguments import CaptureFact
-from knowledge.tools.caller import Caller
+from knowledge.memory.conversations import open_session
+from knowledge.memory.history import find_telling
+from knowledge.models import Alias, Capture, Conflict, Entity, Fact, Mention, Relationship
+from knowledge.text import domain_key, name_key
+from knowledge.tools.caller import Caller, uid_for
+from knowledge.tools.catalogue import CaptureFact
+from knowledge.visibility import within
 
 
 def add_fact(*, content: str, domain: str = "", project: str = "", importance: float | None = None) -> Fact:
@@ -115,3 +118,51 @@ def _filed(grant: Grant, fact_id: str) -> Fact:
     fact = find_telling(grant, fact_id)
     assert isinstance(fact, Fact)
     return fact
+
+
+def settle_conflict(grant: Grant, *, conflict_id: str, keep: Literal["older", "newer", "both"]) -> Conflict:
+    with writing():
+        visible = Conflict.objects.filter(within(grant, "older__"), within(grant, "newer__"))
+        conflict = visible.filter(uid=conflict_id).select_related("older", "newer").first()
+        if conflict is None:
+            raise NotFoundError("No conflict has this id.", "conflict_id")
+        if keep != "both":
+            pair = (conflict.older, conflict.newer)
+            kept, dropped = pair if keep == "older" else pair[::-1]
+            if kept.status != Fact.Status.ACTIVE:
+                raise FamiliarError(f"That fact has been {kept.status} since.", "keep")
+            if dropped.status == Fact.Status.ACTIVE:
+                supersede(dropped, by=kept, reason="A conflict was settled.")
+        conflict.settled_at = conflict.settled_at or timezone.now()
+        conflict.save(update_fields=["settled_at"])
+        return conflict
+
+
+def add_alias(*, entity: Entity, name: str) -> None:
+    name = scrub(name).strip()
+    if not name or len(name) > NAME_LENGTH:
+        raise FamiliarError(f"It must have 1 to {NAME_LENGTH} characters.", "name")
+    if name_key(name) != entity.key:
+        Alias.objects.get_or_create(entity=entity, key=name_key(name), defaults={"name": name})
+
+
+def merge_entities(*, keep: Entity, others: Iterable[Entity]) -> Entity:
+    """The others' names become aliases of `keep`, which takes over their facts and relationships."""
+    with writing():
+        for other in Entity.objects.filter(pk__in=[entity.pk for entity in others]).exclude(pk=keep.pk):
+            if other.key != keep.key:
+                # Tied to a fact, so that a token which cannot see that fact does not learn the name.
+                fact_id = other.mentions.values_list("fact", flat=True).first()
+                Alias.objects.get_or_create(
+                    entity=keep, key=other.key, defaults={"name": other.name, "fact_id": fact_id}
+                )
+            other.aliases.exclude(key__in=keep.aliases.values("key")).exclude(key=keep.key).update(
+                entity=keep
+            )
+            Mention.objects.filter(entity=other).exclude(fact__in=keep.mentions.values("fact")).update(
+                entity=keep
+            )
+            Relationship.objects.filter(source=other).exclude(target=keep).update(source=keep)
+            Relationship.objects.filter(target=other).exclude(source=keep).update(target=keep)
+            other.delete()
+    return keep

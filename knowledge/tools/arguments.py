@@ -1,8 +1,7 @@
-"""Each operation's arguments, declared once for the bridge, the routes and the commands. No Django here."""
+"""The kinds of argument that tools take, and how they are checked. No Django here."""
 
-import json
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -11,7 +10,6 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
-    field_validator,
 )
 
 from config.errors import FamiliarError
@@ -79,102 +77,3 @@ class Arguments(BaseModel):
     def given(self) -> dict[str, Any]:
         """As keywords for a service. Null means the same as leaving an argument out."""
         return {name: value for name, value in self if value is not None}
-
-
-class CaptureFact(Arguments):
-    content: Content = Field(description="One fact, as a sentence that stands alone, in the user's language.")
-    domain_hint: Domain | None = Field(
-        None, description="profile, preferences, medical, people, work, or another from get_schemas."
-    )
-    confidence: Share | None = Field(None, description="How sure you are. Default 0.7.")
-    importance: Share | None = Field(
-        None, description="How much forgetting it would cost; an allergy is 0.9."
-    )
-    capture_context: Note | None = Field(None, description="What was being discussed.")
-    source_event_id: Id | None = Field(None, description="The event in which it was said.")
-    occurred_at: Moment | None = Field(None, description="When it was said, in ISO 8601. Default: now.")
-    project: Project | None = Field(None, description="Only for a fact that holds in one project.")
-    session_id: Id | None = Field(None, description="Default: this conversation.")
-
-
-class GetSessionContext(Arguments):
-    session_id: Id | None = Field(None, description="Default: this conversation.")
-
-
-class SearchKnowledge(Arguments):
-    query: Query = Field(description="A question or some words, in any language.")
-    domain: Domain | None = Field(None, description="Favours this domain; hides no other.")
-    limit: ResultCount | None = Field(None, description="Default 20.")
-    project: Project | None = Field(None, description="Sees this project's facts and those with no project.")
-    as_of: Moment | None = Field(None, description="What held at this time, in ISO 8601.")
-    explain: bool | None = Field(None, description="Adds the reasons for each rank.")
-
-
-class SearchEvents(Arguments):
-    query: Query = Field(description="A question or some words, in any language.")
-    limit: ResultCount | None = Field(None, description="Default 20.")
-    session_id: Id | None = Field(None, description="Only this conversation.")
-    explain: bool | None = Field(None, description="Adds the reasons for each rank.")
-
-
-class GetEntity(Arguments):
-    name: Query = Field(description="A name or alias, in any case.")
-    type: Domain | None = Field(None, description="person, organisation, place, project or product.")
-
-
-class GetContext(Arguments):
-    topic: Query = Field(description="A person, project or subject.")
-    project: Project | None = Field(None, description="Sees this project's facts and those with no project.")
-
-
-class LogEvent(Arguments):
-    event_type: Literal["message", "tool_call", "tool_calls", "tool_result", "artifact"]
-    role: Literal["user", "assistant", "system", "tool"]
-    content: Filled[Annotated[str, Field(max_length=limits.EVENT_LENGTH)]] | None = Field(
-        None, description="The text; null for what is not text."
-    )
-    content_type: Literal["text", "json", "image", "audio", "binary"] | None = Field(
-        None, description="Default: text."
-    )
-    content_ref: Annotated[str, Field(max_length=limits.REFERENCE_LENGTH)] | None = Field(
-        None, description="A path or URL for what is not text. It is stored, never opened."
-    )
-    metadata: dict[str, Any] | None = None
-    occurred_at: Moment | None = Field(None, description="When it happened, in ISO 8601. Default: now.")
-    session_id: Id | None = Field(None, description="Any id of your own. Default: this conversation.")
-
-    @field_validator("metadata")
-    @classmethod
-    def _bounded(cls, metadata: dict[str, Any] | None) -> dict[str, Any] | None:
-        if len(json.dumps(metadata, ensure_ascii=False, allow_nan=False)) > limits.METADATA_LENGTH:
-            raise ValueError(f"It must have at most {limits.METADATA_LENGTH} characters as JSON")
-        return metadata
-
-
-class GetEvents(Arguments):
-    session_id: Id | None = Field(None, description="Default: the most recently active conversation.")
-    after_sequence: Number[Annotated[int, Field(ge=0, lt=2**31)]] | None = Field(
-        None, description="Only events after this position, for paging."
-    )
-    limit: Number[Annotated[int, Field(ge=1, le=500)]] | None = Field(None, description="Default 50.")
-
-
-class GetHistory(Arguments):
-    fact_id: Id
-
-
-class UpdateFact(Arguments):
-    fact_id: Id
-    content: Content = Field(description="The fact as it now stands, in a whole sentence.")
-    reason: Note | None = Field(None, description="Why it changed.")
-    occurred_at: Moment | None = Field(None, description="When it changed, in ISO 8601. Default: now.")
-
-
-class RetractFact(Arguments):
-    fact_id: Id
-    reason: Note | None = Field(None, description="Why it is withdrawn.")
-
-
-class SettleConflict(Arguments):
-    conflict_id: Id
-    keep: Literal["older", "newer", "both"] = Field(description="Which of the two facts still holds.")

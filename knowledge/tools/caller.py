@@ -1,8 +1,14 @@
-"""Who is calling a tool, and from which conversation."""
+"""Who is calling a tool, from which conversation, and how a retried write happens once."""
 
+import uuid
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
+
+from django.db import IntegrityError
 
 from config.accounts.grants import OWNER, Grant
+from knowledge.models.base import Identified, new_uid
 
 
 @dataclass(frozen=True)
@@ -21,3 +27,23 @@ class Caller:
     def default_session_id(self) -> str:
         """Scripts that name no conversation share one for each token."""
         return self.session_id or f"direct-{self.grant.name}"
+
+
+Row = TypeVar("Row", bound=Identified)
+
+
+def uid_for(caller: Caller) -> str:
+    if not caller.request_id:
+        return new_uid()
+    # With the token's name in it, one client cannot name another's row.
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"{caller.grant.name}/{caller.request_id}"))
+
+
+def once(caller: Caller, model: type[Row], store: Callable[[], Row]) -> Row:
+    """`store` is atomic, and gives its row the uid of `uid_for`."""
+    try:
+        return store()
+    except IntegrityError:
+        if earlier := model._default_manager.filter(uid=uid_for(caller)).first():
+            return earlier
+        raise

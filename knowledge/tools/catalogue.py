@@ -1,11 +1,35 @@
-"""The tools and resources that assistants are offered. No Django here."""
+"""The tools and resources that assistants are offered, each declared once. No Django here.
 
+The bridge, MCP over HTTP, the routes and the commands all read these. A class names the tool, its docstring
+is what the assistant reads, and its fields are the arguments.
+"""
+
+import json
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import Field, field_validator
 
 from config.accounts.grants import Scope
-from knowledge.tools import arguments
-from knowledge.tools.arguments import Arguments
+from knowledge import limits
+from knowledge.tools.arguments import (
+    Arguments,
+    Content,
+    Domain,
+    Filled,
+    Id,
+    Moment,
+    Note,
+    Number,
+    Project,
+    Query,
+    ResultCount,
+    Share,
+)
+
+Declared = TypeVar("Declared", bound=type[Arguments])
 
 
 @dataclass(frozen=True)
@@ -13,6 +37,7 @@ class Tool:
     name: str
     scope: Scope
     arguments: type[Arguments]
+    service: str  # a dotted path, so that listing the tools loads neither Django nor numpy
     result_keys: str
     description: str
     retires: bool = False  # it can take a fact out of use
@@ -30,134 +55,212 @@ class Tool:
             schema["properties"][name] = {key: plain[key] for key in plain if key not in ("title", "default")}
             # A bare date is welcome too, which this format would forbid.
             schema["properties"][name].pop("format", None)
-        del schema["title"]
+        del schema["title"], schema["description"]
         return schema
 
 
-_TOOLS = (
-    Tool(
-        "capture_fact",
-        Scope.WRITE,
-        arguments.CaptureFact,
-        "fact_id session_id content_hash duplicate",
-        "Remember one lasting fact. Call it, without being asked, whenever the user reveals or changes "
-        "something worth knowing in a later conversation: who they are, preferences, health, people, work, "
-        "decisions, plans. Do not capture what you recalled from memory, secrets, or passing details of the "
-        "task.",
-    ),
-    Tool(
-        "search_knowledge",
-        Scope.READ,
-        arguments.SearchKnowledge,
-        "results pending coverage_estimate result_confidence suggested_refinement",
-        "Search what is remembered about the user. Call it, without being asked, before you answer anything "
-        "that their preferences, health, people, projects or past decisions could change. Whole questions "
-        "work. A low result_confidence means that it was probably never mentioned.",
-    ),
-    Tool(
-        "get_profile",
-        Scope.READ,
-        Arguments,
-        "profile facts",
-        "Who the user is, most important first. Call it when a conversation starts without a briefing.",
-    ),
-    Tool(
-        "get_context",
-        Scope.READ,
-        arguments.GetContext,
-        "search entity connected",
-        "All that bears on a topic: matching facts, the entity of that name, and what is connected to it.",
-    ),
-    Tool(
-        "get_entity",
-        Scope.READ,
-        arguments.GetEntity,
-        "found entity facts relationships",
-        "The facts and relationships of one person, organisation, place, project or product.",
-    ),
-    Tool(
-        "get_session_context",
-        Scope.READ,
-        arguments.GetSessionContext,
-        "session_id count facts",
-        "The facts captured in this conversation, consolidated or not.",
-    ),
-    Tool(
-        "get_history",
-        Scope.READ,
-        arguments.GetHistory,
-        "fact_id versions",
-        "How a fact changed: its versions, oldest first, each with its sources and the events it came from.",
-    ),
-    Tool(
-        "update_fact",
-        Scope.WRITE,
-        arguments.UpdateFact,
-        "fact_id superseded fact",
-        "Replace a fact that has changed or was wrong. The old version stays in its history.",
-        retires=True,
-    ),
-    Tool(
-        "retract_fact",
-        Scope.WRITE,
-        arguments.RetractFact,
-        "fact_id fact",
-        "Withdraw a fact that is untrue, or that the user wants forgotten. It stays in its history.",
-        retires=True,
-        idempotent=True,
-    ),
-    Tool(
-        "consolidate",
-        Scope.WRITE,
-        Arguments,
-        "consolidation_id facts_in facts_graduated facts_rejected entities_created entities_linked "
-        "supersessions summary open_threads skipped skip_reason conflicts provider fallback_reason "
-        "in_progress",
-        "File captured facts into long-term memory. Call it when a topic or the conversation ends. "
-        "`conflicts` lists facts that may contradict each other: settle each with settle_conflict, asking "
-        "the user if you cannot tell.",
-        idempotent=True,
-    ),
-    Tool(
-        "settle_conflict",
-        Scope.WRITE,
-        arguments.SettleConflict,
-        "conflict_id older newer",
-        "Say which fact of a conflict still holds. The other moves to its history.",
-        retires=True,
-        idempotent=True,
-    ),
-    Tool("get_schemas", Scope.READ, Arguments, "domains", "The domains that facts are filed under."),
-    Tool(
-        "get_stats",
-        Scope.READ,
-        Arguments,
-        "facts pending entities domains consolidations conflicts domain_distribution",
-        "How much is remembered, by domain.",
-    ),
-    Tool(
-        "log_event",
-        Scope.WRITE,
-        arguments.LogEvent,
-        "event_id sequence session_id",
-        "Record a message or tool result of this conversation. Not needed in Claude Code, whose hooks do it.",
-    ),
-    Tool(
-        "get_events",
-        Scope.EVENTS,
-        arguments.GetEvents,
-        "session_id total_events returned events",
-        "A conversation's raw events in order, such as to recover what compaction dropped.",
-    ),
-    Tool(
-        "search_events",
-        Scope.EVENTS,
-        arguments.SearchEvents,
-        "results",
-        "Search the words of past conversations, for what was said but never became a fact.",
-    ),
+TOOLS: dict[str, Tool] = {}
+
+
+def tool(scope: Scope, service: str, *, gives: str, **hints: bool) -> Callable[[Declared], Declared]:
+    def declare(arguments: Declared) -> Declared:
+        name = re.sub(r"\B(?=[A-Z])", "_", arguments.__name__).lower()
+        description = " ".join(str(arguments.__doc__).split())
+        TOOLS[name] = Tool(name, scope, arguments, service, gives, description, **hints)
+        return arguments
+
+    return declare
+
+
+@tool(
+    Scope.WRITE, "knowledge.memory.captures.capture_fact", gives="fact_id session_id content_hash duplicate"
 )
-TOOLS = {tool.name: tool for tool in _TOOLS}
+class CaptureFact(Arguments):
+    """Remember one lasting fact. Call it, without being asked, whenever the user reveals or changes
+    something worth knowing in a later conversation: who they are, preferences, health, people, work,
+    decisions, plans. Do not capture what you recalled from memory, secrets, or passing details of the
+    task.
+    """
+
+    content: Content = Field(description="One fact, as a sentence that stands alone, in the user's language.")
+    domain_hint: Domain | None = Field(
+        None, description="profile, preferences, medical, people, work, or another from get_schemas."
+    )
+    confidence: Share | None = Field(None, description="How sure you are. Default 0.7.")
+    importance: Share | None = Field(
+        None, description="How much forgetting it would cost; an allergy is 0.9."
+    )
+    capture_context: Note | None = Field(None, description="What was being discussed.")
+    source_event_id: Id | None = Field(None, description="The event in which it was said.")
+    occurred_at: Moment | None = Field(None, description="When it was said, in ISO 8601. Default: now.")
+    project: Project | None = Field(None, description="Only for a fact that holds in one project.")
+    session_id: Id | None = Field(None, description="Default: this conversation.")
+
+
+@tool(
+    Scope.READ,
+    "knowledge.search.services.search_knowledge",
+    gives="results pending coverage_estimate result_confidence suggested_refinement",
+)
+class SearchKnowledge(Arguments):
+    """Search what is remembered about the user. Call it, without being asked, before you answer anything
+    that their preferences, health, people, projects or past decisions could change. Whole questions work.
+    A low result_confidence means that it was probably never mentioned.
+    """
+
+    query: Query = Field(description="A question or some words, in any language.")
+    domain: Domain | None = Field(None, description="Favours this domain; hides no other.")
+    limit: ResultCount | None = Field(None, description="Default 20.")
+    project: Project | None = Field(None, description="Sees this project's facts and those with no project.")
+    as_of: Moment | None = Field(None, description="What held at this time, in ISO 8601.")
+    explain: bool | None = Field(None, description="Adds the reasons for each rank.")
+
+
+@tool(Scope.READ, "knowledge.context.briefing.get_profile", gives="profile facts")
+class GetProfile(Arguments):
+    """Who the user is, most important first. Call it when a conversation starts without a briefing."""
+
+
+@tool(Scope.READ, "knowledge.search.services.get_context", gives="search entity connected")
+class GetContext(Arguments):
+    """All that bears on a topic: matching facts, the entity of that name, and what is connected to it."""
+
+    topic: Query = Field(description="A person, project or subject.")
+    project: Project | None = Field(None, description="Sees this project's facts and those with no project.")
+
+
+@tool(Scope.READ, "knowledge.search.services.get_entity", gives="found entity facts relationships")
+class GetEntity(Arguments):
+    """The facts and relationships of one person, organisation, place, project or product."""
+
+    name: Query = Field(description="A name or alias, in any case.")
+    type: Domain | None = Field(None, description="person, organisation, place, project or product.")
+
+
+@tool(Scope.READ, "knowledge.memory.conversations.get_session_context", gives="session_id count facts")
+class GetSessionContext(Arguments):
+    """The facts captured in this conversation, consolidated or not."""
+
+    session_id: Id | None = Field(None, description="Default: this conversation.")
+
+
+@tool(Scope.READ, "knowledge.memory.history.get_history", gives="fact_id versions")
+class GetHistory(Arguments):
+    """How a fact changed: its versions, oldest first, each with its sources and the events it came from."""
+
+    fact_id: Id
+
+
+@tool(Scope.WRITE, "knowledge.tools.calls.update_fact", gives="fact_id superseded fact", retires=True)
+class UpdateFact(Arguments):
+    """Replace a fact that has changed or was wrong. The old version stays in its history."""
+
+    fact_id: Id
+    content: Content = Field(description="The fact as it now stands, in a whole sentence.")
+    reason: Note | None = Field(None, description="Why it changed.")
+    occurred_at: Moment | None = Field(None, description="When it changed, in ISO 8601. Default: now.")
+
+
+@tool(Scope.WRITE, "knowledge.tools.calls.retract_fact", gives="fact_id fact", retires=True, idempotent=True)
+class RetractFact(Arguments):
+    """Withdraw a fact that is untrue, or that the user wants forgotten. It stays in its history."""
+
+    fact_id: Id
+    reason: Note | None = Field(None, description="Why it is withdrawn.")
+
+
+@tool(
+    Scope.WRITE,
+    "knowledge.consolidation.report.consolidate_and_report",
+    gives="consolidation_id facts_in facts_graduated facts_rejected entities_created entities_linked "
+    "supersessions summary open_threads skipped skip_reason conflicts provider fallback_reason "
+    "in_progress",
+    idempotent=True,
+)
+class Consolidate(Arguments):
+    """File captured facts into long-term memory. Call it when a topic or the conversation ends.
+    `conflicts` lists facts that may contradict each other: settle each with settle_conflict, asking the
+    user if you cannot tell.
+    """
+
+
+@tool(
+    Scope.WRITE,
+    "knowledge.tools.calls.settle_conflict",
+    gives="conflict_id older newer",
+    retires=True,
+    idempotent=True,
+)
+class SettleConflict(Arguments):
+    """Say which fact of a conflict still holds. The other moves to its history."""
+
+    conflict_id: Id
+    keep: Literal["older", "newer", "both"] = Field(description="Which of the two facts still holds.")
+
+
+@tool(Scope.READ, "knowledge.memory.stats.get_schemas", gives="domains")
+class GetSchemas(Arguments):
+    """The domains that facts are filed under."""
+
+
+@tool(
+    Scope.READ,
+    "knowledge.memory.stats.get_stats",
+    gives="facts pending entities domains consolidations conflicts domain_distribution",
+)
+class GetStats(Arguments):
+    """How much is remembered, by domain."""
+
+
+@tool(Scope.WRITE, "knowledge.memory.conversations.log_event", gives="event_id sequence session_id")
+class LogEvent(Arguments):
+    """Record a message or tool result of this conversation. Not needed in Claude Code, whose hooks do it."""
+
+    event_type: Literal["message", "tool_call", "tool_calls", "tool_result", "artifact"]
+    role: Literal["user", "assistant", "system", "tool"]
+    content: Filled[Annotated[str, Field(max_length=limits.EVENT_LENGTH)]] | None = Field(
+        None, description="The text; null for what is not text."
+    )
+    content_type: Literal["text", "json", "image", "audio", "binary"] | None = Field(
+        None, description="Default: text."
+    )
+    content_ref: Annotated[str, Field(max_length=limits.REFERENCE_LENGTH)] | None = Field(
+        None, description="A path or URL for what is not text. It is stored, never opened."
+    )
+    metadata: dict[str, Any] | None = None
+    occurred_at: Moment | None = Field(None, description="When it happened, in ISO 8601. Default: now.")
+    session_id: Id | None = Field(None, description="Any id of your own. Default: this conversation.")
+
+    @field_validator("metadata")
+    @classmethod
+    def _bounded(cls, metadata: dict[str, Any] | None) -> dict[str, Any] | None:
+        if len(json.dumps(metadata, ensure_ascii=False, allow_nan=False)) > limits.METADATA_LENGTH:
+            raise ValueError(f"It must have at most {limits.METADATA_LENGTH} characters as JSON")
+        return metadata
+
+
+@tool(
+    Scope.EVENTS, "knowledge.memory.conversations.get_events", gives="session_id total_events returned events"
+)
+class GetEvents(Arguments):
+    """A conversation's raw events in order, such as to recover what compaction dropped."""
+
+    session_id: Id | None = Field(None, description="Default: the most recently active conversation.")
+    after_sequence: Number[Annotated[int, Field(ge=0, lt=2**31)]] | None = Field(
+        None, description="Only events after this position, for paging."
+    )
+    limit: Number[Annotated[int, Field(ge=1, le=500)]] | None = Field(None, description="Default 50.")
+
+
+@tool(Scope.EVENTS, "knowledge.search.services.search_events", gives="results")
+class SearchEvents(Arguments):
+    """Search the words of past conversations, for what was said but never became a fact."""
+
+    query: Query = Field(description="A question or some words, in any language.")
+    limit: ResultCount | None = Field(None, description="Default 20.")
+    session_id: Id | None = Field(None, description="Only this conversation.")
+    explain: bool | None = Field(None, description="Adds the reasons for each rank.")
+
 
 RESOURCES = {
     "briefing": (

@@ -1,4 +1,12 @@
-"""What the bridge and `log-event` tell the routes beside a tool's arguments. Imports nothing."""
+"""What the bridge and `log-event` share in speaking to a server. Standard library only."""
+
+import json
+import os
+import re
+from argparse import ArgumentParser
+from typing import NoReturn
+
+from config.errors import FamiliarError
 
 ROUTE = "/api/knowledge/"
 
@@ -31,3 +39,40 @@ UNFINISHED: dict[str, object] = {
     "fallback_reason": None,
     "in_progress": True,
 }
+
+
+def remote_url(given: str | None = None) -> str:
+    """The address of a server elsewhere, or "" for the local one."""
+    url = (given or os.environ.get("FAMILIAR_URL", "")).strip().rstrip("/")
+    if url and not re.fullmatch(r"https?://(?:[\w.-]+|\[[\da-f:]+\])(?::\d{1,5})?(?:/[!-~]*)?", url):
+        raise FamiliarError("The server's URL must look like https://familiar.example.org.")
+    return url
+
+
+def bearer(token: str) -> str:
+    if not re.fullmatch(r"[!-~]+", token):
+        raise FamiliarError("Set FAMILIAR_TOKEN to a token of that server, from `familiar token create`.")
+    return f"Bearer {token}"
+
+
+def refusal(status: int, body: bytes) -> FamiliarError:
+    """A route's error as one line that names the field."""
+    try:
+        faults = json.loads(body).items()
+        lines = [str(why) if field == "detail" else f"{field}: {' '.join(why)}" for field, why in faults]
+    except (ValueError, AttributeError, TypeError):
+        lines = []
+    return FamiliarError(
+        " ".join(lines)[:2000] or f"The server answered with HTTP {status}. Is that Familiar's address?"
+    )
+
+
+class CommandLine(ArgumentParser):
+    def __init__(self, command: str, description: str) -> None:
+        super().__init__(prog=f"familiar {command}", description=description)
+        # config.cli has already acted on --data; it is declared here for --help.
+        self.add_argument("--data", metavar="DIR", help="the data folder (default: ~/.familiar)")
+
+    def error(self, message: str) -> NoReturn:
+        """Not argparse's exit status of 2, with which a hook blocks the person's prompt."""
+        raise FamiliarError(f"{message}. See `{self.prog} --help`.")

@@ -7,9 +7,8 @@ from django.apps import apps
 from django.db import connection
 
 from config.errors import FamiliarError
-from knowledge.memory.entities import merge_entities
 from knowledge.memory.erasure import erase_fact
-from knowledge.memory.facts import add_fact
+from knowledge.memory.facts import add_fact, merge_entities
 from knowledge.models import Entity, Fact
 
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django_q.models import OrmQ
 
 from knowledge.limits import TOOL_OUTPUT_LENGTH
-from knowledge.memory.pruning import prune
+from knowledge.memory.conversations import prune
 from knowledge.models import Capture, Event
 from tests.support.tools import HOOK_PAYLOADS
 

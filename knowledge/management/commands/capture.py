@@ -4,8 +4,8 @@ from django.core.management.base import CommandParser
 
 from config.management.base import FamiliarCommand
 from knowledge.memory.captures import capture_fact
-from knowledge.tools.arguments import CaptureFact
 from knowledge.tools.caller import Caller
+from knowledge.tools.catalogue import CaptureFact
 
 
 class Command(FamiliarCommand):

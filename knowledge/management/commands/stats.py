@@ -2,7 +2,7 @@ from typing import Any
 
 from config.accounts.grants import OWNER
 from config.management.base import FamiliarCommand
-from knowledge.context.stats import get_stats
+from knowledge.memory.stats import get_stats
 
 
 class Command(FamiliarCommand):

@@ -1,7 +1,6 @@
 from django.urls import path
 
-from knowledge.api.read_views import FactList, Resource
-from knowledge.api.tool_views import tool_view
+from knowledge.api.views import FactList, Resource, tool_view
 from knowledge.tools.catalogue import TOOLS
 
 urlpatterns = [

@@ -1,5 +1,6 @@
-"""The list of facts, and the text of the MCP resources."""
+"""One route for each tool, the list of facts, and the text of the MCP resources."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.db.models import QuerySet
@@ -14,10 +15,32 @@ from config.accounts.grants import Scope
 from config.accounts.permissions import grant_of, requires
 from config.errors import FamiliarError, NotFoundError
 from knowledge import visibility
-from knowledge.context.briefing import briefing
-from knowledge.context.profile import profile_text
+from knowledge.context.briefing import briefing, profile_text
 from knowledge.models import Fact
 from knowledge.shapes import fact_shape
+from knowledge.tools.calls import call_tool
+from knowledge.tools.catalogue import Tool
+
+
+def tool_view(tool: Tool) -> Callable[..., Any]:
+    result = {"type": "object", "properties": {key: {} for key in tool.result_keys.split()}}
+
+    class ToolView(APIView):
+        permission_classes = [requires(tool.scope)]
+
+        @extend_schema(
+            operation_id=tool.name,
+            description=tool.description,
+            tags=["knowledge"],
+            request={"application/json": tool.input_schema()},
+            responses={200: result},
+        )
+        def post(self, request: Request) -> Response:
+            raw = request.data if request.stream else {}
+            return Response(call_tool(tool, raw, grant=grant_of(request), headers=request.headers))
+
+    return ToolView.as_view()
+
 
 RESOURCE_TEXTS = {"briefing": briefing, "profile": profile_text}
 
