@@ -8,8 +8,7 @@ class FamiliarAdminConfig(AdminConfig):
         super().ready()
 
         from config.admin.system import register_system_pages
-        from config.assistants import health
-        from config.health import findings
+        from config.health import assistants, findings
 
         register_system_pages()
-        findings.register(health.check_clients)
+        findings.register(assistants.check_clients)

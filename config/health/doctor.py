@@ -19,10 +19,10 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from config.assistants.claude_payloads import PROBE
-from config.assistants.health import all_targets, connections
 from config.database.upgrades import prepare_store
 from config.errors import FamiliarError
 from config.health import findings
+from config.health.assistants import all_targets, connections
 from config.health.findings import Finding, Level
 from config.hooks.dispatch import PROBE_ANSWER
 from config.install.link import Link

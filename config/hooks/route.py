@@ -24,7 +24,7 @@ from config.errors import FamiliarError
 from config.hooks import spool
 from config.hooks.dispatch import dispatch
 from config.hooks.events import Event, Reply
-from config.hooks.payload import clean_payload
+from config.hooks.spool import clean_payload
 from config.options import current
 from config.privacy.pause import is_ignored, is_paused
 from config.privacy.redaction import storable

@@ -1,24 +1,64 @@
-"""Installing and uninstalling. Every file is checked before any is written."""
+"""Installing and uninstalling, the record of it in installs.json, and what a person is told after."""
 
 import difflib
+import json
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.management.base import CommandParser
+from django.utils.module_loading import import_string
 
 from config.assistants import CLIENTS
 from config.errors import FamiliarError
-from config.folder import locked
+from config.folder import locked, write_atomically
+from config.health.findings import Level, collect
 from config.install.edits import Edit, Setup, TextChange
 from config.install.link import Link
-from config.install.records import Records, Target, read_records, write_records
-from config.install.undo import Undo
+from config.install.undo import Swap, Undo
 from config.management.base import FamiliarCommand
+from config.options import unused_keys
 from config.privacy.redaction import scrub
+from config.server.discovery import command_name, is_loopback
 from config.settings_files import edit_text, read_text, require_writable
+
+
+@dataclass(frozen=True)
+class Target:
+    client: str
+    project: Path | None = None
+
+
+@dataclass
+class Records:
+    targets: list[Target] = field(default_factory=list)
+    undo: dict[str, Undo] = field(default_factory=dict)  # by Edit.key
+
+
+def read_records() -> Records:
+    path = settings.DATA_DIR / "installs.json"
+    try:
+        raw = json.loads(path.read_bytes())
+        return Records(
+            [Target(one["client"], one["project"] and Path(one["project"])) for one in raw["targets"]],
+            {
+                key: Undo(**undo | {"swaps": [Swap(**swap) for swap in undo["swaps"]]})
+                for key, undo in raw["undo"].items()
+            },
+        )
+    except FileNotFoundError:
+        return Records()
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise FamiliarError(
+            f"{path} is damaged. Delete it; `uninstall` then cannot put back what `install` replaced."
+        ) from error
+
+
+def write_records(records: Records) -> None:
+    write_atomically(settings.DATA_DIR / "installs.json", json.dumps(asdict(records), indent=2, default=str))
 
 
 @dataclass(frozen=True)
@@ -144,3 +184,42 @@ class InstallerCommand(FamiliarCommand):
 
 def _folder(name: str) -> Path:
     return Path(name).expanduser().resolve()
+
+
+def about_changes(client: str, changes: list[Change]) -> list[str]:
+    return [
+        f"Familiar takes over from the predecessor in {change.path}. `uninstall {client}` puts it back."
+        for change in changes
+        if change.replaces_predecessor
+    ]
+
+
+def about_memory(client: str, *, stored: bool) -> list[str]:
+    """`stored` says that the database is ready, which looking for a predecessor's data needs."""
+    model_calls = import_string("knowledge.language.usage.model_notice")()
+    notes = [model_calls or "The provider is heuristic, so Familiar makes no model calls."]
+    if client == "claude-code":
+        notes.append(
+            "A reminder about a command that keeps failing reaches the model only after it has run again. To "
+            "stop such a command first, turn on the guard: commands.guard in config.json, or in Settings."
+        )
+    if stored:
+        notes += about_offers()
+    name = command_name()
+    return [*notes, f"`{name} doctor` checks it all, and `{name} open` shows what Familiar knows."]
+
+
+def about_remote(url: str) -> list[str]:
+    notes = [f"Conversations go to {url}, which makes any model calls. Its token is in {settings.DATA_DIR}."]
+    if urlsplit(url).scheme == "http" and not is_loopback(url):
+        notes.append("That address is not HTTPS, so the token and your conversations travel unencrypted.")
+    return notes
+
+
+def about_offers() -> list[str]:
+    return [f"{found.detail} {found.cure}" for found in collect() if found.level is Level.OFFER]
+
+
+def about_unused_keys() -> list[str]:
+    unused = unused_keys()
+    return [f"Notice: these keys in config.json are not used: {', '.join(unused)}"] if unused else []

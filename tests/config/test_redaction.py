@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from config.hooks.payload import LONGEST_TEXT, clean_payload
+from config.hooks.spool import LONGEST_TEXT, clean_payload
 from config.privacy.redaction import scrub, scrub_json
 from config.server.logs import RedactingFormatter
 from tests.support.tools import ROOT

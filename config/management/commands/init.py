@@ -6,8 +6,8 @@ from django.core.management.base import CommandParser
 
 from config.accounts.tokens import owner_token
 from config.database.upgrades import prepare_store
+from config.install.installer import about_offers, about_unused_keys
 from config.install.link import Link
-from config.install.notices import about_offers, about_unused_keys
 from config.management.base import FamiliarCommand
 from config.options import options_path, reset_options
 from config.server.discovery import command_name

@@ -12,7 +12,7 @@ from django.core.management.base import CommandParser
 from config.assistants import CLIENTS, claude_code
 from config.database.upgrades import prepare_store
 from config.errors import FamiliarError
-from config.install import notices, service
+from config.install import installer, service
 from config.install.edits import Setup
 from config.install.installer import InstallerCommand, install
 from config.install.link import Link, has_token, remote_link, save_remote
@@ -47,9 +47,11 @@ class Command(InstallerCommand):
 
         setup = Setup(link, project, allow_tools)
         changes = install(client=client, setup=setup, dry_run=dry_run)
-        notes = [*notices.about_changes(client, changes), *CLIENTS[client].advice(setup)]
+        notes = [*installer.about_changes(client, changes), *CLIENTS[client].advice(setup)]
         if client != "service":
-            notes += notices.about_remote(url) if url else notices.about_memory(client, stored=not dry_run)
+            notes += (
+                installer.about_remote(url) if url else installer.about_memory(client, stored=not dry_run)
+            )
         elif not dry_run:
             notes.insert(0, service.start_service(folder=settings.DATA_DIR))
         self.report_changes(client, changes, notes, dry_run=dry_run)

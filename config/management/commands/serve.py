@@ -6,7 +6,7 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from config.accounts.login import create_login_link, has_logged_in
-from config.install.notices import about_unused_keys
+from config.install.installer import about_unused_keys
 from config.management.base import FamiliarCommand
 from config.server.control import detach
 from config.server.discovery import command_name

@@ -1,8 +1,8 @@
 import pytest
 
-from config.assistants.health import all_targets, check_clients, connections
 from config.health import findings
-from config.install.records import Target
+from config.health.assistants import all_targets, check_clients, connections
+from config.install.installer import Target
 from tests.support.tools import ROOT
 
 SETTINGS = ".claude/settings.json"

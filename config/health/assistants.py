@@ -15,9 +15,8 @@ from config.errors import FamiliarError
 from config.health.findings import Finding, Level
 from config.install import service
 from config.install.edits import SERVER, Edit, hooks_in
-from config.install.installer import edits_of
+from config.install.installer import Target, edits_of, read_records
 from config.install.link import Link, command_of, is_our_hook, known_links, needed_files
-from config.install.records import Target, read_records
 from config.install.undo import Undo, find
 from config.settings_files import Document, parse_json, read_json, read_text
 
