@@ -13,10 +13,10 @@ class FloorConfig(AppConfig):
         from config.health import findings, store
         from config.hooks.route import drain_spool
         from config.server import jobs
-        from config.server import jobs as loops
 
         user_login_failed.connect(count_failure)
-        loops.register(drain_spool, seconds=1)
+        jobs.register(drain_spool, seconds=1)
+        jobs.register(jobs.follow_clock, seconds=30)
         jobs.schedule("config.database.housekeeping.prune_bookkeeping", minutes=60)
         jobs.schedule("config.database.backups.back_up_daily", minutes=60)
         findings.register(store.check_store)

@@ -3,8 +3,10 @@
 import os
 import sys
 from importlib import import_module
+from pathlib import Path
 
 from config.errors import FamiliarError
+from config.folder import data_folder, takes_writes
 from config.management.terminal import printable
 
 # These start with every conversation or prompt, so they must not pay for setting up Django.
@@ -39,6 +41,8 @@ def _dispatch(program: str, arguments: list[str]) -> None:
         sys.exit(import_module(WITHOUT_DJANGO[name]).main(rest))
     if name == "init":
         _take_init_folder(rest)
+    if name in ("backup", "export_knowledge") and not takes_writes(data_folder()):
+        _work_on_a_copy(rest)
 
     from config.management.base import Utility
 
@@ -67,3 +71,29 @@ def _take_init_folder(arguments: list[str]) -> None:
         if not argument.startswith("-"):
             os.environ["FAMILIAR_HOME"] = argument
             return
+
+
+def _work_on_a_copy(arguments: list[str]) -> None:
+    """Even reading needs locks and a log. The copy goes beside the file to write, where there is room."""
+    import argparse
+    import atexit
+    import shutil
+    import tempfile
+
+    parser = argparse.ArgumentParser(add_help=False)
+    for option in ("--format", "--output", "file"):
+        parser.add_argument(option, nargs="?")
+    given = parser.parse_known_args(arguments)[0]
+    target, folder = given.output or given.file, data_folder()
+    try:
+        beside = Path(target).expanduser().absolute().parent if target else None
+        copy = tempfile.mkdtemp(prefix=".familiar-", dir=beside)
+        atexit.register(shutil.rmtree, copy, ignore_errors=True)
+        for pattern in ("*.sqlite3", "*.sqlite3-wal", "config.json", ".env", "secret_key"):
+            for path in folder.glob(pattern):
+                shutil.copyfile(path, Path(copy, path.name))
+    except OSError as error:
+        raise FamiliarError(
+            f"{folder} takes no writes, and a working copy failed: {error}. Name a file on another disk."
+        ) from error
+    os.environ["FAMILIAR_HOME"] = copy

@@ -1,6 +1,7 @@
 """Reads deployment settings from the environment and the data folder's `.env`."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,6 +12,8 @@ from config.errors import FamiliarError
 from config.folder import write_atomically
 
 SQLITE_FILE = "familiar.sqlite3"
+# How to reach the network, which libraries look up in `os.environ` for themselves.
+READ_BY_LIBRARIES = re.compile(r"HF_(ENDPOINT|HOME|HUB_\w+)|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)")
 
 
 def read_environment(folder: Path) -> environ.Env:
@@ -24,6 +27,9 @@ def read_environment(folder: Path) -> environ.Env:
             Environment.read_env(folder / ".env", encoding="utf-8-sig")
         except UnicodeError as error:
             raise FamiliarError(f"{folder / '.env'} is not UTF-8 text. Save it as UTF-8.") from error
+    for name, value in Environment.ENVIRON.items():
+        if READ_BY_LIBRARIES.fullmatch(name.upper()):
+            os.environ.setdefault(name, value)
     return Environment()
 
 

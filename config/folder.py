@@ -40,14 +40,11 @@ def _draft(target: Path, content: str | bytes, mode: int) -> Iterator[Path]:
 
 
 @contextmanager
-def locked(path: Path, *, wait: bool = True) -> Iterator[int]:
-    """Hold an exclusive lock, which the kernel drops if we die. BlockingIOError if taken and not `wait`."""
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        yield descriptor
-    finally:
-        os.close(descriptor)
+def claimed(path: Path) -> Iterator[int]:
+    """Hold a lock that a child process can inherit, or raise BlockingIOError. Other locks are FileLocks."""
+    with open(path, "a+b") as file:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield file.fileno()
 
 
 def data_folder() -> Path:
@@ -69,6 +66,15 @@ def create_folder(folder: Path) -> None:
         (folder / "logs").mkdir(mode=0o700, exist_ok=True)
     except OSError as error:
         raise FamiliarError(f"Cannot write to the data folder {folder}: {error.strerror}. {cure}") from error
+
+
+def takes_writes(folder: Path) -> bool:
+    """False for a folder that exists, on a disk that is full or read-only."""
+    try:
+        with _draft(folder / "trial", bytes(2**20), 0o600):
+            return True
+    except OSError:
+        return not folder.is_dir()
 
 
 def generated_secret(path: Path, prefix: str = "") -> str:

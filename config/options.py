@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from django.conf import settings
+from filelock import FileLock
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from config.errors import FamiliarError
-from config.folder import locked, write_atomically, write_once
+from config.folder import write_atomically, write_once
 
 logger = logging.getLogger(__name__)
 
@@ -122,7 +123,7 @@ def reset_options() -> None:
 
 def update_options(changes: dict[str, Any]) -> None:
     """Merge nested `changes` into the file, keeping every other key."""
-    with locked(settings.DATA_DIR / "config.lock"):
+    with FileLock(settings.DATA_DIR / "config.lock"):
         merged = _merge(read_raw(), changes)
         _validate(merged)
         write_atomically(options_path(), _as_text(merged))

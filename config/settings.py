@@ -123,11 +123,12 @@ SPECTACULAR_SETTINGS = {
 # Queued jobs are signed, and a cluster throws away those it cannot verify. Naming the queue after
 # the key lets servers with different keys share a database.
 _redis_url = ENV.ENVIRON.get("FAMILIAR_REDIS_URL")
-_database_broker = {"orm": "default", "broker_class": "config.server.broker.DatabaseBroker"}
 Q_CLUSTER = {
     "name": "familiar-" + hashlib.sha256(f"queue:{SECRET_KEY}".encode()).hexdigest()[:8],
     "label": "Background jobs",
-    **({"redis": _redis_url} if _redis_url else _database_broker),
+    **({"redis": _redis_url} if _redis_url else {"orm": "default", "poll": 1}),
+    "workers": 2,  # so that a slow model call holds up no backup
+    "queue_limit": 2,
     "timeout": 900,
     "retry": 3600,
     "ack_failures": True,

@@ -12,13 +12,13 @@ from typing import Literal
 
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, connections
+from filelock import FileLock
 
 from config.database import archive
 from config.database.archive import copy_rows, holds
-from config.database.engines import Database, copy_file, file_of
+from config.database.engines import Database, copy_compactly, file_of
 from config.environment import SQLITE_FILE
 from config.errors import FamiliarError
-from config.folder import locked
 from config.options import current
 
 Occasion = Literal["daily", "before-upgrade", "before-restore", "before-move", "damaged"]
@@ -91,7 +91,7 @@ def keep_backup(occasion: Occasion, database: Database) -> Path:
 def back_up_daily() -> None:
     """An hourly job, so that a laptop which sleeps at night still gets its backup."""
     keep, dailies = current().backups.keep, kept("daily")
-    if keep and not (dailies and 0 <= time.time() - dailies[-1].stat().st_mtime < DAY):
+    if keep and not any(abs(time.time() - path.stat().st_mtime) < DAY for path in dailies):
         keep_backup("daily", connections[DEFAULT_DB_ALIAS])
         keep_newest("daily", keep)
 
@@ -101,7 +101,7 @@ def write_backup(path: Path, database: Database) -> None:
     with working_copy(path.parent) as draft:
         try:
             if live := file_of(database):
-                copy_file(live, draft)
+                copy_compactly(live, draft)
             else:
                 with archive.as_database(draft) as target:
                     copy_rows(database, target)
@@ -123,7 +123,7 @@ def working_copy(folder: Path, name: str = "backup") -> Iterator[Path]:
         for suffix in ("", "-wal", "-shm", "-journal"):
             Path(f"{draft}{suffix}").unlink(missing_ok=True)
 
-    with locked(settings.DATA_DIR / f"{name}.lock"):
+    with FileLock(settings.DATA_DIR / f"{name}.lock"):
         clear()
         draft.touch(mode=0o600)
         try:

@@ -45,6 +45,23 @@ def copy_file(source: Path, target: Path) -> None:
         reading.backup(writing)
 
 
+def copy_compactly(source: Path, empty_target: Path) -> None:
+    """The same, without the room that deleted rows left."""
+    with closing(sqlite3.connect(source, timeout=60)) as reading:
+        reading.execute("VACUUM INTO ?", [str(empty_target)])
+
+
+def shrink() -> None:
+    """Give the disk back once a quarter of SQLite's file is unused. PostgreSQL's autovacuum reuses it."""
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT freelist_count * 4 > page_count FROM pragma_freelist_count, pragma_page_count")
+        if cursor.fetchall()[0][0]:
+            cursor.execute("VACUUM")
+            empty_write_ahead_log()
+
+
 @contextmanager
 def one_moment(database: Database) -> Iterator[None]:
     """Every read inside sees the same state. `atomic` would take SQLite's write lock, and stall hooks."""

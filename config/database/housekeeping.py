@@ -1,4 +1,4 @@
-"""Keeps the floor's bookkeeping tables from growing for ever."""
+"""Keeps the bookkeeping tables, and the database's file, from growing for ever."""
 
 from datetime import timedelta
 
@@ -7,6 +7,7 @@ from django.contrib.sessions.models import Session
 from django.utils import timezone
 from django_q.models import Failure, OrmQ
 
+from config.database.engines import shrink
 from config.hooks import spool
 from config.models import HookReceipt, LoginLink
 
@@ -27,3 +28,4 @@ def prune_bookkeeping() -> None:
         old = HookReceipt.objects.filter(received_at__lt=now - RECEIPT_LIFE).values_list("pk", flat=True)
         while batch := list(old[:BATCH]):
             HookReceipt.objects.filter(pk__in=batch).delete()
+    shrink()

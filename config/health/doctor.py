@@ -29,9 +29,7 @@ from config.install.link import Link
 from config.options import unused_keys
 from config.privacy.pause import is_paused
 from config.privacy.redaction import scrub
-from config.server.cluster import CLUSTERS
 from config.server.discovery import ensure_server
-from config.server.jobs import queue_name
 
 HOOK_ATTEMPTS = 5  # a hook waits less than a second, which a busy machine can miss
 MCP_SECONDS = 60
@@ -81,14 +79,14 @@ async def _call_get_stats(link: Link, errors: TextIO) -> str:
 
 def probe_workers() -> Finding:
     name = _("Workers")
-    jobs = {cluster: async_task("os.getpid", cluster=queue_name(cluster)) for cluster in CLUSTERS}
-    silent = [cluster for cluster, job in jobs.items() if not fetch(job, wait=JOB_SECONDS * 1000)]
-    Task.objects.filter(id__in=jobs.values()).delete()
-    if not silent:
+    job = async_task("os.getpid")
+    ran = fetch(job, wait=JOB_SECONDS * 1000)
+    Task.objects.filter(id=job).delete()
+    if ran:
         return Finding(name, Level.OK, _("They ran a test job."))
-    detail = _("A test job did not run within %(seconds)d seconds in: %(clusters)s.")
+    detail = _("A test job did not run within %(seconds)d seconds.")
     cure = _("Try again after any long import or consolidation. If it stays, run “familiar stop”.")
-    return Finding(name, Level.FAULT, detail % {"seconds": JOB_SECONDS, "clusters": ", ".join(silent)}, cure)
+    return Finding(name, Level.FAULT, detail % {"seconds": JOB_SECONDS}, cure)
 
 
 def _named(name: str, link: Link) -> str:

@@ -1,11 +1,13 @@
 """Findings about the spool, failed jobs, backups and the disk."""
 
 import shutil
+import sqlite3
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from django.conf import settings
+from django.db import connection
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django_q.models import Failure
@@ -24,11 +26,26 @@ def check_store() -> Iterator[Finding]:
     yield _spool()
     yield _jobs()
     yield _backups()
+    if connection.vendor == "sqlite" and has_wal_race(sqlite3.sqlite_version_info):
+        yield _old_sqlite()
     if (free := shutil.disk_usage(settings.DATA_DIR).free) < LOW_DISK:
         detail = _("The data folder's disk has %(megabytes)d MB left.") % {"megabytes": free // 2**20}
         yield Finding(
             _("Disk"), Level.FAULT, detail, _("Free some space: a full disk takes no new memories.")
         )
+
+
+def has_wal_race(version: tuple[int, int, int]) -> bool:
+    """See "The WAL-Reset Bug" in sqlite.org/wal.html. Two older branches were given the fix too."""
+    return version < {(3, 44): (3, 44, 6), (3, 50): (3, 50, 7)}.get(version[:2], (3, 51, 3))
+
+
+def _old_sqlite() -> Finding:
+    detail = _(
+        "SQLite %(version)s has a very rare race between processes that can damage a database. "
+        "A Python with SQLite 3.51.3 or later is free of it; until then, keep the daily backups on."
+    ) % {"version": sqlite3.sqlite_version}
+    return Finding("SQLite", Level.OK if current().backups.keep else Level.WARNING, detail)
 
 
 def _spool() -> Finding:
@@ -40,7 +57,7 @@ def _spool() -> Finding:
         return Finding(name, Level.FAULT, detail, start)
     if failed:
         detail = _("Events that could not be stored were set aside in %(folder)s: %(count)d.")
-        cure = _("The log says why. Move them up into the spool to try again, or delete them.")
+        cure = _("The log says why. They are tried again whenever the server starts.")
         return Finding(
             name, Level.WARNING, detail % {"folder": folder / "failed", "count": len(failed)}, cure
         )

@@ -11,7 +11,7 @@ from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from config.folder import locked
+from config.folder import claimed
 from config.hooks import spool
 from config.hooks.client import ROUTE, envelope
 from config.hooks.spool import clean_payload
@@ -61,7 +61,7 @@ def _leave_to_another(folder: Path) -> None:
     """A distant server may never answer within a hook's time. The process inherits the lock, so one runs."""
     from config.server.discovery import ROOT  # late: a hook that was answered need not import it
 
-    with suppress(OSError), locked(folder / "forward.lock", wait=False) as lock:
+    with suppress(OSError), claimed(folder / "forward.lock") as lock:
         subprocess.Popen(
             [sys.executable, "-IS", "-c", _CATCH_UP, ROOT],
             cwd=folder,

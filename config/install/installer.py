@@ -11,10 +11,11 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.core.management.base import CommandParser
 from django.utils.module_loading import import_string
+from filelock import FileLock
 
 from config.assistants import CLIENTS
 from config.errors import FamiliarError
-from config.folder import locked, write_atomically
+from config.folder import write_atomically
 from config.health.findings import Level, collect
 from config.install.edits import Edit, Setup, TextChange
 from config.install.link import Link
@@ -83,7 +84,7 @@ def install(*, client: str, setup: Setup, dry_run: bool = False) -> list[Change]
     target = _target(client, setup.project)
     if setup.project and not setup.project.is_dir():
         raise FamiliarError(f"{setup.project} is not a folder.", "--project")
-    with locked(settings.DATA_DIR / "install.lock"):
+    with FileLock(settings.DATA_DIR / "install.lock"):
         records, edits = read_records(), CLIENTS[client].edits(setup)
         earlier = deepcopy(records.undo)
         changes = [change for edit in edits if (change := _plan_addition(edit, records))]
@@ -98,7 +99,7 @@ def install(*, client: str, setup: Setup, dry_run: bool = False) -> list[Change]
 
 def uninstall(*, client: str, project: Path | None = None, dry_run: bool = False) -> list[Change]:
     target = _target(client, project)
-    with locked(settings.DATA_DIR / "install.lock"):
+    with FileLock(settings.DATA_DIR / "install.lock"):
         records = read_records()
         records.targets = [other for other in records.targets if other != target]
         others = [other for other in records.targets if project and other.client == client]

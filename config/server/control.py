@@ -1,5 +1,6 @@
 """One server per data folder: claiming that place and a port, starting in the background, and stopping."""
 
+import argparse
 import errno
 import fcntl
 import json
@@ -7,15 +8,19 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
+
+from filelock import FileLock
 
 from config.errors import FamiliarError
-from config.folder import locked
+from config.folder import claimed
 from config.hooks.client import local_server
-from config.server.discovery import familiar_argv, find_server, own_environment
+from config.server.discovery import Server, familiar_argv, find_server, own_environment
 
 STOP_SECONDS = 15
 
@@ -25,7 +30,7 @@ def sole_server(folder: Path) -> Iterator[int]:
     """Hold the data folder's one place for a server."""
     with ExitStack() as stack:
         try:
-            lock = stack.enter_context(locked(folder / "serve.lock", wait=False))
+            lock = stack.enter_context(claimed(folder / "serve.lock"))
         except BlockingIOError as error:
             running = local_server(str(folder))
             where = f" at {running[0]} (process {running[1]})" if running else ""
@@ -38,12 +43,12 @@ def sole_server(folder: Path) -> Iterator[int]:
         yield lock
 
 
-def detach(folder: Path, arguments: list[str]) -> str:
+def detach(folder: Path, arguments: list[str], environment: dict[str, str] | None = None) -> str:
     """Start `serve` in a session of its own, and return what it printed by the time it was ready."""
     server = subprocess.Popen(
         [*familiar_argv(), "serve", "--background", *arguments],
         cwd=folder,
-        env=own_environment(),
+        env=environment or own_environment(),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -58,6 +63,23 @@ def detach(folder: Path, arguments: list[str]) -> str:
         reason = printed.rpartition("\n")[2].removeprefix("familiar: ")
         raise FamiliarError(reason or "The server ended while starting. See logs/familiar.log.")
     return printed
+
+
+def restart_server(folder: Path, server: Server) -> None:
+    """Put this release's server in its place, with the same address and environment."""
+    import psutil  # here alone, so that the server does not carry it
+
+    with FileLock(folder / "restart.lock"):
+        if find_server(folder) != server:
+            return  # another command was quicker
+        process = psutil.Process(server.pid)
+        environment, parser = process.environ(), argparse.ArgumentParser(add_help=False)
+        parser.add_argument("--host")
+        host = parser.parse_known_args(process.cmdline())[0].host
+        print("familiar: restarting the server, which runs an older release.", file=sys.stderr)
+        stop_server(folder)
+        address = [f"--port={urlsplit(server.url).port}", *([f"--host={host}"] if host else [])]
+        detach(folder, [*address, "--any-port", f"--data={folder}"], environment)
 
 
 def stop_server(folder: Path) -> bool:
@@ -79,7 +101,7 @@ def stop_server(folder: Path) -> bool:
 def _lock_holder(folder: Path) -> int | None:
     """Only a held lock vouches for the process id in it: a stale id may be another program's by now."""
     try:
-        with locked(folder / "serve.lock", wait=False):
+        with claimed(folder / "serve.lock"):
             return None
     except BlockingIOError:
         pid = (folder / "serve.lock").read_text()

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from config.errors import FamiliarError
-from config.folder import create_folder, locked
+from config.folder import claimed, create_folder
 from config.hooks.client import local_server
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -104,7 +104,7 @@ def start_server(folder: Path) -> subprocess.Popen[bytes] | None:
     create_folder(folder)
     try:
         # The starter inherits the lock and exits once the server is ready, so many callers start one.
-        with locked(folder / "start.lock", wait=False) as lock, open(_start_log(folder), "wb") as log:
+        with claimed(folder / "start.lock") as lock, open(_start_log(folder), "wb") as log:
             return subprocess.Popen(
                 [*familiar_argv(), "serve", "--detach", "--any-port", "--data", str(folder)],
                 cwd=folder,

@@ -1,32 +1,44 @@
-"""Background jobs and loops. It may run twice or never, so it works from stored state."""
+"""Background work: django-q2 jobs, and light loops in the web process for what cannot wait its turn.
+
+A job may run twice or not at all, so it works from stored state.
+"""
 
 import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
 from functools import partial
-from typing import Literal
 
-from django.conf import settings
 from django.db import connection, transaction
-from django_q.models import Schedule
+from django.utils import timezone
+from django_q.brokers import get_broker
+from django_q.conf import Conf
+from django_q.models import OrmQ, Schedule
+from django_q.signing import BadSignature, SignedPackage
 from django_q.tasks import async_task
 
 logger = logging.getLogger(__name__)
 
-ClusterName = Literal["main", "nudges"]
+PAUSE_AFTER_FAILURE = 3
+
+# Schedules and queued jobs name their functions. These are the names that earlier releases stored.
+MOVED = {
+    "config.backups.create.back_up_daily": "config.database.backups.back_up_daily",
+    "config.store.housekeeping.prune_bookkeeping": "config.database.housekeeping.prune_bookkeeping",
+    "cmdmemory.runs.pruning.prune_runs": "cmdmemory.runs.recording.prune_runs",
+    "knowledge.recording.pruning.prune": "knowledge.memory.pruning.prune",
+    "nudges.services.pruning.prune_history": "nudges.attempts.prune_history",
+}
 
 _schedules: dict[str, int] = {}
+_loops: list[tuple[Callable[[], object], float]] = []
 
 
-def queue_name(cluster: ClusterName) -> str:
-    name = str(settings.Q_CLUSTER["name"])
-    return name if cluster == "main" else f"{name}-{cluster}"
-
-
-def enqueue(function: str, *ids: int | str, cluster: ClusterName = "main") -> None:
+def enqueue(function: str, *ids: int | str) -> None:
     """Run the function of this dotted name in a worker, once the current transaction has committed."""
-    transaction.on_commit(partial(async_task, function, *ids, cluster=queue_name(cluster)), robust=True)
+    transaction.on_commit(partial(async_task, function, *ids), robust=True)
 
 
 def schedule(function: str, *, minutes: int) -> None:
@@ -37,6 +49,9 @@ def schedule(function: str, *, minutes: int) -> None:
 @transaction.atomic
 def store_schedules() -> None:
     """Make django-q2's table match the declared schedules. Those that a person added stay."""
+    for old, new in MOVED.items():
+        Schedule.objects.filter(name=f"familiar:{old}").update(name=f"familiar:{new}")
+        Schedule.objects.filter(func=old).update(func=new)
     Schedule.objects.filter(name__startswith="familiar:").exclude(func__in=_schedules).delete()
     for function, minutes in _schedules.items():
         values = {"func": function, "schedule_type": Schedule.MINUTES, "minutes": minutes}
@@ -44,12 +59,34 @@ def store_schedules() -> None:
             Schedule.objects.create(name=f"familiar:{function}", **values)
 
 
-PAUSE_AFTER_FAILURE = 3
+def take_over_queue() -> None:
+    """Make what an earlier cluster left in the queue fit to run now. Call it while no cluster runs."""
+    now, broker = timezone.now(), get_broker()
+    # Jobs that a dead cluster had fetched would otherwise wait out django-q2's `retry`.
+    OrmQ.objects.filter(key=broker.list_key, lock__gt=now).update(lock=now)
+    get_broker(f"{Conf.CLUSTER_NAME}-nudges").purge_queue()  # due nudges are found by a loop, from their rows
+    for _ in range(broker.queue_size()):
+        for receipt, payload in broker.dequeue() or []:
+            with suppress(BadSignature):
+                job = SignedPackage.loads(payload)
+                broker.enqueue(SignedPackage.dumps(job | {"func": MOVED.get(job["func"], job["func"])}))
+            if receipt:
+                broker.acknowledge(receipt)
 
-_loops: list[tuple[Callable[[], object], float]] = []
+
+def follow_clock() -> None:
+    """Bring back what a clock that ran fast, and was then corrected, left waiting in the future."""
+    now = timezone.now()
+    for row in Schedule.objects.filter(name__startswith="familiar:", next_run__gt=now):
+        if row.next_run > now + timedelta(minutes=row.minutes + 1):
+            Schedule.objects.filter(pk=row.pk).update(next_run=now)
+    # A job that a worker has taken is locked until its `retry`, and never longer.
+    if (stuck := OrmQ.objects.filter(lock__gt=now + timedelta(seconds=Conf.RETRY + 60))).exists():
+        stuck.update(lock=now)
 
 
 def register(function: Callable[[], object], *, seconds: float) -> None:
+    """Declare, in an app's `ready()`, a loop."""
     _loops.append((function, seconds))
 
 

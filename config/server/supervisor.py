@@ -22,12 +22,12 @@ from django.urls import resolve
 
 from config.accounts.tokens import owner_token
 from config.database.upgrades import prepare_store
+from config.hooks import spool
 from config.hooks.route import drain_spool
-from config.server.cluster import CLUSTERS, run_cluster
 from config.server.control import announced, listen, local_host, sole_server
 from config.server.jobs import store_schedules
 from config.server.logs import rotate_log
-from config.server.web import run_web
+from config.server.parts import run_cluster, run_web
 
 logger = logging.getLogger(__name__)
 
@@ -123,6 +123,8 @@ def _prepare(listener: socket.socket) -> None:
     store_schedules()
     settings.ALLOWED_HOSTS.append(local_host(listener))
     resolve("/healthz")  # imports every view, which the first hook would have no time for
+    for name in spool.failed(settings.DATA_DIR):  # this release may be able to store them
+        (settings.DATA_DIR / "spool" / "failed" / name).rename(settings.DATA_DIR / "spool" / name)
     try:
         drain_spool(FIRST_DRAIN_SECONDS)
     except DatabaseError:
@@ -133,9 +135,7 @@ def _prepare(listener: socket.socket) -> None:
 class Supervisor:
     def __init__(self, listener: socket.socket, lock: int) -> None:
         self.listener = listener
-        self.parts = {"web": partial(run_web, listener)} | {
-            name: partial(run_cluster, name) for name in CLUSTERS
-        }
+        self.parts = {"web": partial(run_web, listener), "cluster": run_cluster}
         self.units: dict[str, Unit] = {}
         self.stopping = False
         self.wakeups, wake = os.pipe()

@@ -15,8 +15,9 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
+from filelock import FileLock
 
-from config.folder import locked, write_atomically
+from config.folder import write_atomically
 from config.hooks.events import ConversationEnded, Event, PromptSubmitted, ReplyFinished
 from config.privacy.pause import is_paused
 from nudges import claims
@@ -174,7 +175,7 @@ def _path() -> Path:
 
 def publish_projects() -> None:
     # Locked, or a slow writer could bring back a project that another has just switched off.
-    with locked(_path().with_suffix(".lock")):
+    with FileLock(_path().with_suffix(".lock")):
         backends = Backend.objects.filter(kind=Backend.Kind.CLAUDE_CODE, nudges__enabled=True)
         projects = set(backends.values_list("project", flat=True))
         if projects == opted_in(str(settings.DATA_DIR)):

@@ -189,3 +189,21 @@ def test_a_move_does_not_overwrite_another_store_unasked(make_familiar, on_sqlit
     assert found(team, "Fridays") == ["We ship on Fridays"]
     on_sqlite.run("move-to-postgres", url, "--replace")
     assert (found(team, "Fridays"), found(team, "bees")) == ([], ["I keep bees"])
+
+
+def test_data_can_be_taken_out_of_a_folder_that_takes_no_writes(on_sqlite, make_familiar):
+    familiar, elsewhere = on_sqlite, make_familiar("elsewhere")
+    familiar.start().tool("capture_fact", content="I keep bees")
+    familiar.kill()  # which leaves the fact in the write-ahead log
+    for path in [*familiar.data.rglob("*"), familiar.data]:
+        path.chmod(0o500)
+    if os.geteuid() == 0:  # who may otherwise write anywhere
+        familiar.argv = ["setpriv", "--bounding-set=-dac_override", *familiar.argv]
+    assert "not writable" in familiar.run("stats", check=False).stderr
+
+    assert "I keep bees" in familiar.run("export-knowledge").stdout
+    familiar.run("backup", elsewhere.home / "saved")
+
+    assert [path.name for path in elsewhere.home.iterdir()] == ["saved"]
+    elsewhere.run("restore", "saved")
+    assert elsewhere.sql("SELECT content FROM knowledge_capture") == [("I keep bees",)]

@@ -1,5 +1,8 @@
+import os
+
 import httpx
 
+from config.environment import read_environment
 from tests.support.prompts import prompt, stored_prompts
 
 
@@ -43,3 +46,20 @@ def test_behind_an_https_proxy(familiar):
     assert response.headers["Location"] == "/admin/"
     assert all("Secure" in cookie for cookie in response.headers.get_list("Set-Cookie"))
     assert familiar.api.post("/api/hooks/claude-code", json=prompt("local")).status_code == 200
+
+
+def test_the_env_file_tells_libraries_how_to_reach_the_network_and_nothing_more(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "environ", {"NO_PROXY": "localhost"})
+    lines = [
+        "HF_ENDPOINT=https://mirror.example",
+        "all_proxy=socks5://x",
+        "NO_PROXY=*",
+        "FAMILIAR_API_KEY=k",
+    ]
+    (tmp_path / ".env").write_text("\n".join(lines))
+    read_environment(tmp_path)
+    assert os.environ == {
+        "HF_ENDPOINT": "https://mirror.example",
+        "all_proxy": "socks5://x",
+        "NO_PROXY": "localhost",
+    }

@@ -32,7 +32,7 @@ def seen(monkeypatch):
 @pytest.mark.parametrize("name", CAPTURED)
 def test_every_captured_payload_is_taken(api, name):
     assert api.post(ROUTE, CAPTURED[name]).status_code == 200
-    tells_nothing = name.startswith("Permission")
+    tells_nothing = name.startswith("Permission") or name == "PreToolUse-mcp"
     assert HookReceipt.objects.count() == (not tells_nothing)
 
 

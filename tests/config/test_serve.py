@@ -64,7 +64,7 @@ def test_any_part_that_dies_is_replaced(familiar):
     workers = wait_for(lambda: parts()[-1].children())
     for victim in (workers[0], parts()[0]):
         os.kill(victim.pid, signal.SIGKILL)
-    wait_for(lambda: familiar.log().count("starting another") == 2 and len(parts()) == 3)
+    wait_for(lambda: familiar.log().count("starting another") == 2 and len(parts()) == 2)
     wait_for(lambda: not any(map(is_running, workers)))
     assert familiar.connect().api.get("/healthz").status_code == 200
 

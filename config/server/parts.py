@@ -1,0 +1,63 @@
+"""The two parts that the supervisor runs: the web server with the loops, and the django-q2 cluster."""
+
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+import uuid
+from multiprocessing.process import BaseProcess
+from typing import Any
+
+from django.conf import settings
+from django_q.cluster import Sentinel
+from waitress.server import create_server
+
+from config.server.jobs import start_loops, take_over_queue
+from config.wsgi import application
+
+THREADS = 24  # a streamed chat reply holds one for as long as it lasts
+STUCK_SECONDS = 120
+
+
+def web_server(listener: socket.socket) -> Any:
+    return create_server(
+        application,
+        sockets=[listener],
+        threads=THREADS,
+        ident="familiar",
+        connection_limit=500,
+        asyncore_use_poll=True,
+        # Twice the limit, so that a body somewhat over it gets the API's own clear refusal.
+        max_request_body_size=2 * settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
+        # Bodies stay in memory: waitress would put a large one, not yet redacted, in a temporary file.
+        inbuf_overflow=2 * settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
+        clear_untrusted_proxy_headers=not settings.PUBLIC_URL,
+    )
+
+
+def run_web(listener: socket.socket) -> None:
+    server = web_server(listener)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then finishes the requests it has
+    start_loops()
+    server.run()
+
+
+class FailFastSentinel(Sentinel):
+    """A member that is killed may hold a lock of the shared queues for ever, and its replacement would
+    wait on it. So the whole cluster ends, and the supervisor starts a new one."""
+
+    def reincarnate(self, process: BaseProcess) -> None:
+        if process.exitcode != 0:
+            os._exit(1)
+        super().reincarnate(process)
+
+    def status(self) -> str:
+        signal.alarm(STUCK_SECONDS)  # asked once a cycle; if the guard loop itself blocks, this ends it
+        return super().status()
+
+
+def run_cluster() -> None:
+    take_over_queue()
+    context = multiprocessing.get_context("fork")
+    FailFastSentinel(context.Event(), context.Event(), uuid.uuid4())
