@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 APPS := config cmdmemory knowledge nudges
 APP ?= $(APPS)
-QUICK := not client and not browser and not gettext and not install and not model and not postgres
+SLOW := process or client or browser or gettext or install or model or postgres
+ON_POSTGRES := both_engines or ((django_db or uses_db) and not ($(SLOW)))
 
 # PostgreSQL will not run as root, so root's tools go where another user can read them.
 export FAMILIAR_TEST_TOOLS ?= $(if $(filter 0,$(shell id -u)),/opt/familiar-test-tools,$(CURDIR)/.tools)
@@ -15,11 +16,11 @@ run: .venv/.run
 	@$(BIN)/familiar serve $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest -q -n 2 -m "$(QUICK)"
+	$(BIN)/pytest -q -n 2 -m "not ($(SLOW))"
 
-test-all: tools
-	$(BIN)/pytest -q -n 2
-	$(BIN)/pytest -q -n 2 --postgres -m "not install"
+test-all: test tools
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "$(SLOW)"
+	$(BIN)/pytest -q -n 2 --dist worksteal --postgres -m "$(ON_POSTGRES)"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -43,10 +44,14 @@ requirements: .venv/.dev
 
 .venv/.run: pyproject.toml requirements.txt manage.py
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Familiar needs Python 3.11 or later.")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q -c requirements.txt -e .
+	@echo "Making a Python environment in .venv ..."
+	@$(PYTHON) -m venv .venv
+	@echo "Installing Familiar and its libraries. The first time, this takes a minute or two ..."
+	@$(BIN)/pip install -q -c requirements.txt -e .
+	@echo "Installed."
 	@touch $@
 
 .venv/.dev: .venv/.run
-	$(BIN)/pip install -q -r requirements.txt
+	@echo "Installing the tools for testing ..."
+	@$(BIN)/pip install -q -r requirements.txt
 	@touch $@

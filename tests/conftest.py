@@ -16,7 +16,7 @@ from tests.support.familiar import Familiar
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
-MARKER_OF_FIXTURE = {"claude": "client", "page": "browser"}
+MARKER_OF_FIXTURE = {"claude": "client", "page": "browser", "make_familiar": "process"}
 
 
 def pytest_addoption(parser):
@@ -28,6 +28,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         for fixture in MARKER_OF_FIXTURE.keys() & set(item.fixturenames):
             item.add_marker(MARKER_OF_FIXTURE[fixture])
+        if {"db", "transactional_db"} & set(item.fixturenames):
+            item.add_marker("uses_db")
 
 
 @pytest.fixture(autouse=True)
