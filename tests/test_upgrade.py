@@ -1,0 +1,176 @@
+"""What each release stored and installed must work with this code. The release is run from git's history."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from django.utils.module_loading import import_string
+
+from config.hooks import spool
+from config.server.jobs import MOVED
+from tests.support.prompts import prompt, stored_prompts
+from tests.support.tools import ROOT, wait_for
+
+RELEASE = "5b730a7"
+FACTS = ["I live in Berlin", "I moved to Lisbon", "我对花生过敏"]
+FAILURE = {"tool_name": "Bash", "tool_input": {"command": "make deploy"}, "error": "Exit code 2\nNo rule"}
+QUEUE_JOBS = """
+from django_q.models import Schedule
+from django_q.tasks import async_task
+for function in Schedule.objects.values_list("func", flat=True):
+    async_task(function, group="queued")
+async_task("knowledge.consolidation.jobs.consolidate_at_threshold", group="queued")
+async_task("knowledge.consolidation.jobs.consolidate_in_background", "manual", group="queued")
+Schedule.objects.create(name="mine", func="config.backups.create.back_up_daily", schedule_type="W")
+"""
+KEPT_TABLES = [
+    "knowledge_fact",
+    "knowledge_capture",
+    "knowledge_event",
+    "knowledge_entity",
+    "cmdmemory_run",
+    "cmdmemory_lesson",
+    "nudges_nudge",
+    "nudges_backend",
+    "config_token",
+]
+
+
+class Installation:
+    """The release in a folder, which `upgrade` then fills with this code, as `git pull` would."""
+
+    def __init__(self, familiar):
+        self.familiar, self.program = familiar, familiar.home / "program"
+        self.program.mkdir()
+        files = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=True).stdout
+        subprocess.run(["tar", "-x"], cwd=self.program, input=files, check=True)
+        familiar.argv = [sys.executable, str(self.program / "manage.py")]
+
+    def upgrade(self):
+        shutil.rmtree(self.program)
+        self.program.symlink_to(ROOT)
+
+
+def fill(familiar, repository):
+    """Returns the secret of a token that is limited to the project `shop`."""
+    familiar.run("install", "claude-code")
+    familiar.run("install", "cursor")
+    limited = familiar.json("token", "create", "shop", "--project", "shop")["token"]
+    familiar.start()
+    for fact in FACTS:
+        familiar.tool("capture_fact", content=fact)
+        familiar.tool("consolidate")
+    familiar.tool("capture_fact", content="The checkout service listens on port 8443", project="shop")
+    familiar.tool("consolidate")
+    for payload in [
+        prompt("recorded by the release"),
+        *({"hook_event_name": "PostToolUseFailure", "tool_use_id": call, **FAILURE} for call in "ab"),
+    ]:
+        payload |= {"session_id": "old", "cwd": str(repository)}
+        familiar.api.post("/api/hooks/claude-code", json=payload).raise_for_status()
+    backend = {"name": "gateway", "kind": "gateway", "url": "http://127.0.0.1:9"}
+    backend_id = familiar.api.post("/api/nudges/backends", json=backend).raise_for_status().json()["id"]
+    nudge = {"name": "evening", "backend": backend_id, "message": "Check in", "enabled": False}
+    familiar.api.post("/api/nudges", json=nudge).raise_for_status()
+    return limited
+
+
+def row_ids(familiar):
+    return {table: {row[0] for row in familiar.sql(f"SELECT id FROM {table}")} for table in KEPT_TABLES}
+
+
+def facts(familiar):
+    return set(familiar.sql("SELECT uid, content, status FROM knowledge_fact"))
+
+
+def installed_command(familiar, file, event, position=0):
+    hook = json.loads((familiar.home / file).read_text())["hooks"][event][0]
+    return hook["hooks"][position]["command"] if "hooks" in hook else hook["command"]
+
+
+def run_line(familiar, command, payload):
+    done = subprocess.run(
+        command, shell=True, input=json.dumps(payload).encode(), env=familiar.env, capture_output=True
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.both_engines
+def test_a_data_folder_a_backup_and_an_export_open_whole(make_familiar):
+    familiar = make_familiar()
+    (repository := familiar.home / "shop").joinpath(".git").mkdir(parents=True)
+    installation = Installation(familiar)
+    limited = fill(familiar, repository)
+    familiar.run("backup", "backup")
+    familiar.run("export-knowledge", "--output", "export.jsonl")
+    familiar.stop()
+    stored_rows, stored_facts = row_ids(familiar), facts(familiar)
+    assert all(stored_rows.values())
+    familiar.run("capture", "I keep bees")
+    familiar.run("shell", "-c", QUEUE_JOBS)
+    familiar.hook(prompt("spooled by the release"))
+    assert len(spool.waiting(familiar.data)) == 1
+
+    installation.upgrade()
+    familiar.start()
+
+    queued = "SELECT success, result FROM django_q_task WHERE \"group\" = 'queued'"
+    wait_for(lambda: len(familiar.sql(queued)) == 8, 120)
+    assert all(success for success, _ in familiar.sql(queued)), familiar.log()
+    assert all(import_string(function) for (function,) in familiar.sql("SELECT func FROM django_q_schedule"))
+    assert familiar.sql("SELECT count(*) FROM django_q_schedule WHERE name = 'mine'") == [(1,)]
+    assert all(rows <= row_ids(familiar)[table] for table, rows in stored_rows.items())
+    assert [content for _, content, _ in facts(familiar) - stored_facts] == ["I keep bees"]
+    wait_for(lambda: familiar.tool("search_knowledge", query="花生")["results"])
+    seen = familiar.api.get("/api/knowledge/facts", headers={"Authorization": f"Bearer {limited}"}).json()
+    assert [fact["content"] for fact in seen["results"]] == ["The checkout service listens on port 8443"]
+
+    familiar.hook(prompt("by the release's line"))
+    said = {
+        "hook_event_name": "beforeSubmitPrompt",
+        "conversation_id": "c",
+        "prompt": "by its Cursor line",
+    }
+    run_line(familiar, installed_command(familiar, ".cursor/hooks.json", "beforeSubmitPrompt"), said)
+    stop = {"hook_event_name": "Stop", "session_id": "old", "cwd": str(repository)}
+    run_line(familiar, installed_command(familiar, ".claude/settings.json", "Stop", 1), stop)
+    wait_for(lambda: not spool.waiting(familiar.data))
+    assert stored_prompts(familiar) == [
+        "recorded by the release",
+        "spooled by the release",
+        "by the release's line",
+        "by its Cursor line",
+    ]
+    again = {"hook_event_name": "PreToolUse", "session_id": "new", "cwd": str(repository), **FAILURE}
+    assert "make deploy" in familiar.api.post("/api/hooks/claude-code", json=again).text
+    familiar.stop()
+
+    restored, imported = make_familiar("restored"), make_familiar("imported")
+    restored.run("restore", familiar.home / "backup")
+    assert (row_ids(restored), facts(restored)) == (stored_rows, stored_facts)
+    assert imported.json("import-knowledge", familiar.home / "export.jsonl")["skipped"] == 0
+    assert facts(imported) == stored_facts
+    assert stored_prompts(imported) == ["recorded by the release"]
+
+
+def test_a_command_restarts_a_server_of_an_older_release_before_it_migrates(familiar):
+    installation = Installation(familiar)
+    familiar.start()
+    url, older = familiar.url, familiar.pid
+    entry = {"id": "a", "sent_at": 1, "project_dir": "", "payload": prompt("set aside by the older server")}
+    (familiar.data / "spool" / "failed").mkdir(parents=True)
+    (familiar.data / "spool" / "failed" / "1-a.json").write_text(json.dumps(entry))
+    installation.upgrade()
+
+    assert "restarting the server" in familiar.run("stats").stderr
+
+    assert (familiar.url, familiar.pid != older) == (url, True)
+    assert stored_prompts(familiar) == ["set aside by the older server"]
+    assert spool.failed(familiar.data) == []
+
+
+@pytest.mark.parametrize("function", MOVED.values())
+def test_every_job_that_moved_is_where_it_is_said_to_be(function):
+    assert callable(import_string(function))
