@@ -18,15 +18,22 @@ def record(event: Event) -> None:
     client = event.assistant[:NAME_LENGTH]
     session_id = event.session_id[:ID_LENGTH] or client
     if said := _said(event):
-        append_event(event.grant, session_id=session_id, client=client, occurred_at=event.occurred_at, **said)
+        append_event(
+            event.grant,
+            session_id=session_id,
+            client=client,
+            folder=event.project,
+            occurred_at=event.occurred_at,
+            **said,
+        )
     elif isinstance(event, events.MemoryToolStarting):
-        session = open_session(session_id, at=event.occurred_at, client=client)
+        session = open_session(session_id, at=event.occurred_at, client=client, folder=event.project)
         if event.live:
             announce_call(
                 session=session, tool=event.tool, arguments=event.arguments, tool_use_id=event.call_id
             )
     elif isinstance(event, events.ConversationStarted):
-        open_session(session_id, at=event.occurred_at, client=client)
+        open_session(session_id, at=event.occurred_at, client=client, folder=event.project)
         request_consolidation("session_start")
     elif isinstance(event, events.Compacting):
         request_consolidation("compaction")

@@ -65,6 +65,7 @@ def event_shape(event: Event, max_length: int | None = None) -> Shape:
     shape = {
         "id": event.uid,
         "session_id": event.session.uid,
+        "project": event.session.project or None,
         "sequence": event.sequence,
         "event_type": event.event_type,
         "role": event.role,

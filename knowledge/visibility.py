@@ -7,21 +7,38 @@ Scopes are checked by the routes, except that `events` is empty without the gran
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from config.accounts.grants import Grant, Scope
-from knowledge.models import Alias, Capture, Citation, Conflict, Entity, Event, Fact, Mention, Relationship
+from knowledge.models import (
+    Alias,
+    Capture,
+    Citation,
+    Conflict,
+    Entity,
+    Event,
+    Fact,
+    Mention,
+    Relationship,
+    Session,
+)
+from knowledge.projects import directory
 
 
 def is_limited(grant: Grant) -> bool:
     return bool(grant.domains or grant.projects)
 
 
+def labels(grant: Grant) -> list[str]:
+    """Every stored spelling of the projects that the grant is limited to; none if it is not."""
+    return sorted(directory().labels_within(grant)) if grant.projects else []
+
+
 def may_see(grant: Grant, record: Fact | Capture) -> bool:
     in_domain = not grant.domains or record.domain in grant.domains
-    return in_domain and (not grant.projects or record.project in grant.projects)
+    return in_domain and (not grant.projects or record.project in labels(grant))
 
 
 def within(grant: Grant, path: str = "") -> Q:
     """The grant's limits as a filter on facts or captures, reached through `path` such as "fact__"."""
-    limits = {"domain": grant.domains, "project": grant.projects}
+    limits = {"domain": grant.domains, "project": labels(grant)}
     return Q(**{f"{path}{field}__in": list(values) for field, values in limits.items() if values})
 
 
@@ -42,14 +59,24 @@ def pending_captures(grant: Grant) -> QuerySet[Capture]:
     return captures(grant).filter(consolidated_at=None)
 
 
+def sessions(grant: Grant) -> QuerySet[Session]:
+    if not grant.allows(Scope.EVENTS):
+        return Session.objects.none()
+    return Session.objects.filter(_conversations_within(grant))
+
+
+def _conversations_within(grant: Grant, path: str = "") -> Q:
+    return Q(**{f"{path}project__in": ["", *labels(grant)]}) if grant.projects else Q()
+
+
 def events(grant: Grant) -> QuerySet[Event]:
-    """Raw events, less those that a hidden fact came from."""
+    """Raw events, less those of other projects and those that a hidden fact came from."""
     if not grant.allows(Scope.EVENTS):
         return Event.objects.none()
     if not is_limited(grant):
         return Event.objects.all()
     hidden = Citation.objects.filter(event=OuterRef("pk")).exclude(within(grant, "capture__"))
-    return Event.objects.filter(~Exists(hidden))
+    return Event.objects.filter(_conversations_within(grant, "session__"), ~Exists(hidden))
 
 
 def mentions(grant: Grant) -> QuerySet[Mention]:

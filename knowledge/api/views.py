@@ -17,6 +17,7 @@ from config.errors import FamiliarError, NotFoundError
 from knowledge import visibility
 from knowledge.context.briefing import briefing, profile_text
 from knowledge.models import Fact
+from knowledge.projects import in_project
 from knowledge.shapes import fact_shape
 from knowledge.tools.calls import call_tool
 from knowledge.tools.catalogue import Tool
@@ -89,16 +90,12 @@ class FactList(GenericAPIView[Fact]):
         return self.get_paginated_response([fact_shape(fact, grant_of(request)) for fact in page])
 
     def _matching(self, request: Request) -> QuerySet[Fact]:
-        wanted = {
-            name: value
-            for name in ("project", "domain", "status")
-            if (value := request.query_params.get(name))
-        }
+        wanted = {name: value for name in ("domain", "status") if (value := request.query_params.get(name))}
         if wanted.get("status", Fact.Status.ACTIVE) not in Fact.Status.values:
             raise FamiliarError(f"It must be one of {', '.join(Fact.Status.values)}.", "status")
         return (
             visibility.facts(grant_of(request))
-            .filter(**wanted)
+            .filter(in_project(request.query_params.get("project"), personal=False), **wanted)
             .select_related("superseded_by")
             .order_by("pk")
         )

@@ -125,6 +125,7 @@ class Upstream:
     ) -> httpx.Response:
         url, token = await self._address()
         headers = headers | {"Authorization": bearer(token), "Content-Type": "application/json"}
+        headers |= wire.repository_header()
         return await self._http.request(method, url + wire.ROUTE + path, content=body, headers=headers)
 
     async def _address(self) -> tuple[str, str]:

@@ -11,11 +11,13 @@ from config.errors import FamiliarError, NotFoundError
 from config.privacy.redaction import PRIVATE_MARK, scrub, storable
 from knowledge import visibility
 from knowledge.consolidation.triggers import check_threshold
+from knowledge.language.cues import is_about_person
 from knowledge.language.rules.domains import choose_domain
 from knowledge.language.usage import uses_model
 from knowledge.memory.conversations import open_session
 from knowledge.models import Capture, Citation, Event, Session
 from knowledge.options import current
+from knowledge.projects import PERSONAL, directory
 from knowledge.shapes import Shape
 from knowledge.text import content_hash, domain_key
 from knowledge.tools.caller import Caller, once, uid_for
@@ -32,6 +34,7 @@ def capture_fact(
     source_event_id: str = "",
     occurred_at: datetime | None = None,
     project: str = "",
+    personal: bool | None = None,
     session_id: str = "",
 ) -> Shape:
     grant = caller.grant
@@ -40,7 +43,6 @@ def capture_fact(
         content=content,
         domain_hint=permitted_domain(grant, domain_hint, "domain_hint"),
         domain_limits=list(grant.domains),
-        project=_permitted_project(grant, project),
         confidence=confidence,
         importance=importance,
         capture_context=capture_context,
@@ -51,7 +53,8 @@ def capture_fact(
     @transaction.atomic
     def store() -> Capture:
         uid = storable(session_id) or caller.default_session_id
-        capture.session = open_session(uid, at=timezone.now(), client=caller.name)
+        capture.session = open_session(uid, at=timezone.now(), client=caller.name, folder=caller.folder)
+        capture.project = _choose_project(grant, capture, project, personal)
         capture.save(force_insert=True)
         cite_source(capture, capture.session, source_event_id, guess=bool(session_id or caller.session_id))
         check_threshold(capture)
@@ -70,14 +73,13 @@ def capture_fact(
 def new_capture(
     *, content: str, confidence: float | None = None, occurred_at: datetime | None = None, **fields: Any
 ) -> Capture:
-    """An unsaved capture, redacted and hashed."""
+    """An unsaved capture, redacted and hashed. Given a session and no project, it takes the session's."""
     content = scrub(content)
     if not content.replace(PRIVATE_MARK, "").strip():
         raise FamiliarError("It is empty, or all private, so there is nothing to remember.", "content")
     capture = Capture(content=content, content_hash=content_hash(content), **fields)
     capture.confidence = current().capture.default_confidence if confidence is None else confidence
     capture.capture_context = scrub(capture.capture_context)
-    capture.project = storable(capture.project)
     capture.domain_hint = domain_key(scrub(capture.domain_hint))
     if occurred_at:
         # Said in the future, it would outrank every correction until then.
@@ -86,6 +88,7 @@ def new_capture(
     capture.domain = capture.domain_hint
     if not capture.domain and (capture.domain_limits or not (capture.use_model and uses_model())):
         capture.domain = choose_domain(content, current().domains, among=capture.domain_limits)
+    capture.project = storable(capture.project) or _project_told_in(capture)
     return capture
 
 
@@ -95,12 +98,42 @@ def permitted_domain(grant: Grant, domain: str, field: str) -> str:
     return domain
 
 
-def _permitted_project(grant: Grant, project: str) -> str:
-    if not grant.projects or project in grant.projects:
-        return project
-    if not project and len(grant.projects) == 1:
-        return grant.projects[0]
+def _project_told_in(capture: Capture) -> str:
+    """The project of its conversation, unless it is about the person."""
+    if not (project := capture.session.project if capture.session else ""):
+        return ""
+    domain = capture.domain or choose_domain(capture.content, current().domains)
+    personal = is_about_person(capture.content, domain=domain, user_names=(), project_name=project)
+    return "" if personal else project
+
+
+def _choose_project(grant: Grant, capture: Capture, spelled: str, personal: bool | None) -> str:
+    here = capture.session.project if capture.session else ""
+    if spelled.strip() and personal:
+        raise FamiliarError("A fact about the person has no project. Leave one of the two out.", "personal")
+    if spelled.strip():
+        label = label_for(spelled, here=here, local=grant.local)
+    else:
+        label = _project_told_in(capture) if personal is None else "" if personal else here
+    allowed = visibility.labels(grant)
+    if not allowed or label in allowed:
+        return label
+    if spelled in allowed:
+        return spelled
+    if not spelled.strip() and here in allowed:
+        return here
+    if not spelled.strip() and len(grant.projects) == 1:
+        return _choose_project(grant, capture, grant.projects[0], None)
     raise FamiliarError(f"This token may write only to: {', '.join(grant.projects)}.", "project")
+
+
+def label_for(spelled: str, *, here: str = "", local: bool = True) -> str:
+    """The label of the project that a name or path means. An unknown one begins a new project."""
+    known = directory()
+    project = known.find(spelled, near=known.holding(here) or PERSONAL, local=local)
+    if project is None and spelled.strip() == ".":
+        raise FamiliarError("This conversation is in no repository. Name the project.", "project")
+    return project.name if project else storable(spelled).strip()
 
 
 def cite_source(capture: Capture, session: Session, source_event_id: str = "", *, guess: bool) -> None:

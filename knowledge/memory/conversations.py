@@ -17,6 +17,7 @@ from knowledge import visibility
 from knowledge.limits import ID_LENGTH
 from knowledge.models import AnnouncedCall, Event, Fact, ModelCall, Session
 from knowledge.options import current
+from knowledge.projects import register_repository
 from knowledge.shapes import Shape, capture_shape, event_shape, first_that_fit
 from knowledge.text import spoken_length
 from knowledge.tools import wire
@@ -32,17 +33,23 @@ _TOUCH = """
         last_sequence = knowledge_session.last_sequence + excluded.last_sequence,
         last_activity_at = CASE WHEN excluded.last_activity_at > knowledge_session.last_activity_at
             THEN excluded.last_activity_at ELSE knowledge_session.last_activity_at END
-    RETURNING id, last_sequence
+    RETURNING id, project, last_sequence
 """
 
 
-def open_session(uid: str, *, at: datetime, client: str = "", new_events: int = 0) -> Session:
+def open_session(
+    uid: str, *, at: datetime, client: str = "", folder: str = "", new_events: int = 0
+) -> Session:
     """Note activity in a conversation, and number its `new_events` up to the `last_sequence` returned."""
     moment = connection.ops.adapt_datetimefield_value(min(at, timezone.now()))
     with connection.cursor() as cursor:
         cursor.execute(_TOUCH, [uid, client, moment, moment, new_events])
-        pk, last_sequence = cursor.fetchall()[0]
-    return Session.from_db(connection.alias, ["id", "uid", "last_sequence"], [pk, uid, last_sequence])
+        pk, project, last_sequence = cursor.fetchall()[0]
+    # A conversation stays with the repository that it began in.
+    if not project and (project := register_repository(folder)):
+        Session.objects.filter(pk=pk).update(project=project)
+    fields = {"id": pk, "uid": uid, "project": project, "last_sequence": last_sequence}
+    return Session.from_db(connection.alias, list(fields), list(fields.values()))
 
 
 def latest_session_id() -> str:
@@ -83,6 +90,7 @@ def log_event(
             client=caller.name,
             occurred_at=at,
             active_at=timezone.now(),
+            folder=caller.folder,
             **fields,
         )
 
@@ -97,10 +105,13 @@ def append_event(
     client: str,
     occurred_at: datetime,
     active_at: datetime | None = None,
+    folder: str = "",
     **redacted: Any,
 ) -> Event:
     """Call it in a transaction."""
-    session = open_session(session_id, at=active_at or occurred_at, client=client, new_events=1)
+    session = open_session(
+        session_id, at=active_at or occurred_at, client=client, folder=folder, new_events=1
+    )
     event = Event(session=session, sequence=session.last_sequence, occurred_at=occurred_at, **redacted)
     # Facts drawn from a limited token's words could land outside its limits, and replace what it cannot see.
     event.awaits_extraction = not is_limited(grant) and worth_extracting(event)
@@ -120,7 +131,18 @@ def worth_extracting(event: Event) -> bool:
     )
 
 
-TIED_TOOLS = ("capture_fact", "get_events", "get_session_context", "log_event", "update_fact")
+TIED_TOOLS = (
+    "capture_fact",
+    "get_context",
+    "get_events",
+    "get_session_context",
+    "list_sessions",
+    "log_event",
+    "recall",
+    "search_events",
+    "search_knowledge",
+    "update_fact",
+)
 # A permission prompt can stand between the hook and the call.
 MATCH_WITHIN = timedelta(minutes=10)
 

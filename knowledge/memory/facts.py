@@ -15,7 +15,7 @@ from knowledge.consolidation.history import retract, supersede
 from knowledge.consolidation.lease import writing
 from knowledge.language.usage import uses_model
 from knowledge.limits import NAME_LENGTH
-from knowledge.memory.captures import cite_source, new_capture, permitted_domain
+from knowledge.memory.captures import cite_source, label_for, new_capture, permitted_domain
 from knowledge.memory.conversations import open_session
 from knowledge.memory.history import find_telling
 from knowledge.models import Alias, Capture, Conflict, Entity, Fact, Mention, Relationship
@@ -30,7 +30,7 @@ def add_fact(*, content: str, domain: str = "", project: str = "", importance: f
     given = CaptureFact.check(
         {"content": content, "domain_hint": domain, "project": project, "importance": importance}
     )
-    capture = new_capture(**given.given(), confidence=1.0, use_model=False)
+    capture = new_capture(**given.given() | {"project": label_for(project)}, confidence=1.0, use_model=False)
     with writing():
         capture.save()
         return _filed(OWNER, capture.uid)

@@ -7,6 +7,20 @@ from knowledge.models.base import Identified
 from knowledge.text import shorten
 
 
+class Repository(models.Model):
+    """A project's folder, and the label under which its rows are stored. See `knowledge.projects`."""
+
+    path = models.CharField(_("folder"), max_length=PROJECT_LENGTH, unique=True)
+    name = models.CharField(_("name"), max_length=PROJECT_LENGTH, unique=True)
+
+    class Meta:
+        verbose_name = _("project")
+        verbose_name_plural = _("projects")
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class Session(Identified):
     """One conversation. Its `uid` is the client's own id for it."""
 
@@ -16,10 +30,16 @@ class Session(Identified):
     last_activity_at = models.DateTimeField(_("last active"), default=timezone.now, db_index=True)
     # Counted here rather than from the events, so that pruning never lets a number be used twice.
     last_sequence = models.PositiveIntegerField(default=0, editable=False)
+    # One path on each line. Kept here because tool output is pruned.
+    files = models.TextField(blank=True, default="", db_default="", editable=False)
+    # A model's account of the conversation up to the event numbered `summarised_through`.
+    summary = models.TextField(_("summary"), blank=True, default="", db_default="")
+    summarised_through = models.PositiveIntegerField(default=0, db_default=0, editable=False)
 
     class Meta:
         verbose_name = _("conversation")
         verbose_name_plural = _("conversations")
+        indexes = (models.Index(fields=["project", "last_activity_at"], name="session_by_project"),)
 
     def __str__(self) -> str:
         return self.uid
@@ -64,6 +84,24 @@ class Event(Identified):
 
     def __str__(self) -> str:
         return shorten(self.content or self.content_ref, 80)
+
+
+class Handover(models.Model):
+    """A briefing or a recall that a conversation was given.
+
+    It names its records and does not quote them, so that erasing one leaves no copy here.
+    """
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="handovers")
+    is_briefing = models.BooleanField(default=False)
+    given_at = models.DateTimeField(default=timezone.now)
+    records = models.JSONField(default=list)  # each a kind and an id
+    lessons = models.TextField(blank=True)  # in words, one on each line, since another app holds them
+    # False once a compaction has taken it out of the model's context.
+    held = models.BooleanField(default=True)
+
+    def __str__(self) -> str:
+        return f"{self.session_id} {self.given_at:%Y-%m-%d %H:%M}"
 
 
 class AnnouncedCall(models.Model):

@@ -1,7 +1,10 @@
+from typing import Any
+
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from knowledge.language.cues import kind_of
 from knowledge.limits import DOMAIN_LENGTH, NAME_LENGTH, PROJECT_LENGTH
 from knowledge.models.base import Identified
 from knowledge.models.conversation import Event, Session
@@ -12,6 +15,15 @@ class Origin(models.TextChoices):
     EXPLICIT = "explicit", _("Captured on purpose")
     INFERRED = "inferred", _("Noticed in a conversation")
     IMPORTED = "imported", _("Imported")
+
+
+class KindField(models.CharField):  # type: ignore[type-arg]
+    """Filled from the row's content whenever it is saved, in bulk too."""
+
+    def pre_save(self, model_instance: Any, add: bool) -> str:
+        kind = kind_of(model_instance.content)
+        setattr(model_instance, self.attname, kind)
+        return kind
 
 
 class Telling(Identified):
@@ -59,6 +71,8 @@ class Fact(Telling):
     domain = models.CharField(_("domain"), max_length=DOMAIN_LENGTH, default="general")
     subdomain = models.CharField(_("subdomain"), max_length=DOMAIN_LENGTH, blank=True)
     importance = models.FloatField(_("importance"), default=0.5)
+    # A standing instruction or a decision, which the briefing must find among any number of other facts.
+    kind = KindField(max_length=16, blank=True, default="", db_default="", editable=False)
 
     status = models.CharField(_("status"), max_length=16, choices=Status, default=Status.ACTIVE)
     superseded_by = models.ForeignKey(
@@ -92,7 +106,10 @@ class Fact(Telling):
         verbose_name_plural = _("facts")
         indexes = (
             models.Index(fields=["status", "domain", "importance"], name="fact_by_domain"),
-            models.Index(fields=["project", "status"], name="fact_by_project"),
+            models.Index(fields=["project", "status", "occurred_at"], name="fact_by_project"),
+            models.Index(
+                fields=["project", "status", "kind", "importance", "occurred_at"], name="fact_by_worth"
+            ),
             models.Index(fields=["created_at"], name="fact_by_age"),
             models.Index(fields=["importance"], name="fact_by_importance"),
             models.Index(
@@ -132,6 +149,7 @@ class Capture(Telling):
         verbose_name_plural = _("captures")
         indexes = (
             models.Index(fields=["id"], condition=models.Q(consolidated_at=None), name="capture_pending"),
+            models.Index(fields=["project"], name="capture_by_project"),
         )
 
 

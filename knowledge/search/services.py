@@ -13,6 +13,7 @@ from config.privacy.redaction import storable
 from knowledge import visibility
 from knowledge.limits import QUERY_LENGTH
 from knowledge.models import Event, Fact, Mention
+from knowledge.projects import in_project
 from knowledge.search import entities
 from knowledge.search import entities as graph
 from knowledge.search.corpus import Corpus, corpus_of
@@ -45,7 +46,7 @@ def search_knowledge(
     query = _checked(query, "query", limit)
     question = read_question(query, as_of or timezone.now(), domain_key(domain or ""))
     # Captures first: one that is consolidated meanwhile then shows twice, rather than not at all.
-    captures = visibility.pending_captures(grant).filter(_in_project(project))
+    captures = visibility.pending_captures(grant).filter(in_project(project))
     waiting = read_pending(captures.filter(occurred_at__lte=as_of) if as_of else captures)
     outcome = search(grant, _facts(grant, project, as_of), question, get_ready(Fact, query), limit)
     pending = matching_captures(waiting, question, outcome.meaning, limit)
@@ -90,7 +91,7 @@ def get_context(grant: Grant, *, topic: str, project: str | None = None) -> Shap
     return {
         "search": search_knowledge(grant, query=topic, limit=CONTEXT_RESULTS, project=project),
         "entity": entities.describe(grant, entity) if entity else None,
-        "connected": entities.connected_to(grant, entity, _in_project(project)) if entity else [],
+        "connected": entities.connected_to(grant, entity, in_project(project)) if entity else [],
     }
 
 
@@ -124,12 +125,8 @@ def ranked_ids(records: QuerySet[Any], query: str, limit: int = 200) -> list[int
 
 
 def _facts(grant: Grant, project: str | None, as_of: datetime | None) -> Corpus:
-    facts = visibility.facts(grant).filter(_in_project(project), _held_at(as_of))
+    facts = visibility.facts(grant).filter(in_project(project), _held_at(as_of))
     return corpus_of(facts, narrow=visibility.is_limited(grant) or bool(project or as_of))
-
-
-def _in_project(project: str | None) -> Q:
-    return Q(project__in=["", storable(project)]) if project else Q()
 
 
 def _held_at(moment: datetime | None) -> Q:

@@ -8,7 +8,9 @@ from typing import TypeVar
 from django.db import IntegrityError
 
 from config.accounts.grants import OWNER, Grant
+from knowledge.models import Session
 from knowledge.models.base import Identified, new_uid
+from knowledge.projects import Directory, Project
 
 
 @dataclass(frozen=True)
@@ -18,10 +20,16 @@ class Caller:
     session_id: str = ""
     assistant: str = ""  # known only through the bridge
     announced: bool = False  # a hook vouches for `session_id`
+    folder: str = ""  # the repository that the bridge runs in
 
     @property
     def name(self) -> str:
         return self.assistant if self.grant.local else self.grant.name
+
+    def project(self, known: Directory) -> Project:
+        """Where the caller is working."""
+        label = Session.objects.filter(uid=self.session_id).values_list("project", flat=True).first()
+        return known.holding(label or "") or known.at(self.folder)
 
     @property
     def default_session_id(self) -> str:

@@ -31,6 +31,7 @@ def call_tool(tool: Tool, raw: Any, *, grant: Grant, headers: Mapping[str, str])
         session_id=announced or _id(headers, wire.SESSION),
         assistant=scrub(unquote(headers.get(wire.CLIENT, "")))[:NAME_LENGTH],
         announced=bool(announced),
+        folder=wire.folder_in(headers),
     )
     service = import_string(tool.service)
     # A service takes the caller, or only its grant.

@@ -93,7 +93,12 @@ class CaptureFact(Arguments):
     capture_context: Note | None = Field(None, description="What was being discussed.")
     source_event_id: Id | None = Field(None, description="The event in which it was said.")
     occurred_at: Moment | None = Field(None, description="When it was said, in ISO 8601. Default: now.")
-    project: Project | None = Field(None, description="Only for a fact that holds in one project.")
+    project: Project | None = Field(
+        None, description="A name or path. Default: this repository, unless the fact is about the user."
+    )
+    personal: bool | None = Field(
+        None, description="True if it is about the user and holds in every project."
+    )
     session_id: Id | None = Field(None, description="Default: this conversation.")
 
 

@@ -4,9 +4,12 @@ import json
 import os
 import re
 from argparse import ArgumentParser
+from collections.abc import Mapping
 from typing import NoReturn
+from urllib.parse import quote, unquote
 
 from config.errors import FamiliarError
+from config.projects import git_root, project_of
 
 ROUTE = "/api/knowledge/"
 
@@ -19,6 +22,8 @@ LATEST_SESSION = "latest"
 TOOL_USE = "Familiar-Tool-Use"
 # The assistant's name, percent-encoded. It also asks for results that fit a context window.
 CLIENT = "Familiar-Client"
+# The repository that the caller runs in, as `repository_header` gives it.
+PROJECT = "Familiar-Project"
 
 # The seconds after which the bridge answers for a consolidation that is still going on.
 PATIENCE = 25
@@ -39,6 +44,19 @@ UNFINISHED: dict[str, object] = {
     "fallback_reason": None,
     "in_progress": True,
 }
+
+
+def repository_header() -> dict[str, str]:
+    """Only a git repository counts: a desktop app starts its bridge in a folder that means nothing."""
+    try:
+        root = git_root(os.path.realpath(os.environ.get("CLAUDE_PROJECT_DIR") or "."))
+    except OSError:  # the working folder was deleted
+        return {}
+    return {PROJECT: quote(project_of(root, local=True), errors="replace")} if root else {}
+
+
+def folder_in(headers: Mapping[str, str]) -> str:
+    return unquote(headers.get(PROJECT, "")).replace("\0", "")
 
 
 def remote_url(given: str | None = None) -> str:

@@ -1,0 +1,71 @@
+"""What the wording of a fact or a prompt says about where it holds and what it is for. No Django here."""
+
+import re
+from collections.abc import Iterable
+
+READ = 2000  # characters
+RULE, DECISION = "rule", "decision"
+
+
+def _pattern(*alternatives: str) -> re.Pattern[str]:
+    return re.compile("|".join(alternatives), re.IGNORECASE | re.ASCII)
+
+
+_RULE = _pattern(
+    r"\b(?:never|always|must|mustn't|shouldn't|should|do not|don't|dont|avoid|forbidden|prohibited)\b",
+    r"\b(?:not allowed|may only|can only|only ever|make sure|ha(?:s|ve) to be|(?:does not|doesn't) want)\b",
+    r"\b(?:rule|policy|convention)\s*:|^(?:no|use|run|keep|ask|write|answer|reply|prefer|only)\b",
+    r"不许|不准|不要|不得|不能|不可以|不允许|禁止|严禁|切勿|必须|务必|一定要|一律|统一|只能|只许|永远|总是|要求|要先",
+    r"(?:^|[，。；：]|千万)别",
+)
+_DECISION = _pattern(
+    r"\b(?:decid\w+|decision|chose|chosen|picked|agreed|settled on|went with|going with|migrated|because)\b",
+    r"\b(?:instead of|rather than|in favou?r of|switch(?:ed|ing)|dropp(?:ed|ing)|replac(?:ed|ing))\b",
+    r"决定|选了|选用|选择|定了|改[成用为]|换[成用]|因为|弃用|放弃|而不是",
+)
+_PLACE = r"(?:repos?|repositor(?:y|ies)|projects?|codebases?)"
+_HERE = _pattern(
+    rf"\b(?:this|our|current) (?:{_PLACE}|service|app|package|library)\b",
+    r"(?:这个?|本|该|当前)(?:仓库|项目|代码库|服务|工程)",
+)
+_EVERYWHERE = _pattern(
+    rf"\b(?:any|all|every|across)(?: of)?(?: \w+)? {_PLACE}\b",
+    r"(?:所有|任何|每个|全部|哪个)的?(?:仓库|项目)",
+)
+_USER = _pattern(r"\b(?:i|my|me|mine)\b(?!/)|^(?:the )?user\b|\buser's\b|我(?!们)|^用户")
+_TEAM = _pattern(r"\b(?:we|our)\b|我们|咱们")
+_TECHNICAL = _pattern(
+    r"`|\w/\w+[/.]\w|\b\w+\.[a-z]{2,4}\b(?<!\.com)|\b[a-z]+_[a-z_]+\b",
+    r"\b(?:repo|branch|commit|merge|deploy|release|staging|prod|production|build|test|migration|schema|table)s?\b",
+    r"\b(?:api|endpoint|database|server|queue|cache|module|package|dependency|config|ci|pipeline|bug|pr)s?\b",
+    r"仓库|分支|部署|发版|上线|构建|测试|单测|接口|数据库|服务器|队列|缓存|模块|依赖|配置|流水线",
+)
+_PERSONAL_DOMAINS = ("profile", "medical", "people", "preferences")
+
+
+def _plain(text: str) -> str:
+    return text[:READ].strip().replace("’", "'")
+
+
+def kind_of(fact: str) -> str:
+    """RULE for a standing instruction, DECISION for a choice that was made, and otherwise nothing."""
+    text = _plain(fact)
+    return RULE if _RULE.search(text) else DECISION if _DECISION.search(text) else ""
+
+
+def is_about_person(fact: str, *, domain: str, user_names: Iterable[str], project_name: str) -> bool:
+    """Does a fact that was told in a project hold outside it?"""
+    text = _plain(fact)
+    if _EVERYWHERE.search(text):
+        return True
+    if _HERE.search(text):
+        return False
+    personal = domain in _PERSONAL_DOMAINS
+    technical = _TECHNICAL.search(text) or _names(text, [project_name])
+    if _USER.search(text) or _names(text, user_names):
+        return personal or not technical
+    return personal and not technical and not (domain == "preferences" and _TEAM.search(text))
+
+
+def _names(text: str, names: Iterable[str]) -> bool:
+    return any(_pattern(rf"(?<!\w){re.escape(name)}(?!\w)").search(text) for name in names if name)
