@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 
 from config.zones import server_zone
+from knowledge.language.dates import Dated, find_date
 from knowledge.language.meaning import Graph, Verdict
-from knowledge.language.rules.dates import Dated, find_date
 from knowledge.language.rules.domains import choose_domain, weigh
 from knowledge.language.rules.names import find_names
 from knowledge.language.rules.statements import Statement, read_statement

@@ -6,12 +6,12 @@ from typing import Any
 from config.privacy.redaction import scrub
 from knowledge.consolidation.analysis import Analysis, said_at
 from knowledge.consolidation.candidates import Candidates, hashed
+from knowledge.language.dates import Dated
 from knowledge.language.llm import prompts
 from knowledge.language.llm.model import Model
 from knowledge.language.llm.prompts import Sorted, SortedFact
 from knowledge.language.meaning import COEXISTS, Graph, Link, Name, Relation, Verdict
 from knowledge.language.rules.comparison import related_keys
-from knowledge.language.rules.dates import Dated
 from knowledge.language.rules.domains import known_domains, weigh
 from knowledge.models import Capture, Fact
 from knowledge.options import current

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from knowledge.language.rules.dates import MONTH, to_month
+from knowledge.language.dates import MONTH, to_month
 from knowledge.search.terms import fold, query_terms
 
 MAX_PERIODS = 12

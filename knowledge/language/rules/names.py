@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
+from knowledge.language.dates import MONTH, WEEKDAY
 from knowledge.language.meaning import Graph, Link, Name
-from knowledge.language.rules.dates import MONTH, WEEKDAY
 from knowledge.language.rules.vocabulary import (
     CHINESE_PLACES,
     CHINESE_RELATIONS,

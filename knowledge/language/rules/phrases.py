@@ -5,7 +5,7 @@ what is over, `@brief` what will soon be, and `@vague` a wording with a second s
 excludes the other states of `a`.
 """
 
-from knowledge.language.rules.dates import WEEKDAY
+from knowledge.language.dates import WEEKDAY
 from knowledge.language.rules.vocabulary import CHINESE_RELATIONS, SINGULAR
 
 ENGLISH = {

@@ -3,7 +3,7 @@
 import re
 from datetime import date
 
-from knowledge.language.rules.dates import Dated
+from knowledge.language.dates import Dated
 
 _UNFINISHED = re.compile(
     r"\b(?:(?:needs?|ha(?:ve|s)|plan(?:s|ning)?|intends?|promised|going|about|yet) to|waiting (?:for|on|to)"

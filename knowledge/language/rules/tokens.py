@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from knowledge.language.rules import dates, phrases, vocabulary
-from knowledge.language.rules.dates import RELATIVE
+from knowledge.language import dates
+from knowledge.language.rules import phrases, vocabulary
 from knowledge.language.rules.vocabulary import CHINESE_PLACES, PAST_FORMS, PRESENT_FORMS
 
 VALUE_KINDS = ("number", "time", "date", "weekday", "address")
@@ -180,7 +180,7 @@ def _with_values_marked(text: str) -> str:
     text = _PLURAL_SUBJECT.sub(lambda match: match[0].lower(), text)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
-    for pattern in RELATIVE:
+    for pattern in dates.RELATIVE:
         text = pattern.sub(lambda match: mark("when", match[0].lower()), text)
     for pattern, read_date in dates.DATES.items():
         text = pattern.sub(lambda match: mark("date", read_date(match)), text)  # noqa: B023 - called at once

@@ -1,8 +1,9 @@
-from datetime import date
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 
-from knowledge.language.rules.dates import find_date
+from knowledge.language.dates import find_date, find_periods
 from knowledge.language.rules.threads import is_unfinished
 
 TUESDAY = date(2024, 3, 12)
@@ -83,3 +84,67 @@ def test_a_birthday_recurs(text, day):
 )
 def test_open_threads(text, unfinished):
     assert is_unfinished(text, find_date(text, TUESDAY), TUESDAY) is unfinished
+
+
+TOKYO = ZoneInfo("Asia/Tokyo")
+SATURDAY = datetime(2026, 12, 26, 7, 30, tzinfo=TOKYO)  # still Friday in UTC
+
+
+@pytest.mark.parametrize(
+    ("words", "start", "days"),
+    [
+        ("last Tuesday", "2026-12-22", 1),
+        ("tuesday", "2026-12-22", 1),
+        ("周二", "2026-12-22", 1),
+        ("上週二", "2026-12-15", 1),
+        ("December 22", "2026-12-22", 1),
+        ("december 30", "2025-12-30", 1),
+        ("4 days ago", "2026-12-22", 1),
+        ("12月22日", "2026-12-22", 1),
+        ("tomorrow", "2026-12-27", 1),
+        ("next week", "2026-12-28", 7),
+        ("two weeks ago", "2026-12-07", 7),
+        ("上上周", "2026-12-07", 7),
+        ("大前天", "2026-12-23", 1),
+        ("last weekend", "2026-12-19", 2),
+        ("past 3 days", "2026-12-23", 4),
+        ("最近三天", "2026-12-23", 4),
+        ("1st of Sept. 2021", "2021-09-01", 1),
+        ("2023-05-07", "2023-05-07", 1),
+        ("2023-05", "2023-05-01", 31),
+        ("February 2024", "2024-02-01", 29),
+        ("last june", "2026-06-01", 30),
+        ("去年十一月", "2025-11-01", 30),
+        ("2022", "2022-01-01", 365),
+    ],
+)
+def test_a_question_names_whole_days_in_the_person_s_zone(words, start, days):
+    question = f"What about {words}?"
+    period = find_periods(question, SATURDAY)[0]
+    assert period.start == datetime.fromisoformat(start).replace(tzinfo=TOKYO)
+    assert ((period.end - period.start).days, question[slice(*period.span)]) == (days, words)
+
+
+def test_a_question_s_tense_chooses_among_readings():
+    def days(question):
+        return [period.start.day for period in find_periods(question, SATURDAY)]
+
+    assert days("What did I eat on Tuesday?") == [22]
+    assert days("What will I eat on Tuesday?") == [29]
+    assert days("What is on Tuesday?") == [22, 29]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "May I march?",
+        "June said so",
+        "one of April's books",
+        "port 20234",
+        "三个月",
+        "每周三",
+        "999999999年前",
+    ],
+)
+def test_a_question_without_a_period(text):
+    assert find_periods(text, SATURDAY) == []

@@ -1,8 +1,9 @@
-"""Numbers, clock times and dates in English and Chinese, resolved against the day they were said."""
+"""Dates in English and Chinese: `find_date` gives a fact's, and `find_periods` those of a question."""
 
 import re
-from collections.abc import Callable
-from datetime import date, timedelta
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
 from knowledge.language.rules.vocabulary import PAST_FORMS
@@ -85,14 +86,15 @@ _DATES: dict[str, Callable[[re.Match[str]], Day]] = {
         to_month(m[1]),
         int(m[2]),
     ),
-    rf"\b(\d\d?){_ORDINAL} (?:of )?({MONTH})\b(?:,? (\d{{4}})\b)?": lambda m: (
+    rf"\b(\d\d?){_ORDINAL} (?:of )?({MONTH})\b(?:\.?,? (\d{{4}})\b)?": lambda m: (
         _year(m[3]),
         to_month(m[2]),
         int(m[1]),
     ),
     rf"\b({MONTH}),? (?:of )?(\d{{4}})\b": lambda m: (int(m[2]), to_month(m[1]), None),
-    r"(?:(?<=\bin )|(?<=\bsince )|(?<=\bto )|(?<=\bby )|(?<=\buntil ))"
-    rf"(?=(?-i:[A-Z]))({MONTH})\b(?!\.?,? (?:of |the )?\d|')": lambda m: (
+    # Alone, "may" and "march" are verbs and "June" is a name.
+    r"(?:(?<=\bin )|(?<=\b(?:since|until|early) )|(?<=\bduring )|(?<=\blate )|(?<=\bmid[ -])"
+    rf"|(?<=\b(?:to|by|of) )(?=(?-i:[A-Z])))({MONTH})\b(?!\.?,? (?:of |the )?\d|')": lambda m: (
         None,
         to_month(m[1]),
         None,
@@ -130,6 +132,13 @@ class Dated(NamedTuple):
     precision: str = ""  # the length of the period that `start` begins
     recurs_on: str = ""  # MM-DD
     relative: bool = False  # it would be another date, said on another day
+    length: int = 1  # how many such periods: a weekend is two days
+
+
+class Period(NamedTuple):
+    start: datetime
+    end: datetime  # the first moment after it
+    span: tuple[int, int]  # the words of the question that name it
 
 
 _FLAGS = re.IGNORECASE | re.ASCII
@@ -140,6 +149,7 @@ _FUTURE = re.compile(
     r"|(?:moved|postponed|pushed|rescheduled) to)\b|'ll|将|要|打算|计划|[期迟改]到",
     _FLAGS,
 )
+_SIMPLIFIED = str.maketrans("週禮後個這號兩幾過將", "周礼后个这号两几过将")
 _UNITS = {"天": "day", "周": "week", "星期": "week", "礼拜": "week", "月": "month", "年": "year"}
 _STEPS = {
     "last": -1,
@@ -196,7 +206,7 @@ def _shift(said: date, unit: str, steps: int) -> Dated:
     if unit == "week":
         return Dated(said + timedelta(days=7 * steps - said.weekday()), unit)
     if unit == "weekend":
-        return Dated(said + timedelta(days=7 * steps + 5 - said.weekday()), "day")
+        return Dated(said + timedelta(days=7 * steps + 5 - said.weekday()), "day", length=2)
     if unit == "month":
         year, month = divmod(said.year * 12 + said.month - 1 + steps, 12)
         return Dated(date(year, month + 1, 1), unit)
@@ -233,7 +243,7 @@ _RELATIVE: dict[str, Resolver] = {
     rf"(?<!the )\b{_STEP} ({WEEKDAY})\b": lambda m, said, tense: _weekday(
         said, m[2], _STEPS[m[1].lower()] or tense, or_today=m[1].lower() == "this"
     ),
-    rf"(?<!the )\b{_STEP} (?=(?-i:[A-Z]))({MONTH})\b": lambda m, said, _: _named_month(
+    rf"(?<!the )\b{_STEP} (?!(?-i:may)\b)({MONTH})\b": lambda m, said, _: _named_month(
         said, _STEPS[m[1].lower()], to_month(m[2])
     ),
     rf"(几|{CHINESE_NUMBER}) ?个?(天|周|星期|月|年)[以之]?([前后])": lambda m, said, _: _shift(
@@ -256,12 +266,17 @@ _YEAR = re.compile(r"\b(?:in|since|from|of|by) ((?:19|20)\d\d)\b(?![-/.]\d)|\b((
 
 
 def find_date(text: str, said: date) -> Dated | None:
-    text = text[:1000]
-    tense = 1 if _FUTURE.search(text) or not _PAST.search(text) else -1
+    text = text[:1000].translate(_SIMPLIFIED)
+    tense = _tense(text) or 1
     try:
         return _calendar_date(text, said, tense) or _relative_date(text, said, tense)
     except (ValueError, OverflowError):  # 30 February, or a thousand centuries ago
         return None
+
+
+def _tense(text: str) -> int:
+    """1 for the future, -1 for the past, and 0 where the text does not say."""
+    return 1 if _FUTURE.search(text) else -1 if _PAST.search(text) else 0
 
 
 def _calendar_date(text: str, said: date, tense: int) -> Dated | None:
@@ -303,3 +318,81 @@ def _relative_date(text: str, said: date, tense: int) -> Dated | None:
     if not _HABIT.search(text) and (match := _BARE_WEEKDAY.search(text)):
         return _weekday(said, match[1] or match[2], tense, or_today=True)
     return None
+
+
+MOST_PERIODS = 12
+YEARS_BACK = 5  # in a question, a date without a year may mean any of these
+_RECENT = re.compile(
+    rf"\b(?:last|past) {_COUNT} (day|week|month|year)s\b|(?:最近|过去的?|这) ?(几|{_N}) ?个?(天|周|星期|月)",
+    _FLAGS,
+)
+_YEAR_AND_MONTH = re.compile(rf"([前去今明后])年的? ?({_N}) ?月份?(?: ?({_N}) ?[日号])?", _FLAGS)
+_ANY_WEEKDAY = re.compile(rf"(?<!every )(?<!each )\b{WEEKDAY}\b|(?<!每){CHINESE_WEEKDAY}", _FLAGS)
+_ANY_YEAR = re.compile(r"\b((?:19|20)\d\d)(?:[-/](\d\d?))?\b(?: ?年)?", _FLAGS)
+
+
+def find_periods(text: str, now: datetime) -> list[Period]:
+    """Whole days in the zone of `now`. Words with several readings give each, the likeliest first."""
+    periods = []
+    for span, dated in _mentions(text.translate(_SIMPLIFIED), now.date()):
+        with suppress(ValueError, OverflowError):
+            if (
+                dated.start
+                and 1000 <= dated.start.year <= 9000
+                and (end := _shift(dated.start, dated.precision, dated.length).start)
+            ):
+                start_at, end_at = (datetime.combine(day, time(), now.tzinfo) for day in (dated.start, end))
+                periods.append(Period(start_at, end_at, span))
+    return periods[:MOST_PERIODS]
+
+
+def _mentions(text: str, today: date) -> Iterator[tuple[tuple[int, int], Dated]]:
+    """The most exact patterns come first, and each takes its words away from those after it."""
+    tense = _tense(text)
+    tenses = [tense] if tense else [-1, 1]
+
+    def take(pattern: re.Pattern[str]) -> list[re.Match[str]]:
+        nonlocal text
+        matches = list(pattern.finditer(text))[:MOST_PERIODS]
+        text = pattern.sub(lambda match: "\0" * len(match[0]), text)
+        return matches
+
+    for match in take(_YEAR_AND_MONTH):
+        year = today.year + _STEPS[match[1]]
+        for dated in _in_years([year], to_number(match[2]), _year(match[3])):
+            yield match.span(), dated
+    for pattern, read in DATES.items():
+        for match in take(pattern):
+            stated, month, day = read(match)
+            years = [stated] if stated else _likely_years(today, (month, day or 1), tense)
+            yield from ((match.span(), dated) for dated in _in_years(years, month, day))
+    for match in take(_RECENT):
+        with suppress(ValueError, OverflowError):
+            count = _count(match[1] or match[3])
+            yield match.span(), _shift(today, match[2] or match[4], -count)._replace(length=count + 1)
+    for pattern, resolve in RELATIVE.items():
+        for match in take(pattern):
+            with suppress(ValueError, OverflowError):
+                readings = dict.fromkeys(resolve(match, today, one) for one in tenses)
+                yield from ((match.span(), dated) for dated in readings)
+    for match in take(_ANY_WEEKDAY):
+        with suppress(OverflowError):
+            readings = dict.fromkeys(_weekday(today, match[0], one, or_today=True) for one in tenses)
+            yield from ((match.span(), dated) for dated in readings)
+    for match in take(_ANY_YEAR):
+        if match[2]:
+            yield from ((match.span(), dated) for dated in _in_years([int(match[1])], int(match[2]), None))
+        else:
+            yield match.span(), Dated(date(int(match[1]), 1, 1), "year")
+
+
+def _likely_years(today: date, day: tuple[int, int], tense: int) -> list[int]:
+    latest = today.year - (day > (today.month, today.day))
+    earlier = range(latest - 1, latest - YEARS_BACK - 1, -1)
+    return {1: [latest + 1, latest], 0: [latest, latest + 1, *earlier], -1: [latest, *earlier]}[tense]
+
+
+def _in_years(years: list[int], month: int, day: int | None) -> Iterator[Dated]:
+    for year in years:
+        with suppress(ValueError, OverflowError):  # no such date, at least in that year
+            yield Dated(date(year, month, day or 1), "day" if day else "month")
