@@ -9,14 +9,26 @@ from pydantic import Field, field_validator, model_validator
 from config.options import Options, Section, _
 from config.options import current as current_options
 
+ENGLISH_MODEL = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
 
 class SearchOptions(Section):
     model: str = Field(
-        default="Xenova/all-MiniLM-L6-v2",
+        default=ENGLISH_MODEL,
         title=_("Embedding model"),
         description=_(
-            "Lets search match by meaning: a Hugging Face model with ONNX weights, a folder that holds one, "
-            "or the name of a model at the endpoint. Leave it empty to search by keywords only."
+            "Lets search match by meaning: a Hugging Face model with ONNX weights or of the BERT family, a "
+            "folder that holds one, or the name of a model at the endpoint. Leave it empty to search by "
+            "keywords only."
+        ),
+    )
+    multilingual: bool = Field(
+        default=True,
+        title=_("Add a multilingual model when needed"),
+        description=_(
+            "Once you write another language than English, a model of 485 MB is downloaded to work beside "
+            "the default one. This does nothing if you name another model."
         ),
     )
     endpoint: str = Field(

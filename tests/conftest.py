@@ -11,6 +11,7 @@ from config.options import reset_options, update_options
 from config.privacy.pause import set_paused
 from tests.support.browser import open_page
 from tests.support.claude import Claude
+from tests.support.embedding import multilingual_model, no_model_left_loaded, real_model  # noqa: F401
 from tests.support.familiar import Familiar
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

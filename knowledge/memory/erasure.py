@@ -41,7 +41,7 @@ def erase_fact(*, fact_id: str) -> list[Path]:
         Event.objects.filter(pk__in=cited).update(
             content=ERASED, content_ref="", metadata={}, awaits_extraction=False
         )
-        fact_ids, event_ids = [fact.pk for fact in facts], cited + _erase_from_events(sought)
+        _erase_from_events(sought)
         Consolidation.objects.filter(captures__in=captures).update(summary="")
         OpenThread.objects.filter(consolidation__captures__in=captures, fact=None).delete()
         for wording in sought:
@@ -54,7 +54,7 @@ def erase_fact(*, fact_id: str) -> list[Path]:
             Fact.objects.filter(superseded_by=fact).update(superseded_by=fact.superseded_by_id)
             fact.delete()
         Entity.objects.filter(pk__in=entities, mentions=None).delete()
-        forget(fact_ids=fact_ids, event_ids=event_ids)
+        forget()
         transaction.on_commit(empty_write_ahead_log)
     return sorted({path for wording in wordings for path in backups_holding(wording)})
 

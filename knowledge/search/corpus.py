@@ -13,28 +13,34 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.fields.json import KT
 from django.db.models.functions import Length, Substr
 
+from config.zones import server_zone
 from knowledge.models import Event, Fact
 from knowledge.search.arrays import Ids
 from knowledge.search.engines import engine_for
-from knowledge.search.evidence import AGELESS_IMPORTANCE
-from knowledge.search.query import REACH, Period, Record
+from knowledge.search.evidence import AGELESS_IMPORTANCE, REACH, Record
 
 OPENING, LENGTH = Substr("content", 1, 600), Length("content")
 
 
 class Corpus(ABC):
-    """`narrow` says that `records` may leave out most of the table, so the index must filter as it goes.
+    """`scope` is given where `records` may leave out most of the table, so the index must filter as it goes.
 
-    Rarity is then measured among those records alone, and so tells nothing about the hidden ones.
+    Rarity is then measured within it alone, and so tells nothing about the hidden records. Its every id is
+    read, so it leaves to `records` what no index of the table can tell. All of those hold the term `marker`.
     """
 
     date_field: str
 
-    def __init__(self, records: QuerySet[Any], *, narrow: bool) -> None:
+    def __init__(self, records: QuerySet[Any], scope: QuerySet[Any] | None = None, marker: str = "") -> None:
         self.records = records.order_by()
         self.model = records.model
         self.engine = engine_for(self.model)
-        self.scope = self.records if narrow else None
+        self.scope = None if scope is None else scope.order_by()
+        self.marker = marker
+
+    def holding(self, *groups: Sequence[str], limit: int) -> Ids:
+        """The newest records that hold a term of each group."""
+        return self.engine.matching([*groups, [self.marker]] if self.marker else groups, self.scope, limit)
 
     def size(self) -> int:
         return self.engine.count_within(self.scope) if self.scope is not None else self.engine.count_records()
@@ -42,10 +48,11 @@ class Corpus(ABC):
     def allowed(self, ids: Iterable[int]) -> set[int]:
         return {pk for (pk,) in self.engine.pick(self.records.values_list("id"), ids)}
 
-    def during(self, periods: Sequence[Period], limit: int) -> list[int]:
-        """The latest ids in these periods. May name retired facts."""
-        spans = reduce(or_, (Q(**{f"{self.date_field}__range": (p.start, p.end)}) for p in periods))
-        dated = (self.model.objects if self.scope is None else self.scope).filter(spans)
+    def during(self, periods: Iterable[tuple[datetime, datetime]], limit: int) -> list[int]:
+        """The latest ids in these periods."""
+        spans = reduce(or_, (Q(**{f"{self.date_field}__range": period}) for period in periods))
+        # As a subquery, so that the index on the date leads.
+        dated = self.model.objects.filter(spans, Exists(self.records.filter(pk=OuterRef("pk"))))
         return list(dated.order_by(f"-{self.date_field}").values_list("pk", flat=True)[:limit])
 
     @abstractmethod
@@ -77,12 +84,20 @@ class Facts(Corpus):
         return self.engine.pick(self.records.values_list("id", LENGTH, "importance"), ids)
 
     def read(self, ids: Iterable[int]) -> list[Record]:
-        columns = ("occurred_at", "session_id", "valid_from", "confirmed_at", "importance", "domain")
-        rows = self.engine.pick(self.records.values_list("id", OPENING, LENGTH, *columns), ids)
-        return [
-            Record(pk, opening, length, _utc(said), session, pk, _utc(dated), _utc(repeated or said), *rest)
-            for pk, opening, length, said, session, dated, repeated, *rest in rows
-        ]
+        dates = ("occurred_at", "valid_from", "date_precision", "confirmed_at")
+        columns = self.records.values_list(
+            "id", OPENING, LENGTH, "session_id", *dates, "importance", "domain"
+        )
+        zone, records = server_zone(), []
+        for pk, opening, length, session, said, dated, precision, repeated, *rest in self.engine.pick(
+            columns, ids
+        ):
+            # A date that the text names is a day of the person's calendar, stored as midnight in UTC.
+            dated = dated.replace(tzinfo=zone) if precision else _utc(dated)
+            records.append(
+                Record(pk, opening, length, _utc(said), session, pk, dated, _utc(repeated or said), *rest)
+            )
+        return records
 
     def around(self, records: Sequence[Record]) -> list[int]:
         return [record.id + step for record in records for step in REACH]
@@ -119,7 +134,3 @@ class Events(Corpus):
 
 def _utc(moment: datetime) -> datetime:
     return moment.replace(tzinfo=UTC)
-
-
-def corpus_of(records: QuerySet[Any], *, narrow: bool) -> Corpus:
-    return (Facts if records.model is Fact else Events)(records, narrow=narrow)

@@ -6,11 +6,33 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from knowledge.search.arrays import Flags, Ids, Scores, contains, largest
-from knowledge.search.query import REACH, Question, Record
+from knowledge.search.query import Question
+
+# The places before and after a record that count as its neighbours.
+REACH = (-2, -1, 1, 2)
+
+
+class Record(NamedTuple):
+    """A fact or an event. Neighbours share a `thread` and have consecutive `position`s."""
+
+    id: int
+    opening: str
+    length: int
+    said_at: datetime
+    thread: int | None
+    position: int
+    # The time that it is about, and the last time that it was said.
+    dated: datetime
+    repeated_at: datetime
+    importance: float = 0.0
+    domain: str = ""
+    speaker: str = ""
+
 
 K1, B = 1.2, 0.3
 UBIQUITOUS_SHARE, UBIQUITOUS_COUNT = 0.2, 20
@@ -100,6 +122,8 @@ def freshness(record: Record, now: datetime, half_life_days: float) -> float:
 PAUSE_SECONDS = 3600
 # How fast a date stops counting for what was said before it, and after it.
 DAYS_BEFORE, DAYS_AFTER = 2, 7
+# What the very edge of a period is worth from outside it, and a less likely reading of its words.
+JUST_OUTSIDE, OTHER_READING = 0.5, 0.8
 _DIGIT = re.compile("[0-9]")
 
 
@@ -114,11 +138,14 @@ class Evidence:
     entities: Scores
     freshness: Scores
     fusion: Scores
+    disputes: Sequence[tuple[int, int]] = ()  # the rows of an older fact and a newer one that contradicts it
 
     @cached_property
     def held(self) -> Flags:
-        """A column for each of the question's terms."""
-        return self.postings.held_by(np.array([record.id for record in self.records], dtype=np.int64))
+        """A column for each of the question's terms. A date is held whole or not at all: 22 is no day."""
+        held = self.postings.held_by(np.array([record.id for record in self.records], dtype=np.int64))
+        held[:, self.dates] &= held[:, self.dates].all(axis=1, keepdims=True)
+        return held
 
     @cached_property
     def numbers(self) -> Flags:
@@ -140,7 +167,12 @@ class Evidence:
         spans = np.array([(p.start.timestamp(), p.end.timestamp()) for p in self.question.periods]) / 86400
         early = (spans[:, 0] - days[..., None]).clip(0) / DAYS_BEFORE
         late = (days[..., None] - spans[:, 1]).clip(0) / DAYS_AFTER
-        return np.asarray(np.exp(-(early + late).min(axis=(1, 2))))
+        inside = (spans[:, 0] <= days[..., None]) & (days[..., None] < spans[:, 1])
+        closeness = np.where(inside, 1, JUST_OUTSIDE * np.exp(-early - late))
+        words = [period.span for period in self.question.periods]
+        closeness *= [OTHER_READING if span in words[:place] else 1 for place, span in enumerate(words)]
+        # What was said on Tuesday about Monday belongs more to Monday.
+        return np.asarray(np.maximum(closeness[:, 0] * OTHER_READING, closeness[:, 1]).max(axis=1))
 
     @cached_property
     def sittings(self) -> Ids:

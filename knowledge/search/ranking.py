@@ -7,16 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from knowledge.search.arrays import Flags, Scores
-from knowledge.search.evidence import Evidence, Postings, length_discount, rarity
-from knowledge.search.query import Record, tells_when
-from knowledge.search.terms import (
-    EITHER,
-    PARTICLES,
-    capitalised_terms,
-    index_terms,
-    is_unspaced,
-    words_behind,
-)
+from knowledge.search.evidence import JUST_OUTSIDE, Evidence, Postings, Record, length_discount, rarity
+from knowledge.search.languages import PARTICLES, is_unspaced
+from knowledge.search.query import tells_when
+from knowledge.search.terms import EITHER, capitalised_terms, index_terms, words_behind
 
 FACT_WEIGHTS = {
     "meaning": 7.0,
@@ -47,6 +41,7 @@ EVENT_WEIGHTS = {
 
 # The similarity of a typical good match. Without a vector, keywords make up for up to this much.
 GOOD_SIMILARITY = 0.55
+DISPUTE_LEAD = 0.001
 _ASKS = re.compile("[?？]")
 
 
@@ -135,7 +130,7 @@ def is_supported(evidence: Evidence, *, replies: bool) -> Flags:
     matches = evidence.held.any(axis=1) | (evidence.similarity >= RELATED) | (evidence.entities > 0)
     if replies:
         matches |= after_a_question(evidence, matches.astype(float)) > 0
-    return matches | _in_period(evidence)
+    return matches | (evidence.date_closeness > 0.8 * JUST_OUTSIDE)
 
 
 def answered(evidence: Evidence) -> Flags:
@@ -144,7 +139,7 @@ def answered(evidence: Evidence) -> Flags:
 
 
 def _in_period(evidence: Evidence) -> Flags:
-    return evidence.date_closeness > 0.5
+    return evidence.date_closeness > JUST_OUTSIDE
 
 
 def confidences(evidence: Evidence, *, replies: bool) -> Scores:
@@ -192,11 +187,18 @@ def decide(evidence: Evidence, weights: Mapping[str, float], limit: int) -> Verd
     values = measure(evidence, weights["meaning"] / weights["keywords"])
     parts = {name: values[name] * weight / sum(weights.values()) for name, weight in weights.items()}
     scores = np.sum(list(parts.values()), axis=0)
+    replies = "reply" in weights
+    trust, supported = confidences(evidence, replies=replies), is_supported(evidence, replies=replies)
+    parts["dispute"] = np.zeros(len(scores))
+    for older, newer in evidence.disputes:  # whatever finds the older fact finds the newer one first
+        lift = max(scores[older] + DISPUTE_LEAD - scores[newer], 0)
+        scores[newer] += lift
+        parts["dispute"][newer] += lift
+        trust[newer] = max(trust[newer], trust[older])
+        supported[newer] |= supported[older]
     # Records come in order of id, so the newer of two equals wins.
     order = np.argsort(scores, kind="stable")[::-1]
-    replies = "reply" in weights
-    order = order[is_supported(evidence, replies=replies)[order]][:limit]
-    trust = confidences(evidence, replies=replies)
+    order = order[supported[order]][:limit]
     hits = [
         Hit(
             id=evidence.records[row].id,

@@ -1,36 +1,53 @@
 """The search operations, shared by the API, the commands, the admin and the prompt hook."""
 
+import heapq
 from collections import defaultdict
-from datetime import datetime
-from typing import Any
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, Generic, TypeVar
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from config.accounts.grants import OWNER, Grant, Scope
 from config.errors import FamiliarError
 from config.privacy.redaction import storable
+from config.zones import server_zone
 from knowledge import visibility
 from knowledge.limits import QUERY_LENGTH
-from knowledge.models import Event, Fact, Mention
-from knowledge.projects import in_project
+from knowledge.models import Capture, Event, Fact, Mention, Session
+from knowledge.projects import Project, in_project
 from knowledge.search import entities
-from knowledge.search import entities as graph
-from knowledge.search.corpus import Corpus, corpus_of
-from knowledge.search.embedding.loading import loaded_model
-from knowledge.search.index import Readiness, get_ready
+from knowledge.search.corpus import Corpus, Events, Facts
+from knowledge.search.embedding.loading import store_languages
+from knowledge.search.index import PROSE, get_ready
 from knowledge.search.query import read_question
 from knowledge.search.ranking import Hit, Verdict, suggest_refinement
-from knowledge.search.retrieval import Outcome, matching_captures, read_pending, search
-from knowledge.search.terms import count_words
+from knowledge.search.retrieval import Outcome, rank_pending, read_pending, search
+from knowledge.search.terms import SAID, count_words
 from knowledge.shapes import Shape, capture_shape, event_shape, fact_shape, source_shape
 from knowledge.text import domain_key
 
 DEFAULT_LIMIT, MAX_LIMIT = 20, 100
 CONTEXT_RESULTS = 10
-PROMPT_FACTS, PROMPT_LENGTH, CLEARLY_RELEVANT = 3, 500, 0.5
+EVENT_LENGTH, ENTITIES_PER_FACT = 2000, 10
+# The confidence at which a record is worth giving unasked.
+CLEARLY_RELEVANT = 0.5
+# A hook waits for its search, so only this much of a prompt is read.
+PROMPT_LENGTH = 500
 # Any fact that held the one word of "continue" or "yes" would match all of it.
 PROMPT_WORDS = 2
+JUST_TYPED = timedelta(minutes=15)
+
+Row = TypeVar("Row", covariant=True)
+
+
+@dataclass(frozen=True)
+class Match(Generic[Row]):
+    record: Row
+    score: float  # orders the matches of one search
+    confidence: float  # means the same in every search
 
 
 def search_knowledge(
@@ -39,21 +56,21 @@ def search_knowledge(
     query: str,
     domain: str | None = None,
     limit: int = DEFAULT_LIMIT,
-    project: str | None = None,
+    project: Project | str | None = None,
     as_of: datetime | None = None,
     explain: bool = False,
 ) -> Shape:
-    query = _checked(query, "query", limit)
-    question = read_question(query, as_of or timezone.now(), domain_key(domain or ""))
+    query, within = _checked(query, "query", limit), in_project(project)
     # Captures first: one that is consolidated meanwhile then shows twice, rather than not at all.
-    captures = visibility.pending_captures(grant).filter(in_project(project))
-    waiting = read_pending(captures.filter(occurred_at__lte=as_of) if as_of else captures)
-    outcome = search(grant, _facts(grant, project, as_of), question, get_ready(Fact, query), limit)
-    pending = matching_captures(waiting, question, outcome.meaning, limit)
+    waiting = read_pending(visibility.pending_captures(grant).filter(within, _between(None, as_of)))
+    facts = visibility.facts(grant).filter(within, _held_at(as_of))
+    corpus = Facts(facts, facts if visibility.is_limited(grant) or within or as_of else None)
+    outcome = _search(grant, corpus, query, limit, now=as_of, domain=domain_key(domain or ""))
+    pending = _matches(Capture.objects.all(), rank_pending(waiting, outcome, limit))
     return {
-        "results": fact_results(grant, outcome.verdict.hits, explain),
-        "pending": [capture_shape(capture) for capture in pending],
-        **assessment(query, outcome, bool(pending)),
+        "results": _fact_results(grant, outcome.verdict.hits, explain),
+        "pending": [capture_shape(match.record) for match in pending],
+        **_assessment(query, outcome, bool(pending)),
     }
 
 
@@ -63,15 +80,83 @@ def search_events(
     query: str,
     limit: int = DEFAULT_LIMIT,
     session_id: str | None = None,
+    project: Project | str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
     explain: bool = False,
 ) -> Shape:
     query = _checked(query, "query", limit)
-    events = visibility.events(grant).filter(Q(session__uid=storable(session_id)) if session_id else Q())
-    corpus = corpus_of(events, narrow=visibility.is_limited(grant) or bool(session_id))
-    outcome = Outcome(Verdict(), None, "This token may not read events.")
+    within = in_project(project, "session__", personal=False) & _between(since, until)
+    within &= Q(session__uid=storable(session_id)) if session_id else Q()
+    outcome = Outcome(Verdict(), notice="This token may not read events.")
     if grant.allows(Scope.EVENTS):
-        outcome = search(grant, corpus, read_question(query, timezone.now()), get_ready(Event, query), limit)
-    return {"results": event_results(outcome.verdict.hits, explain), **assessment(query, outcome)}
+        events = visibility.events(grant).filter(within)
+        earlier = events if session_id else events.exclude(pk__in=_just_typed(query))
+        outcome = _search(
+            grant, Events(earlier, events if visibility.is_limited(grant) or within else None), query, limit
+        )
+    return {"results": _event_results(outcome.verdict.hits, explain), **_assessment(query, outcome)}
+
+
+def find_facts(
+    grant: Grant,
+    query: str,
+    *,
+    project: Project | str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    limit: int = 10,
+    now: datetime | None = None,
+    wait: bool = True,
+) -> list[Match[Fact | Capture]]:
+    """Current facts and pending captures, best first. Without `wait`, for a hook, nothing slow is done."""
+    within, said = in_project(project), _between(since, until)
+    waiting = read_pending(visibility.pending_captures(grant).filter(within, said))
+    facts = visibility.active_facts(grant).filter(within, said | _between(since, until, "valid_from"))
+    corpus = Facts(facts, facts if visibility.is_limited(grant) or within or said else None)
+    outcome = _search(grant, corpus, query, limit, now=now, wait=wait)
+    pending: list[Match[Fact | Capture]] = _matches(
+        Capture.objects.all(), rank_pending(waiting, outcome, limit)
+    )
+    filed = _matches(Fact.objects.all(), outcome.verdict.hits)
+    return list(heapq.merge(pending, filed, key=lambda match: -match.confidence))[:limit]
+
+
+def find_messages(
+    grant: Grant,
+    query: str,
+    *,
+    project: Project | str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    without_session: str | None = None,
+    limit: int = 10,
+    now: datetime | None = None,
+    wait: bool = True,
+) -> list[Match[Event]]:
+    """Likewise for what the person and the assistants said."""
+    if not grant.allows(Scope.EVENTS):
+        return []
+    within = _between(since, until)
+    if project or without_session:
+        sessions = Session.objects.filter(in_project(project, personal=False)).exclude(
+            uid=without_session or ""
+        )
+        within &= Q(session__in=sessions)
+    events = visibility.events(grant).filter(within)
+    said = (
+        events.filter(PROSE)
+        .exclude(role=Event.Role.SYSTEM)
+        .exclude(pk__in=_just_typed(query) if wait else [])
+    )
+    corpus = Events(said, events if visibility.is_limited(grant) or within else None, marker=SAID)
+    outcome = _search(grant, corpus, query, limit, now=now, wait=wait)
+    return _matches(Event.objects.select_related("session"), outcome.verdict.hits)
+
+
+def says_enough(prompt: str) -> bool:
+    """Whether a prompt is worth looking up, as "continue" is not."""
+    return count_words(prompt[:PROMPT_LENGTH]) >= PROMPT_WORDS or prompt.rstrip().endswith(("?", "？"))
 
 
 def get_entity(grant: Grant, *, name: str, type: str | None = None) -> Shape:
@@ -85,9 +170,9 @@ def get_entity(grant: Grant, *, name: str, type: str | None = None) -> Shape:
     }
 
 
-def get_context(grant: Grant, *, topic: str, project: str | None = None) -> Shape:
+def get_context(grant: Grant, *, topic: str, project: Project | str | None = None) -> Shape:
     topic = _checked(topic, "topic")
-    entity = entities.find_entity(grant, topic) or next(iter(graph.entities_named_in(grant, topic)), None)
+    entity = entities.find_entity(grant, topic) or next(iter(entities.entities_named_in(grant, topic)), None)
     return {
         "search": search_knowledge(grant, query=topic, limit=CONTEXT_RESULTS, project=project),
         "entity": entities.describe(grant, entity) if entity else None,
@@ -96,37 +181,52 @@ def get_context(grant: Grant, *, topic: str, project: str | None = None) -> Shap
 
 
 def relevant_facts(grant: Grant, prompt: str, *, project: str | None = None) -> list[Fact]:
-    """The few facts that clearly bear on a prompt. A hook waits for this, so it indexes and loads nothing."""
-    text = storable(prompt).strip()[:PROMPT_LENGTH]
-    if count_words(text) < PROMPT_WORDS and not text.endswith(("?", "？")):
-        return []
-    embedder = loaded_model()
-    ready = Readiness(embedder if embedder and embedder.reads(text) else None, complete=True)
-    outcome = search(
-        grant, _facts(grant, project, None), read_question(text, timezone.now()), ready, DEFAULT_LIMIT
-    )
-    ids = [hit.id for hit in outcome.verdict.hits if hit.confidence >= CLEARLY_RELEVANT][:PROMPT_FACTS]
-    facts = Fact.objects.in_bulk(ids)
-    return [facts[pk] for pk in ids if pk in facts]
+    found = find_facts(grant, prompt, project=project, wait=False) if says_enough(prompt) else []
+    return [m.record for m in found if m.confidence >= CLEARLY_RELEVANT and isinstance(m.record, Fact)][:3]
 
 
 def ranked_ids(records: QuerySet[Any], query: str, limit: int = 200) -> list[int]:
     """For the admin: the best matches among some facts or events, whatever their status."""
-    query = storable(query).strip()[:QUERY_LENGTH]
     if not records.exists():
         return []
-    corpus = corpus_of(
-        records.model.objects.filter(pk__in=records.values("pk")), narrow=bool(records.query.where)
-    )
-    outcome = search(
-        OWNER, corpus, read_question(query, timezone.now()), get_ready(corpus.model, query), limit
-    )
-    return [hit.id for hit in outcome.verdict.hits]
+    plain = records.model.objects.filter(pk__in=records.values("pk"))
+    corpus = (Facts if records.model is Fact else Events)(plain, plain if records.query.where else None)
+    return [hit.id for hit in _search(OWNER, corpus, query, limit).verdict.hits]
 
 
-def _facts(grant: Grant, project: str | None, as_of: datetime | None) -> Corpus:
-    facts = visibility.facts(grant).filter(in_project(project), _held_at(as_of))
-    return corpus_of(facts, narrow=visibility.is_limited(grant) or bool(project or as_of))
+def _search(
+    grant: Grant,
+    corpus: Corpus,
+    query: str,
+    limit: int,
+    *,
+    now: datetime | None = None,
+    domain: str = "",
+    wait: bool = True,
+) -> Outcome:
+    query = storable(query).strip()[: QUERY_LENGTH if wait else PROMPT_LENGTH]
+    ready = get_ready(corpus.model, wait=wait)
+    now = now or timezone.now()
+    # The first and last days of the calendar have no local time in some zones.
+    now = now.astimezone(server_zone()) if 1 < now.year < 9999 else now
+    return search(
+        grant, corpus, read_question(query, now, domain=domain, languages=store_languages()), ready, limit
+    )
+
+
+def _just_typed(query: str) -> list[int]:
+    """An assistant often searches with the very prompt that it is answering, which tells it nothing."""
+    messages = Event.objects.filter(event_type=Event.Type.MESSAGE)
+    later = messages.filter(session=OuterRef("session"), sequence__gt=OuterRef("sequence"))
+    recent = messages.filter(role=Event.Role.USER, occurred_at__gte=timezone.now() - JUST_TYPED)
+    unanswered = recent.filter(~Exists(later), content__icontains=storable(query).strip()).exclude(
+        session__client=""
+    )
+    return [pk for pk, text in unanswered.values_list("pk", "content") if 2 * len(query) >= len(text or "")]
+
+
+def _between(since: datetime | None, until: datetime | None, field: str = "occurred_at") -> Q:
+    return Q(**{f"{field}__{edge}": moment for edge, moment in (("gte", since), ("lte", until)) if moment})
 
 
 def _held_at(moment: datetime | None) -> Q:
@@ -139,19 +239,21 @@ def _held_at(moment: datetime | None) -> Q:
 
 def _checked(text: str, field: str, limit: int = DEFAULT_LIMIT) -> str:
     if not text.strip():
-        raise FamiliarError("This is empty. Say what to look for.", field)
+        raise FamiliarError(_("This is empty. Say what to look for."), field)
     if len(text) > QUERY_LENGTH:
-        raise FamiliarError(f"This has {len(text)} characters, and may have at most {QUERY_LENGTH}.", field)
+        message = _("This has %(length)d characters, and may have at most %(most)d.")
+        raise FamiliarError(message % {"length": len(text), "most": QUERY_LENGTH}, field)
     if not 1 <= limit <= MAX_LIMIT:
-        raise FamiliarError(f"This must be from 1 to {MAX_LIMIT}.", "limit")
+        raise FamiliarError(_("This must be from 1 to %(most)d.") % {"most": MAX_LIMIT}, "limit")
     return storable(text).strip()
 
 
-EVENT_LENGTH = 2000
-ENTITIES_PER_FACT = 10
+def _matches(records: QuerySet[Any], hits: list[Hit]) -> list[Match[Any]]:
+    rows = records.in_bulk([hit.id for hit in hits])
+    return [Match(rows[hit.id], hit.score, hit.confidence) for hit in hits if hit.id in rows]
 
 
-def fact_results(grant: Grant, hits: list[Hit], explain: bool) -> list[Shape]:
+def _fact_results(grant: Grant, hits: list[Hit], explain: bool) -> list[Shape]:
     ids = [hit.id for hit in hits]
     facts = Fact.objects.select_related("session").in_bulk(ids)
     entities = defaultdict(list)
@@ -172,7 +274,7 @@ def fact_results(grant: Grant, hits: list[Hit], explain: bool) -> list[Shape]:
     ]
 
 
-def event_results(hits: list[Hit], explain: bool) -> list[Shape]:
+def _event_results(hits: list[Hit], explain: bool) -> list[Shape]:
     events = Event.objects.select_related("session").in_bulk([hit.id for hit in hits])
     return [
         {"event": event_shape(events[hit.id], EVENT_LENGTH), **_standing(hit, explain)}
@@ -181,7 +283,7 @@ def event_results(hits: list[Hit], explain: bool) -> list[Shape]:
     ]
 
 
-def assessment(query: str, outcome: Outcome, has_pending: bool = False) -> Shape:
+def _assessment(query: str, outcome: Outcome, has_pending: bool = False) -> Shape:
     return {
         "coverage_estimate": outcome.verdict.coverage,
         "result_confidence": outcome.verdict.confidence,

@@ -13,9 +13,10 @@ from config.server import jobs
 
 def register() -> None:
     post_migrate.connect(_install_index)
-    # Two threads, so that a slow download or endpoint does not hold up keywords.
+    # A thread each, so that a slow endpoint does not hold up keywords, nor a download the model in hand.
     jobs.register(_index_terms, seconds=2)
     jobs.register(_index_vectors, seconds=2)
+    jobs.register(_keep_models, seconds=2)
     findings.register(_check_search)
 
 
@@ -29,15 +30,21 @@ def _install_index(app_config: AppConfig, using: str, **_: Any) -> None:
 
 
 def _index_terms() -> None:
-    from knowledge.search import index as background
+    from knowledge.search import index
 
-    background.index_terms()
+    index.index_terms()
 
 
 def _index_vectors() -> None:
-    from knowledge.search import index as background
+    from knowledge.search import index
 
-    background.index_vectors()
+    index.index_vectors()
+
+
+def _keep_models() -> None:
+    from knowledge.search import index
+
+    index.keep_models()
 
 
 def _check_search() -> Iterable[findings.Finding]:

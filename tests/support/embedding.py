@@ -1,38 +1,74 @@
-"""The real embedding model, and a loopback stand-in for an OpenAI-compatible endpoint."""
+"""The real embedding models, and a loopback stand-in for an OpenAI-compatible endpoint."""
 
 import json
 import os
 import subprocess
 import sys
+import tempfile
 import threading
 import zlib
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
-from knowledge.options import SearchOptions
+import pytest
+
+from config.server.discovery import ROOT
+from knowledge.options import ENGLISH_MODEL, MULTILINGUAL_MODEL
 from tests.support.tools import TOOLS
 
-# Give a `Familiar` these variables and it finds the default model in its cache.
+# Give a `Familiar` these variables and it finds the models that `download_model` has fetched.
 MODEL_ENV = {"HF_HOME": str(TOOLS / "models")}
+
+_FETCH = """
+import sys
+from knowledge.search.embedding import files
+try:
+    files.find_files(sys.argv[1])
+except files.NotFetchedError:
+    files.fetch_files(sys.argv[1])
+print(files.find_files(sys.argv[1]).tokenizer.parent)
+"""
 
 TOPICS = ({"dog", "puppy", "pet"}, {"car", "vehicle", "drive"}, {"doctor", "physician"})
 
 
 @cache
-def download_model():
-    """The folder of the default model, which is downloaded if it is missing."""
-    repository = TOOLS / "models" / "hub" / f"models--{SearchOptions().model.replace('/', '--')}"
-    pattern = "snapshots/*/onnx/model_quantized.onnx"
-    if not any(repository.glob(pattern)):
-        env = {name: value for name, value in os.environ.items() if name != "HF_HUB_OFFLINE"} | MODEL_ENV
-        script = (
-            "import sys, huggingface_hub as hub\n"
-            "for file in sys.argv[2:]: hub.hf_hub_download(sys.argv[1], file, token=False)"
-        )
-        files = ["tokenizer.json", "onnx/model_quantized.onnx"]
-        env["HF_HUB_DISABLE_TELEMETRY"] = "1"
-        subprocess.run([sys.executable, "-c", script, SearchOptions().model, *files], env=env, check=True)
-    return next(repository.glob(pattern)).parent.parent
+def download_model(name=ENGLISH_MODEL):
+    """The folder of a model that is ready to load. It is downloaded and converted if it is missing."""
+    env = {key: value for key, value in os.environ.items() if key != "HF_HUB_OFFLINE"} | MODEL_ENV
+    with tempfile.TemporaryDirectory() as home:
+        env |= {"FAMILIAR_HOME": home, "DJANGO_SETTINGS_MODULE": "config.settings"}
+        found = subprocess.check_output([sys.executable, "-c", _FETCH, name], env=env, cwd=ROOT, text=True)
+    return Path(found.strip())
+
+
+def download_both_models():
+    return download_model(), download_model(MULTILINGUAL_MODEL)
+
+
+@pytest.fixture
+def no_model_left_loaded(settings):
+    from knowledge.search.embedding.loading import unload_model
+
+    yield
+    unload_model()
+    (settings.DATA_DIR / "embedding_model.json").unlink(missing_ok=True)
+
+
+@pytest.fixture
+def real_model(set_options, no_model_left_loaded):
+    """The English model alone. A test that uses this or the next carries the `model` marker."""
+    set_options(search={"model": str(download_model())})
+
+
+@pytest.fixture
+def multilingual_model(set_options, no_model_left_loaded, monkeypatch):
+    """The default settings, with both models at hand. The multilingual one joins when a record needs it."""
+    download_both_models()
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(TOOLS / "models" / "hub"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(TOOLS / "models" / "assets"))
+    set_options(search={"model": ENGLISH_MODEL})
 
 
 class EmbeddingServer(ThreadingHTTPServer):

@@ -13,7 +13,7 @@ LABELS = {Step.TERMS: "Keywords", Step.VECTOR: "Vectors"}
 
 
 class Command(FamiliarCommand):
-    help = "Load the embedding model, downloading it if need be, and index whatever is missing."
+    help = "Fetch the embedding models that the store's languages call for, and index whatever is missing."
     reports = True
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -37,11 +37,18 @@ class Command(FamiliarCommand):
         finally:
             for bar in bars.values():
                 bar.close()
-        model = embedder.name.rpartition(":")[0] if embedder else None
+        models = [model.name for model in embedder.models] if embedder else []
         vectors = (
-            f"{done[Step.VECTOR]} by meaning with {model}" if model else "none by meaning, as no model is set"
+            f"{done[Step.VECTOR]} by meaning with {' and '.join(models)}"
+            if models
+            else "none by meaning, as no model is set"
         )
         self.report(
-            {"model": model, "keywords": done[Step.TERMS], "vectors": done[Step.VECTOR]},
+            {
+                "model": models[-1] if models else None,
+                "models": models,
+                "keywords": done[Step.TERMS],
+                "vectors": done[Step.VECTOR],
+            },
             f"The index is complete. Added {done[Step.TERMS]} records by keyword, and {vectors}.",
         )

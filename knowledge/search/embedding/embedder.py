@@ -3,20 +3,26 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate
 
 import numpy as np
 
 from config.errors import FamiliarError
 from knowledge.search.arrays import Scores, Vectors
-from knowledge.search.terms import is_mostly_latin
+from knowledge.search.languages import is_mostly_latin
 
 
 class EmbeddingError(FamiliarError):
     """The model cannot be used just now. Search goes on by keywords, and gives this as the reason."""
 
 
-class NotDownloadedError(EmbeddingError):
-    """The model is not in the cache, and the caller did not ask to wait for a download."""
+class NotFetchedError(EmbeddingError):
+    """The model has yet to be downloaded or converted."""
+
+
+class DamagedError(EmbeddingError):
+    """The model's files are there, and do not work."""
 
 
 class RefusedError(EmbeddingError):
@@ -26,6 +32,7 @@ class RefusedError(EmbeddingError):
 Encoder = Callable[[Sequence[str]], Vectors]
 
 MAX_CHARACTERS = 1500
+SHORT_QUESTION, MAX_LINES = 100, 20
 
 # The two sentences of a pair mean the same and share no character, so only a model that reads Chinese can
 # match them up.
@@ -47,14 +54,12 @@ UNRELATED = (
 )
 
 
-class Embedder:
+class Model:
     def __init__(self, name: str, encode: Encoder) -> None:
-        self._encode = encode
+        self.name, self._encode = name, encode
         self.dimensions = 0
         unrelated = self.embed(UNRELATED)
         self.dimensions = unrelated.shape[1]
-        # Stored with each vector. It includes the length, as an endpoint may swap models under one name.
-        self.name = f"{name}:{self.dimensions}"
         # Some models give unrelated texts a cosine near 0, others near 0.8.
         cosines = (unrelated @ unrelated.T)[np.triu_indices(len(UNRELATED), 1)]
         self.unrelated_cosine = float(np.clip(cosines.mean(), 0, 0.95))
@@ -71,14 +76,56 @@ class Embedder:
         whole = vectors.ndim == 2 and len(vectors) == len(texts) and vectors.size > 0
         if not whole or not np.isfinite(vectors).all() or self.dimensions not in (0, vectors.shape[1]):
             raise EmbeddingError("The model gave vectors of the wrong number, length or kind.")
-        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-        return (vectors / np.maximum(lengths, 1e-9)).astype(np.float32)
+        return _unit(vectors)
+
+    def embed_question(self, text: str) -> Vectors:
+        """Multilingual models learn from translated sentences, and do better on a long text line by line."""
+        if not self.is_multilingual or len(text) <= SHORT_QUESTION:
+            return np.asarray(self.embed([text])[0])
+        lines = [line for line in text[:MAX_CHARACTERS].splitlines() if any(map(str.isalpha, line))]
+        return _unit(self.embed(lines if 0 < len(lines) <= MAX_LINES else [text]).mean(axis=0))
+
+
+class Embedder:
+    """The models in use. A text's vector has a part for each, which is zero if that model cannot read it.
+
+    So one product compares two texts, and each model's part only ever meets its own kind.
+    """
+
+    def __init__(self, models: Sequence[Model]) -> None:
+        self.models = tuple(models)
+        ends = list(accumulate(model.dimensions for model in models))
+        self._parts = [
+            (model, slice(end - model.dimensions, end)) for model, end in zip(models, ends, strict=True)
+        ]
+        self.dimensions = ends[-1]
+        # Stored with each vector. It includes the length, as an endpoint may swap models under one name.
+        self.name = f"{' + '.join(model.name for model in models)}:{self.dimensions}"
+        # A prompt is looked up among facts and then messages, and a fact is compared with many others.
+        self.embed_question = lru_cache(maxsize=256)(self._embed_question)
+
+    def reads(self, text: str) -> bool:
+        return any(model.reads(text) for model in self.models)
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        vectors = np.zeros((len(texts), self.dimensions), dtype=np.float32)
+        for model, part in self._parts:
+            if rows := [row for row, text in enumerate(texts) if model.reads(text)]:
+                vectors[rows, part] = model.embed([texts[row] for row in rows])
+        return _unit(vectors)
+
+    def _embed_question(self, text: str) -> Vectors:
+        vector = np.zeros(self.dimensions, dtype=np.float32)
+        for model, part in self._parts:
+            if model.reads(text):
+                vector[part] = model.embed_question(text)
+        return _unit(vector)
 
     def embed_records(self, texts: Mapping[int, str]) -> dict[int, Vectors]:
         """Leaves out what the model cannot read or refuses, so that one record never holds up the rest."""
         readable = {record: text for record, text in texts.items() if self.reads(text)}
         try:
-            return dict(zip(readable, self.embed(list(readable.values())), strict=True)) if readable else {}
+            return dict(zip(readable, self.embed(list(readable.values())), strict=True))
         except RefusedError:
             self.embed(UNRELATED[:1])  # raises if it refuses everything
         vectors = {}
@@ -87,9 +134,21 @@ class Embedder:
                 vectors[record] = self.embed([text])[0]
         return vectors
 
+    def similarity(self, vector: Vectors, others: Vectors) -> Scores:
+        """0 for unrelated texts and 1 for the same, whatever the models; NaN where none reads both."""
+        total, readers = np.zeros(len(others)), np.zeros(len(others))
+        for model, part in self._parts:
+            read = others[:, part].any(axis=1) & vector[part].any()
+            cosines = np.vecdot(_unit(others[:, part]), _unit(vector[part]))
+            total += read * (cosines - model.unrelated_cosine) / (1 - model.unrelated_cosine)
+            readers += read
+        return np.where(readers > 0, total / readers.clip(1), np.nan)
+
 
 @dataclass(frozen=True)
 class Meaning:
+    """A question as a vector."""
+
     embedder: Embedder
     vector: Vectors
 
@@ -98,7 +157,8 @@ class Meaning:
         return self.embedder.name
 
     def similarity(self, vectors: Vectors) -> Scores:
-        """0 for unrelated texts and 1 for the same, whatever the model; NaN for a row of zeros."""
-        floor = self.embedder.unrelated_cosine
-        scaled = ((vectors @ self.vector).astype(float) - floor) / (1 - floor)
-        return np.where(vectors.any(axis=1), scaled, np.nan)
+        return self.embedder.similarity(self.vector, vectors)
+
+
+def _unit(vectors: Vectors) -> Vectors:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9), dtype=np.float32)

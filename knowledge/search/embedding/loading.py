@@ -1,4 +1,4 @@
-"""The one model that this process keeps loaded, which follows the settings."""
+"""Which models the settings and the store's languages call for, and keeping those loaded in this process."""
 
 import json
 import logging
@@ -12,122 +12,206 @@ from django.conf import settings
 
 from config.folder import write_atomically
 from knowledge.models import Event, Fact
-from knowledge.options import current
-from knowledge.search.embedding.embedder import Embedder, EmbeddingError, NotDownloadedError
-from knowledge.search.embedding.local import LocalEncoder, find_files
+from knowledge.options import ENGLISH_MODEL, MULTILINGUAL_MODEL, SearchOptions, current
+from knowledge.search.embedding.embedder import DamagedError, Embedder, EmbeddingError, Model, NotFetchedError
+from knowledge.search.embedding.files import fetch_files, find_files
+from knowledge.search.embedding.local import LocalEncoder
 from knowledge.search.engines import engine_for
+from knowledge.search.languages import LANGUAGES
 
 logger = logging.getLogger(__name__)
 
-RETRY_SECONDS = 3
+FIRST_PAUSE, LONGEST_ENDPOINT_PAUSE, LONGEST_DOWNLOAD_PAUSE = 5, 60, 1800
 
 
 @dataclass
 class _Slot:
-    choice: tuple[str, str]
-    embedder: Embedder | None = None
+    """One model. A failure stands until `due`, so that each search does not wait for it to fail again."""
+
+    name: str
+    endpoint: str
+    model: Model | None = None
     error: EmbeddingError | None = None
-    failed_at: float = 0.0
+    pause: float = FIRST_PAUSE
+    due: float = 0.0
+    was_mended: bool = False
+
+    def load(self) -> None:
+        """From disk, or from the endpoint. Never downloads."""
+        try:
+            if obstacle := engine_for(Fact).vector_obstacle() or engine_for(Event).vector_obstacle():
+                raise EmbeddingError(obstacle)
+            if self.endpoint:
+                from knowledge.search.embedding.endpoint import EndpointEncoder
+
+                self.model = Model(self.name, EndpointEncoder(self.endpoint, self.name))
+            else:
+                model = Model(self.name, LocalEncoder(find_files(self.name)))
+                if self.name == MULTILINGUAL_MODEL and not model.is_multilingual:
+                    raise DamagedError(f"The model {self.name} is damaged: it fails on its test sentences.")
+                self.model = model
+        except NotFetchedError as error:
+            self.error = self.error or error
+        except EmbeddingError as error:
+            self.fail(error)
+        else:
+            self.error, self.pause = None, FIRST_PAUSE
+            _note(self.name, self.endpoint, "")
+
+    def fail(self, error: EmbeddingError) -> None:
+        """Each failure doubles the pause."""
+        self.model, self.error, self.due = None, error, time.monotonic() + self.pause
+        self.pause = min(2 * self.pause, LONGEST_ENDPOINT_PAUSE if self.endpoint else LONGEST_DOWNLOAD_PAUSE)
+        if last_trouble(self.name, self.endpoint) != str(error):
+            logger.warning("Search goes on without a model. %s", error)
+            _note(self.name, self.endpoint, str(error))
+
+    def is_worth_loading(self) -> bool:
+        """Also after a failure, if another process, such as `reindex`, has since got the model to work."""
+        if self.error is None or isinstance(self.error, NotFetchedError):
+            return self.model is None
+        return last_trouble(self.name, self.endpoint) == ""
+
+
+@dataclass
+class _State:
+    choice: tuple[str, str, bool] | None = None
+    slots: dict[str, _Slot] = field(default_factory=dict)
+    embedder: Embedder | None = None
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
-_slot = _Slot(("", ""))
+_state = _State()
+
+
+def wanted_models() -> list[str]:
+    """The default's name is in every config.json, so it is no choice. Any other name is."""
+    options = current().search
+    name = options.model.strip()
+    if name == ENGLISH_MODEL and options.multilingual and not options.endpoint and store_languages():
+        return [ENGLISH_MODEL, MULTILINGUAL_MODEL]
+    return [name] if name else []
+
+
+def store_languages() -> frozenset[str]:
+    """Those beside English that the person has written."""
+    return LANGUAGES & (engine_for(Fact).read_notes() | engine_for(Event).read_notes())
 
 
 def loaded_model() -> Embedder | None:
-    """The model, if it is ready and runs on this machine. Never waits."""
-    slot = _current_slot()
-    return None if slot.choice[1] else slot.embedder
+    """The models that are ready, if they run on this machine. Never waits."""
+    options = current().search
+    return None if options.endpoint else _state_for(options).embedder
 
 
-def load_model(*, retry: bool = False) -> Embedder:
-    """Load from disk if need be, but never download. A recent failure stands unless `retry` is set."""
-    slot = _current_slot()
-    name, endpoint = slot.choice
-    if not name:
-        raise EmbeddingError("No embedding model is set.")
-    # Only the background loop waits for an endpoint that has already failed.
-    if slot.error and not retry and (endpoint or time.monotonic() - slot.failed_at < RETRY_SECONDS):
-        raise slot.error.with_traceback(None)
-    with slot.lock:
-        if slot.embedder is None:
-            try:
-                slot.embedder, slot.error = _load(name, endpoint), None
-            except EmbeddingError as error:
-                report_failure(error)
-                raise
-            note_trouble(slot.choice, "")
-        return slot.embedder
+def load_model() -> Embedder:
+    """Those of the wanted models that load from disk. Raises if none does."""
+    state, slots = _wanted_slots()
+    with state.lock:
+        for slot in slots:
+            if slot.is_worth_loading():
+                slot.load()
+        models = tuple(slot.model for slot in slots if slot.model)
+        if not models:
+            state.embedder = None
+            raise EmbeddingError(trouble() or "No embedding model is set.")
+        if state.embedder is None or state.embedder.models != models:
+            embedder = Embedder(models)
+            for engine in (engine_for(Fact), engine_for(Event)):
+                engine.queue_missing_vectors(embedder.name)
+                engine.prepare_vectors(embedder.name, embedder.dimensions)
+            state.embedder = embedder
+        return state.embedder
 
 
-def fetch_model() -> Embedder:
-    """Load the model, downloading it if need be."""
-    try:
-        return load_model(retry=True)
-    except NotDownloadedError:
+def fetch_models(*, when_due: bool = False) -> list[EmbeddingError]:
+    """Download, convert or mend whichever wanted model does not load. Returns why some still do not."""
+    state, slots = _wanted_slots()
+    for slot in slots:
+        if slot.model is None and not (when_due and time.monotonic() < slot.due):
+            _fetch(state, slot)
+    with suppress(EmbeddingError):
+        load_model()
+    return [slot.error for slot in slots if slot.error]
+
+
+def _fetch(state: _State, slot: _Slot) -> None:
+    if slot.endpoint:  # searches do not wait behind this, since the last failure stands meanwhile
+        return slot.load()
+    with state.lock:
+        slot.error = None
+        if slot.model is None:
+            slot.load()
+    # A model that is no better for being fetched again is not fetched for ever.
+    is_damaged = isinstance(slot.error, DamagedError) and not slot.was_mended
+    if is_damaged or isinstance(slot.error, NotFetchedError):
         try:
-            find_files(_current_slot().choice[0], download=True)
+            fetch_files(slot.name, afresh=is_damaged)
         except EmbeddingError as error:
-            report_failure(error)
-            raise
-        return load_model(retry=True)
+            return slot.fail(error)
+        with state.lock:
+            slot.was_mended |= is_damaged
+            if slot.model is None:
+                slot.load()
+        if isinstance(slot.error, NotFetchedError):
+            slot.fail(EmbeddingError(f"The model {slot.name} was fetched, and is not in the cache."))
+
+
+def trouble() -> str:
+    """Why a wanted model is not in use; empty if all are."""
+    return " ".join(dict.fromkeys(str(slot.error) for slot in list(_state.slots.values()) if slot.error))
 
 
 def report_failure(error: EmbeddingError) -> None:
-    """Set the model aside for a while, so that each search does not wait for it to fail again."""
-    slot = _current_slot()
-    slot.embedder, slot.error, slot.failed_at = None, error, time.monotonic()
-    if not isinstance(error, NotDownloadedError) and last_trouble(slot.choice) != str(error):
-        logger.warning("Search is by keywords only. %s", error)
-        note_trouble(slot.choice, str(error))
+    """Set the models aside for a while."""
+    state = _state
+    state.embedder = None
+    for slot in list(state.slots.values()):
+        if slot.model:
+            slot.fail(error)
 
 
 def unload_model() -> None:
-    global _slot
-    _slot = _Slot(("", ""))
+    global _state
+    _state = _State()
 
 
-def _current_slot() -> _Slot:
-    global _slot
+def _state_for(options: SearchOptions) -> _State:
+    global _state
+    choice = (options.model.strip(), options.endpoint, options.multilingual)
+    if _state.choice != choice:
+        _state = _State(choice)
+    return _state
+
+
+def _wanted_slots() -> tuple[_State, list[_Slot]]:
     options = current().search
-    choice = (options.model.strip(), options.endpoint)
-    if _slot.choice != choice:
-        _slot = _Slot(choice)
-    return _slot
+    state = _state_for(options)
+    return state, [state.slots.setdefault(name, _Slot(name, options.endpoint)) for name in wanted_models()]
 
 
-def _load(name: str, endpoint: str) -> Embedder:
-    if endpoint:
-        from knowledge.search.embedding.endpoint import EndpointEncoder
-
-        embedder = Embedder(name, EndpointEncoder(endpoint, name))
-    else:
-        embedder = Embedder(name, LocalEncoder(find_files(name, download=False)))
-    for engine in (engine_for(Fact), engine_for(Event)):
-        if obstacle := engine.vector_obstacle():
-            raise EmbeddingError(obstacle)
-        engine.queue_missing_vectors(embedder.name)
-        engine.prepare_vectors(embedder.name, embedder.dimensions)
-    return embedder
+def last_trouble(name: str, endpoint: str) -> str | None:
+    """How the last attempt went, in any process, so that `doctor` need load nothing. None before any."""
+    return _read_notes().get(_note_key(name, endpoint))
 
 
-def note_trouble(choice: tuple[str, str], trouble: str) -> None:
-    """`choice` is the model and the endpoint. An empty `trouble` says that they work."""
-    if last_trouble(choice) != trouble:
+def _note(name: str, endpoint: str, trouble: str) -> None:
+    if last_trouble(name, endpoint) != trouble:
         with suppress(OSError):
             write_atomically(
-                _path(), json.dumps({"model": choice[0], "remote": bool(choice[1]), "trouble": trouble})
+                _notes_path(), json.dumps({"models": _read_notes() | {_note_key(name, endpoint): trouble}})
             )
 
 
-def last_trouble(choice: tuple[str, str]) -> str | None:
-    """None if this model has not been tried."""
+def _note_key(name: str, endpoint: str) -> str:
+    return f"{name} at an endpoint" if endpoint else name
+
+
+def _read_notes() -> dict[str, str]:
     with suppress(OSError, ValueError, KeyError, TypeError):
-        noted = json.loads(_path().read_bytes())
-        if (noted["model"], noted["remote"]) == (choice[0], bool(choice[1])):
-            return str(noted["trouble"])
-    return None
+        return dict(json.loads(_notes_path().read_bytes())["models"])
+    return {}
 
 
-def _path() -> Path:
+def _notes_path() -> Path:
     return settings.DATA_DIR / "embedding_model.json"

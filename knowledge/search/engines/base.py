@@ -2,6 +2,7 @@
 
 Beside a table of records stand three derived ones: its terms, its vectors and its backlog. Triggers put each
 new record in the backlog and take a deleted one out of all three, so no writer has to know about the index.
+A fourth table notes which edition of the terms it holds, and which languages the person has written.
 """
 
 from abc import ABC, abstractmethod
@@ -45,6 +46,8 @@ class Engine(ABC):
         self.terms = f"{records}_terms"
         self.vectors = f"{records}_vectors"
         self.backlog = f"{records}_backlog"
+        self.notes = f"{records}_notes"
+        self.tables = (self.backlog, self.terms, self.vectors, self.notes)
 
     @abstractmethod
     def is_installed(self) -> bool: ...
@@ -136,19 +139,24 @@ class Engine(ABC):
             run(f"DELETE FROM {self.backlog} {where}", *among.params)
         return [record for (record,) in rows]
 
-    def remove(self, ids: Iterable[int]) -> None:
-        """Those of the records that still exist are queued, to be indexed as they now read."""
+    def read_notes(self) -> set[str]:
+        return {note for (note,) in run(f"SELECT note FROM {self.notes}")}
+
+    def add_notes(self, notes: Iterable[str]) -> None:
+        run_many(f"INSERT INTO {self.notes} VALUES (%s) ON CONFLICT DO NOTHING", ([note] for note in notes))
+
+    def with_vectors(self, model: str, ids: Iterable[int]) -> set[int]:
         among = self.among(ids)
-        run(f"DELETE FROM {self.backlog} WHERE id IN ({among.sql})", *among.params)
-        run(
-            f"INSERT INTO {self.backlog} (id) SELECT id FROM {self.records} WHERE id IN ({among.sql})",
-            *among.params,
-        )
-        run(f"DELETE FROM {self.terms} WHERE {self.terms_key} IN ({among.sql})", *among.params)
-        run(f"DELETE FROM {self.vectors} WHERE id IN ({among.sql})", *among.params)
+        sql = f"SELECT id FROM {self.vectors} WHERE model = %s AND id IN ({among.sql})"
+        return {record for (record,) in run(sql, model, *among.params)}
+
+    def queue_all(self) -> None:
+        """Each record keeps its old terms until it gets new ones."""
+        everything = f"SELECT id FROM {self.records} WHERE TRUE ORDER BY id"
+        run(f"INSERT INTO {self.backlog} (id) {everything} ON CONFLICT (id) DO UPDATE SET step = 0")
 
     def clear(self) -> None:
-        for table in (self.backlog, self.terms, self.vectors):
+        for table in self.tables:
             run(f"DELETE FROM {table}")
 
     def reconcile(self) -> None:

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,7 @@ class PostgresEngine(Engine):
     id_list = "string_agg({}::text, ',')"
 
     def is_installed(self) -> bool:
-        tables = all(map(_exists, (self.terms, self.vectors, self.backlog)))
+        tables = all(map(_exists, self.tables))
         trigger = "SELECT 1 FROM pg_trigger WHERE tgrelid = to_regclass(%s) AND tgname = 'search_index'"
         return tables and bool(run(trigger, self.records))
 
@@ -36,6 +35,7 @@ class PostgresEngine(Engine):
             "PRIMARY KEY, id bigint NOT NULL UNIQUE, step smallint NOT NULL DEFAULT 0)"
         )
         run(f"CREATE INDEX IF NOT EXISTS {self.backlog}_step ON {self.backlog} (step, ticket)")
+        run(f"CREATE TABLE IF NOT EXISTS {self.notes} (note text PRIMARY KEY)")
         run(
             f"""CREATE OR REPLACE FUNCTION {self.records}_index() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
                 IF TG_OP = 'UPDATE' AND old.content IS NOT DISTINCT FROM new.content THEN RETURN NULL; END IF;
@@ -56,15 +56,23 @@ class PostgresEngine(Engine):
         )
 
     def vector_obstacle(self) -> str:
-        column = "SELECT 1 FROM pg_attribute WHERE attrelid = to_regclass(%s) AND attname = 'vector'"
-        with suppress(DatabaseError):
-            if not run(column, self.vectors):
+        try:
+            if not _pgvector_version():
                 with transaction.atomic():
                     _take_turns()
                     run("CREATE EXTENSION IF NOT EXISTS vector")
+            if tuple(map(int, (version := _pgvector_version()).split(".")[:2])) < (0, 8):
+                return f"pgvector {version} is older than 0.8. Upgrade it; run ALTER EXTENSION vector UPDATE."
+            column = "SELECT 1 FROM pg_attribute WHERE attrelid = to_regclass(%s) AND attname = 'vector'"
+            if not run(column, self.vectors):
+                with transaction.atomic():
+                    _take_turns()
                     run(f"ALTER TABLE {self.vectors} ADD COLUMN IF NOT EXISTS vector halfvec")
-            return ""
-        return "PostgreSQL lacks pgvector 0.8. Install it, and run CREATE EXTENSION vector as a superuser."
+        except DatabaseError:
+            return (
+                "PostgreSQL lacks pgvector 0.8. Install it, and run CREATE EXTENSION vector as a superuser."
+            )
+        return ""
 
     def prepare_vectors(self, model: str, dimensions: int) -> None:
         name = f"{self.vectors}_{hashlib.sha256(model.encode()).hexdigest()[:12]}"
@@ -141,6 +149,11 @@ def _within(scope: QuerySet[Any] | None, column: str) -> tuple[str, tuple[Any, .
         return "TRUE", ()
     sql, parameters = scope.values_list("id").query.sql_with_params()
     return f"EXISTS (SELECT 1 FROM ({sql}) AS scope WHERE scope.id = {column})", parameters
+
+
+def _pgvector_version() -> str:
+    found = run("SELECT extversion FROM pg_extension WHERE extname = 'vector'")
+    return str(found[0][0]) if found else ""
 
 
 def _exists(name: str) -> bool:

@@ -15,7 +15,7 @@ from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 from numpy.typing import NDArray
 
-from knowledge.search.arrays import Ids, Vectors, largest
+from knowledge.search.arrays import Ids, Vectors, contains, largest
 from knowledge.search.engines.base import Engine, run, run_many
 
 NO_LIMIT = -1
@@ -28,7 +28,7 @@ class SqliteEngine(Engine):
     _scope: tuple[QuerySet[Any], Ids] | None = None
 
     def is_installed(self) -> bool:
-        names = [self.terms, self.vectors, self.backlog, *self._triggers()]
+        names = [*self.tables, *self._triggers()]
         found = run(f"SELECT 1 FROM sqlite_master WHERE name IN ({', '.join(['%s'] * len(names))})", *names)
         return len(found) == len(names)
 
@@ -46,6 +46,7 @@ class SqliteEngine(Engine):
             "id INTEGER NOT NULL UNIQUE, step INTEGER NOT NULL DEFAULT 0)"
         )
         run(f"CREATE INDEX IF NOT EXISTS {self.backlog}_step ON {self.backlog} (step, ticket)")
+        run(f"CREATE TABLE IF NOT EXISTS {self.notes} (note TEXT PRIMARY KEY)")
         for name, definition in self._triggers().items():
             run(f"CREATE TRIGGER IF NOT EXISTS {name} {definition}")
 
@@ -90,7 +91,7 @@ class SqliteEngine(Engine):
         if scope is None:
             return self._ids(sql, "id", query, limit)
         found = self._ids(sql, "id", query, NO_LIMIT)
-        return np.sort(found[np.isin(found, self._ids_within(scope))])[-limit:]
+        return np.sort(found[contains(self._ids_within(scope), found)])[-limit:]
 
     def nearest(self, model: str, vector: Vectors, scope: QuerySet[Any] | None, limit: int) -> list[int]:
         allowed = None if scope is None else self._ids_within(scope)
@@ -99,7 +100,7 @@ class SqliteEngine(Engine):
     def _ids_within(self, scope: QuerySet[Any]) -> Ids:
         """Read once for a whole search, which costs far less than looking up each match's record."""
         if self._scope is None or self._scope[0] is not scope:
-            self._scope = scope, self.column(scope.values_list("id"), "id")
+            self._scope = scope, np.sort(self.column(scope.values_list("id"), "id"))
         return self._scope[1]
 
     def vectors_of(self, model: str, ids: Sequence[int], dimensions: int) -> Vectors:

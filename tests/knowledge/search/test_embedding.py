@@ -3,8 +3,8 @@ import json
 import pytest
 
 from config.accounts.grants import OWNER
-from knowledge.search import health, index
-from knowledge.search.embedding.loading import load_model
+from knowledge.search import health
+from knowledge.search.embedding.loading import fetch_models, load_model
 from knowledge.search.ranking import LOW_CONFIDENCE
 from knowledge.search.services import search_knowledge
 from tests.knowledge.search.rows import capture, event, fact, facts, found, found_events
@@ -59,7 +59,7 @@ def test_an_exact_name_beats_its_lookalikes(real_model, name):
 @pytest.mark.model
 def test_an_english_model_has_no_say_on_chinese(real_model):
     facts(LIFE)
-    assert not load_model().is_multilingual
+    assert not load_model().models[0].is_multilingual
     assert search_knowledge(OWNER, query="北京")["mode"] == "keyword-only"
     assert found("北京") == ["我住在北京"]
     assert not {"我住在北京", "我喜欢吃火锅"} & set(found("Chinese characters, China"))
@@ -113,7 +113,6 @@ def test_pending_captures_match_by_meaning(endpoint):
     ],
 )
 def test_a_failing_endpoint_loses_nothing(endpoint, monkeypatch, reply):
-    monkeypatch.setattr(index, "_retry", index._Retry())
     load_model()
     fact("My dog barks")
     endpoint.reply = reply
@@ -123,7 +122,7 @@ def test_a_failing_endpoint_loses_nothing(endpoint, monkeypatch, reply):
     assert found("dog") and len(endpoint.keys) == asked
 
     endpoint.reply = None
-    index.index_vectors()
+    fetch_models()
     assert found("puppy") == ["My dog barks"]
     assert next(health.check_search()).level == "ok"
 

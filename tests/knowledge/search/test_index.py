@@ -3,7 +3,7 @@ from django.db import OperationalError, connection
 
 from config.accounts.grants import OWNER
 from knowledge.models import Event, Fact
-from knowledge.search import health, index
+from knowledge.search import health, index, terms
 from knowledge.search.engines import engine_for, sqlite
 from knowledge.search.engines.base import Step, run
 from knowledge.search.services import ranked_ids, search_knowledge
@@ -39,13 +39,13 @@ def test_deleted_and_rewritten_records_leave_the_index(endpoint):
 
 def test_text_erased_while_it_is_being_indexed_stays_out(monkeypatch):
     said = event("my secret")
-    read = index.distinct_terms
+    read = terms.distinct_terms
 
     def erase_meanwhile(text):
         Event.objects.filter(pk=said.pk).update(content="[erased]")
         return read(text)
 
-    monkeypatch.setattr(index, "distinct_terms", erase_meanwhile)
+    monkeypatch.setattr(terms, "distinct_terms", erase_meanwhile)
     assert found_events("secret") == []
 
 
@@ -54,9 +54,8 @@ def test_forgotten_words_are_in_none_of_the_indexes_pages():
     facts(f"Ordinary fact {number}" for number in range(50))
     secret = fact("The code word is zanzibarq")
     assert found("zanzibarq")
-    ids = [secret.pk]
     secret.delete()
-    index.forget(fact_ids=ids)
+    index.forget()
     table = engine_for(Fact).terms + ("_data" if connection.vendor == "sqlite" else "")
     stored = repr(run(f"SELECT * FROM {table}"))
     assert "rdinari" in stored and "nzibarq" not in stored

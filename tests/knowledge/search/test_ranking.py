@@ -1,11 +1,9 @@
 import pytest
 
 from config.accounts.grants import OWNER
-from knowledge.search import terms
 from knowledge.search.evidence import fuse
 from knowledge.search.ranking import LOW_CONFIDENCE
 from knowledge.search.services import relevant_facts, search_events, search_knowledge
-from knowledge.search.terms import index_terms
 from tests.knowledge.search.rows import capture, day, event, fact, facts, found, found_events
 
 pytestmark = pytest.mark.django_db
@@ -126,16 +124,6 @@ def test_a_reply_is_found_by_the_question_before_it():
     results = search_events(OWNER, query="staging port")["results"]
     assert min(result["confidence"] for result in results) > LOW_CONFIDENCE
     assert found_events("staging port", session_id="parallel") == []
-
-
-def test_a_related_chinese_word_finds_the_fact():
-    facts(["我妻子是护士", "我家有一台冰箱"])
-    assert found("我老婆是做什么的？") == ["我妻子是护士"]
-
-
-def test_every_related_word_is_one_that_the_index_can_hold():
-    words = {word for group in terms._GROUPS.values() for word in group}
-    assert [word for word in words if word not in index_terms(word)] == []
 
 
 def test_an_explanation_adds_up_to_the_score():
