@@ -4,9 +4,11 @@ Standard library only: the hook client imports this when it has to spool.
 """
 
 import re
+from itertools import pairwise
 from typing import Any
 
-from config.privacy.secrets import CUES, MARK, RULES, SECRET_NAME
+from config.privacy.names import fits, is_secret_literal, kind_of
+from config.privacy.secrets import MARK, find_secrets
 
 PRIVATE_MARK = "[private]"
 CUT_MARK = "\n[cut]\n"
@@ -19,6 +21,8 @@ _PRIVATE_KEY = re.compile(
 _HEADLESS_KEY = re.compile(
     r"(?m)^(?:[A-Za-z0-9+/=]{1,100}\r?\n){1,120}(?=-----END [A-Z0-9 ]{0,40}PRIVATE KEY)"
 )
+_COLOUR = re.compile(r"(?:\x1b|\\(?:u001[bB]|x1[bB]|033|e))\[[0-9;]{0,20}[mK]")
+_SECRET_HEADERS = ("authorization", "cookie", "set-cookie")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -28,7 +32,7 @@ def scrub(text: str, limit: int | None = None) -> str:
     text = _remove_keys(_remove_private(storable(text)))
     if limit is not None and len(text) > limit + len(CUT_MARK):
         text = _cut_middle(text, limit)
-    return _apply_rules(text)
+    return _hide_secrets(text)
 
 
 def scrub_json(value: Any, limit: int | None = None) -> Any:
@@ -36,11 +40,16 @@ def scrub_json(value: Any, limit: int | None = None) -> Any:
     if isinstance(value, str):
         return scrub(value, limit)
     if isinstance(value, list):
-        return [scrub_json(item, limit) for item in value]
+        return [
+            MARK if _follows_its_name(before, item) else scrub_json(item, limit)
+            for before, item in pairwise([None, *value])
+        ]
     if isinstance(value, dict):
+        label = next((value[key] for key in ("name", "key", "Name", "Key") if key in value), "")
+        names = dict.fromkeys(("value", "Value"), label) if isinstance(label, str) else {}
         return {
             storable(key) if key.isidentifier() and len(key) < 24 else scrub(key, limit): (
-                MARK if _is_secret(key, item) else scrub_json(item, limit)
+                MARK if _is_secret(names.get(key, key), item) else scrub_json(item, limit)
             )
             for key, item in value.items()
         }
@@ -54,38 +63,36 @@ def storable(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text)
 
 
-def _apply_rules(text: str) -> str:
-    """Patterns are slow and substring tests quick, so a pattern reads only the lines that hold its cues."""
-    lowered = text.lower()
-    present = {cue for cue in CUES if cue in lowered}
-    if not present:
-        return text
-    cued = [rule for rule in RULES if not present.isdisjoint(rule.cues)]
-    lines, lowered_lines = text.split("\n"), lowered.split("\n")
-    lines_with = {cue: {n for n, line in enumerate(lowered_lines) if cue in line} for cue in present}
-    for rule in cued:
-        if not rule.spans_lines:
-            for number in set().union(*(lines_with.get(cue, ()) for cue in rule.cues)):
-                lines[number] = rule.pattern.sub(_hide, lines[number])
-    text = "\n".join(lines)
-    for rule in cued:
-        if rule.spans_lines:
-            text = rule.pattern.sub(_hide, text)
-    return text
+def secrets_in(text: str) -> list[str]:
+    """What `scrub` would take out as secrets."""
+    keys = [*_PRIVATE_KEY.findall(text), *_HEADLESS_KEY.findall(text)] if "PRIVATE KEY" in text else []
+    text = _COLOUR.sub("", _remove_keys(text))
+    return keys + [text[start:end] for start, end in find_secrets(text)]
 
 
-def _is_secret(key: str, value: Any) -> bool:
-    return isinstance(value, str) and bool(value) and SECRET_NAME.search(key[-60:]) is not None
+def _hide_secrets(text: str) -> str:
+    """Colour codes part a name from its value, so a text that holds a secret loses them."""
+    plain = _COLOUR.sub("", text)
+    kept, position = [], 0
+    for start, end in find_secrets(plain):
+        kept += [plain[position:start], MARK]
+        position = end
+    return "".join(kept) + plain[position:] if kept else text
 
 
-def _hide(match: re.Match[str]) -> str:
-    """The match with its secret replaced. Quotes stay, so that a command or JSON still parses."""
-    secret = match["secret"]
-    quote = next((mark for mark in ('\\"', '"', "'") if secret.startswith(mark)), "")
-    closing = quote if secret[len(quote) :].endswith(quote) else ""
-    before = match.string[match.start() : match.start("secret")]
-    after = match.string[match.end("secret") : match.end()]
-    return f"{before}{quote}{MARK}{closing}{after}"
+def _is_secret(name: str, value: Any) -> bool:
+    if not isinstance(value, str | int) or isinstance(value, bool):
+        return False
+    if name.lower() in _SECRET_HEADERS:
+        return bool(value)
+    kind = kind_of(name[-60:])
+    return kind is not None and is_secret_literal(name, kind, str(value))
+
+
+def _follows_its_name(before: Any, item: Any) -> bool:
+    """As in a list of arguments."""
+    kind = kind_of(before) if isinstance(before, str) and len(before) < 40 and " " not in before else None
+    return kind is not None and isinstance(item, str) and fits(kind, item)
 
 
 def _remove_private(text: str) -> str:

@@ -1,0 +1,136 @@
+"""Judges a value on its own: a stand-in, code, ordinary words, a likely password, or random.
+
+Standard library only.
+"""
+
+import re
+from functools import lru_cache
+
+# The 300 commonest pairs of letters make 97% of English and of identifiers, and 44% of random letters.
+_FOLLOWERS = (
+    "abcdfgiklmnprstuvwxy baceijlorsuy cacehiklmorstuy dadeilnoprstu eabcdefghiklmnopqrstvwxy faefilorstu "
+    "gaeghilnorsu haeiort iabcdefglmnoprstvxz ju kaeils lacdeilnopstuy mabdeimopsu nacdefgiklnopstuv "
+    "oabcdfgiklmnoprstuvw padehiloprstuy qu rabcdefgiklmnoprstuvy sacefghiklmnopstuwy tabcdefhilmnoprstuwy "
+    "uabcdefgilmnoprst vaeio waehinors xaceipt yeinpst ze"
+)
+_COMMON_PAIRS = frozenset(row[0] + letter for row in _FOLLOWERS.split() for letter in row[1:])
+
+
+def vocabulary(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+# What sentences are held together with, what is said about a password, and what code puts in its place.
+_ORDINARY = vocabulary(
+    """a about above after again all also an and any are as at be because been before being below between both
+    but by can cannot could did do does for from had has have here how i if in inside into is it its just
+    least may me more most must my never no not now of off on once one only or other our out over same see
+    shall she should since so some something somewhere still such than that the their them then there these
+    they this those to too under unless until up us use very via was we were what whatever when where which
+    who why will with within without would yes yet you your already always different elsewhere everywhere
+    absent ask auto available bad blank broken case-sensitive complex confidential correct default denied
+    done easy empty enter error fail failure false fine forgotten gone good great hard hidden important
+    incorrect insecure invalid kept known long lost mandatory mismatch missing necessary new next ok okay old
+    optional plain plaintext please present private prompt public random ready read-only reset right safe
+    secure sensitive sent set short shown simple stale stolen strong success temporary text todo true
+    unavailable unbound unique unknown unsafe unset valid visible weak written wrong
+    bool boolean bytes char include inherit int integer nil none null number object omit str string
+    same-origin undefined varchar await function lambda yield typeof basic bearer digest read write
+    chosen given taken made put left found held bcrypt scrypt bitwarden keychain keepass keepassxc lastpass vault"""
+)
+_INFLECTED = re.compile(r"[A-Za-z][a-z-]{2,}(?:ed|ing|ly|able|ible|tion|less)|\w*(?:Error|Exception|Warning)")
+_STAND_IN = re.compile(
+    r"""\$[{(]|\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|\d|env:\w+)(?![^\s"'\\;&|)/@:.,-])|\{\{|[#%]?\{[\w.\[\]'"]*\}"""
+    r"|%\(?\w+[%)]|%[sdv]\Z|<[^<>]*>\Z|\[(?:REDACTED|private|erased)\]|!(?:Ref|Sub|vault|secret)\b"
+    r"|(?:[\w-]{0,12}[_-])?(?:[*•.…xX#_?-]+|<[\w -]*>?)\Z"
+    r"|(?i:(?:[a-z]+[_-])?(?:your|example|placeholder|redacted)(?:[_ -]?[a-z]+){0,1}(?:[_ -][a-z]+)*\Z)"
+)
+_PLACE = re.compile(r"[a-z][a-z+]{1,12}://|arn:|[A-Z]:\\|(?:~|\.{1,2})/|[\w.+-]+@[a-z\d-]+\.[a-z.]{2,}\Z")
+_CODE = re.compile(r"[&*@:]?[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*(?:(?P<call>!?[(\[<])|[!?]?\Z)")
+# Algorithms, versions, dates, amounts, addresses, tickets and files, which mix letters and digits too.
+_TERM = re.compile(
+    r"(?i:(?:sha|md|aes|rsa|[hrep]s|argon|pbkdf|base|utf|oauth|ed|x|uuid|u?int|tls|ssl|ipv|pkcs|wpa|fido|ssh"
+    r"|http|python|node|blake|chacha|secp|iso|rfc|cve|auth|log)[_-]?v?\d[\w.-]{0,14}|1password"
+    r"|v?\d+(?:[.:/-]\d+)+[\w:.+-]{0,16}|\d+[_-]?(?:[kmg]i?b?|m?s|[hd]|px|(?:min|sec|hour|day|bit|byte|char"
+    r"|digit)[a-z]*)|[\w.-]+\.(?:py|[jt]sx?|json|ya?ml|toml|txt|md|pem|env|sh|go|rs|java|com|org|net|io)"
+    r"(?::\d+)*)|[A-Z]{2,8}-\d{1,5}|#\d+"
+)
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
+_RUN = re.compile(r"[A-Za-z0-9]+")
+
+
+def pieces(identifier: str) -> list[str]:
+    """`dbAPIKey_2` gives db, api, key and 2."""
+    return [piece.lower() for piece in _PIECE.findall(identifier)]
+
+
+def is_stand_in(value: str) -> bool:
+    """`$TOKEN`, `<your key>` and `****` name a secret without holding it, and may explain a failure."""
+    return not value.strip() or _STAND_IN.match(value[:200]) is not None
+
+
+def is_ordinary(word: str) -> bool:
+    word = word.strip(".,;:!?()'\"`")[:60]
+    return word.lower() in _ORDINARY or (_INFLECTED.fullmatch(word) is not None and not is_random(word))
+
+
+def is_code(value: str) -> bool:
+    """A call, an index, an attribute or a literal that holds other values."""
+    if value[0] in "[{(":
+        return not is_random(value)
+    code = _CODE.match(value[:200])
+    if code is None or not (code["call"] or re.search(r"\.|::|->", code[0])):
+        return False
+    runs = _RUN.findall(code[0])
+    return max(map(len, runs), default=0) < 24 and (_is_wordy("".join(runs)) or not is_random(value))
+
+
+def is_place(value: str) -> bool:
+    """A path or an address. Base64 has slashes too, but not between words."""
+    if _PLACE.match(value[:200]):
+        return True
+    parts = value[:200].split("/")
+    words = sum(re.fullmatch(r"\.?[a-z][a-z_.-]{2,}", part) is not None for part in parts)
+    return len(parts) > 1 and not re.search("[+=]", value) and words >= (1 if len(value) < 24 else 2)
+
+
+@lru_cache(maxsize=512)
+def is_random(value: str) -> bool:
+    """Made by a machine: too broken up or too unpronounceable to be words."""
+    value = value[:200]
+    if len(value) < 8 or value.isdigit() or _TERM.fullmatch(value) or is_place(value):
+        return False
+    runs = _RUN.findall(value)
+    is_spiky = re.search(r"\w[!#$%&*+?@^~]+\w", value) is not None
+    return any(map(_is_jumble, runs)) or (is_spiky and _is_jumble("".join(runs)))
+
+
+def _is_jumble(run: str) -> bool:
+    if len(run) < 8 or run.isdigit() or _is_wordy(run):
+        return False
+    parts = pieces(run)
+    if len(parts) >= 4 and len(run) < 3.2 * len(parts):
+        return True
+    if len(run) >= 16 and re.fullmatch("[0-9a-fA-F]+", run):
+        return True
+    words = [part for part in parts if part.isalpha()]
+    return sum(map(_rare_pairs, words)) >= max(3, 0.3 * sum(len(word) - 1 for word in words))
+
+
+def _is_wordy(run: str) -> bool:
+    """Mostly made of words, as `TestLogin2FA` is."""
+    words = [part for part in pieces(run) if len(part) >= 4 and not _rare_pairs(part)]
+    return sum(map(len, words)) >= 0.65 * len(run) and not re.fullmatch("[0-9a-f]+", run)
+
+
+def _rare_pairs(word: str) -> int:
+    return sum(word[at : at + 2] not in _COMMON_PAIRS for at in range(len(word) - 1))
+
+
+def could_be_password(value: str) -> bool:
+    """Random, or made as people make them: letters with a digit or a symbol."""
+    value = value[:200]
+    if len(value) < 6 or " " in value or not value.isascii() or _TERM.fullmatch(value) or is_place(value):
+        return False
+    is_mixed = re.search("[A-Za-z]", value) and re.search(r"[0-9]|[!#$%&*+@^~]\w|\w[#$%&@^]", value)
+    return bool(is_mixed) or is_random(value)
