@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from config.folder import write_atomically
-from config.privacy.redaction import scrub_json, storable
+from config.privacy.redaction import hide_answer, scrub_json, storable
 
 LONGEST_TEXT = 200_000
 LARGEST_FIELD = 400_000
@@ -30,7 +30,11 @@ LONGEST_IDENTIFIER = 4096
 
 
 def clean_payload(payload: dict[str, Any]) -> dict[str, Any]:
-    return {storable(key): _clean_field(key, value) for key, value in payload.items()}
+    cleaned = {storable(key): _clean_field(key, value) for key, value in payload.items()}
+    call = cleaned.get("tool_input")
+    if isinstance(call, dict) and "tool_response" in cleaned:
+        cleaned["tool_response"] = hide_answer(str(call.get("command", "")), cleaned["tool_response"])
+    return cleaned
 
 
 def _clean_field(key: str, value: Any) -> Any:

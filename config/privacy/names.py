@@ -103,7 +103,8 @@ _POINTER = re.compile(
     re.IGNORECASE,
 )
 _COPULA = re.compile(
-    r"""(?: (?:for|to|of|on|at|in)(?: [\w.'-]{1,30}){1,5}?)?(?: is| was|'s| will be)(?: now| still| just)?:? """
+    r"""(?: (?:for|to|of|on|at|in)(?: [\w.'-]{1,30}){1,5}?)?"""
+    r"""(?: is| was|'s| will be)(?: now| still| just)?:? """
     r"""|(?: has been| was| is)?(?: changed| set| reset)? to (?=["'`]|[a-z]{9})"""
     r"""| ?(?:就?是|[改设設换換]?[为為成])了?[: ]{0,3}"""
 )

@@ -4,11 +4,13 @@ Standard library only: the hook client imports this when it has to spool.
 """
 
 import re
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
-from config.privacy.names import fits, is_secret_literal, kind_of
+from config.privacy.names import Kind, fits, is_secret_literal, kind_of
 from config.privacy.secrets import MARK, find_secrets
+from config.privacy.values import is_random
 
 PRIVATE_MARK = "[private]"
 CUT_MARK = "\n[cut]\n"
@@ -22,6 +24,7 @@ _HEADLESS_KEY = re.compile(
     r"(?m)^(?:[A-Za-z0-9+/=]{1,100}\r?\n){1,120}(?=-----END [A-Z0-9 ]{0,40}PRIVATE KEY)"
 )
 _COLOUR = re.compile(r"(?:\x1b|\\(?:u001[bB]|x1[bB]|033|e))\[[0-9;]{0,20}[mK]")
+_LONE_WORD = re.compile(r"(?m)^[!-~]{8,2000}(?=\r?$)")
 _SECRET_HEADERS = ("authorization", "cookie", "set-cookie")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -53,6 +56,29 @@ def scrub_json(value: Any, limit: int | None = None) -> Any:
             )
             for key, item in value.items()
         }
+    return value
+
+
+def hide_answer(command: str, output: Any) -> Any:
+    """`gh auth token` prints a secret with no name beside it: only the command says what it is."""
+    kinds = {kind_of(word) for word in re.findall(r"[\w-]{2,60}", command[:500])}
+    if kinds.isdisjoint({Kind.PASSWORD, Kind.KEY}) and not re.match(r"\s*pass ", command):
+        return output
+
+    def hide(word: re.Match[str]) -> str:
+        return MARK if is_random(word[0]) and not re.search(r"[=:][^=]|\.\w{1,4}$", word[0]) else word[0]
+
+    return map_texts(output, lambda text: _LONE_WORD.sub(hide, text))
+
+
+def map_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """A text or a JSON value, with each text in it changed."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, list):
+        return [map_texts(item, change) for item in value]
+    if isinstance(value, dict):
+        return {map_texts(key, change): map_texts(item, change) for key, item in value.items()}
     return value
 
 

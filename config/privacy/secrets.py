@@ -134,7 +134,8 @@ RULES = [
     ),
     Rule(
         "log sign cred account user 账 帳 帐 登",
-        r"(?:(?i:\b(?:log ?in|sign ?in|creds|credentials?|account|user(?:name)?)\b)|[账帳帐][号號户戶]|登[录錄陆入])"
+        r"(?:(?i:\b(?:log ?in|sign ?in|creds|credentials?|account|user(?:name)?)\b)"
+        r"|[账帳帐][号號户戶]|登[录錄陆入])"
         rf"""[^\n/]{{0,40}}?[\w`"](?: / |/|:)[`"]?(?![^\s/]{{0,300}}/){_WORD}""",
         lambda value: could_be_password(value) and not value.islower(),
     ),

@@ -36,7 +36,8 @@ _ORDINARY = vocabulary(
     unavailable unbound unique unknown unsafe unset valid visible weak written wrong
     bool boolean bytes char include inherit int integer nil none null number object omit str string
     same-origin undefined varchar await function lambda yield typeof basic bearer digest read write
-    chosen given taken made put left found held bcrypt scrypt bitwarden keychain keepass keepassxc lastpass vault"""
+    chosen given taken made put left found held bcrypt scrypt
+    bitwarden keychain keepass keepassxc lastpass vault"""
 )
 _INFLECTED = re.compile(r"[A-Za-z][a-z-]{2,}(?:ed|ing|ly|able|ible|tion|less)|\w*(?:Error|Exception|Warning)")
 _STAND_IN = re.compile(

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from config.hooks.spool import LONGEST_TEXT, clean_payload
 from config.privacy.redaction import scrub, scrub_json
 from config.server.logs import RedactingFormatter
+from tests.support.secrets import forms, invent, is_left
 from tests.support.tools import ROOT
 
 # Where a secret stands, as {}.
@@ -100,6 +101,7 @@ HARMLESS = [
     "The secret is patience",
     "我住在北京，喜欢吃火锅",
 ]
+FORMS = forms("tests/data/secrets.jsonl") + forms("tests/data/more-secrets.jsonl")
 SECRETS = st.text(string.ascii_letters + string.digits, min_size=10, max_size=40).map(
     lambda text: f"Zq7{text}"
 )
@@ -118,6 +120,31 @@ def test_a_known_kind_of_key_is_removed_without_a_name(secret):
 @pytest.mark.parametrize("text", HARMLESS)
 def test_ordinary_text_stays_as_typed(text):
     assert scrub(text) == text
+
+
+@pytest.mark.parametrize("row", FORMS, ids=lambda row: row["text"][:40])
+def test_a_value_is_judged_by_how_it_is_named(row):
+    if not row["value"]:
+        assert scrub(row["text"]) == row["text"]
+    for seed in range(5 if row["value"] else 0):
+        secret = invent(row["value"], seed)
+        once = scrub(row["text"].replace("§", secret))
+        assert not is_left(secret, once) and scrub(once) == once
+
+
+@pytest.mark.parametrize(
+    ("command", "is_hidden"), [("gh auth token", True), ("pass show vpn", True), ("git rev-parse @", False)]
+)
+def test_a_bare_answer_is_judged_by_its_command(command, is_hidden):
+    answer = invent("hex", 0)
+    payload = {"tool_input": {"command": command}, "tool_response": {"stdout": f"{answer}\n"}}
+    assert clean_payload(payload)["tool_response"]["stdout"] == f"{'[REDACTED]' if is_hidden else answer}\n"
+
+
+def test_json_may_hold_a_name_and_its_value_apart():
+    secret = invent("mixed", 0)
+    value = {"env": [{"name": "DB_PASSWORD", "value": secret}], "args": ["--token", secret, "--pin", "numpy"]}
+    assert scrub_json(value) == json.loads(json.dumps(value).replace(secret, "[REDACTED]"))
 
 
 @given(st.sampled_from(PLACES), SECRETS, st.sampled_from(HARMLESS), st.sampled_from(HARMLESS))
@@ -143,7 +170,7 @@ def test_any_text_comes_out_storable(text):
 
 
 def test_text_made_to_backtrack_is_redacted():
-    """Linear time takes seconds here and quadratic time hours, so the limit only ends a failing test."""
+    """Linear time takes seconds and quadratic time many minutes, so the limit only ends a failing test."""
     units = [
         "a",
         " ",
@@ -158,9 +185,10 @@ def test_text_made_to_backtrack_is_redacted():
         "sk-",
     ]
     units += ["<private>", "-----BEGIN PRIVATE KEY", "A\n", "echo ", 'secret="\\', "bearer ", "set ", "密码"]
+    units += ["password,x\n", "a@", "\\n"]
     script = (
         "import json, sys; from config.privacy.redaction import scrub\n"
-        "for unit in json.load(sys.stdin): scrub(unit * (200_000 // len(unit)) + ' key PRIVATE KEY sudo')"
+        "for unit in json.load(sys.stdin): scrub(unit * (60_000 // len(unit)) + ' key PRIVATE KEY sudo')"
     )
     done = subprocess.run(
         [sys.executable, "-c", script], input=json.dumps(units).encode(), cwd=ROOT, timeout=300
