@@ -24,7 +24,7 @@ def main() -> None:
     from rest_framework.views import APIView
 
     from config.models import HookReceipt
-    from config.server.web import web_server
+    from config.server.parts import web_server
 
     class WriteOneRow(APIView):
         authentication_classes = permission_classes = ()
