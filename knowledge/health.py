@@ -7,6 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from config.health.findings import Finding, Level
+from knowledge.language.reader import ready_provider
 from knowledge.language.usage import ProviderError, calls_today, provider_name, uses_model
 from knowledge.models import Capture, Fact, ModelCall
 from knowledge.options import current
@@ -24,8 +25,6 @@ def check_consolidation() -> Iterator[Finding]:
 
 
 def _provider() -> Finding:
-    from knowledge.language.llm.model import ready_provider
-
     title = _("Provider")
     if not uses_model():
         return Finding(title, Level.OK, _("The heuristic sorts facts. No model is called."))

@@ -99,6 +99,15 @@ class ApiOptions(InheritedSection):
         title=_("Time limit"),
         description=_("Milliseconds to wait for one answer."),
     )
+    context_tokens: int = Field(
+        default=4096,
+        ge=2048,
+        title=_("Context size"),
+        description=_(
+            "Tokens that a question and its answer may take together. The default is Ollama's; a larger "
+            "context needs fewer calls."
+        ),
+    )
 
 
 class IntelligenceOptions(InheritedSection):

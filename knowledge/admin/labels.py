@@ -15,6 +15,7 @@ from knowledge.text import shorten
 
 _REASONS = (
     gettext_noop("A conflict was settled."),
+    gettext_noop("An import of unknown date disagrees with it."),
     gettext_noop("It names another person."),
     gettext_noop("It says the same."),
     gettext_noop("One denies what the other says."),
@@ -44,7 +45,11 @@ LABELS: dict[str, dict[str, Any]] = {
         "heuristic": _("Built-in rules"),
         "openmemory": "OpenMemory",
     },
-    "purpose": {"consolidation": _("Sorting facts"), "extraction": _("Noticing facts")},
+    "purpose": {
+        "consolidation": _("Sorting facts"),
+        "extraction": _("Noticing facts"),
+        "summary": _("Summarising a conversation"),
+    },
     "reason": {reason: _(reason) for reason in _REASONS},
     "signal": {
         "conversation": _("Its conversation fits"),

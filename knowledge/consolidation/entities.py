@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from itertools import combinations
 
-from knowledge.language.meaning import Graph, Name
-from knowledge.language.usage import HEURISTIC
+from knowledge.language.meaning import HEURISTIC, Graph, Name
 from knowledge.limits import NAME_LENGTH
 from knowledge.models import Alias, Entity, Fact, Mention, Relationship
 from knowledge.text import name_key

@@ -7,76 +7,50 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from config.errors import FamiliarError
-from knowledge.consolidation.analysis import said_at
-from knowledge.language.llm import prompts
-from knowledge.language.llm.model import Model
-from knowledge.language.llm.prompts import Noticed
-from knowledge.language.rules.disclosures import find_disclosures, is_covered
+from config.zones import server_zone
+from knowledge.language.meaning import Disclosure, Message
+from knowledge.language.reader import Reader
 from knowledge.memory.captures import new_capture
 from knowledge.memory.conversations import worth_extracting
-from knowledge.models import Capture, Citation, Event, Fact, Origin
+from knowledge.models import Citation, Event, Fact, Origin
 from knowledge.options import current
 from knowledge.text import content_hash
 
 CONFIDENCE = 0.5
+BATCH = 200
 
 
-def extract_batch(waiting: QuerySet[Event], model: Model) -> None:
+def extract_batch(unread: QuerySet[Event], reader: Reader) -> None:
+    """Read as many of these as the reader takes at once. Those read are no longer among `unread`."""
     options = current().extraction
-    batch = list(
-        waiting.select_related("session").order_by("pk")[: options.batch_size if model.is_available else 500]
-    )
-    texts = {
-        event: (event.content or "")[: options.max_content_length]
-        for event in batch
-        if worth_extracting(event)
-    }
+    batch = list(unread.select_related("session").order_by("pk")[: max(BATCH, options.batch_size)])
+    worth = [event for event in batch if worth_extracting(event)]
     captured = defaultdict(list)
-    for event_id, content in Citation.objects.filter(event__in=batch).values_list(
+    for event_id, content in Citation.objects.filter(event__in=worth).values_list(
         "event", "capture__content"
     ):
         captured[event_id].append(content)
-
-    found = _ask_model(texts, captured, model)
-    for event, text in texts.items():
-        if event not in found:
-            found[event] = find_disclosures(text)
+    messages = [
+        Message(
+            event.role,
+            (event.content or "")[: options.max_content_length],
+            event.occurred_at.astimezone(server_zone()),
+            event.session.project,
+            tuple(captured[event.pk]),
+        )
+        for event in worth
+    ]
+    found = dict(zip(worth, reader.notice(messages) if messages else [], strict=False))
+    done = {event.pk for event in batch} - {event.pk for event in worth[len(found) :]}
 
     with transaction.atomic():
-        still_waiting = Event.objects.select_for_update().filter(
-            pk__in=[event.pk for event in batch], awaits_extraction=True
-        )
-        claimed = set(still_waiting.values_list("pk", flat=True))
-        Event.objects.filter(pk__in=claimed).update(awaits_extraction=False)
-        for event in batch:
-            for sentence in found.get(event, []) if event.pk in claimed else []:
-                if not is_covered(sentence, captured[event.pk]) and not _is_echo(event, sentence):
-                    _capture(event, sentence)
-
-
-def _ask_model(
-    texts: dict[Event, str], captured: dict[int, list[str]], model: Model
-) -> dict[Event, list[str]]:
-    if not texts or not model.is_available:
-        return {}
-    events = list(texts)
-    messages = [
-        {
-            "number": number,
-            "role": event.role,
-            "said": f"{said_at(Capture(occurred_at=event.occurred_at)):%Y-%m-%d}",
-            "text": texts[event],
-            "already_captured": captured[event.pk][:10],
-        }
-        for number, event in enumerate(events, 1)
-    ]
-    answer = model.ask("extraction", prompts.EXTRACTION, {"messages": messages}, Noticed)
-    if answer is None:
-        return {}
-    return {
-        event: [fact.content for fact in answer.facts if fact.message == number]
-        for number, event in enumerate(events, 1)
-    }
+        texts = dict(unread.select_for_update().filter(pk__in=done).values_list("pk", "content"))
+        Event.objects.filter(pk__in=texts).update(awaits_extraction=False, extracted_by=reader.name)
+        for event, disclosures in found.items():
+            # Another run may have read it meanwhile, or the person erased words of it.
+            for disclosure in disclosures if texts.get(event.pk) == event.content else []:
+                if not _is_echo(event, disclosure.text):
+                    _capture(event, disclosure)
 
 
 def _is_echo(event: Event, sentence: str) -> bool:
@@ -84,15 +58,17 @@ def _is_echo(event: Event, sentence: str) -> bool:
     return event.role != Event.Role.USER and Fact.objects.filter(content_hash=content_hash(sentence)).exists()
 
 
-def _capture(event: Event, sentence: str) -> None:
+def _capture(event: Event, disclosure: Disclosure) -> None:
     with suppress(FamiliarError):  # nothing was left of it after redaction
         capture = new_capture(
-            content=sentence,
+            content=disclosure.text,
             confidence=CONFIDENCE,
             origin=Origin.INFERRED,
             session=event.session,
             client=event.session.client,
         )
+        if disclosure.personal is not None:
+            capture.project = "" if disclosure.personal else event.session.project
         capture.occurred_at = event.occurred_at
         capture.save()
         Citation.objects.create(capture=capture, event=event)

@@ -3,13 +3,21 @@
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
+from django.db.models import Q
 from django.utils import timezone
 
-from knowledge.consolidation.analysis import Analysis
-from knowledge.language.meaning import Relation, Verdict
-from knowledge.language.rules.comparison import compare
-from knowledge.language.rules.statements import read_statement
-from knowledge.models import Capture, Conflict, Fact, MatchKey
+from knowledge.consolidation.candidates import Claims
+from knowledge.language.meaning import Analysis, Relation, Verdict
+from knowledge.language.reader import compare
+from knowledge.models import Capture, Conflict, Fact, MatchKey, Origin
+
+MOST_CONFLICTS = 2
+# "I moved to Austin in 2009" is no news against "I live in Denver", said last week.
+OLD_NEWS = timedelta(days=400)
+CLOCK_SLACK = timedelta(minutes=1)
+UNDATED = "An import of unknown date disagrees with it."
+
+Verdicts = dict[Fact, Verdict]
 
 
 def held_from(fact: Fact) -> datetime:
@@ -19,6 +27,11 @@ def held_from(fact: Fact) -> datetime:
 
 def last_told(fact: Fact) -> datetime:
     return max(fact.occurred_at, fact.confirmed_at or fact.occurred_at)
+
+
+def _told_after(fact: Fact, moment: datetime) -> bool:
+    """A time still to come was stamped by a clock that ran fast, and says nothing of the order."""
+    return moment < last_told(fact) <= timezone.now() + CLOCK_SLACK
 
 
 def supersede(fact: Fact, *, by: Fact, reason: str = "") -> None:
@@ -55,41 +68,51 @@ def _retire(fact: Fact, status: Fact.Status, until: datetime, reason: str) -> No
     MatchKey.objects.filter(fact=fact).delete()
 
 
-MOST_CONFLICTS = 2
-# "I moved to Austin in 2009" is no news against "I live in Denver", said last week.
-OLD_NEWS = timedelta(days=400)
-
-Verdicts = dict[Fact, Verdict]
-
-
-def judge(telling: Capture | Fact, analysis: Analysis, others: Iterable[Fact]) -> Verdicts:
+def judge(capture: Capture, analysis: Analysis, others: Iterable[Fact], claims: Claims) -> Verdicts:
     """Of each pair, the one that was said later is the one that can replace the other."""
-    verdicts = {}
+    claim, verdicts = claims.of(capture), {}
+    start = analysis.dated and analysis.dated.start
     for other in others:
-        if other.uid in analysis.verdicts:
-            verdicts[other] = analysis.verdicts[other.uid]
-        elif telling.occurred_at < last_told(other):
-            verdicts[other] = compare(analysis.statement, read_statement(other.content))
+        held, given = claims.of(other), analysis.verdicts.get(other.uid)
+        if capture.undated and not _is_same_import(capture, other):
+            verdict = given or max(compare(claim, held), compare(held, claim))
+            if verdict.relation == Relation.SUPERSEDES:
+                verdict = Verdict(Relation.CONFLICT, UNDATED)
+        elif given:
+            verdict = given
+        elif _told_after(other, capture.occurred_at):
+            verdict = compare(claim, held)
         else:
-            verdicts[other] = compare(read_statement(other.content), analysis.statement)
-            start = analysis.dated and analysis.dated.start
+            verdict = compare(held, claim)
             if (
-                verdicts[other].relation == Relation.SUPERSEDES
+                verdict.relation == Relation.SUPERSEDES
                 and start
                 and start < (last_told(other) - OLD_NEWS).date()
             ):
-                verdicts[other] = Verdict(
+                verdict = Verdict(
                     Relation.CONFLICT, "The change is dated long before the other fact was told."
                 )
+        verdicts[other] = verdict
     return verdicts
+
+
+def _is_same_import(capture: Capture, fact: Fact) -> bool:
+    """Within one list, a later line may still replace an earlier one."""
+    return fact.origin == Origin.IMPORTED and last_told(fact) == capture.occurred_at
 
 
 def find_original(capture: Capture, analysis: Analysis, twins: list[Fact], verdicts: Verdicts) -> Fact | None:
     """The fact that the capture tells again. `twins` have its very words, and any status."""
     # Words from before a fact was retired are one more source for it, and do not bring it back.
-    retired = [fact for fact in twins if fact.valid_until and capture.occurred_at < fact.valid_until]
+    retired = [
+        fact
+        for fact in twins
+        if fact.valid_until and capture.occurred_at < fact.valid_until <= timezone.now() + CLOCK_SLACK
+    ]
     active = [fact for fact in twins if fact.status == Fact.Status.ACTIVE]
     reworded = [fact for fact, verdict in verdicts.items() if verdict.relation == Relation.DUPLICATE]
+    if capture.undated:
+        return next(iter(active + twins + reworded), None)
     return next((fact for fact in retired + active + reworded if not _dated_apart(fact, analysis)), None)
 
 
@@ -101,13 +124,13 @@ def _dated_apart(fact: Fact, analysis: Analysis) -> bool:
     return dated.precision == fact.date_precision and dated.start != fact.valid_from.date()
 
 
-def apply_verdicts(fact: Fact, verdicts: Verdicts) -> int:
-    """Returns how many facts were superseded."""
+def apply_verdicts(fact: Fact, verdicts: Verdicts, claims: Claims, *, undated: bool = False) -> int:
+    """Returns how many facts were superseded. In a conflict, an `undated` fact counts as the older."""
     rivals = [other for other, verdict in verdicts.items() if verdict.relation == Relation.SUPERSEDES]
     later = [
         other
         for other in rivals
-        if last_told(other) > fact.occurred_at
+        if _told_after(other, fact.occurred_at)
         or (other.occurred_at == fact.occurred_at and other.pk > fact.pk)
     ]
     for other in rivals:
@@ -115,27 +138,42 @@ def apply_verdicts(fact: Fact, verdicts: Verdicts) -> int:
             supersede(other, by=fact, reason=verdicts[other].reason)
     if later:
         successor = min(later, key=lambda other: other.occurred_at)
-        _insert_into_history(fact, successor, verdicts[successor].reason)
+        _insert_into_history(fact, successor, verdicts[successor].reason, claims)
         return len(rivals) - len(later) + 1
     doubts = [other for other, verdict in verdicts.items() if verdict.relation == Relation.CONFLICT]
     conflicts = []
     for other in doubts[:MOST_CONFLICTS]:
-        older, newer = sorted((other, fact), key=lambda one: (one.occurred_at, one.pk))
+        older, newer = (fact, other) if undated else _in_order(fact, other)
         conflicts.append(Conflict(older=older, newer=newer, reason=verdicts[other].reason))
     Conflict.objects.bulk_create(conflicts, ignore_conflicts=True)
     return len(rivals)
 
 
-def _insert_into_history(fact: Fact, successor: Fact, reason: str) -> None:
+def _in_order(*pair: Fact) -> list[Fact]:
+    horizon = timezone.now() + CLOCK_SLACK
+    return sorted(pair, key=lambda fact: (fact.occurred_at <= horizon, fact.occurred_at, fact.pk))
+
+
+def inherit_conflicts(fact: Fact, *, corrected: Fact) -> None:
+    """To correct one side of a dispute does not settle it."""
+    disputes = Conflict.objects.filter(Q(older=corrected) | Q(newer=corrected), settled_at=None)
+    for dispute in disputes.select_related("older", "newer"):
+        other = dispute.older if dispute.newer == corrected else dispute.newer
+        if other.status == Fact.Status.ACTIVE and other != fact:
+            older, newer = _in_order(fact, other)
+            Conflict.objects.get_or_create(older=older, newer=newer, defaults={"reason": dispute.reason})
+
+
+def _insert_into_history(fact: Fact, successor: Fact, reason: str, claims: Claims) -> None:
     """A fact that arrives late goes between the versions that came before and after it."""
-    statement, passed = read_statement(fact.content), {successor.pk}
+    claim, passed = claims.of(fact), {successor.pk}
     while True:
         earlier = list(Fact.objects.filter(superseded_by=successor).exclude(pk__in=passed))
         between = [
             other
             for other in earlier
             if other.occurred_at > fact.occurred_at
-            and compare(statement, read_statement(other.content)).relation == Relation.SUPERSEDES
+            and compare(claim, claims.of(other)).relation == Relation.SUPERSEDES
         ]
         if not between:
             break
@@ -144,7 +182,7 @@ def _insert_into_history(fact: Fact, successor: Fact, reason: str) -> None:
     for other in earlier:
         if (
             last_told(other) <= fact.occurred_at
-            and compare(read_statement(other.content), statement).relation == Relation.SUPERSEDES
+            and compare(claims.of(other), claim).relation == Relation.SUPERSEDES
         ):
             supersede(other, by=fact, reason=other.retired_reason)
     supersede(fact, by=successor, reason=reason)

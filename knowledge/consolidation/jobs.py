@@ -8,8 +8,7 @@ from django.utils import timezone
 from config.server.jobs import enqueue
 from knowledge.consolidation.run import BusyError, OutOfTimeError, consolidate
 from knowledge.consolidation.triggers import JOB, is_threshold_reached
-from knowledge.language.llm.model import is_worth_retrying
-from knowledge.language.usage import uses_model
+from knowledge.language.reader import is_worth_asking
 from knowledge.models import Capture, Event, Fact
 from knowledge.options import current
 
@@ -37,11 +36,13 @@ def consolidate_overdue() -> None:
     if is_threshold_reached():
         consolidate_in_background("threshold")
     elif minutes := current().consolidation.max_wait_minutes:
-        due = timezone.now() - timedelta(minutes=minutes)
+        now = timezone.now()
+        due = now - timedelta(minutes=minutes)
         oldest = (
             Capture.objects.filter(consolidated_at=None).order_by("pk").first(),
             Event.objects.filter(awaits_extraction=True).order_by("pk").first(),
         )
-        missed = uses_model() and Fact.objects.filter(awaits_model=True).exists() and is_worth_retrying()
-        if missed or any(row and row.created_at < due for row in oldest):
+        missed = Fact.objects.filter(awaits_model=True).exists() and is_worth_asking()
+        # A row from the future was stamped by a clock that ran fast, and is due at once.
+        if missed or any(row and not due <= row.created_at <= now for row in oldest):
             consolidate_in_background("schedule")

@@ -14,6 +14,8 @@ from knowledge.models import Lease
 from knowledge.models.base import new_uid
 
 SECONDS = 20
+# No step takes this long, so a lease that ends later was stamped by a clock that ran fast.
+LONGEST = timedelta(minutes=15)
 
 
 @contextmanager
@@ -34,7 +36,8 @@ class Turn:
         """Take or keep the lease, for a batch and `seconds` more. False if a living run has it."""
         lease, _ = Lease.objects.get_or_create(pk=1)
         now = timezone.now()
-        if lease.holder not in ("", self.holder) and lease.expires_at > now and not _has_died(lease):
+        is_running = now < lease.expires_at < now + LONGEST
+        if lease.holder not in ("", self.holder) and is_running and not _has_died(lease):
             return False
         unchanged = Q(pk=1, holder=lease.holder, expires_at=lease.expires_at)
         until = now + timedelta(seconds=SECONDS + seconds)

@@ -3,28 +3,32 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import takewhile
 from math import inf
+from typing import NamedTuple, TypeVar
 
-from django.db.models import Count, F, Max, QuerySet
+from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from config.database.engines import is_outage
-from knowledge.consolidation import consulting
-from knowledge.consolidation.analysis import Analysis, analyse
-from knowledge.consolidation.candidates import refresh_keys
+from knowledge.consolidation.candidates import Claims, refresh_keys
+from knowledge.consolidation.extraction import BATCH as MESSAGES
 from knowledge.consolidation.extraction import extract_batch
-from knowledge.consolidation.filing import file_captures
+from knowledge.consolidation.filing import file_captures, refile
 from knowledge.consolidation.lease import Turn, writing
-from knowledge.consolidation.revisiting import revisit_batch
-from knowledge.language.llm.model import Model, is_worth_retrying
-from knowledge.language.usage import HEURISTIC, uses_model
-from knowledge.models import Capture, Consolidation, Event, Fact
+from knowledge.language.meaning import HEURISTIC, Reading
+from knowledge.language.reader import ModelReader, Reader, RulesReader, is_worth_asking
+from knowledge.language.usage import ProviderError, uses_model
+from knowledge.models import Capture, Citation, Consolidation, Event, Fact
 
 logger = logging.getLogger(__name__)
 
 BATCH = 50  # on SQLite, hooks wait while one is filed
 POLL_SECONDS = 0.1
+
+Result = TypeVar("Result")
+Listener = Callable[[str], object]
 
 
 class BusyError(Exception):
@@ -33,6 +37,12 @@ class BusyError(Exception):
 
 class OutOfTimeError(Exception):
     """What was filed stays filed, and the rest still waits."""
+
+
+class Extracted(NamedTuple):
+    facts: int
+    unread: int  # messages that are left for another time
+    reason: str  # why the model stopped, if it did
 
 
 def consolidate(
@@ -47,37 +57,72 @@ def consolidate(
 
     Without `use_model`, conversations and the model's view of the new facts are left to a later run.
     """
-    run = _Run(trigger, use_model, on_batch)
-    started = time.monotonic()
-    try:
-        while step := run.next_step():
-            if time.monotonic() - started > work_seconds:
-                raise OutOfTimeError
-            if run.turn.take():
-                step()
-            elif step == run.revisit:
-                break
-            elif time.monotonic() - started > wait_seconds:
-                raise BusyError
-            else:
-                time.sleep(POLL_SECONDS)
-    finally:
-        run.finish()
-    return run.record
+    return _Run(trigger, use_model, on_batch).complete(wait_seconds, work_seconds)
+
+
+def extract_imported(
+    event_ids: Sequence[str], *, on_batch: Callable[[int], object], on_wait: Listener
+) -> Extracted:
+    """Learn facts from these messages. The rules do not stand in for a model here: a rate limit is waited
+    out, and any other failure leaves the rest unread, for the next call to begin with.
+    """
+    run, left = _Run("import", True, on_batch, on_wait), 0
+    reader = run.model or run.rules
+    # A model reads what the rules have read, but not the other way round.
+    not_yet = Q(extracted_by=None) | (Q(extracted_by=HEURISTIC) if run.model else Q())
+    for start in range(0, len(event_ids), MESSAGES):
+        unread = Event.objects.filter(uid__in=event_ids[start : start + MESSAGES], role=Event.Role.USER)
+        unread = unread.filter(not_yet, ~Exists(Citation.objects.filter(event=OuterRef("pk"))))
+        while not run.failure and unread.exists():
+            try:
+                extract_batch(unread, reader)
+            except ProviderError as error:
+                run.give_up_model(error)
+        left += unread.count()
+    record = run.complete()
+    return Extracted(record.facts_graduated if record else 0, left, run.failure)
 
 
 class _Run:
-    def __init__(self, trigger: str, use_model: bool, on_batch: Callable[[int], object] | None) -> None:
+    def __init__(
+        self,
+        trigger: str,
+        use_model: bool,
+        on_batch: Callable[[int], object] | None,
+        on_wait: Listener | None = None,
+    ) -> None:
         self.trigger, self.on_batch = trigger, on_batch
         self.turn = Turn()
-        self.model = Model(enabled=use_model, before_call=self.turn.take)
+        self.rules = RulesReader()
+        self.model: Reader | None = None
+        if use_model and uses_model():
+            self.model = ModelReader(before_call=self.turn.take, on_wait=on_wait)
+        self.provider, self.failure = HEURISTIC, ""
         self.record: Consolidation | None = None
         self.summaries: list[str] = []
-        self.may_revisit = self.model.is_available and (trigger == "manual" or is_worth_retrying())
+        self.may_revisit = bool(self.model) and (trigger == "manual" or is_worth_asking())
         # Bounded by what is there now, so that busy writers cannot keep the caller waiting for ever.
         last_event = (use_model and Event.objects.aggregate(last=Max("pk"))["last"]) or 0
         self.events = Event.objects.filter(awaits_extraction=True, pk__lte=last_event)
         self.last_capture: int | None = None
+
+    def complete(self, wait_seconds: float = inf, work_seconds: float = inf) -> Consolidation | None:
+        started = time.monotonic()
+        try:
+            while step := self.next_step():
+                if time.monotonic() - started > work_seconds:
+                    raise OutOfTimeError
+                if self.turn.take():
+                    step()
+                elif step == self.revisit:
+                    break
+                elif time.monotonic() - started > wait_seconds:
+                    raise BusyError
+                else:
+                    time.sleep(POLL_SECONDS)
+        finally:
+            self.finish()
+        return self.record
 
     def next_step(self) -> Callable[[], None] | None:
         if self.events.exists():
@@ -86,23 +131,27 @@ class _Run:
             self.last_capture = Capture.objects.aggregate(last=Max("pk"))["last"] or 0
         if Capture.objects.filter(consolidated_at=None, pk__lte=self.last_capture).exists():
             return self.file
-        if self.may_revisit and self.model.is_available and Fact.objects.filter(awaits_model=True).exists():
+        if self.may_revisit and self.model and Fact.objects.filter(awaits_model=True).exists():
             return self.revisit
         return None
 
     def extract(self) -> None:
-        extract_batch(self.events, self.model)
+        self._with_a_reader(lambda reader: extract_batch(self.events, reader))
 
     def file(self) -> None:
         if refresh_keys():
             return
         waiting = Capture.objects.filter(consolidated_at=None, pk__lte=self.last_capture or 0).order_by("pk")
-        captures = consulting.one_batch(list(waiting[:BATCH]), self.model)
+        captures = list(waiting[:BATCH])
+        if self.model and captures:  # an import's captures are kept apart from those that the model reads
+            captures = list(takewhile(lambda one: one.use_model == captures[0].use_model, captures))
         try:
-            analysed = [(capture, analyse(capture)) for capture in captures]
-            summary = consulting.consult([pair for pair in analysed if pair[0].use_model], self.model)
-            self._store(analysed)
-            self.summaries += filter(None, [summary])
+            if self.model and _needs_model(captures):
+                reading = self._with_a_reader(lambda reader: self._read(captures, reader))
+            else:
+                reading = self._read(captures, self.rules)
+            captures = captures[: len(reading.analyses)]
+            self._store(captures, reading)
         except Exception as error:
             if is_outage(error):
                 raise  # a full disk or a lost database is no capture's fault
@@ -115,13 +164,42 @@ class _Run:
     def revisit(self) -> None:
         if refresh_keys():
             return
-        if counts := revisit_batch(self.model):
-            self._count(counts)
         self.may_revisit = False  # a backlog is spread over runs, so that it leaves calls for new facts
+        facts = list(Fact.objects.filter(awaits_model=True).order_by("pk")[:BATCH])
+        reading = self._with_a_reader(lambda reader: self._read(facts, reader))
+        if self.model and facts:
+            with writing():
+                counts = refile(list(zip(facts, reading.analyses, strict=False)))
+            self._count(counts)
+
+    def give_up_model(self, error: ProviderError) -> None:
+        self.model, self.failure = None, str(error)
+
+    def _with_a_reader(self, step: Callable[[Reader], Result]) -> Result:
+        """After one failure of the model, the rules stand in for the rest of the run."""
+        if self.model:
+            try:
+                return step(self.model)
+            except ProviderError as error:
+                self.give_up_model(error)
+        return step(self.rules)
+
+    def _read(self, tellings: Sequence[Capture | Fact], reader: Reader) -> Reading:
+        if not tellings:  # another process filed or erased them
+            return Reading([])
+        claims = Claims(tellings)
+        batch = [
+            claims.of(one, one.captures.order_by("pk").first() if isinstance(one, Fact) else None)
+            for one in tellings
+        ]
+        reading = reader.analyse(batch, claims.related_to(batch, background=reader is self.model))
+        if reader is self.model:
+            self.provider = reader.name
+        return reading
 
     def _file_alone(self, capture: Capture) -> None:
         try:
-            self._store([(capture, analyse(capture))])
+            self._store([capture], self._read([capture], self.rules))
         except Exception as error:
             if is_outage(error):
                 raise
@@ -130,20 +208,19 @@ class _Run:
                 consolidated_at=timezone.now(), error=type(error).__name__
             )
 
-    def _store(self, analysed: list[tuple[Capture, Analysis]]) -> None:
-        if analysed:
+    def _store(self, captures: Sequence[Capture], reading: Reading) -> None:
+        if captures:
             record = self._record()
             with writing():
-                self._count(
-                    file_captures(analysed, run=record, revisit=uses_model() and not self.model.is_available)
-                )
+                self._count(file_captures(list(zip(captures, reading.analyses, strict=True)), run=record))
+            self.summaries += filter(None, [reading.summary])
 
     def _record(self) -> Consolidation:
         self.record = self.record or Consolidation.objects.create(trigger=self.trigger)
         return self.record
 
     def _count(self, counts: Counter[str]) -> None:
-        totals = {name: F(name) + count for name, count in counts.items() if name != "revisited"}
+        totals = {name: F(name) + count for name, count in counts.items()}
         Consolidation.objects.filter(pk=self._record().pk).update(**totals)
 
     def finish(self) -> None:
@@ -151,11 +228,21 @@ class _Run:
         if self.record:
             record = self._record()
             record.refresh_from_db()
-            record.provider = self.model.name if self.model.has_answered else HEURISTIC
-            record.fallback_reason = self.model.failure
+            record.provider, record.fallback_reason = self.provider, self.failure
             record.summary = " ".join(self.summaries)[:2000] or summarise(record.captures.all())
             record.finished_at = timezone.now()
             record.save(update_fields=["provider", "fallback_reason", "summary", "finished_at"])
+
+
+def _needs_model(captures: Sequence[Capture]) -> bool:
+    """A capture with the very words of an active fact does not."""
+    same = Fact.objects.filter(
+        content_hash__in=[capture.content_hash for capture in captures], retired_at=None
+    )
+    held = set(same.values_list("project", "content_hash"))
+    return any(
+        capture.use_model and (capture.project, capture.content_hash) not in held for capture in captures
+    )
 
 
 def summarise(captures: QuerySet[Capture]) -> str:

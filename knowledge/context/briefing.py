@@ -4,7 +4,7 @@ from config.accounts.grants import Grant
 from knowledge import visibility
 from knowledge.context.agenda import open_threads
 from knowledge.context.lines import REMEMBERED, fact_line, quote, within_budget
-from knowledge.language.usage import HEURISTIC
+from knowledge.language.meaning import HEURISTIC
 from knowledge.models import Consolidation, Fact
 from knowledge.shapes import Shape, fact_shape
 from knowledge.text import shorten

@@ -1,7 +1,58 @@
-"""What a reader makes of a text: its names, its date, and how it stands to other facts."""
+"""What a reader is given, and what it makes of it: names, dates, and how facts stand to each other."""
 
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
 from enum import IntEnum
 from typing import NamedTuple
+
+from knowledge.language.dates import Dated
+
+HEURISTIC = "heuristic"
+
+
+class Claim(NamedTuple):
+    """A capture or a fact."""
+
+    id: str
+    text: str
+    said: datetime  # on the speaker's clock, which decides what day "yesterday" was
+    project: str = ""
+    user_names: tuple[str, ...] = ()
+    # What whoever captured it chose, which stays as it is.
+    domain: str = ""
+    importance: float | None = None
+    domain_limits: tuple[str, ...] = ()
+
+
+class Message(NamedTuple):
+    role: str
+    text: str
+    said: datetime
+    project: str = ""
+    captured: tuple[str, ...] = ()  # the facts that the assistant took from it
+
+
+class Disclosure(NamedTuple):
+    """A fact that a message holds."""
+
+    text: str
+    personal: bool | None = None  # None leaves it to the wording
+
+
+class Summary(NamedTuple):
+    asked: str
+    done: str
+    left: str
+
+
+class Keys(NamedTuple):
+    """By these, the few facts worth comparing with a new one are looked up."""
+
+    filed: set[str]
+    sought: list[str]
+    sought_if_late: list[str]  # the changes that may have overtaken it
+    loose: list[str]  # a fact that shares several of these may be about the same thing
 
 
 class Name(NamedTuple):
@@ -40,3 +91,27 @@ COEXISTS = Verdict(Relation.COEXISTS)
 
 def replaces_if(sure: object, reason: str) -> Verdict:
     return Verdict(Relation.SUPERSEDES if sure else Relation.CONFLICT, reason)
+
+
+@dataclass
+class Analysis:
+    domain: str
+    importance: float
+    dated: Dated | None
+    graph: Graph
+    thread: str
+    subdomain: str = ""
+    decided_by: str = HEURISTIC
+    # The facts that it was read beside, by id. Filing compares it with those that have no verdict.
+    verdicts: dict[str, Verdict | None] = field(default_factory=dict)
+
+
+class Reading(NamedTuple):
+    analyses: list[Analysis]
+    summary: str = ""
+
+
+# By a new claim's id, the claims that it may bear on, likeliest first.
+Related = Mapping[str, Sequence[Claim]]
+# From 0 to 1 for each pair of texts, or None where no model can say.
+Likeness = Callable[[Sequence[tuple[str, str]]], list[float | None]]

@@ -6,10 +6,10 @@ from django.conf import settings
 from django.utils import timezone
 
 from config.errors import FamiliarError
+from knowledge.language.meaning import HEURISTIC
 from knowledge.models import ModelCall
 from knowledge.options import current
 
-HEURISTIC = "heuristic"
 PROVIDERS = ("cli", "api", HEURISTIC)
 VARIABLES = ("FAMILIAR_PROVIDER", "OPENMEMORY_PROVIDER")
 
@@ -25,7 +25,11 @@ def uses_model() -> bool:
 
 
 class ProviderError(FamiliarError):
-    """The model gave no usable answer. The message says why, and holds none of the facts."""
+    """The model gave no usable answer. If it is only busy, `pause` has the seconds it asks for, or 0."""
+
+    def __init__(self, message: str, *, pause: float | None = None) -> None:
+        super().__init__(message)
+        self.pause = pause
 
 
 def calls_today() -> int:

@@ -10,9 +10,10 @@ from config.accounts.grants import Grant, Scope
 from config.errors import FamiliarError, NotFoundError
 from config.privacy.redaction import PRIVATE_MARK, scrub, storable
 from knowledge import visibility
+from knowledge.consolidation.candidates import user_names
 from knowledge.consolidation.triggers import check_threshold
 from knowledge.language.cues import is_about_person
-from knowledge.language.rules.domains import choose_domain
+from knowledge.language.reader import as_user, choose_domain
 from knowledge.language.usage import uses_model
 from knowledge.memory.conversations import open_session
 from knowledge.models import Capture, Citation, Event, Session
@@ -102,8 +103,9 @@ def _project_told_in(capture: Capture) -> str:
     """The project of its conversation, unless it is about the person."""
     if not (project := capture.session.project if capture.session else ""):
         return ""
-    domain = capture.domain or choose_domain(capture.content, current().domains)
-    personal = is_about_person(capture.content, domain=domain, user_names=(), project_name=project)
+    names = user_names([project])[project]
+    domain = capture.domain_hint or choose_domain(as_user(capture.content, names), current().domains)
+    personal = is_about_person(capture.content, domain=domain, user_names=names, project_name=project)
     return "" if personal else project
 
 

@@ -9,11 +9,9 @@ from django.utils import timezone
 from config.accounts.grants import OWNER, Grant
 from config.errors import FamiliarError, NotFoundError
 from config.privacy.redaction import scrub
-from knowledge.consolidation.analysis import analyse
-from knowledge.consolidation.filing import file_captures, file_correction
+from knowledge.consolidation.filing import file_at_once, file_correction
 from knowledge.consolidation.history import retract, supersede
 from knowledge.consolidation.lease import writing
-from knowledge.language.usage import uses_model
 from knowledge.limits import NAME_LENGTH
 from knowledge.memory.captures import cite_source, label_for, new_capture, permitted_domain
 from knowledge.memory.conversations import open_session
@@ -78,7 +76,7 @@ def correct_fact(
         capture.save()
         if capture.session:
             cite_source(capture, capture.session, guess=True)
-        return file_correction(capture, replaces=old, reason=scrub(reason))
+        return file_correction(capture, replaces=[old], reason=scrub(reason))
 
 
 def retract_fact(grant: Grant, *, fact_id: str, reason: str = "") -> Fact:
@@ -114,7 +112,7 @@ def _filed(grant: Grant, fact_id: str) -> Fact:
     twins = Capture.objects.filter(
         content_hash=telling.content_hash, project=telling.project, consolidated_at=None
     )
-    file_captures([(twin, analyse(twin)) for twin in twins.order_by("pk")], run=None, revisit=uses_model())
+    file_at_once(list(twins.order_by("pk")))
     fact = find_telling(grant, fact_id)
     assert isinstance(fact, Fact)
     return fact

@@ -4,7 +4,7 @@ from django.db.models import Count
 
 from config.accounts.grants import Grant
 from knowledge import visibility
-from knowledge.language.rules.domains import known_domains
+from knowledge.language.reader import known_domains
 from knowledge.language.usage import calls_today
 from knowledge.models import Consolidation
 from knowledge.options import current

@@ -73,6 +73,9 @@ class Event(Identified):
     occurred_at = models.DateTimeField(_("said"), default=timezone.now, db_index=True)
     created_at = models.DateTimeField(_("recorded"), default=timezone.now)
     awaits_extraction = models.BooleanField(default=False, editable=False)
+    # The provider that has read it for facts, so that an import which was stopped can go on.
+    # Nullable, since SQLite adds any other column by copying the table.
+    extracted_by = models.CharField(max_length=16, null=True, editable=False)  # noqa: DJ001
 
     class Meta:
         verbose_name = _("message")

@@ -133,6 +133,8 @@ class Capture(Telling):
     utc_offset = models.SmallIntegerField(null=True, blank=True, editable=False)
     # Imports clear this, so that they spend no model calls unasked.
     use_model = models.BooleanField(default=True, editable=False)
+    # An import that does not say when it was told. It neither replaces a fact nor brings one back.
+    undated = models.BooleanField(default=False, db_default=False, editable=False)
 
     fact = models.ForeignKey(
         Fact, models.CASCADE, null=True, blank=True, related_name="captures", verbose_name=_("fact")

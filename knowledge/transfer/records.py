@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, ValidationError
 from config.importing import Report
 from config.privacy.redaction import scrub
 from knowledge.language.dates import find_date
-from knowledge.language.rules.domains import choose_domain, weigh
+from knowledge.language.reader import choose_domain, weigh
 from knowledge.limits import FACT_LENGTH
 from knowledge.models import Entity, Origin
 from knowledge.options import current

@@ -13,7 +13,8 @@ from knowledge.consolidation.jobs import consolidate_overdue
 from knowledge.consolidation.lease import Turn
 from knowledge.consolidation.run import BusyError, consolidate
 from knowledge.health import check_consolidation
-from knowledge.models import Capture, Fact, Lease
+from knowledge.memory.captures import new_capture
+from knowledge.models import Capture, Fact, Lease, Origin
 from knowledge.text import content_hash
 
 
@@ -206,3 +207,115 @@ def test_openmemory_s_config_loads(set_options):
         5,
     )
     assert unused_keys() == ["intelligence.fallback", "temporal"]
+
+
+@pytest.mark.parametrize(
+    "batches",
+    [
+        [["My name is Dana", "I live in Portland", "Dana has moved to Bend"]],
+        [["Dana lives in Portland"], ["My name is Dana Reyes"], ["I moved to Bend"]],
+    ],
+)
+def test_the_user_s_name_means_the_user(tell, call, held, batches):
+    results = [tell(*batch) for batch in batches]
+    assert "Portland" in held("superseded")[0] and results[-1]["conflicts"] == []
+    assert "Bend" in str(call("get_profile"))
+
+
+@pytest.mark.parametrize("other", ["My sister Dana lives in Rome", "Dana Scully lives in Rome"])
+def test_a_namesake_is_not_the_user(tell, held, other):
+    tell("My name is Dana", "I live in Portland", other)
+    assert len(held()) == 3
+
+
+def test_a_name_that_was_only_typed_counts_at_once(hook, call):
+    hook("UserPromptSubmit", prompt="先说一下，我叫陈晓，写后端的", cwd="/work/shop")
+    for content in ("陈晓对海鲜过敏", "陈晓搬到了余杭", "订单表按月分表"):
+        call("capture_fact", content=content, session_id="session-1")
+    assert call("consolidate")["conflicts"] == []
+    assert dict(Fact.objects.values_list("content", "project")) == {
+        "我叫陈晓": "",
+        "陈晓对海鲜过敏": "",
+        "陈晓搬到了余杭": "",
+        "订单表按月分表": "shop",
+    }
+
+
+def test_what_is_remembered_belongs_to_its_repository(hook, call):
+    hook(
+        "UserPromptSubmit", prompt="Remember that we use uv, not pip. I'm allergic to nuts.", cwd="/work/shop"
+    )
+    call("consolidate")
+    assert set(Fact.objects.values_list("content", "project")) == {
+        ("we use uv, not pip.", "shop"),
+        ("I'm allergic to nuts.", ""),
+    }
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Omar works on Falcon", "Omar was reassigned from Falcon to Osprey"),
+        ("We use Redis for jobs", "We dropped Redis for Postgres"),
+        (
+            "The queue is Celery on Redis.",
+            "The shop is dropping Redis, since jobs were lost. Agreed with Ana.",
+        ),
+        ("Builds use Node 20; never run npm there.", "Builds now use Node 22."),
+        ("消息队列是 RabbitMQ。", "决定把 RabbitMQ 换成 Kafka，因为需要回放消息。"),
+    ],
+)
+def test_a_change_replaces_or_disputes_the_old_fact(tell, held, old, new):
+    tell(old)
+    disputes = [(one["older"]["content"], one["newer"]["content"]) for one in tell(new)["conflicts"]]
+    assert held() == [new] or disputes == [(old, new)]
+
+
+@pytest.mark.parametrize(
+    ("task", "report", "closes"),
+    [
+        ("I need to rotate the key", "I rotated the key", True),
+        ("User plans to renew the passport before May", "The passport was renewed yesterday", True),
+        ("我需要续费域名", "域名已经续费了", True),
+        ("I need to rotate the key", "I haven't rotated the key", False),
+        ("I need to rotate the key", "I rotated the tyres", False),
+        ("I need to call the bank", "The bank called", False),
+        ("I have to take insulin", "I took insulin", False),
+        ("我要去北京", "小王去北京了", False),
+    ],
+)
+def test_a_task_that_is_done_closes_its_thread(tell, task, report, closes):
+    assert tell(task)["open_threads"] == [task]
+    assert (task not in tell(report)["open_threads"]) is closes
+
+
+def test_a_dispute_outlives_a_correction(tell, call):
+    (dispute,) = tell("My friend lives in Paris", "My friend lives in Rome")["conflicts"]
+    call("update_fact", fact_id=dispute["newer"]["id"], content="My friend lives in Milan")
+    (dispute,) = call("consolidate")["conflicts"]
+    assert [dispute[side]["content"][19:] for side in ("older", "newer")] == ["Paris", "Milan"]
+
+
+def test_an_undated_import_neither_replaces_nor_revives(tell, call, held):
+    tell("I live in Lisbon", "I hate cilantro", "I keep bees", "I left Acme")
+    for fact in Fact.objects.filter(content__in=["I hate cilantro", "I keep bees"]):
+        call("retract_fact", fact_id=fact.uid)
+    for content in ("I live in Berlin", "User can't stand cilantro", "I keep bees", "I work at Acme"):
+        new_capture(content=content, origin=Origin.IMPORTED, undated=True).save()
+    disputes = {
+        (one["older"]["content"], one["newer"]["content"]) for one in call("consolidate")["conflicts"]
+    }
+    assert disputes == {("I live in Berlin", "I live in Lisbon"), ("I work at Acme", "I left Acme")}
+    assert len(held()) == 4 and not held("superseded")
+
+
+def test_nothing_stalls_after_the_clock_is_set_back(tell, call, held):
+    ahead = timezone.now() + timedelta(hours=8)
+    tell("I live in Berlin")
+    Fact.objects.update(occurred_at=ahead, valid_from=ahead)
+    call("capture_fact", content="I moved to Lisbon")
+    Capture.objects.update(created_at=ahead)
+    assert Turn().take()
+    Lease.objects.update(expires_at=ahead)
+    consolidate_overdue()
+    assert held() == ["I moved to Lisbon"]

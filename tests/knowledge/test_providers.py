@@ -2,13 +2,18 @@
 
 import json
 import threading
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
 from benchmarks.updates import consolidate_pairs
 from config.health.findings import Level
+from config.llm import estimate_tokens
+from knowledge.consolidation.run import extract_imported
 from knowledge.health import check_consolidation
-from knowledge.models import Entity, Fact, ModelCall
+from knowledge.language.reader import summarise
+from knowledge.models import Entity, Event, Fact, ModelCall
 from tests.support.endpoint import Endpoint, completion
 
 
@@ -105,9 +110,9 @@ def test_the_updates_benchmark_can_be_pointed_at_a_model(familiar):
 
 FAULTS = {
     "not JSON": lambda request: completion("Sure! Here you go."),
-    "not JSON.": lambda request: (200, "<html>"),
+    "not a chat completion": lambda request: (200, "<html>"),
     "schema": lambda request: completion({"facts": [item(1, importance=7)], "summary": ""}),
-    "does not match": lambda request: completion({"facts": [item(9)], "summary": ""}),
+    "at facts": lambda request: completion({"facts": [item(9)], "summary": ""}),
     "HTTP 500": lambda request: (500, "oops"),
     "FAMILIAR_API_KEY": lambda request: (401, "bad key key-1"),
     "cannot be reached": lambda request: None,
@@ -155,13 +160,102 @@ def test_a_repeat_costs_no_call(model, tell):
     assert len(model.requests) == 1
 
 
-def test_an_endpoint_without_json_schema_is_asked_for_plain_json(model, tell):
+def is_strict(schema):
+    parts = schema.get("properties", {})
+    closed = not parts or (schema["additionalProperties"] is False and schema["required"] == list(parts))
+    return closed and all(map(is_strict, [*parts.values(), *filter(None, [schema.get("items")])]))
+
+
+@pytest.mark.parametrize(
+    "takes",
+    [
+        lambda form: form.get("json_schema", {}).get("strict") and is_strict(form["json_schema"]["schema"]),
+        lambda form: form.get("type") == "json_object",
+        lambda form: not form,
+    ],
+    ids=["strict", "object", "none"],
+)
+def test_an_endpoint_is_asked_in_the_form_that_it_takes(model, tell, takes):
     model.answer = lambda request: (
-        file_all(request)
-        if request.body["response_format"]["type"] == "json_object"
-        else (400, "no response_format")
+        file_all(request) if takes(request.body.get("response_format", {})) else (400, "Invalid parameter")
     )
-    assert tell("I like tea")["provider"] == "api"
+    assert tell("I like tea")["provider"] == "api" and ModelCall.objects.count() == 1
+
+
+def test_a_bad_item_costs_only_itself(model, tell):
+    acme = [{"name": "Acme", "type": "organization", "role": None}, {"type": "person"}]
+    facts = [
+        item(1, date=None, entities=acme, relations=[{"number": 99, "relation": "replaces"}]),
+        {"number": 2},
+    ]
+    model.answer = lambda request: completion({"facts": facts, "summary": None})
+    assert tell("I work at Acme", "I like tea")["fallback_reason"] is None
+    assert [fact["text"] for fact in question(model.requests[1])["new_facts"]] == ["I like tea"]
+    assert list(Entity.objects.values_list("name", "type")) == [("Acme", "organisation")]
+
+
+def test_every_question_fits_the_context(model, hook, tell, held):
+    def answer(request):
+        if "conversation" in question(request):
+            return completion({"asked": "Fix it", "done": "Fixed", "left": None})
+        return completion({"facts": []}) if "messages" in question(request) else file_all(request)
+
+    model.answer = answer
+    for number in range(4):
+        hook("UserPromptSubmit", prompt=f"第{number}条" + "很长的消息" * 400)
+    assert tell(*(f"Note {number}: " + "a long fact, " * 60 for number in range(12)))["provider"] == "api"
+    assert summarise([("user", "很长的消息" * 400)] * 9) == ("Fix it", "Fixed", "")
+    sizes = [
+        estimate_tokens("".join(one["content"] for one in sent.body["messages"])) for sent in model.requests
+    ]
+    assert max(sizes) < 4096 - 200 and len(held()) == 12
+    assert sum(len(question(sent).get("messages", [])) for sent in model.requests) == 4
+
+
+def test_an_import_waits_or_stops_and_then_resumes(model, hook, held, set_options):
+    def notice(request):
+        if "messages" not in question(request):
+            return file_all(request)
+        return completion({"facts": [{"message": 1, "content": question(request)["messages"][0]["text"]}]})
+
+    def extract():
+        return extract_imported(ids, on_batch=lambda count: None, on_wait=waits.append)
+
+    texts, waits = [f"I live on floor {number}" for number in range(3)], []
+    for text in texts:
+        hook("UserPromptSubmit", prompt=text)
+    Event.objects.update(awaits_extraction=False)
+    ids = list(Event.objects.values_list("uid", flat=True))
+    set_options(extraction={"batch_size": 1}, intelligence={"max_calls_per_day": 2})
+    model.answer = lambda request: notice(request) if waits else (429, "Slow down", {"Retry-After": "0.01"})
+    stopped = extract()
+    assert (stopped.facts, stopped.unread) == (2, 1) and "cap of 2" in stopped.reason
+    assert len(waits) == 1 and "Slow down" in waits[0]
+
+    set_options(intelligence={"max_calls_per_day": 50})
+    model.requests.clear()
+    assert extract() == (1, 0, "") and held() == texts
+    assert [one["text"] for sent in model.requests for one in question(sent).get("messages", [])] == texts[2:]
+
+
+def test_calls_stamped_by_a_fast_clock_age_from_now(model, tell):
+    ModelCall.objects.create(started_at=timezone.now() + timedelta(hours=8))
+    tell("I like tea")
+    assert not ModelCall.objects.filter(started_at__gt=timezone.now()).exists()
+
+
+def test_the_model_says_where_a_fact_holds_and_cannot_pass_over_a_request(model, hook, call):
+    noticed = {"facts": [{"message": 1, "content": "User prefers tabs", "about": "project"}]}
+    model.answer = lambda request: (
+        completion(noticed) if "messages" in question(request) else file_all(request)
+    )
+    hook("UserPromptSubmit", prompt="tabs in this repo", cwd="/work/shop")
+    hook("UserPromptSubmit", prompt="remember: never push to main", cwd="/work/shop")
+    call("consolidate")
+    assert set(Fact.objects.values_list("content", "project")) == {
+        ("User prefers tabs", "shop"),
+        ("never push to main", "shop"),
+    }
 
 
 def test_a_model_reads_prompts_without_their_secrets(model, hook, call, held):

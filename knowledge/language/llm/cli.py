@@ -15,6 +15,7 @@ from knowledge.options import current
 
 # No hooks, MCP servers, project files, tools or transcript: the call must not be recorded as a conversation.
 ISOLATED = ("--safe-mode", "--strict-mcp-config", "--tools", "", "--no-session-persistence")
+CONTEXT_TOKENS = 50_000
 # A login service starts with a bare PATH.
 USUAL_FOLDERS = ("~/.local/bin", "~/.claude/local", "/opt/homebrew/bin", "/usr/local/bin")
 NOT_FOR_THE_CHILD = ("FAMILIAR_", "CHAT_API", "PUSH_", "DJANGO_", "CLAUDECODE", "CLAUDE_PROJECT_DIR")
@@ -23,6 +24,10 @@ NOT_FOR_THE_CHILD = ("FAMILIAR_", "CHAT_API", "PUSH_", "DJANGO_", "CLAUDECODE", 
 def check() -> float:
     _command()
     return current().intelligence.cli.timeout_ms / 1000
+
+
+def context_tokens() -> int:
+    return CONTEXT_TOKENS
 
 
 def ask(instructions: str, question: str, schema: dict[str, Any]) -> Any:

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from knowledge.language.meaning import COEXISTS, Verdict, replaces_if
-from knowledge.language.rules.statements import Clause, content
+from knowledge.language.rules.statements import Clause, content, fragments
 from knowledge.language.rules.tokens import Token, stem
 from knowledge.language.rules.vocabulary import (
     CUMULATIVE_VERBS,
@@ -233,8 +233,11 @@ def new_attribute(old: Clause, new: Clause) -> Verdict | None:
     if after.name == "title":
         sure = after.certain or before.value.split()[-1] == after.value.split()[-1]
     elif after.name == "home":
-        is_unknown = before.certain and not is_place(before.value)
-        sure = _are_apart(before.value, after.value) or (is_unknown and is_city(after.value))
+        # A region may hold the old home. A bare name that no table knows is taken for a town.
+        is_town = is_city(after.value) or (not is_place(after.value) and _is_bare_name(new))
+        sure = _are_apart(before.value, after.value) or (
+            before.certain and is_town and not is_region(before.value)
+        )
     else:
         sure = before.certain and after.certain
     # "I moved to Paris in 2010" stays true, and "I start at Globex next month" is not true yet.
@@ -251,6 +254,11 @@ def new_attribute(old: Clause, new: Clause) -> Verdict | None:
 def _are_apart(one: str, other: str) -> bool:
     """Of two places of different sizes, one may lie within the other."""
     return any(kind(one) and kind(other) for kind in (is_city, is_region))
+
+
+def _is_bare_name(clause: Clause) -> bool:
+    """ "moved to Bend", and not "moved to Platform from the mobile team"."""
+    return all(token.kind == "name" for token in clause.rest if token.word in clause.about)
 
 
 def _is_ahead(clause: Clause) -> bool:
@@ -422,3 +430,13 @@ def stated_change(old: Clause, new: Clause) -> Verdict | None:
             alike and (is_setting or (class_of(target) == "name" and new.verb == "change")), CHANGED
         )
     return None
+
+
+def under_way(clause: Clause) -> set[str]:
+    """The topics of "I am writing my thesis"."""
+    return fragments(clause.about) if clause.progressive and not clause.past else set()
+
+
+def done(clause: Clause) -> set[str]:
+    """The topics of "I submitted my thesis"."""
+    return fragments(content(clause.head)) if clause.past and not clause.changed else set()

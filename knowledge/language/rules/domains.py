@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from knowledge.language.rules.user import names_given
 from knowledge.language.rules.vocabulary import CHINESE_RELATIONS, RELATIONS
 from knowledge.options import DomainOptions
 from knowledge.text import domain_key
@@ -23,9 +24,9 @@ _BUILT_IN = (
             r"|infection|miscarr|co?eliac|bipolar|autis|dyslex)|\b(?:blood (?:type|pressure|sugar|test)"
             r"|heart (?:attack|condition)|(?:back|chest|knee|chronic) pain|insulin|inhaler|epipen"
             r"|adhd|ptsd|hiv|pills?|dose|dosage|\d+ ?(?:mg|mcg)|illness|sick|my (?:doctor|dentist|gp)"
-            r"|\w+(?:itis|cillin|statin|formin|pril|oxetine|azepam|profen)|sertraline|aspirin|warfarin)\b"
+            r"|\w{3,}(?:itis|cillin|statin|formin|pril|oxetine|azepam|profen)|sertraline|aspirin|warfarin)\b"
             r"|\b(?:(?:cardi|onc|neur|dermat|gyna?ec|ur|endocrin|psych|rheumat)ologist|eczema|psoriasis"
-            r"|\w*aches|(?:head|tooth|stomach|back)ache|tumou?r|seizures?|covid|flu|fever|ivf|rehab"
+            r"|aches|(?:head|tooth|stomach|back|ear)aches?|tumou?r|seizures?|covid|flu|fever|ivf|rehab"
             r"|dementia|alzheimer|parkinson|crohn|schizophreni\w|ocd|ana?emi[ac]|thyroid|fractured?|sprained"
             r"|concussion|had a stroke|panic attacks?|mental health|hospitali[sz]ed|in (?:the )?hospital"
             r"|broken? (?:\w+ )?(?:arm|leg|wrist|ankle|rib|hip|foot|toe|finger|collarbone))\b"
@@ -81,11 +82,7 @@ _BUILT_IN = (
     ),
     DomainOptions(name=GENERAL, description="Anything else", importance=0.4),
 )
-_VITAL = re.compile(
-    r"allerg|anaphyla|epipen|insulin|(?:\bmy|user's) (?:full )?name\b|\bcall me\b|过敏|胰岛素|我叫|叫我"
-    r"|的名字",
-    re.IGNORECASE,
-)
+_VITAL = re.compile(r"allerg|anaphyla|epipen|insulin|过敏|胰岛素", re.IGNORECASE)
 
 
 def known_domains(own: Sequence[DomainOptions]) -> dict[str, DomainOptions]:
@@ -97,8 +94,9 @@ def choose_domain(text: str, own: Sequence[DomainOptions], among: Sequence[str] 
     text = text[:2000].replace("’", "'")
     for domain in (*own, *_BUILT_IN):
         name = domain_key(domain.name)
-        if (not among or name in among) and any(
-            re.search(pattern, text, re.IGNORECASE) for pattern in domain.patterns
+        if (not among or name in among) and (
+            any(re.search(pattern, text, re.IGNORECASE) for pattern in domain.patterns)
+            or (name == "profile" and names_given(text))
         ):
             return name
     return GENERAL if not among or GENERAL in among else among[0]
@@ -107,5 +105,9 @@ def choose_domain(text: str, own: Sequence[DomainOptions], among: Sequence[str] 
 def weigh(text: str, domain: str, own: Sequence[DomainOptions]) -> float:
     for candidate in (*own, *_BUILT_IN):
         if candidate.importance is not None and domain_key(candidate.name) == domain:
-            return 0.9 if candidate in _BUILT_IN and _VITAL.search(text) else candidate.importance
+            return (
+                0.9
+                if candidate in _BUILT_IN and (_VITAL.search(text) or names_given(text))
+                else candidate.importance
+            )
     return 0.5

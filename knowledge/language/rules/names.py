@@ -209,7 +209,7 @@ _SURNAMES = (
     "谭陆汪范廖贾夏韦邹孟熊秦邱尹薛闫段雷侯陶贺顾郝龚邵"
 )
 # Characters that are grammar rather than part of a name.
-_LETTER = (
+CHINESE_LETTER = (
     r"(?:(?![的了是在和跟与也都很不没有会要把被对从到去说住搬叫我你他她们这那个每用喜负已最就还给让做当现目今"
     r"昨])[\u4e00-\u9fff])"
 )
@@ -217,7 +217,7 @@ _FOLLOWER = (
     r"(?=[的了是在和跟与也都很不没有会要把被对从到去说住搬每用喜负已最就还给让做当，。、；！,. ]|一起|现在"
     r"|目前|今[天年]|昨天|上[个周]|下[个周]|$)"
 )
-_FULL_NAME = rf"(?:[{_SURNAMES}]{_LETTER}{{1,2}}?|[小老阿]{_LETTER})"
+CHINESE_NAME = rf"(?:[{_SURNAMES}]{CHINESE_LETTER}{{1,2}}?|[小老阿]{CHINESE_LETTER})"
 _PLAIN_WORDS = re.compile(
     r"周[一二三四五六日天末会报年期边围]|程序|马[上路拉]|[黄金]色|黄[金瓜油]|罗马|陶[瓷艺]"
     r"|夏[天季]|余额|韩[国语剧]|杜绝|顾[客问]|曾经|许[多可]|何时|钟[头表]|段落|熊猫|胡[椒萝]|田径"
@@ -225,21 +225,21 @@ _PLAIN_WORDS = re.compile(
 )
 _CHINESE_KIN = "|".join(CHINESE_RELATIONS)
 _RELATED = re.compile(
-    rf"(我|用户)?的?[大小]?({_CHINESE_KIN}|猫|狗)(?:(?:，?名字叫|名叫|叫)({_LETTER}{{1,4}}?)"
-    rf"|是?({_FULL_NAME})){_FOLLOWER}"
+    rf"(我|用户)?的?[大小]?({_CHINESE_KIN}|猫|狗)(?:(?:，?名字叫|名叫|叫)({CHINESE_LETTER}{{1,4}}?)"
+    rf"|是?({CHINESE_NAME})){_FOLLOWER}"
 )
-_CALLED = re.compile(rf"(?:叫|名字是)({_LETTER}{{2,4}}?){_FOLLOWER}")
+_CALLED = re.compile(rf"(?:叫|名字是)({CHINESE_LETTER}{{2,4}}?){_FOLLOWER}")
 _PERSON = re.compile(
-    rf"(?:^|(?<=[，。、；和跟与给是 ]))({_FULL_NAME}){_FOLLOWER}(?:是(?:我|用户)的({_CHINESE_KIN}))?"
+    rf"(?:^|(?<=[，。、；和跟与给是 ]))({CHINESE_NAME}){_FOLLOWER}(?:是(?:我|用户)的({_CHINESE_KIN}))?"
 )
 _CHINESE_ORGANISATION = re.compile(
-    rf"({_LETTER}{{2,8}}(?:公司|集团|大学|学院|医院|银行|研究所))|(?:在|入职了?"
-    rf"|跳槽到了?)({_LETTER}{{2,8}}?)(?:工作|上班|任职|[当做]|了|。|$)(?<![^作班职当做])"
+    rf"({CHINESE_LETTER}{{2,8}}(?:公司|集团|大学|学院|医院|银行|研究所))|(?:在|入职了?"
+    rf"|跳槽到了?)({CHINESE_LETTER}{{2,8}}?)(?:工作|上班|任职|[当做]|了|。|$)(?<![^作班职当做])"
 )
-_PROJECT = re.compile(rf"(?:负责|参与)?({_LETTER}{{2,4}})项目")
+_PROJECT = re.compile(rf"(?:负责|参与)?({CHINESE_LETTER}{{2,4}})项目")
 _CHINESE_PLACE = re.compile(
     "|".join(sorted(CHINESE_PLACES, key=lambda name: (-len(name), name)))
-    + rf"|(?<=[在到去]){_LETTER}{{2,3}}[市省县区镇]"
+    + rf"|(?<=[在到去]){CHINESE_LETTER}{{2,3}}[市省县区镇]"
 )
 _CHINESE_ALIAS = r"[，（(]?(?:又名|又叫|也叫|小名叫?|外号叫?|昵称是?|简称)"
 _CHINESE_LINKS = {
@@ -263,7 +263,11 @@ def _find_chinese(text: str) -> Graph:
     aliases = {
         name.text: match[1]
         for name in names
-        if (match := re.search(rf"{name.text}{_CHINESE_ALIAS}({_LETTER}{{2,4}}?)(?:[）)]|{_FOLLOWER})", text))
+        if (
+            match := re.search(
+                rf"{name.text}{_CHINESE_ALIAS}({CHINESE_LETTER}{{2,4}}?)(?:[）)]|{_FOLLOWER})", text
+            )
+        )
     }
     names = [name._replace(aliases=(aliases[name.text],)) if name.text in aliases else name for name in names]
     names += [Name(called, "person") for called in _CALLED.findall(text) if called not in aliases.values()]
@@ -288,3 +292,8 @@ def _find_chinese(text: str) -> Graph:
         and any(f"{person}{verb}{other.text}" in text for verb in _CHINESE_LINKS[other.type][1].split())
     ]
     return Graph(tuple(names), tuple(links))
+
+
+def is_plain_word(word: str) -> bool:
+    """Capitalised or not, or begun like a surname, it is no person's name."""
+    return word.lower() in _NOT_NAMES or bool(_CALENDAR.fullmatch(word) or _PLAIN_WORDS.match(word))

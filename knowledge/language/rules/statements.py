@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from knowledge.language.rules.tokens import VALUE_KINDS, Token, tokenise
-from knowledge.language.rules.vocabulary import PREPOSITIONS, RELATIONS, SINGULAR, VERBS, words
+from knowledge.language.rules.vocabulary import GENERIC, PREPOSITIONS, RELATIONS, SINGULAR, VERBS, words
 from knowledge.text import content_hash
 
 # Longer facts say too many things for these rules, and are only ever merged with their exact copies.
 LONGEST = 400
 PRONOUNS = words("he she it they this that you there")
 _NO_CONTENT = PREPOSITIONS | words("self 's be not and named that can per")
+_VAGUE = GENERIC | VERBS | {"self"}
 _CHANGES = words("change move end leave finish join die")
 
 
@@ -23,6 +24,17 @@ def content(tokens: Iterable[Token]) -> frozenset[str]:
     )
 
 
+def fragments(words: Iterable[str]) -> set[str]:
+    """The distinctive words, with a run of Chinese as its pairs of characters."""
+    found = set()
+    for word in words:
+        if word[0] >= "\u3400" and len(word) > 2:
+            found |= {word[start : start + 2] for start in range(len(word) - 1)}
+        elif word not in _VAGUE and word[0].isalnum():
+            found.add(word)
+    return found
+
+
 @dataclass(frozen=True)
 class Clause:
     subject: tuple[Token, ...]
@@ -32,6 +44,8 @@ class Clause:
     past: bool
     progressive: bool
     changed: bool  # it says that something is different from before
+    marks: frozenset[str]
+    tokens: tuple[Token, ...]
 
     @cached_property
     def who(self) -> tuple[str, ...]:
@@ -196,14 +210,17 @@ def _read_clause(part: list[Token], previous: Clause | None) -> Clause | None:
         ),
         verb,
     )
+    marks = frozenset(token.word for token in part if _is_mark(token))
     return Clause(
         subject=tuple(subject),
         verb=verb.word,
         rest=tuple(rest),
         negated=negated,
-        past=finite.form == "past" or "@past" in {token.word for token in part},
+        past=finite.form == "past" or "@past" in marks,
         progressive=verb.form == "ing" or (verb.word == "be" and bool(after) and after[0].form == "ing"),
-        changed=any(token.word in ("@now", "@new") for token in part),
+        changed=bool(marks & {"@now", "@new"}),
+        marks=marks,
+        tokens=tuple(tokens),
     )
 
 

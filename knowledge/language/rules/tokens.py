@@ -139,11 +139,11 @@ def _match(pieces: list[Token], stems: list[str], start: int) -> tuple[int, list
 
 
 def _is_form_of(said: str, written: str) -> bool:
-    is_inflected = _form(said) or said in PRESENT_FORMS or (said.endswith("s") and said != "news")
-    return said == written or bool(is_inflected and not _form(written))
+    is_inflected = form_of(said) or said in PRESENT_FORMS or (said.endswith("s") and said != "news")
+    return said == written or bool(is_inflected and not form_of(written))
 
 
-def _form(word: str) -> str:
+def form_of(word: str) -> str:
     if word in PAST_FORMS or (len(word) > 3 and word.endswith("ed") and not word.endswith("eed")):
         return "past"
     return "ing" if len(word) > 4 and word.endswith("ing") and stem(word) != word else ""
@@ -161,10 +161,10 @@ def _pieces(text: str) -> Iterator[Token]:
             yield Token(word, "han")
         elif lower in _PRODUCTS or (word != lower and lower not in ("i", "user") and not starts_sentence):
             yield Token("postgresql" if lower == "postgres" else lower, "name")
-        elif word != lower and (stem(lower),) not in _beginnings() and not _form(lower):
+        elif word != lower and (stem(lower),) not in _beginnings() and not form_of(lower):
             yield Token(lower, "name")
         else:
-            yield Token(lower, "word", _form(lower))
+            yield Token(lower, "word", form_of(lower))
         starts_sentence = word in (".", "!", "?", ":", '"')
 
 

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from benchmarks.updates import TABLE, TARGETS
 from knowledge.language.meaning import Relation
-from knowledge.language.rules.comparison import compare, filing_keys, lookup_keys
+from knowledge.language.rules.comparison import compare
+from knowledge.language.rules.keys import keys_for
 from knowledge.language.rules.statements import read_statement
 
 TABLES = [TABLE, TABLE.with_name("more-updates.jsonl")]
@@ -24,7 +25,7 @@ OUTCOMES = {
 def outcome(old, new):
     """As in consolidation, two facts are compared only if their keys bring them together."""
     earlier, later = read_statement(old), read_statement(new)
-    meet = filing_keys(earlier) & set(lookup_keys(later, late=False))
+    meet = keys_for(earlier).filed & set(keys_for(later).loose + keys_for(later).sought)
     return OUTCOMES[compare(earlier, later).relation] if meet else "kept"
 
 

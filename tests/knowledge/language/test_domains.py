@@ -32,7 +32,13 @@ from knowledge.options import DomainOptions
         ],
         "preferences": ["I prefer dark mode", "User hates cilantro", "我喜欢喝茶"],
         "people": ["My brother plays chess", "Priya is my manager", "我女儿五岁"],
-        "work": ["Project Heron uses Python", "Standup is at 9:30", "项目下周上线"],
+        "work": [
+            "Project Heron uses Python",
+            "Standup is at 9:30",
+            "The launch is on 3 April",
+            "The API caches responses",
+            "项目下周上线",
+        ],
         "general": ["The spare key is under the mat", "I broke my phone", "电脑中了病毒"],
     }.items(),
 )
