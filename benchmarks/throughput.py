@@ -45,7 +45,9 @@ def events_a_second(port: int, token: str, seconds: float) -> float:
         sent, bodies = 0, conversation(f"{deadline}-{client}")
         while time.monotonic() < deadline:
             with closing(HTTPConnection("127.0.0.1", port)) as connection:  # a hook connects anew each time
-                connection.request("POST", ROUTE, next(bodies), {"Authorization": f"Bearer {token}"})
+                connection.request(
+                    "POST", ROUTE + "claude-code", next(bodies), {"Authorization": f"Bearer {token}"}
+                )
                 if (response := connection.getresponse()).status != 200:
                     raise SystemExit(f"{response.status}: {response.read()!r}")
             sent += 1

@@ -10,7 +10,11 @@ from config.folder import data_folder, takes_writes
 from config.management.terminal import printable
 
 # These start with every conversation or prompt, so they must not pay for setting up Django.
-WITHOUT_DJANGO = {"mcp": "knowledge.mcp.stdio", "log_event": "knowledge.log_event"}
+WITHOUT_DJANGO = {
+    "mcp": "knowledge.mcp.stdio",
+    "log_event": "knowledge.log_event",
+    "hook_commands": "config.install.link",
+}
 FOREIGN_VARIABLES = ("DJANGO_", "Q_CLUSTER_NAME")
 
 

@@ -1,8 +1,8 @@
-"""Edits other programs' settings files, keeping their layout, encoding, mode and symlinks."""
+"""Edits other programs' settings files, keeping their layout, comments, encoding, mode and symlinks."""
 
-import codecs
 import fcntl
 import json
+import math
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -15,12 +15,11 @@ from config.errors import FamiliarError
 from config.folder import write_atomically
 
 ATTEMPTS = 5
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 def read_text(path: Path) -> str | None:
     """The text with its own line ends and no byte-order mark; None if there is no file."""
-    return _decode(_read(path), path)
+    return _decode(_read(path), path)[0]
 
 
 def edit_text(path: Path, change: Callable[[str | None], str | None], *, mode: int = 0o644) -> bool:
@@ -28,7 +27,7 @@ def edit_text(path: Path, change: Callable[[str | None], str | None], *, mode: i
     target = Path(os.path.realpath(path))
     for _ in range(ATTEMPTS):
         raw = _read(path)
-        before = _decode(raw, path)
+        before, encoding = _decode(raw, path)
         after = change(before)
         if after == before:
             return False
@@ -40,10 +39,7 @@ def edit_text(path: Path, change: Callable[[str | None], str | None], *, mode: i
                 if after is None and not path.is_symlink():
                     path.unlink()
                 else:
-                    mark, encoding = _encoding(raw or b"")
-                    write_atomically(
-                        path, mark + (after or "").encode(encoding, "backslashreplace"), mode=mode
-                    )
+                    write_atomically(path, (after or "").encode(encoding, "backslashreplace"), mode=mode)
                 return True
         except OSError as error:
             raise FamiliarError(f"Cannot write {path}: {error.strerror}.") from error
@@ -69,18 +65,15 @@ def _read(path: Path) -> bytes | None:
         raise FamiliarError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def _encoding(raw: bytes) -> tuple[bytes, str]:
-    return next(((mark, name) for mark, name in _MARKS.items() if raw.startswith(mark)), (b"", "utf-8"))
+def _decode(raw: bytes | None, path: Path) -> tuple[str | None, str]:
+    """The text, and the encoding that writes it back. No assistant reads an older encoding."""
+    from charset_normalizer import from_bytes  # late: hooks import the assistants without any library
 
-
-def _decode(raw: bytes | None, path: Path) -> str | None:
-    if raw is None:
-        return None
-    mark, encoding = _encoding(raw)
-    try:
-        return raw.removeprefix(mark).decode(encoding)
-    except UnicodeError as error:
-        raise FamiliarError(f"{path} is not UTF-8 text. Familiar leaves it alone until it is.") from error
+    match = from_bytes(raw or b"", cp_isolation=["utf_8", "utf_16"], threshold=math.inf).best()
+    if match is None:
+        raise FamiliarError(f"{path} is not UTF-8 text. Familiar leaves it alone until it is.")
+    encoding = "utf_8_sig" if match.bom and match.encoding == "utf_8" else match.encoding
+    return None if raw is None else str(match), encoding
 
 
 @contextmanager
@@ -95,9 +88,18 @@ def _folder_lock(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
+_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+_COMMENT = r"//[^\r\n]*+|(?>/\*[\s\S]*?\*/)"
+_GAP = rf"(?:[ \t\r\n]|{_COMMENT})*+"
+_EXTRAS = re.compile(rf"({_STRING})|{_COMMENT}|,(?={_GAP}[\]}}])")
 _SPACE = re.compile(r"[ \t\r\n]*")
 _COLON = re.compile(r"[ \t\r\n]*:[ \t\r\n]*")
 _DECODER = json.JSONDecoder()
+
+
+def _plain(text: str) -> str:
+    """With spaces for its comments and trailing commas, so that everything else keeps its position."""
+    return _EXTRAS.sub(lambda found: found[1] or re.sub(r"[^\r\n]", " ", found[0]), text)
 
 
 @dataclass(frozen=True)
@@ -108,43 +110,70 @@ class _Style:
 
 @dataclass(frozen=True)
 class _Member:
+    notes: str  # the comments before it
     lead: str  # the space before it
     label: str  # `"key": `, or nothing in a list
     key: str | None
     text: str
     value: Any
+    trail: str  # what stands between it and its comma
 
 
 def rewrite(text: str, new: dict[str, Any]) -> str:
-    """`text`, a JSON object or blank, changed to hold `new`."""
-    body = text.strip()
+    """`text`, a JSON object or blank, changed to hold `new`. No comment outside a removed value is lost."""
+    plain = _plain(text)
     newline = "\r\n" if "\r\n" in text else "\n"
-    if not body:
-        return _fresh(new, _Style("  ", newline), "") + newline
-    old = json.loads(body)
-    indented = re.search(r"\n([ \t]*)\S", body)
+    if not plain.strip():
+        return (text.strip() and text.rstrip() + newline) + _fresh(new, _Style("  ", newline), "") + newline
+    start, end = plain.index("{"), plain.rindex("}") + 1
+    old = json.loads(plain)
+    indented = re.search(r"\n([ \t]*)\S", plain[start:end])
     indent = "  " if not old else indented[1] if indented else None
-    before, _, after = text.partition(body)
-    return before + _rewrite(body, old, new, _Style(indent, newline), "") + after
+    return text[:start] + _rewrite(text[start:end], old, new, _Style(indent, newline), "") + text[end:]
 
 
 def _rewrite(text: str, old: Any, new: Any, style: _Style, margin: str) -> str:
     if _same(old, new):
         return text
-    if not (old and new and isinstance(old, dict | list) and type(old) is type(new)):
+    if not (isinstance(old, dict | list) and type(old) is type(new) and text[1:-1].strip()):
         return _fresh(new, style, margin)
-    members, closing = _split(text)
-    usual_lead = members[-1].lead if len(members) > 1 or "\n" in members[0].lead else " "
+    members, last_comma, closing = _split(text)
+    pairs = _pair(members, new)
+    kept = {id(member) for _, _, member in pairs}
+    notes_of, notes = {}, ""
+    for old_member in members:  # a removed member's comments pass to the next
+        notes += old_member.notes
+        if id(old_member) in kept:
+            notes_of[id(old_member)], notes = notes, ""
+    notes += closing.rstrip()
+    leads = [member.lead for member in members] or [style.newline + margin + (style.indent or "")]
+    usual_lead = leads[-1] if len(leads) > 1 or "\n" in leads[0] else " "
     parts = []
-    for position, (key, value, member) in enumerate(_pair(members, new)):
-        lead = members[position].lead if position < len(members) else usual_lead
+    for position, (key, value, member) in enumerate(pairs):
+        lead = leads[position] if position < len(leads) else usual_lead
         inner = lead.rpartition("\n")[2] if "\n" in lead else margin
         if member:
-            parts.append(lead + member.label + _rewrite(member.text, member.value, value, style, inner))
+            before, body = notes_of[id(member)], _rewrite(member.text, member.value, value, style, inner)
+            lead, body = member.lead if before and member.notes else lead, member.label + body + member.trail
         else:
             label = "" if key is None else json.dumps(key, ensure_ascii=False) + ": "
-            parts.append(lead + label + _fresh(value, style, inner))
-    return text[0] + ",".join(parts) + closing
+            before, body = "", label + _fresh(value, style, inner)
+            if position >= len(kept) - 1:  # the last comment stays beside what it is about
+                before, notes = notes, ""
+        parts.append(_after_notes(before, lead, style) + body)
+    space = closing[len(closing.rstrip()) :] if parts or notes else ""
+    return (
+        text[0]
+        + ",".join(parts)
+        + (last_comma if parts else "")
+        + _after_notes(notes, space, style)
+        + text[-1]
+    )
+
+
+def _after_notes(notes: str, space: str, style: _Style) -> str:
+    swallows_the_line = not _plain(notes + space + "0").endswith("0")
+    return notes + (style.newline if swallows_the_line else "") + space
 
 
 def _pair(members: list[_Member], new: Any) -> list[tuple[str | None, Any, _Member | None]]:
@@ -160,23 +189,21 @@ def _pair(members: list[_Member], new: Any) -> list[tuple[str | None, Any, _Memb
     return [(None, value, found[index] or unused.get(index)) for index, value in enumerate(new)]
 
 
-def _split(text: str) -> tuple[list[_Member], str]:
-    """The members of a valid, non-empty object or list, and the text that closes it."""
-    members = []
-    position = 1
-    while True:
-        start = value_start = _skip(_SPACE, text, position)
-        key = None
+def _split(text: str) -> tuple[list[_Member], str, str]:
+    """The members of a valid object or list, its trailing comma if any, and the gap before its bracket."""
+    plain, members, position = _plain(text), [], 1
+    while (start := _skip(_SPACE, plain, position)) < len(text) - 1:
+        key, value_start = None, start
         if text[0] == "{":
-            key, key_end = _DECODER.raw_decode(text, start)
-            value_start = _skip(_COLON, text, key_end)
-        value, end = _DECODER.raw_decode(text, value_start)
-        members.append(
-            _Member(text[position:start], text[start:value_start], key, text[value_start:end], value)
-        )
-        position = _skip(_SPACE, text, end) + 1
-        if text[position - 1] != ",":
-            return members, text[end:]
+            key, key_end = _DECODER.raw_decode(plain, start)
+            value_start = _skip(_COLON, plain, key_end)
+        value, end = _DECODER.raw_decode(plain, value_start)
+        comma = _skip(re.compile(_GAP), text, end)
+        trail, notes = text[end:comma] if text[comma] == "," else "", text[position:start].rstrip()
+        lead, label = text[position + len(notes) : start], text[start:value_start]
+        members.append(_Member(notes, lead, label, key, text[value_start:end], value, trail))
+        position = comma + 1 if text[comma] == "," else end
+    return members, "," if text[position - 1] == "," else "", text[position:-1]
 
 
 def _skip(pattern: re.Pattern[str], text: str, position: int) -> int:
@@ -196,9 +223,9 @@ def _same(old: Any, new: Any) -> bool:
 Document = dict[str, Any]
 
 
-def read_json(path: Path) -> Document:
+def read_json(path: Path, *, comments: bool = False) -> Document:
     """The object in the file; an empty one if the file is missing or blank."""
-    return parse_json(read_text(path) or "", path)
+    return parse_json(read_text(path) or "", path, comments=comments)
 
 
 def edit_json(path: Path, change: Callable[[Document], object], *, mode: int = 0o644) -> bool:
@@ -209,14 +236,18 @@ def edit_json(path: Path, change: Callable[[Document], object], *, mode: int = 0
     return edit_text(path, lambda text: changed_json(text, change, path), mode=mode)
 
 
-def changed_json(text: str | None, change: Callable[[Document], object], path: Path) -> str | None:
-    document = parse_json(text or "", path)
+def changed_json(
+    text: str | None, change: Callable[[Document], object], path: Path, *, comments: bool = False
+) -> str | None:
+    document = parse_json(text or "", path, comments=comments)
     before = json.dumps(document)
     change(document)
     return text if json.dumps(document) == before else rewrite(text or "", document)
 
 
-def parse_json(text: str, path: Path) -> Document:
+def parse_json(text: str, path: Path, *, comments: bool = False) -> Document:
+    """`comments` allows those, and trailing commas, for the programs that do."""
+    text = _plain(text) if comments else text
     try:
         document = json.loads(text, parse_constant=_refuse) if text.strip() else {}
     except (ValueError, RecursionError) as error:

@@ -6,11 +6,11 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView
 
 from config.accounts.login import log_in_by_link, log_in_by_password
-from config.hooks.route import ClaudeCodeHook
+from config.hooks.route import HookView
 from config.web.views import healthz
 
 urlpatterns = [
-    path("api/hooks/claude-code", ClaudeCodeHook.as_view()),
+    path("api/hooks/<slug:assistant>", HookView.as_view()),
     path("healthz", healthz),
     path("", include("knowledge.api.urls")),
     path("", include("cmdmemory.urls")),

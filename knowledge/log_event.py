@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from config.assistants import claude_payloads
+from config.assistants.claude_code import ClaudeCode
 from config.errors import FamiliarError
 from config.folder import data_folder
 from config.hooks import events
@@ -77,7 +77,7 @@ def _as_payload(text: str) -> dict[str, Any]:
         payload = json.loads(text)
     except (ValueError, RecursionError):
         return {}
-    return payload if isinstance(payload, dict) and "hook_event_name" in payload else {}
+    return payload if isinstance(payload, dict) and isinstance(payload.get("hook_event_name"), str) else {}
 
 
 def _from_payload(payload: dict[str, Any], event: dict[str, Any]) -> dict[str, Any]:
@@ -85,7 +85,7 @@ def _from_payload(payload: dict[str, Any], event: dict[str, Any]) -> dict[str, A
     own_id = payload.get("session_id")
     fields = {"session_id": event["session_id"] or (own_id if isinstance(own_id, str) and own_id else None)}
     envelope = events.Event(id="", occurred_at=datetime.now(UTC))
-    for heard in claude_payloads.read_events(payload, envelope):
+    for heard in ClaudeCode().read_events(payload, envelope):
         if isinstance(heard, events.PromptSubmitted | events.ReplyFinished):
             automated = isinstance(heard, events.PromptSubmitted) and not heard.typed
             role = "system" if automated else event["role"]
@@ -95,7 +95,7 @@ def _from_payload(payload: dict[str, Any], event: dict[str, Any]) -> dict[str, A
             and OWN_COMMAND.match(heard.command)
         ):
             return fields | {"content": ""}
-    if claude_payloads.is_about_memory(payload):
+    if ClaudeCode().is_about_memory(payload):
         return fields | {"content": ""}
     whole = json.dumps(scrub_json(payload, TOOL_OUTPUT_LENGTH), ensure_ascii=False)
     return fields | {"content": keep_ends(whole, 4 * TOOL_OUTPUT_LENGTH)}

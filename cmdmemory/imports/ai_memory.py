@@ -16,7 +16,7 @@ from typing import Any
 from cmdmemory.imports.writer import PastRun, Writer
 from cmdmemory.models import key_of
 from cmdmemory.runs.outcome import Outcome, Result, read_clean_exit
-from cmdmemory.runs.transcripts import text_of, time_of
+from config.assistants.adapter import UNDATED, text_at, time_at
 from config.errors import FamiliarError
 from config.importing import decode
 
@@ -35,14 +35,14 @@ def import_records(records: Iterable[tuple[str, dict[str, Any]]], writer: Writer
     repeats: Counter[str] = Counter()
     for position, record in records:
         command, cwd, moment = (
-            text_of(record, "command").strip(),
-            text_of(record, "cwd"),
-            time_of(record, "ts"),
+            text_at(record, "command").strip(),
+            text_at(record, "cwd"),
+            time_at(record, "ts"),
         )
-        if not (command and cwd and moment):
+        if not (command and cwd) or moment == UNDATED:
             writer.report.skip(position, "the event has no command, cwd or ts")
             continue
-        session_id, result = text_of(record, "session_id"), _result(command, record)
+        session_id, result = text_at(record, "session_id"), _result(command, record)
         # Not of the command's text, since that may hold a secret.
         mark = key_of(ascii((moment.timestamp(), session_id, cwd, len(command))))
         repeats[mark] += 1
@@ -75,19 +75,19 @@ def import_document(path: Path, writer: Writer) -> None:
 
 def _import_never_allowed(entry: Any, writer: Writer) -> None:
     fields = entry if isinstance(entry, dict) else {"command": entry}
-    cwd = "" if fields.get("scope") == "global" else _with_true_case(text_of(fields, "cwd"))
-    writer.add_never_allowed(cwd=cwd, command=text_of(fields, "command") or text_of(fields, "command_prefix"))
+    cwd = "" if fields.get("scope") == "global" else _with_true_case(text_at(fields, "cwd"))
+    writer.add_never_allowed(cwd=cwd, command=text_at(fields, "command") or text_at(fields, "command_prefix"))
 
 
 def _import_lesson(entry: Any, writer: Writer, failed_at: datetime) -> None:
     pattern = entry.get("pattern") if isinstance(entry, dict) else None
-    if not isinstance(pattern, dict) or not text_of(pattern, "command_prefix").strip():
+    if not isinstance(pattern, dict) or not text_at(pattern, "command_prefix").strip():
         raise FamiliarError("the lesson names no command")
-    count, cwd = _whole_number(entry.get("failure_count")), text_of(entry, "cwd")
+    count, cwd = _whole_number(entry.get("failure_count")), text_at(entry, "cwd")
     if count is None or not 0 < count < 10**9:
         raise FamiliarError("the lesson has no failure_count")
     if cwd:  # a global lesson follows from its projects' own
-        own_words = (text_of(pattern, "command_prefix"), text_of(pattern, "error_signature"))
+        own_words = (text_at(pattern, "command_prefix"), text_at(pattern, "error_signature"))
         command, output = writer.examples.get(_lesson_name(cwd, pattern), own_words)
         writer.add_lesson(
             cwd=_with_true_case(cwd), command=command, output=output, failure_count=count, failed_at=failed_at
@@ -95,18 +95,18 @@ def _import_lesson(entry: Any, writer: Writer, failed_at: datetime) -> None:
 
 
 def _lesson_name(cwd: str, fields: dict[str, Any]) -> tuple[str, ...]:
-    return cwd, text_of(fields, "command_prefix"), text_of(fields, "error_signature")
+    return cwd, text_at(fields, "command_prefix"), text_at(fields, "error_signature")
 
 
 def _result(command: str, record: dict[str, Any]) -> Result:
-    output = "\n".join(filter(None, (text_of(record, "stdout"), text_of(record, "stderr"))))
+    output = "\n".join(filter(None, (text_at(record, "stdout"), text_at(record, "stderr"))))
     code = _whole_number(record.get("return_code"))
     if code is None:
         return Result(Outcome.UNKNOWN, output)
     if code == 0:
         return read_clean_exit(command, output)
     return Result(
-        Outcome.FAILURE, output or text_of(record, "error_signature"), code if abs(code) < 2**31 else None
+        Outcome.FAILURE, output or text_at(record, "error_signature"), code if abs(code) < 2**31 else None
     )
 
 

@@ -23,6 +23,7 @@ from config.projects import checkout_of
 
 # A forked conversation's transcript repeats its parent's calls, with the same ids and times.
 SAME_MOMENT = timedelta(seconds=2)
+SAME_TURN = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,13 @@ class Writer:
         if conversation is None:
             return False
         was_pruned = conversation.pruned_until is not None and past.occurred_at < conversation.pruned_until
-        return was_pruned or find_run(conversation, call_id) is not None
+        # A hook that is given no call id stores its run under the event's.
+        heard_by_hook = conversation.runs.filter(
+            tool_use_id__regex="^[0-9a-f]{32}$",
+            command=scrub(past.command, LONGEST_OUTPUT),
+            occurred_at__range=(past.occurred_at - SAME_TURN, past.occurred_at + SAME_TURN),
+        )
+        return was_pruned or find_run(conversation, call_id) is not None or heard_by_hook.exists()
 
     def _failure_count(self, folder: str, name: str, cause: Cause) -> int:
         project = find_project(folder)

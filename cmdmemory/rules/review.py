@@ -15,7 +15,7 @@ from cmdmemory.projects import find_project, lock_project
 from cmdmemory.rules.counting import count_approval, count_refusal, request_review, review_requested
 from cmdmemory.rules.syncing import stuck_rules, sync_rules
 from cmdmemory.runs.recording import find_run
-from cmdmemory.runs.transcripts import Call, CallReader
+from config.assistants.claude_code import Call, CallReader
 from config.privacy.redaction import storable
 from config.projects import checkout_of
 

@@ -1,26 +1,30 @@
-"""What can be installed. A new client is one module here, and one line in the table."""
+"""The assistants. A new one is one module here, and one line in the table.
 
-from typing import Protocol
+Hooks and `log-event` import them all, so they import neither Django nor any other library.
+"""
 
-from config.assistants import claude_code, claude_desktop, cursor, windsurf
-from config.install import service
-from config.install.edits import Edit, Setup
+from config.assistants.adapter import Assistant
+from config.assistants.claude_code import ClaudeCode
+from config.assistants.claude_desktop import ClaudeDesktop
+from config.assistants.codex import Codex
+from config.assistants.copilot import Copilot
+from config.assistants.cursor import Cursor
+from config.assistants.gemini import Gemini
+from config.assistants.opencode import Opencode
+from config.assistants.qwen import Qwen
+from config.assistants.windsurf import Windsurf
 
-
-class Client(Protocol):
-    TITLE: str
-    PER_PROJECT: bool
-
-    def edits(self, setup: Setup) -> list[Edit]: ...
-
-    def advice(self, setup: Setup) -> list[str]:
-        """What is left for the person to do."""
-
-
-CLIENTS: dict[str, Client] = {
-    "claude-code": claude_code,
-    "claude-desktop": claude_desktop,
-    "cursor": cursor,
-    "windsurf": windsurf,
-    "service": service,
+ASSISTANTS: dict[str, Assistant] = {
+    assistant.name: assistant
+    for assistant in (
+        ClaudeCode(),
+        ClaudeDesktop(),
+        Codex(),
+        Copilot(),
+        Cursor(),
+        Gemini(),
+        Opencode(),
+        Qwen(),
+        Windsurf(),
+    )
 }

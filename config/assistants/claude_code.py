@@ -1,111 +1,214 @@
-"""Claude Code: hooks, the MCP entry, a rules file and, if wanted, the allow rule for our tools."""
+"""Claude Code: its settings files, hook payloads and transcripts."""
 
-import os
-from contextlib import suppress
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from config.errors import FamiliarError
+from config.assistants.adapter import (
+    HOOK_SECONDS,
+    UNDATED,
+    Assistant,
+    Hook,
+    Payload,
+    Problem,
+    ToolCall,
+    as_text,
+    objects_at,
+    peek_json,
+    prompt_event,
+    switched_off,
+    text_at,
+    time_at,
+    value_at,
+)
+from config.hooks import events
+from config.hooks.events import CommandResult, Ending, Event
 from config.install import edits as merging
 from config.install import predecessors
-from config.install.edits import Edit, Setup, claude_folder, json_edit, rules_edit
+from config.install.edits import Edit, Setup, claude_folder, json_edit, named_folder, rules_edit
 from config.install.link import Link
 from config.install.undo import Keys, Undo, find
-from config.settings_files import Document, read_json
+from config.settings_files import Document
 
-TITLE = "Claude Code"
-PER_PROJECT = True
 ALLOW_RULE = "mcp__familiar__*"
-EVENTS = (
-    "SessionStart",
-    "UserPromptSubmit",
-    "PreToolUse",
-    "PermissionRequest",
-    "PermissionDenied",
-    "PostToolUse",
-    "PostToolUseFailure",
-    "Stop",
-    "SubagentStop",
-    "PreCompact",
-    "SessionEnd",
+WAITER_SECONDS = 7 * 24 * 3600
+NOTIFICATION = "<task-notification>"
+_RESOURCE_TOOLS = ("ReadMcpResourceTool", "ListMcpResourcesTool")
+# Neither the person nor the assistant talking to them wrote these.
+_NOT_SPOKEN = ("isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage", "toolUseResult")
+_CLIENT_TEXT = re.compile(
+    r"\s*(?:<(?:command-|local-command-|bash-|ide_|task-notification|system-reminder)|\[Request interrupted)"
 )
-HOOK_TIMEOUT = 10  # seconds; it matters only if the disk hangs before the client can time itself
-WAITER_TIMEOUT = 7 * 24 * 3600
 
 
-def edits(setup: Setup) -> list[Edit]:
-    project, folder = setup.project, _folder(setup.project)
-    retire = partial(_retire_from_settings, names=_old_server_names(project))
-    entry = setup.link.mcp_entry() | {"alwaysLoad": True}
+class ClaudeCode(Assistant):
+    name, title, program = "claude-code", "Claude Code", "claude"
+    per_project = takes_allow_tools = True
+    hooks = {
+        "SessionStart": Hook.START,
+        "UserPromptSubmit": Hook.PROMPT,
+        "PreToolUse": Hook.BEFORE_TOOL,
+        "PermissionRequest": Hook.UNUSED,
+        "PermissionDenied": Hook.UNUSED,
+        "PostToolUse": Hook.AFTER_TOOL,
+        "PostToolUseFailure": Hook.TOOL_FAILED,
+        "Stop": Hook.REPLY,
+        "SubagentStop": Hook.SUBAGENT_END,
+        "PreCompact": Hook.COMPACTION,
+        "SessionEnd": Hook.END,
+    }
+    reaches_model = (*Assistant.reaches_model, Hook.BEFORE_TOOL)
+    editing_tools = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+    transcript_pattern = "projects/**/*.jsonl"
 
-    def add_personal(document: Document, undo: Undo) -> None:
-        retire(document, undo)
-        if setup.allow_tools and not _allows_tools(document):
-            rules = undo.open(document, ["permissions", "allow"], list)
-            undo.swap_item(document, ["permissions", "allow"], len(rules), ALLOW_RULE)
+    def folder(self) -> Path:
+        return claude_folder()
 
-    def add_settings(document: Document, undo: Undo) -> None:
-        merging.add_hooks(document, undo, _groups(setup.link))
-        (retire if project else add_personal)(document, undo)
+    def edits(self, setup: Setup) -> list[Edit]:
+        project, folder = setup.project, _folder(setup.project)
+        retire = partial(_retire_from_settings, names=_old_server_names(project))
+        entry = setup.link.mcp_entry() | {"alwaysLoad": True}
 
-    def remove_settings(document: Document, undo: Undo) -> None:
-        merging.remove_hooks(document, undo)
-        if undo == Undo() and ALLOW_RULE in (rules := find(document, ["permissions", "allow"], list)):
-            rules.remove(ALLOW_RULE)  # with the record lost, the rule is taken to be ours
-            undo.prune(document, ["permissions", "allow"])
+        def add_personal(document: Document, undo: Undo) -> None:
+            retire(document, undo)
+            if setup.allow_tools and not _allows_tools(document):
+                rules = undo.open(document, ["permissions", "allow"], list)
+                undo.swap_item(document, ["permissions", "allow"], len(rules), ALLOW_RULE)
 
-    def add_state(document: Document, undo: Undo) -> None:
-        for keys in _project_tables(document, project):
-            predecessors.retire_servers(document, undo, keys)
+        def add_settings(document: Document, undo: Undo) -> None:
+            merging.add_hooks(document, undo, self._groups(setup.link))
+            (retire if project else add_personal)(document, undo)
+
+        def remove_settings(document: Document, undo: Undo) -> None:
+            merging.remove_hooks(document, undo)
+            if undo == Undo() and ALLOW_RULE in (rules := find(document, ["permissions", "allow"], list)):
+                rules.remove(ALLOW_RULE)  # with the record lost, the rule is taken to be ours
+                undo.prune(document, ["permissions", "allow"])
+
+        def add_state(document: Document, undo: Undo) -> None:
+            for keys in _project_tables(document, project):
+                predecessors.retire_servers(document, undo, keys)
+            if not project:
+                merging.add_server(document, undo, entry)
+
+        common = [
+            json_edit(folder / "settings.json", add_settings, remove_settings),
+            rules_edit(folder / "rules" / "familiar.md"),
+        ]
         if not project:
-            merging.add_server(document, undo, entry)
+            return [*common, json_edit(_state_file(), add_state, merging.remove_server, mode=0o600)]
+        return [
+            *common,
+            json_edit(project / ".mcp.json", partial(merging.add_server, entry=entry), merging.remove_server),
+            json_edit(folder / "settings.local.json", add_personal),
+            json_edit(_state_file(), add_state, part=str(project)),
+        ]
 
-    common = [
-        json_edit(folder / "settings.json", add_settings, remove_settings),
-        rules_edit(folder / "rules" / "familiar.md"),
-    ]
-    if not project:
-        return [*common, json_edit(_state_file(), add_state, merging.remove_server, mode=0o600)]
-    return [
-        *common,
-        json_edit(project / ".mcp.json", partial(merging.add_server, entry=entry), merging.remove_server),
-        json_edit(folder / "settings.local.json", add_personal),
-        json_edit(_state_file(), add_state, part=str(project)),
-    ]
+    def advice(self, setup: Setup) -> list[str]:
+        lines = super().advice(setup)
+        if setup.project:
+            lines.append(
+                "Claude Code will ask once whether to use the server in .mcp.json. That file and "
+                ".claude/settings.json now name paths on this machine, so think before you commit them."
+            )
+        if not setup.allow_tools and not tools_are_allowed(setup.project):
+            lines.append(
+                "Claude Code will ask before each use of Familiar's tools. To stop that, run this again with "
+                f"--allow-tools, which adds the allow rule {ALLOW_RULE}."
+            )
+        if all(document.get("autoMemoryEnabled") is not False for document in _settings(setup.project)):
+            lines.append(
+                "Turn off Claude Code's built-in memory, so that memory is not split in two: use /memory, or "
+                'set "autoMemoryEnabled": false in settings.json.'
+            )
+        return lines
+
+    def hook_command(self, link: Link) -> str:
+        return link.hook_command()
+
+    def _groups(self, link: Link) -> dict[str, Document]:
+        """The same text user-wide and in a project, since Claude Code runs identical commands once."""
+        hook = {"type": "command", "command": self.hook_command(link), "timeout": HOOK_SECONDS}
+        waiter = {"type": "command", "command": link.waiter_command(), "timeout": WAITER_SECONDS}
+        hooks = {event: [hook] for event in self.hooks}
+        if not link.remote:
+            hooks["Stop"].append(waiter | {"asyncRewake": True})
+        return {event: {"matcher": "", "hooks": hooks[event]} for event in self.hooks}
+
+    def problems(self, setup: Setup) -> Iterator[Problem]:
+        for name in ("settings.json", "settings.local.json"):
+            if peek_json(path := _folder(setup.project) / name).get("disableAllHooks") is True:
+                yield switched_off(path, "disableAllHooks")
+
+    def hook_of(self, payload: Payload) -> Hook | None:
+        return Hook.UNUSED if is_borrowed(payload) else super().hook_of(payload)
+
+    def place(self, payload: Payload, envelope: Event) -> Event:
+        """`client` is in what an earlier editors.py restated as Claude Code's."""
+        return replace(super().place(payload, envelope), assistant=text_at(payload, "client") or self.name)
+
+    def prompted(self, payload: Payload, event: Event) -> Iterator[Event]:
+        yield from _finished_in_background(text_at(payload, "prompt"), event.origin())
+        yield from super().prompted(payload, event)
+
+    def is_about_memory(self, payload: Payload) -> bool:
+        is_ours = text_at(payload, "tool_input", "server").rpartition(":")[2] in ("familiar", "openmemory")
+        return (payload.get("tool_name") in _RESOURCE_TOOLS and is_ours) or super().is_about_memory(payload)
+
+    def command_result(self, payload: Payload, event: Event, *, failed: bool) -> CommandResult:
+        if failed:
+            return _read_error(text_at(payload, "error"), interrupted=payload.get("is_interrupt") is True)
+        return _read_response(payload.get("tool_response"))
+
+    def earns_rules(self, payload: Payload) -> bool:
+        return "client" not in payload and payload.get("permission_mode") != "bypassPermissions"
+
+    def recognises(self, record: Payload) -> bool:
+        is_its_shape = "type" in record and bool({"sessionId", "parentUuid", "leafUuid"} & record.keys())
+        return (is_its_shape or bool(objects_at(record, "message", "content"))) and "provenance" not in record
+
+    def read_transcript(self, records: Iterable[Payload], envelope: Event) -> Iterator[Event]:
+        reader, launch_folder = CallReader(), ""
+        for record in records:
+            launch_folder = launch_folder or text_at(record, "cwd")
+            event = replace(
+                envelope,
+                id=text_at(record, "uuid"),
+                occurred_at=time_at(record, "timestamp"),
+                session_id=text_at(record, "sessionId") or envelope.session_id,
+                cwd=text_at(record, "cwd") or launch_folder,
+                launch_folder=launch_folder,
+            )
+            yield from _said(record, event)
+            for call in reader.read(record):
+                result = _read_response(call.response) if call.error is None else _read_error(call.error)
+                # Older clients mark no denial, which leaves an exit code as the only proof that it ran.
+                if not call.was_denied and (call.error is None or result.exit_code is not None):
+                    yield self.command_finished(
+                        event, ToolCall("Bash", call.tool_use_id, {"command": call.command}), result
+                    )
 
 
-def advice(setup: Setup) -> list[str]:
-    lines = ["Start a new Claude Code conversation to use it."]
-    if setup.project:
-        lines.append(
-            "Claude Code will ask once whether to use the server in .mcp.json. That file and "
-            ".claude/settings.json now name paths on this machine, so think before you commit them."
-        )
-    if not setup.allow_tools and not tools_are_allowed(setup.project):
-        lines.append(
-            "Claude Code will ask before each use of Familiar's tools. To stop that, run this again with "
-            f"--allow-tools, which adds the allow rule {ALLOW_RULE}."
-        )
-    if all(document.get("autoMemoryEnabled") is not False for document in _settings(setup.project)):
-        lines.append(
-            "Turn off Claude Code's built-in memory, so that memory is not split in two: use /memory, or "
-            'set "autoMemoryEnabled": false in settings.json.'
-        )
-    return lines
+def is_borrowed(payload: Payload) -> bool:
+    """Is another assistant running Claude Code's hooks? Each has hooks of its own, which do the recording."""
+    transcript = Path(text_at(payload, "transcript_path")).name
+    from_cursor = bool({"cursor_version", "conversation_id", "workspace_roots"} & payload.keys())
+    from_copilot = "timestamp" in payload and transcript in ("", "events.jsonl")
+    from_codex = transcript.startswith("rollout-")
+    return from_cursor or from_copilot or from_codex
+
+
+def uses_plugin() -> bool:
+    plugins = find(peek_json(claude_folder() / "settings.json"), ["enabledPlugins"], dict)
+    return any(name.startswith("familiar@") and enabled is True for name, enabled in plugins.items())
 
 
 def tools_are_allowed(project: Path | None) -> bool:
     return any(map(_allows_tools, _settings(project)))
-
-
-def _groups(link: Link) -> dict[str, Document]:
-    """The same text user-wide and in a project, since Claude Code runs identical commands once."""
-    hook = {"type": "command", "command": link.hook_command(), "timeout": HOOK_TIMEOUT}
-    waiter = {"type": "command", "command": link.waiter_command(), "timeout": WAITER_TIMEOUT}
-    hooks = {event: [hook] for event in EVENTS}
-    if not link.remote:
-        hooks["Stop"].append(waiter | {"asyncRewake": True})
-    return {event: {"matcher": "", "hooks": hooks[event]} for event in EVENTS}
 
 
 def _retire_from_settings(document: Document, undo: Undo, names: set[str]) -> None:
@@ -124,7 +227,7 @@ def _folder(project: Path | None) -> Path:
 
 
 def _state_file() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()).absolute() / ".claude.json"
+    return named_folder("CLAUDE_CONFIG_DIR", "") / ".claude.json"
 
 
 def _project_tables(state: Document, project: Path | None) -> list[Keys]:
@@ -134,20 +237,118 @@ def _project_tables(state: Document, project: Path | None) -> list[Keys]:
 
 
 def _old_server_names(project: Path | None) -> set[str]:
-    state = _read(_state_file())
+    state = peek_json(_state_file())
     tables = [find(state, keys, dict) for keys in [["mcpServers"], *_project_tables(state, project)]]
     if project:
-        tables.append(find(_read(project / ".mcp.json"), ["mcpServers"], dict))
+        tables.append(find(peek_json(project / ".mcp.json"), ["mcpServers"], dict))
     return predecessors.old_server_names(tables)
 
 
 def _settings(project: Path | None) -> list[Document]:
     own = [_folder(project) / name for name in ("settings.json", "settings.local.json")] if project else []
-    return [_read(path) for path in [_folder(None) / "settings.json", *own]]
+    return [peek_json(path) for path in [_folder(None) / "settings.json", *own]]
 
 
-def _read(path: Path) -> Document:
-    """For looking only: a file that cannot be read is reported when it comes to editing it."""
-    with suppress(FamiliarError):
-        return read_json(path)
-    return {}
+def _read_error(error: str, *, interrupted: bool = False) -> CommandResult:
+    """From PostToolUseFailure's `error`, or a transcript's result string."""
+    status = re.match(r"(?:Error: )?Exit code (\d{1,5})\b\n?", error)
+    output = error[status.end() :] if status else error
+    was_stopped = interrupted or output.startswith(("Command timed out", "[Request interrupted"))
+    return CommandResult(
+        Ending.UNKNOWN if was_stopped else Ending.FAILED, output, int(status[1]) if status else None
+    )
+
+
+def _read_response(response: Any) -> CommandResult:
+    """From PostToolUse's `tool_response`, or a transcript's result object."""
+    if not isinstance(response, dict):
+        return CommandResult(Ending.UNKNOWN, response if isinstance(response, str) else "")
+    output = "\n".join(filter(None, [text_at(response, "stdout"), text_at(response, "stderr")]))
+    if response.get("backgroundTaskId"):
+        return CommandResult(Ending.BACKGROUND, output, output_path=text_at(response, "backgroundOutputPath"))
+    if response.get("interrupted") or response.get("timedOutAfterMs"):
+        return CommandResult(Ending.UNKNOWN, output)
+    return CommandResult(Ending.FORGIVEN if response.get("exitMeaning") else Ending.CLEAN, output)
+
+
+def _finished_in_background(prompt: str, origin: Payload) -> Iterator[Event]:
+    """A background command's outcome arrives as a prompt that no person typed."""
+    for notification in prompt.split(NOTIFICATION)[1:]:
+        call = re.search(r"<tool-use-id>([^<]{1,200})</tool-use-id>", notification)
+        # The summary begins with the assistant's own words, so the last code is the real one.
+        codes = re.findall(r"exit code (\d{1,5})\b", notification.partition("</summary>")[0])
+        if call and codes and "<status>killed" not in notification:
+            yield events.BackgroundCommandFinished(**origin, call_id=call[1], exit_code=int(codes[-1]))
+
+
+def _said(record: Payload, event: Event) -> Iterator[Event]:
+    """What is typed while the assistant works is stored as a `queued_command`."""
+    role, content, queued = (
+        record.get("type"),
+        value_at(record, "message", "content"),
+        record.get("attachment"),
+    )
+    if text_at(queued, "type") == "queued_command" and text_at(queued, "commandMode") in ("", "prompt"):
+        is_typed = text_at(queued, "origin", "kind") in ("", "human") and not value_at(queued, "isMeta")
+        role, content = "user" if is_typed else "", value_at(queued, "prompt")
+    if role not in ("user", "assistant") or any(map(record.get, _NOT_SPOKEN)):
+        return
+    if not isinstance(content, str | list):
+        yield events.Skipped(**event.origin(), what="the message has no content")
+        return
+    blocks = [text_at(block, "text") for block in objects_at(content) if block.get("type") == "text"]
+    texts = [content] if isinstance(content, str) else blocks
+    if text := "\n\n".join(text for text in texts if not _CLIENT_TEXT.match(text)):
+        yield (
+            prompt_event(event, text) if role == "user" else events.ReplyFinished(**event.origin(), text=text)
+        )
+
+
+@dataclass(frozen=True)
+class Call:
+    """A Bash call as the transcript has it, with who allowed or refused it. Not redacted."""
+
+    tool_use_id: str
+    command: str
+    cwd: str
+    occurred_at: datetime | None
+    response: Any  # an object on success
+    error: str | None
+    was_denied: bool
+    decided_by: str  # user_temporary, user_permanent, user_reject, config or hook
+    through_sdk: bool  # a program, not necessarily a person, answered the prompt
+
+
+class CallReader:
+    """Feed it records in order. It joins each result to the call that asked for it."""
+
+    def __init__(self) -> None:
+        self.unanswered: dict[str, tuple[str, int]] = {}  # id -> command, and its record's position
+
+    def read(self, record: Payload, position: int = 0) -> Iterator[Call]:
+        if record.get("type") not in (None, "user", "assistant"):
+            return  # an `api-request-blob` repeats a result without its decision, and may come first
+        for block in objects_at(record, "message", "content"):
+            if block.get("type") == "tool_use" and block.get("name") == "Bash":
+                if command := text_at(block, "input", "command").strip():
+                    self.unanswered[text_at(block, "id")] = (command, position)
+            elif block.get("type") == "tool_result" and text_at(block, "tool_use_id") in self.unanswered:
+                yield _call(record, block, self.unanswered.pop(text_at(block, "tool_use_id"))[0])
+
+
+def _call(record: Payload, block: Payload, command: str) -> Call:
+    result, content = record.get("toolUseResult"), as_text(block.get("content"))
+    source = text_at(record, "permissionDecision", "source")
+    failed = block.get("is_error") is True or (isinstance(result, str) and result.startswith("Error"))
+    return Call(
+        tool_use_id=text_at(block, "tool_use_id"),
+        command=command,
+        cwd=text_at(record, "cwd"),
+        occurred_at=None if (moment := time_at(record, "timestamp")) == UNDATED else moment,
+        response=result if isinstance(result, dict) else {"stdout": content},
+        error=(result if isinstance(result, str) else content) if failed else None,
+        was_denied=bool(record.get("toolDenialKind")) or source == "user_reject",
+        decided_by="user_reject" if record.get("toolDenialByPerson") else source,
+        through_sdk=text_at(record, "entrypoint").startswith(("sdk", "mcp"))
+        or "action" in text_at(record, "entrypoint"),
+    )

@@ -1,35 +1,71 @@
-"""Whether each assistant's settings files still lead to this installation."""
+"""Whether each assistant's settings files still lead to this installation, and its words are understood."""
 
-import re
+import os
 import shlex
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from config.assistants import CLIENTS
+from config.assistants import ASSISTANTS, claude_code
+from config.assistants.adapter import Assistant
+from config.assistants.transcripts import file_records, read_events
 from config.errors import FamiliarError
 from config.health.findings import Finding, Level
+from config.hooks.route import recently_skipped
+from config.importing import Report
 from config.install import service
-from config.install.edits import SERVER, Edit, hooks_in
-from config.install.installer import Target, edits_of, read_records
-from config.install.link import Link, command_of, is_our_hook, known_links, needed_files
-from config.install.undo import Undo, find
-from config.settings_files import Document, parse_json, read_json, read_text
+from config.install.edits import Edit, Setup
+from config.install.installer import CLIENTS, Target, edits_of, read_records
+from config.install.link import Link, known_links
+from config.install.undo import Undo
+from config.settings_files import read_text
+
+NEWEST_TRANSCRIPTS = 3
+RECORDS_OF_A_CONVERSATION = range(8, 500)  # fewer may be one that was opened and left
 
 
 @dataclass(frozen=True)
 class Connection:
     finding: Finding
     link: Link | None = None  # the server that the assistant talks to, where that is known
+    assistant: Assistant | None = None
 
 
 def check_clients() -> Iterator[Finding]:
     """User-wide only, which keeps it quick. `doctor` looks at projects too."""
-    return (connection.finding for connection in connections([Target(client) for client in CLIENTS]))
+    yield from (connection.finding for connection in connections([Target(client) for client in CLIENTS]))
+    for name, skipped in recently_skipped().items():
+        if skipped and name in ASSISTANTS:
+            detail = _("Familiar skipped what it could not read in these hook events: %(events)s.")
+            yield _not_understood(ASSISTANTS[name], detail % {"events": ", ".join(skipped)})
+
+
+def check_transcripts(assistant: Assistant) -> Iterator[Finding]:
+    """No assistant promises to keep its format, so the newest are tried."""
+    unread: list[Path] = []
+    for path in sorted(filter(Path.is_file, assistant.transcripts()), key=os.path.getmtime)[
+        -NEWEST_TRANSCRIPTS:
+    ]:
+        if os.access(path, os.R_OK):
+            report = Report()
+            records = list(islice(file_records(path, report), RECORDS_OF_A_CONVERSATION[-1]))
+            if any(read_events(assistant, iter(records), report, name=path.name, path=path)):
+                unread.clear()
+            elif report.skipped or len(records) in RECORDS_OF_A_CONVERSATION:
+                unread.append(path)
+    if unread:
+        detail = _("The transcript %(file)s is in a format that Familiar cannot read, so it is skipped.")
+        yield _not_understood(assistant, detail % {"file": unread[-1]})
+
+
+def _not_understood(assistant: Assistant, detail: str) -> Finding:
+    name = _("%(assistant)s: formats") % {"assistant": assistant.title}
+    return Finding(name, Level.WARNING, detail, _("The assistant may have changed. Upgrade Familiar."))
 
 
 def all_targets(folder: Path) -> list[Target]:
@@ -45,34 +81,34 @@ def connections(targets: list[Target]) -> Iterator[Connection]:
         try:
             if target.client == "service":
                 yield from [_service(target)] if target in recorded else []
-            elif _is_there(target) or target in recorded:
-                yield _inspect(target, recorded=target in recorded)
-            else:
-                yield from map(Connection, _predecessors(target)[:1])
+            elif any(map(_programs, _settings_edits(target))) or target in recorded:
+                outdated = {link: list(_outdated(target, link)) for link in known_links(settings.DATA_DIR)}
+                link = min(outdated, key=lambda link: len(outdated[link]))
+                finding = _inspect(target, link, outdated[link], recorded=target in recorded)
+                yield Connection(finding, link, ASSISTANTS[target.client])
+            elif predecessors := _predecessors(target):
+                yield Connection(predecessors[0])
+            elif target == Target("claude-code") and claude_code.uses_plugin():
+                finding = Finding(_name(target), Level.OK, _("Familiar's plugin is switched on."))
+                yield Connection(finding, Link(settings.DATA_DIR), ASSISTANTS[target.client])
         except FamiliarError as error:
             # Claude Code's files also take allow rules, so they matter even before `install`.
             if target in recorded or target.client == "claude-code":
                 yield Connection(Finding(_name(target), Level.FAULT, str(error), _("Mend that file.")))
 
 
-def _is_there(target: Target) -> bool:
-    edits = [edit for edit in _settings_edits(target) if not edit.part]
-    documents = [read_json(edit.path) for edit in edits]
-    return any(_our_hooks(document) or _our_server(document) for document in documents)
-
-
-def _inspect(target: Target, *, recorded: bool) -> Connection:
-    outdated = {link: list(_outdated(target, link)) for link in known_links()}
-    link = min(outdated, key=lambda link: len(outdated[link]))
+def _inspect(target: Target, link: Link, outdated: list[tuple[Edit, Undo]], *, recorded: bool) -> Finding:
     name, cure = _name(target), _reinstall(target)
     for edit in _settings_edits(target, link):
-        if problem := _fault(edit, recorded=recorded):
-            return Connection(Finding(name, Level.FAULT, problem, cure), link)
-    if not outdated[link]:
-        return Connection(Finding(name, Level.OK, _("Its settings lead to Familiar.")), link)
+        if fault := _fault(edit, recorded=recorded):
+            return Finding(name, Level.FAULT, fault, cure)
+    for problem in ASSISTANTS[target.client].problems(Setup(link, target.project)):
+        return Finding(name, Level.FAULT if problem.is_fault else Level.WARNING, problem.detail, problem.cure)
+    if not outdated:
+        return Finding(name, Level.OK, _("Its settings lead to Familiar."))
     detail = _("%(file)s is not as this installation of Familiar would write it.")
-    differs = Finding(name, Level.WARNING, detail % {"file": outdated[link][0][0].path}, cure)
-    return Connection(next(iter(_predecessors(target)), differs), link)
+    differs = Finding(name, Level.WARNING, detail % {"file": outdated[0][0].path}, cure)
+    return next(iter(_predecessors(target)), differs)
 
 
 def _predecessors(target: Target) -> list[Finding]:
@@ -94,21 +130,11 @@ def _outdated(target: Target, link: Link) -> Iterator[tuple[Edit, Undo]]:
 
 def _fault(edit: Edit, *, recorded: bool) -> str:
     """Why nothing can reach Familiar through this file, if that is so."""
-    document, wanted = read_json(edit.path), parse_json(edit.add(None, Undo()) or "", edit.path)
-    server = _our_server(document) if _our_server(wanted) else {}
-    needed = [path for hook in _our_hooks(document) for path in needed_files(command_of(hook))]
-    needed += [
-        Path(word) for word in find(server, ["args"], list) if re.fullmatch(r"/.*manage\.py", str(word))
-    ]
-    gone = [str(path) for path in needed if not path.exists()]
-    if command_of(server) and not shutil.which(command_of(server)):
-        gone.append(command_of(server))
-    if gone:
+    programs = _programs(edit)
+    if gone := [program for program in programs if not (os.path.exists(program) or shutil.which(program))]:
         return _("%(file)s runs %(program)s, which is gone.") % {"file": edit.path, "program": gone[0]}
-    if recorded and any(part(wanted) and not part(document) for part in (_our_hooks, _our_server)):
+    if recorded and not programs and edit.programs and edit.programs(edit.add(None, Undo()) or ""):
         return _("Familiar is no longer in %(file)s.") % {"file": edit.path}
-    if document.get("disableAllHooks") is True and not edit.part:
-        return _("disableAllHooks in %(file)s turns off Familiar's hooks. Remove it.") % {"file": edit.path}
     return ""
 
 
@@ -121,20 +147,15 @@ def _service(target: Target) -> Connection:
 
 
 def _settings_edits(target: Target, link: Link | None = None) -> list[Edit]:
-    """A rules file is the person's to reword or delete."""
-    return [edit for edit in edits_of(target, link) if edit.path.suffix == ".json"]
+    return [edit for edit in edits_of(target, link) if edit.programs]
 
 
-def _our_hooks(document: Document) -> list[Document]:
-    return list(filter(is_our_hook, hooks_in(document)))
-
-
-def _our_server(document: Document) -> Document:
-    return find(document, ["mcpServers", SERVER], dict)
+def _programs(edit: Edit) -> list[str]:
+    return edit.programs(read_text(edit.path) or "") if edit.programs else []
 
 
 def _name(target: Target) -> str:
-    title = CLIENTS[target.client].TITLE
+    title = CLIENTS[target.client].title
     return f"{title} ({target.project})" if target.project else title
 
 

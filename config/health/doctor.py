@@ -18,11 +18,12 @@ from django_q.tasks import async_task, fetch
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-from config.assistants.claude_payloads import PROBE
+from config.assistants import ASSISTANTS
+from config.assistants.adapter import PROBE, Assistant
 from config.database.upgrades import prepare_store
 from config.errors import FamiliarError
 from config.health import findings
-from config.health.assistants import all_targets, connections
+from config.health.assistants import all_targets, check_transcripts, connections
 from config.health.findings import Finding, Level
 from config.hooks.dispatch import PROBE_ANSWER
 from config.install.link import Link
@@ -31,22 +32,28 @@ from config.privacy.pause import is_paused
 from config.privacy.redaction import scrub
 from config.server.discovery import ensure_server
 
+CLAUDE_CODE = ASSISTANTS["claude-code"]
 HOOK_ATTEMPTS = 5  # a hook waits less than a second, which a busy machine can miss
 MCP_SECONDS = 60
 JOB_SECONDS = 20
 
 
-def probe_hook(link: Link) -> Finding:
+def probe_hook(link: Link, assistant: Assistant) -> Finding:
     """Runs the command as `install` writes it, never one read from a file that a project may have brought."""
-    name = _named(_("Hook"), link)
+    name = _named(
+        _("Hook")
+        if assistant is CLAUDE_CODE
+        else _("Hook of %(assistant)s") % {"assistant": assistant.title},
+        link,
+    )
     if is_paused(settings.DATA_DIR):
         return Finding(name, Level.WARNING, _("Recording is paused."), _("Run “familiar resume”."))
     body = json.dumps({"hook_event_name": PROBE}).encode()
     for _attempt in range(HOOK_ATTEMPTS):
-        if (
-            PROBE_ANSWER.encode()
-            in subprocess.run(link.hook_command(), shell=True, input=body, capture_output=True).stdout
-        ):
+        done = subprocess.run(
+            assistant.hook_command(link), shell=True, input=body, capture_output=True, cwd="/"
+        )
+        if PROBE_ANSWER.encode() in done.stdout:
             return Finding(name, Level.OK, _("A test event reached the server, and its answer came back."))
     if link.remote:
         cure = _("Check the address, and that the token is in use and has the hooks permission.")
@@ -100,13 +107,19 @@ def examine(*, folder: Path) -> list[Finding]:
     store = _store()
     found = [store]
     for link in links or [Link(settings.DATA_DIR)]:
+        users = dict.fromkeys(one.assistant for one in connected if one.link == link)
+        hooked = [assistant for assistant in users if assistant and assistant.hooks] or [CLAUDE_CODE]
         if link.remote:
-            found += [probe_hook(link), probe_mcp(link)]
+            found += [*(probe_hook(link, assistant) for assistant in hooked), probe_mcp(link)]
         elif store.level is not Level.FAULT:
-            found += _local_server(link)
-    found += [connection.finding for connection in connected]
+            found += _local_server(link, hooked)
+    for connection in connected:
+        found += [
+            connection.finding,
+            *(check_transcripts(connection.assistant) if connection.assistant else []),
+        ]
     if not links:
-        cure = _("Run “%(command)s”.") % {"command": "familiar install claude-code"}
+        cure = _("Run “%(command)s”.") % {"command": "familiar install"}
         found.append(Finding(_("Assistants"), Level.WARNING, _("None is connected."), cure))
     if store.level is not Level.FAULT:
         found += findings.collect()
@@ -132,17 +145,23 @@ def _store() -> Finding:
     )
 
 
-def _local_server(link: Link) -> list[Finding]:
+def _local_server(link: Link, assistants: list[Assistant]) -> list[Finding]:
     """Started if need be, as the next conversation would start it."""
     try:
         server = ensure_server(settings.DATA_DIR)
     except FamiliarError as error:
         return [Finding(_("Server"), Level.FAULT, str(error))]
     running = Finding(_("Server"), Level.OK, _("It runs at %(url)s.") % {"url": server.url})
-    hook = probe_hook(link)
+    hook = probe_hook(link, assistants[0])
     if hook.level is Level.FAULT:  # the other trials would only wait for the same silent server
         return [running, hook]
-    return [running, hook, probe_mcp(link), probe_workers()]
+    return [
+        running,
+        hook,
+        *(probe_hook(link, other) for other in assistants[1:]),
+        probe_mcp(link),
+        probe_workers(),
+    ]
 
 
 def _other_programs() -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""The hook command: `python -IS client.py DATA_FOLDER`, with the event on stdin.
+"""The hook command: `python -IS client.py DATA_FOLDER [ASSISTANT [EVENT]]`, with the event on stdin.
 
 It runs before and after every tool call, so the usual path imports almost nothing: `json` and
 `socket` would double its cost, and even `os` adds a sixth.
@@ -12,7 +12,7 @@ import posix
 import sys
 import time
 
-ROUTE = "/api/hooks/claude-code"
+ROUTE = "/api/hooks/"  # and the assistant's name
 PATIENCE = 0.6  # seconds for stdin and the server together; spooling has the rest of the second
 
 
@@ -97,30 +97,52 @@ def read_stdin() -> bytes:
     return body
 
 
-def send_event(folder: str, body: bytes, stamp: tuple[str, int, str], deadline: float) -> bytes:
-    """The hook's output. `stamp` is what `envelope` takes."""
-    remote = posix.environ.get(b"FAMILIAR_URL")
-    answer = None if remote else deliver(folder, ROUTE, body, envelope(*stamp), _left(deadline))
-    if answer and answer[0] == 200:
-        return answer[1]
-    sys.path.append(__file__.removesuffix("/config/hooks/client.py"))
-    from config.hooks.fallback import fall_back
+def send_event(folder: str, assistant: str, body: bytes, project_dir: str, deadline: float) -> None:
+    """Print the server's answer. Without one, the bytes go to the program in fallback.py."""
+    event_id, sent_at = posix.urandom(16).hex(), time.time_ns()
+    if not posix.environ.get(b"FAMILIAR_URL"):
+        headers = envelope(event_id, sent_at, project_dir)
+        status, output = deliver(folder, ROUTE + assistant, body, headers, _left(deadline)) or (0, b"")
+        if status == 200:
+            return print_output(output)
+    facts = [folder, assistant, event_id, str(sent_at), project_dir, str(_left(deadline))]
+    read_end, write_end = posix.pipe()
+    as_stdin = [(posix.POSIX_SPAWN_DUP2, read_end, 0)]
+    child = posix.posix_spawn(
+        sys.executable, fallback_argv("main", *facts), posix.environ, file_actions=as_stdin
+    )
+    posix.close(read_end)
+    with open(write_end, "wb") as pipe:
+        pipe.write(body)
+    posix.waitpid(child, 0)
 
-    return fall_back(folder, body, *stamp, deadline)
+
+def fallback_argv(function: str, *arguments: str) -> list[str]:
+    root = __file__.removesuffix("config/hooks/client.py")
+    program = f"import sys; sys.path.append(sys.argv[1]); from config.hooks.fallback import {function} as run"
+    return [sys.executable, "-IS", "-c", program + "; run(*sys.argv[2:])", root, *arguments]
 
 
-def main(folder: str) -> None:
-    deadline = time.monotonic() + PATIENCE
-    body = read_stdin()
-    project_dir = posix.environ.get(b"CLAUDE_PROJECT_DIR", b"").decode(errors="surrogateescape")
-    output = send_event(folder, body, (posix.urandom(16).hex(), time.time_ns(), project_dir), deadline)
-    if output not in (b"", b"{}"):
+def print_output(output: bytes) -> None:
+    if output != b"{}":
         sys.stdout.buffer.write(output)
         sys.stdout.flush()
 
 
+def main(folder: str, assistant: str = "", event_name: str = "") -> None:
+    """No assistant means Claude Code. `event_name` is for an assistant whose payloads lack it."""
+    deadline = time.monotonic() + PATIENCE
+    body = read_stdin()
+    if event_name:
+        body = body.replace(b"{", b'{"hook_event_name": "%b",' % event_name.encode(), 1)
+    project_dir = b"" if assistant else posix.environ.get(b"CLAUDE_PROJECT_DIR", b"")
+    send_event(
+        folder, assistant or "claude-code", body, project_dir.decode(errors="surrogateescape"), deadline
+    )
+
+
 if __name__ == "__main__":
     try:
-        main(sys.argv[1])
+        main(*sys.argv[1:])
     finally:
         posix._exit(0)

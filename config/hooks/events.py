@@ -12,7 +12,7 @@ from config.projects import checkout_of, project_of
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
-    """Where and when. Every text in an event is already redacted."""
+    """Where and when. A hook's texts are already redacted; those read from a transcript are not."""
 
     id: str
     occurred_at: datetime
@@ -131,6 +131,13 @@ class BackgroundCommandFinished(Event):
 @dataclass(frozen=True, kw_only=True)
 class Probed(Event):
     """`doctor`'s test event, which nothing stores."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Skipped(Event):
+    """Something that an adapter could not read. No app gets it; `doctor` or the import's report shows it."""
+
+    what: str
 
 
 @dataclass(frozen=True)

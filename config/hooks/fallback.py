@@ -7,63 +7,64 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from config.folder import claimed
 from config.hooks import spool
-from config.hooks.client import ROUTE, envelope
-from config.hooks.spool import clean_payload
+from config.hooks.client import ROUTE, envelope, fallback_argv, print_output
 from config.privacy.pause import may_record
-
-
-def fall_back(
-    data_folder: str, body: bytes, event_id: str, sent_at: int, project_dir: str, deadline: float
-) -> bytes:
-    """Send the event to a remote server, or keep it for later. Returns the hook's output."""
-    folder = Path(data_folder)
-    payload = json.loads(body.decode("utf-8-sig", errors="replace"))
-    if not isinstance(payload, dict) or "hook_event_name" not in payload:
-        return b""
-    url = os.environ.get("FAMILIAR_URL")
-    if may_record(folder, [payload.get("cwd"), project_dir]):
-        entry = spool.Entry(event_id, sent_at, project_dir, clean_payload(payload))
-        if url:
-            return send_or_spool(folder, url, entry, deadline)
-        spool.add(folder, entry)
-    if payload["hook_event_name"] == "SessionStart" and not url:
-        from config.server.discovery import start_server
-
-        start_server(folder)
-    return b""
-
 
 REFUSED_FOR_GOOD = (400, 413)
 ANSWER_SECONDS = 10
-_CATCH_UP = "import sys; sys.path.append(sys.argv[1]); from config.hooks.fallback import catch_up; catch_up()"
 
 
-def send_or_spool(folder: Path, url: str, entry: spool.Entry, deadline: float) -> bytes:
+def main(
+    data_folder: str, assistant: str, event_id: str, sent_at: str, project_dir: str, seconds: str
+) -> None:
+    """Send the event on stdin to a remote server, or keep it for later."""
+    folder, url = Path(data_folder), os.environ.get("FAMILIAR_URL")
+    deadline = time.monotonic() + float(seconds)
+    try:
+        payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", errors="replace"))
+    except (ValueError, RecursionError):
+        return
+    if not isinstance(payload, dict) or not isinstance(payload.get("hook_event_name"), str):
+        return
+    if may_record(folder, [*spool.places_in(payload), project_dir]):
+        entry = spool.Entry(event_id, int(sent_at), project_dir, spool.clean_payload(payload), assistant)
+        spool.add(folder, entry)
+        if url and (output := _forward_in_time(folder, url, event_id, deadline)):
+            return print_output(output)
+
+    # Late, so that the event is safe on disk first.
+    from config.assistants import ASSISTANTS
+    from config.assistants.adapter import Hook
+    from config.hooks.events import Reply
+    from config.server.discovery import start_server
+
+    print_output(json.dumps(ASSISTANTS[assistant].write_reply(payload, Reply())).encode())
+    if not url and ASSISTANTS[assistant].hook_of(payload) is Hook.START:
+        start_server(folder)
+
+
+def _forward_in_time(folder: Path, url: str, event_id: str, deadline: float) -> bytes:
     """No server here drains the spool, so each hook forwards what waits, in order, until its deadline."""
-    spool.add(folder, entry)
     replies: dict[str, bytes] = {}
     # A thread, because a name look-up obeys no timeout. It ends with the process.
-    sender = threading.Thread(target=_forward, args=(folder, url, entry.id, replies), daemon=True)
+    sender = threading.Thread(target=_forward, args=(folder, url, event_id, replies), daemon=True)
     sender.start()
     sender.join(max(deadline - time.monotonic(), 0))
     if sender.is_alive():
         _leave_to_another(folder)
-    return replies.get(entry.id, b"")
+    return replies.get(event_id, b"")
 
 
 def _leave_to_another(folder: Path) -> None:
     """A distant server may never answer within a hook's time. The process inherits the lock, so one runs."""
-    from config.server.discovery import ROOT  # late: a hook that was answered need not import it
-
     with suppress(OSError), claimed(folder / "forward.lock") as lock:
         subprocess.Popen(
-            [sys.executable, "-IS", "-c", _CATCH_UP, ROOT],
+            fallback_argv("catch_up"),
             cwd=folder,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
@@ -82,6 +83,8 @@ def catch_up() -> None:
 
 
 def _forward(folder: Path, url: str, live_id: str, replies: dict[str, bytes]) -> None:
+    from http.client import HTTPConnection, HTTPException, HTTPSConnection  # slow to import
+
     parts = urlsplit(url)
     connection = (HTTPSConnection if parts.scheme == "https" else HTTPConnection)(
         parts.netloc, timeout=ANSWER_SECONDS
@@ -94,7 +97,10 @@ def _forward(folder: Path, url: str, live_id: str, replies: dict[str, bytes]) ->
         }
         try:
             connection.request(
-                "POST", parts.path.rstrip("/") + ROUTE, json.dumps(entry.payload).encode(), headers
+                "POST",
+                parts.path.rstrip("/") + ROUTE + entry.assistant,
+                json.dumps(entry.payload).encode(),
+                headers,
             )
             response = connection.getresponse()
             body = response.read()

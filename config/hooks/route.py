@@ -1,16 +1,22 @@
 """How hook payloads come in: by the route that hooks post to, or from the spool if no server answered."""
 
+import hashlib
+import json
 import logging
 import re
 import time
 import uuid
-from datetime import UTC, datetime
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django.conf import settings
+from django.core.cache.backends.locmem import LocMemCache
 from django.utils import timezone, translation
+from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
+from rest_framework.exceptions import NotFound
 from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -18,18 +24,23 @@ from rest_framework.views import APIView
 
 from config.accounts.grants import Scope
 from config.accounts.permissions import grant_of, requires
-from config.assistants.claude_payloads import read_events, write_reply
+from config.assistants import ASSISTANTS
+from config.assistants.adapter import LONGEST_CONTEXT, Assistant
 from config.database.engines import is_outage
 from config.errors import FamiliarError
+from config.folder import write_atomically
 from config.hooks import spool
 from config.hooks.dispatch import dispatch
-from config.hooks.events import Event, Reply
-from config.hooks.spool import clean_payload
+from config.hooks.events import Event, Reply, Skipped
 from config.options import current
 from config.privacy.pause import is_ignored, is_paused
-from config.privacy.redaction import storable
+from config.privacy.redaction import scrub, storable
 
 logger = logging.getLogger(__name__)
+
+SKIPS_SHOWN_DAYS = 7
+MOST_SKIPS = 10
+_held = LocMemCache("held-context", {"TIMEOUT": 12 * 3600})
 
 
 class _AlwaysJSON(BaseContentNegotiation):
@@ -40,33 +51,71 @@ class _AlwaysJSON(BaseContentNegotiation):
         return renderers[0], renderers[0].media_type
 
 
-class ClaudeCodeHook(APIView):
-    """Takes a Claude Code hook payload and returns the hook's output, `{}` when silent."""
+class HookView(APIView):
+    """Takes an assistant's hook payload and returns the hook's output, `{}` when silent."""
 
     permission_classes = [requires(Scope.HOOKS)]
     content_negotiation_class = _AlwaysJSON
 
     @extend_schema(request=OpenApiTypes.OBJECT, responses=OpenApiTypes.OBJECT)
-    def post(self, request: Request) -> Response:
+    def post(self, request: Request, assistant: str) -> Response:
+        adapter = ASSISTANTS.get(assistant)
+        if not (adapter and adapter.hooks):
+            raise NotFound(_("No assistant of that name has hooks."))
         payload: Any = request.data
         if not isinstance(payload, dict) or not isinstance(payload.get("hook_event_name"), str):
             raise FamiliarError("The body must be a JSON object with this field.", "hook_event_name")
         envelope, language = _read_envelope(request), current().language
         if is_paused(settings.DATA_DIR):
-            return Response({})
+            return Response(adapter.write_reply(payload, Reply()))
         with translation.override("en" if language == "auto" else language):
-            return Response(write_reply(payload, _receive(clean_payload(payload), envelope)))
+            reply = _receive(adapter, spool.clean_payload(payload), envelope)
+        return Response(adapter.write_reply(payload, reply))
 
 
-def _receive(payload: dict[str, Any], envelope: Event) -> Reply:
-    ignored = current().recording.ignored_folders
-    return dispatch(
-        [
-            event
-            for event in read_events(payload, envelope)
-            if not is_ignored([event.cwd, event.launch_folder], ignored, local=event.local)
-        ]
-    )
+def _receive(assistant: Assistant, payload: dict[str, Any], envelope: Event) -> Reply:
+    ignored, events = current().recording.ignored_folders, []
+    for event in assistant.read_events(payload, envelope):
+        places = [event.cwd, event.launch_folder, *spool.places_in(payload)]
+        if isinstance(event, Skipped):
+            _note_skipped(assistant.name, event.what)
+        elif not is_ignored(places, ignored, local=event.local):
+            events.append(event)
+    reply = dispatch(events)
+    if events and envelope.live and assistant.reaches_model:
+        heard = assistant.hook_of(payload) in assistant.reaches_model
+        return replace(reply, context=_hold_until_heard(events[0], reply.context, heard=heard))
+    return reply
+
+
+def _hold_until_heard(event: Event, context: str, *, heard: bool) -> str:
+    """Context that this hook cannot show the model waits for the conversation's next one that can."""
+    conversation = (event.grant, event.assistant, event.session_id, event.agent_id)
+    key = hashlib.sha256(repr(conversation).encode()).hexdigest()
+    context = "\n\n".join(filter(None, [_held.get(key), context]))
+    if heard or not context:
+        _held.delete(key)
+        return context
+    _held.set(key, context[-LONGEST_CONTEXT:])
+    return ""
+
+
+def recently_skipped() -> dict[str, dict[str, str]]:
+    """For each assistant, what could not be read in the last week, with the day it last came."""
+    since = str(timezone.now().date() - timedelta(days=SKIPS_SHOWN_DAYS))
+    try:
+        noted = json.loads((settings.DATA_DIR / "skipped.json").read_bytes())
+        return {name: {what: day for what, day in noted[name].items() if day >= since} for name in noted}
+    except (OSError, ValueError, TypeError, AttributeError):
+        return {}
+
+
+def _note_skipped(assistant: str, what: str) -> None:
+    noted, today, what = recently_skipped(), str(timezone.now().date()), scrub(what)[:100]
+    own = noted.setdefault(assistant, {})
+    if own.get(what) != today and (what in own or len(own) < MOST_SKIPS):
+        own[what] = today
+        write_atomically(settings.DATA_DIR / "skipped.json", json.dumps(noted))
 
 
 def _read_envelope(request: Request) -> Event:
@@ -110,4 +159,4 @@ def _store(entry: spool.Entry) -> None:
     occurred_at = datetime.fromtimestamp(entry.sent_at / 1e9, UTC)
     # The client checked the ignored folders too, but could not if config.json was broken at the time.
     envelope = Event(id=entry.id, occurred_at=occurred_at, launch_folder=entry.project_dir, live=False)
-    _receive(entry.payload, envelope)
+    _receive(ASSISTANTS[entry.assistant], entry.payload, envelope)

@@ -15,18 +15,28 @@ LARGEST_FIELD = 400_000
 # The client's own names for things. Redacting one that looked like a secret would only break a join.
 IDENTIFIERS = frozenset(
     {
+        "conversation_id",
         "cwd",
         "hook_event_name",
         "model",
         "permission_mode",
         "prompt_id",
+        "sessionId",
         "session_id",
+        "tool_call_id",
         "tool_name",
         "tool_use_id",
+        "transcriptPath",
         "transcript_path",
     }
 )
 LONGEST_IDENTIFIER = 4096
+
+
+def places_in(payload: dict[str, Any]) -> list[object]:
+    """The folders that a payload names. One that is ignored keeps it out, whichever the event is in."""
+    workspace = payload.get("workspace_roots")
+    return [payload.get("cwd"), *(workspace if isinstance(workspace, list) else [])]
 
 
 def clean_payload(payload: dict[str, Any]) -> dict[str, Any]:
@@ -63,6 +73,7 @@ class Entry(NamedTuple):
     sent_at: int  # nanoseconds since the epoch
     project_dir: str
     payload: dict[str, Any]
+    assistant: str = "claude-code"
 
 
 def add(folder: Path, entry: Entry) -> None:

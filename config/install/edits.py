@@ -6,11 +6,12 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from config.errors import FamiliarError
-from config.install.link import Link, is_our_hook
+from config.install.link import Link, command_of, is_our_hook, programs_in
 from config.install.predecessors import retire_hooks, retire_servers
 from config.install.undo import Undo, find
 from config.settings_files import Document, changed_json, parse_json
@@ -23,11 +24,16 @@ def on_macos() -> bool:
 def settings_folder() -> Path:
     if on_macos():
         return Path.home() / "Library" / "Application Support"
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config").absolute()
+    return named_folder("XDG_CONFIG_HOME", ".config")
+
+
+def named_folder(variable: str, default: str) -> Path:
+    """The folder in an environment variable, else `default` in the home folder."""
+    return Path(os.environ.get(variable) or Path.home() / default).absolute()
 
 
 def claude_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
+    return named_folder("CLAUDE_CONFIG_DIR", ".claude")
 
 
 RULES = """\
@@ -84,6 +90,8 @@ class Edit:
     path: Path
     add: TextChange
     remove: TextChange
+    # What our entries in a text run. None for a rules file, which is the person's to reword or delete.
+    programs: Callable[[str], list[str]] | None = None
     mode: int = 0o644  # of a new file
     part: str = ""  # tells apart two installations that edit different parts of one file
 
@@ -92,10 +100,33 @@ class Edit:
         return f"{self.path}#{self.part}"
 
 
+class Client:
+    """Something that `install` takes by name."""
+
+    name: str
+    title: str
+    per_project = False
+    takes_allow_tools = False
+
+    def edits(self, setup: Setup) -> list[Edit]:
+        raise NotImplementedError
+
+    def advice(self, setup: Setup) -> list[str]:
+        """What is left for the person to do."""
+        return [f"Start a new {self.title} conversation to use it."]
+
+
 def json_edit(
-    path: Path, add: JsonChange, remove: JsonChange | None = None, *, mode: int = 0o644, part: str = ""
+    path: Path,
+    add: JsonChange,
+    remove: JsonChange | None = None,
+    *,
+    comments: bool = False,
+    mode: int = 0o644,
+    part: str = "",
 ) -> Edit:
     """`remove` takes out what is ours. What `add` displaced is put back without it."""
+    parse = partial(parse_json, path=path, comments=comments)
 
     def take_back(document: Document, undo: Undo) -> None:
         if remove:
@@ -103,22 +134,49 @@ def json_edit(
         undo.restore(document)
 
     def run(change: JsonChange, text: str | None, undo: Undo) -> str | None:
-        parse_json(text or "", path)  # its error names the file already
+        parse(text or "")  # its error names the file already
         try:
-            return changed_json(text, lambda document: change(document, undo), path)
+            return changed_json(text, lambda document: change(document, undo), path, comments=comments)
         except FamiliarError as error:
             raise FamiliarError(f"In {path}, {error} Familiar leaves the file alone until it is.") from error
 
     def remove_text(text: str | None, undo: Undo) -> str | None:
         after = text and run(take_back, text, undo)
-        bare = after != text and parse_json(after or "", path) in ({}, {"version": 1})
+        bare = after != text and "".join((after or "").split()) in ("{}", '{"version":1}')
         return None if bare and undo.new_file else after
 
-    return Edit(path, partial(run, add), remove_text, mode, part)
+    def programs(text: str) -> list[str]:
+        document = parse(text)
+        hooks = [command_of(hook) for hook in hooks_in(document) if is_our_hook(hook)]
+        servers = [find(document, [table, SERVER], dict) for table in ("mcpServers", "mcp") if not part]
+        return [*chain(*map(programs_in, hooks), *map(server_programs, servers))]
+
+    return Edit(path, partial(run, add), remove_text, programs, mode, part)
 
 
-def server_edit(path: Path, link: Link) -> Edit:
-    return json_edit(path, partial(add_server, entry=link.mcp_entry()), remove_server)
+def server_edit(path: Path, entry: Document, *, table: str = "mcpServers", comments: bool = False) -> Edit:
+    add, remove = partial(add_server, entry=entry, table=table), partial(remove_server, table=table)
+    return json_edit(path, add, remove, comments=comments)
+
+
+def hooks_edit(path: Path, groups: dict[str, Document], *, versioned: bool = False) -> Edit:
+    def add(document: Document, undo: Undo) -> None:
+        if versioned:
+            document.setdefault("version", 1)
+        add_hooks(document, undo, groups)
+
+    return json_edit(path, add, remove_hooks)
+
+
+def own_file_edit(path: Path, mark: str, content: str) -> Edit:
+    """A file that is all ours, which `mark` in its text proves."""
+
+    def add(text: str | None, undo: Undo) -> str:
+        if text and mark not in text:
+            raise FamiliarError(f"{path} is not Familiar's own. Move it away, then run this again.")
+        return content
+
+    return Edit(path, add, lambda text, undo: None if mark in (text or "") else text)
 
 
 def rules_edit(path: Path, header: str = "") -> Edit:
@@ -157,17 +215,24 @@ def hooks_in(document: Document) -> list[Any]:
     return [hook for group in groups for hook in find(group, ["hooks"], list) or [group]]
 
 
-def add_server(document: Document, undo: Undo, entry: Document) -> None:
+def add_server(document: Document, undo: Undo, entry: Document, table: str = "mcpServers") -> None:
     """Keys that the person added to our entry, such as `env`, stay."""
-    servers = undo.open(document, ["mcpServers"], dict)
-    retire_servers(document, undo, ["mcpServers"])
+    servers = undo.open(document, [table], dict)
+    retire_servers(document, undo, [table])
     present = find(servers, [SERVER], dict)
     servers[SERVER] = {**present, **entry} if "command" in present else entry
 
 
-def remove_server(document: Document, undo: Undo) -> None:
-    if find(document, ["mcpServers"], dict).pop(SERVER, None) is not None:
-        undo.prune(document, ["mcpServers"])
+def remove_server(document: Document, undo: Undo, table: str = "mcpServers") -> None:
+    if find(document, [table], dict).pop(SERVER, None) is not None:
+        undo.prune(document, [table])
+
+
+def server_programs(entry: Document) -> list[str]:
+    """The interpreter and script that our MCP entry runs."""
+    argv = find(entry, ["command"], list) or [command_of(entry), *find(entry, ["args"], list)]
+    scripts = [word for word in map(str, argv) if re.fullmatch(r"/.*manage\.py", word)]
+    return [str(argv[0]), *scripts] if argv[0] else []
 
 
 def _drop_ours(groups: list[Any]) -> bool:

@@ -13,18 +13,22 @@ from django.core.management.base import CommandParser
 from django.utils.module_loading import import_string
 from filelock import FileLock
 
-from config.assistants import CLIENTS
+from config.assistants import ASSISTANTS
+from config.assistants.adapter import Hook
 from config.errors import FamiliarError
 from config.folder import write_atomically
 from config.health.findings import Level, collect
-from config.install.edits import Edit, Setup, TextChange
+from config.install.edits import Client, Edit, Setup, TextChange
 from config.install.link import Link
+from config.install.service import Service
 from config.install.undo import Swap, Undo
 from config.management.base import FamiliarCommand
 from config.options import unused_keys
 from config.privacy.redaction import scrub
 from config.server.discovery import command_name, is_loopback
 from config.settings_files import edit_text, read_text, require_writable
+
+CLIENTS: dict[str, Client] = {**ASSISTANTS, "service": Service()}
 
 
 @dataclass(frozen=True)
@@ -125,8 +129,8 @@ def edits_of(target: Target, link: Link | None = None) -> list[Edit]:
 
 
 def _target(client: str, project: Path | None) -> Target:
-    if project and not CLIENTS[client].PER_PROJECT:
-        raise FamiliarError(f"{CLIENTS[client].TITLE} has no settings for one project.", "--project")
+    if project and not CLIENTS[client].per_project:
+        raise FamiliarError(f"{CLIENTS[client].title} has no settings for one project.", "--project")
     return Target(client, project)
 
 
@@ -168,19 +172,26 @@ class InstallerCommand(FamiliarCommand):
     needs_store = False  # uninstalling must work whatever state the data is in
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("client", choices=list(CLIENTS))
         parser.add_argument("--project", metavar="DIR", type=_folder, help="this project only, not user-wide")
         parser.add_argument(
             "--dry-run", action="store_true", help="show the changes as a diff, and make none"
         )
 
-    def report_changes(self, client: str, changes: list[Change], notes: list[str], *, dry_run: bool) -> None:
+    def report_changes(
+        self, changes: list[Change], notes: list[str], *, dry_run: bool, **more: object
+    ) -> None:
         files = [{"path": str(one.path), "action": one.action, "diff": one.diff} for one in changes]
         lines = [one.diff if dry_run else f"{DONE[one.action]} {one.path}" for one in changes]
         if dry_run and changes:
             lines.append("This was a dry run: nothing was changed.")
-        text = "\n\n".join(["\n".join(lines) or "Nothing needs changing.", *notes])
-        self.report({"client": client, "dry_run": dry_run, "changes": files, "notes": notes}, text)
+        text = "\n\n".join(
+            [
+                "\n".join(lines)
+                or ("Nothing needs changing." if "client" in more else "Nothing was changed."),
+                *notes,
+            ]
+        )
+        self.report({**more, "dry_run": dry_run, "changes": files, "notes": notes}, text)
 
 
 def _folder(name: str) -> Path:
@@ -195,11 +206,11 @@ def about_changes(client: str, changes: list[Change]) -> list[str]:
     ]
 
 
-def about_memory(client: str, *, stored: bool) -> list[str]:
+def about_memory(clients: list[str], *, stored: bool) -> list[str]:
     """`stored` says that the database is ready, which looking for a predecessor's data needs."""
     model_calls = import_string("knowledge.language.usage.model_notice")()
     notes = [model_calls or "The provider is heuristic, so Familiar makes no model calls."]
-    if client == "claude-code":
+    if any(Hook.BEFORE_TOOL in ASSISTANTS[client].hooks.values() for client in clients):
         notes.append(
             "A reminder about a command that keeps failing reaches the model only after it has run again. To "
             "stop such a command first, turn on the guard: commands.guard in config.json, or in Settings."

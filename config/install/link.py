@@ -9,10 +9,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from django.conf import settings
-
 from config.errors import FamiliarError
-from config.folder import write_atomically
+from config.folder import data_folder, write_atomically
 from config.server.discovery import ROOT, familiar_argv
 
 CONNECTION = "connection"  # in a remote's folder: a shell file that exports its URL and token
@@ -24,10 +22,10 @@ class Link:
     folder: Path  # the data folder, or a remote's folder inside it
     remote: bool = False
 
-    def hook_command(self, script: str = "config/hooks/client.py") -> str:
-        """Python exits 2 for a missing script, and 2 would block the person's command: hence `|| true`."""
-        command = self._python(script)
-        return f"{f'({self._connected(command)})' if self.remote else command} 2>/dev/null || true"
+    def hook_command(self, *arguments: str, script: str = "client", ending: str = "|| true") -> str:
+        """A missing script or interpreter exits 2 or 127, which would block the person's command."""
+        command = self._python(f"config/hooks/{script}.py", *arguments)
+        return f"{f'({self._connected(command)})' if self.remote else command} 2>/dev/null {ending}"
 
     def waiter_command(self) -> str:
         """Exit 2 wakes the conversation, so only the waiter's own signal may become one."""
@@ -39,8 +37,8 @@ class Link:
             argv = ["/bin/sh", "-c", self._connected(shlex.join(argv))]
         return {"command": argv[0], "args": argv[1:]}
 
-    def _python(self, script: str) -> str:
-        return shlex.join([sys.executable, "-IS", str(ROOT / script), str(self.folder)])
+    def _python(self, script: str, *arguments: str) -> str:
+        return shlex.join([sys.executable, "-IS", str(ROOT / script), str(self.folder), *arguments])
 
     def _connected(self, command: str) -> str:
         return f". {shlex.quote(str(self.folder / CONNECTION))} && exec {command}"
@@ -53,16 +51,16 @@ def is_our_hook(hook: object) -> bool:
 
 
 def command_of(hook: object) -> str:
-    command = hook.get("command") if isinstance(hook, dict) else None
+    command = hook.get("command", hook.get("bash")) if isinstance(hook, dict) else None
     return command if isinstance(command, str) else ""
 
 
-def needed_files(command: str) -> list[Path]:
+def programs_in(command: str) -> list[str]:
     """The interpreter and script that one of our hook commands runs."""
     try:
         words = shlex.split(command)
         flag = words.index("-IS")
-        return [Path(words[flag - 1]), Path(words[flag + 1])]
+        return [words[flag - 1], words[flag + 1]]
     except (ValueError, IndexError):
         return []
 
@@ -71,7 +69,7 @@ def needed_files(command: str) -> list[Path]:
 SHARED_FILES = ("paused", "config.json")
 
 
-def remote_link(url: str) -> Link:
+def remote_link(folder: Path, url: str) -> Link:
     try:
         parts = urlsplit(url)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -80,17 +78,17 @@ def remote_link(url: str) -> Link:
     if not valid or re.search(r"[\s@?#]", url):
         raise FamiliarError("Give the server's address, such as https://familiar.example.org.", "--url")
     name = re.sub(r"[^\w.-]", "_", f"{parts.netloc}{parts.path.rstrip('/')}".lower())
-    return Link(settings.DATA_DIR / "remotes" / name, remote=True)
+    return Link(folder / "remotes" / name, remote=True)
 
 
 def has_token(link: Link) -> bool:
     return (link.folder / CONNECTION).is_file()
 
 
-def save_remote(*, url: str, token: str) -> None:
+def save_remote(*, link: Link, url: str, token: str) -> None:
     if not re.fullmatch(r"[!-~]+", token):
         raise FamiliarError("That is not a token. Make one on the server: `familiar token create`.")
-    folder = remote_link(url).folder
+    folder = link.folder
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     exports = f"export FAMILIAR_URL={shlex.quote(url.rstrip('/'))} FAMILIAR_TOKEN={shlex.quote(token)}\n"
     write_atomically(folder / CONNECTION, exports)
@@ -99,7 +97,13 @@ def save_remote(*, url: str, token: str) -> None:
             (folder / name).symlink_to(Path("..", "..", name))
 
 
-def known_links() -> list[Link]:
+def known_links(folder: Path) -> list[Link]:
     """The local server, then each remote one."""
-    saved = sorted(settings.DATA_DIR.glob(f"remotes/*/{CONNECTION}"))
-    return [Link(settings.DATA_DIR), *(Link(path.parent, remote=True) for path in saved)]
+    saved = sorted(folder.glob(f"remotes/*/{CONNECTION}"))
+    return [Link(folder), *(Link(path.parent, remote=True) for path in saved)]
+
+
+def main(argv: list[str]) -> None:
+    """`familiar hook-commands`, for Claude Code's plugin to read as a shell script."""
+    link = Link(data_folder())
+    print(f"hook={shlex.quote(link.hook_command())}\nwaiter={shlex.quote(link.waiter_command())}")

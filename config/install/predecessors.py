@@ -25,7 +25,7 @@ def is_old_hook(hook: object) -> bool:
 def is_old_server(entry: object) -> bool:
     """By what it runs: Mem0 has an unrelated server that is also named openmemory."""
     program = re.split(r"[/\\]", command_of(entry))[-1]
-    arguments = entry.get("args") if isinstance(entry, dict) else None
+    arguments = entry.get("args", entry.get("command")) if isinstance(entry, dict) else None
     return program == "openmemory" or re.search(_PACKAGE, f"{command_of(entry)} {arguments}") is not None
 
 

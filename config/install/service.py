@@ -6,15 +6,11 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from config.errors import FamiliarError
-from config.install.edits import Edit, Setup, on_macos, settings_folder
-from config.install.undo import Undo
+from config.install.edits import Client, Edit, Setup, on_macos, own_file_edit, settings_folder
 from config.server.control import stop_server
 from config.server.discovery import clean_environment, familiar_argv
 from config.settings_files import read_text
 
-TITLE = "The login service"
-PER_PROJECT = False
 UNIT = "familiar.service"
 LABEL = "local.familiar"
 MARK = "Written by `familiar install service`"
@@ -22,20 +18,17 @@ MARK = "Written by `familiar install service`"
 VARIABLES = ("PATH", "LANG", "TZ", "CLAUDE_CONFIG_DIR", "HF_HOME", "XDG_CACHE_HOME")
 
 
-def edits(setup: Setup) -> list[Edit]:
-    path = service_file()
+class Service(Client):
+    name, title = "service", "The login service"
 
-    def add(text: str | None, undo: Undo) -> str:
-        if text and MARK not in text:
-            raise FamiliarError(f"{path} is not Familiar's own. Move it away, then run this again.")
+    def edits(self, setup: Setup) -> list[Edit]:
         environment = {name: value for name, value in clean_environment().items() if name in VARIABLES}
-        return _definition(setup.link.folder, environment)
+        return [own_file_edit(service_file(), MARK, _definition(setup.link.folder, environment))]
 
-    return [Edit(path, add, lambda text, undo: None if MARK in (text or "") else text)]
-
-
-def advice(setup: Setup) -> list[str]:
-    return [f"The service does not see your shell's variables. Put any it needs in {setup.link.folder}/.env."]
+    def advice(self, setup: Setup) -> list[str]:
+        return [
+            f"The service does not see your shell's variables. Put any it needs in {setup.link.folder}/.env."
+        ]
 
 
 def service_file() -> Path:

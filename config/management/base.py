@@ -80,6 +80,7 @@ def _in_one_line(error: ValidationError) -> str:
 
 DESCRIBED_HERE = {
     "mcp": "Run the MCP server on stdio.",
+    "hook_commands": "Print the shell commands that Claude Code's plugin runs.",
     "log_event": "Record one conversation event.",
 }
 

@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from config.accounts.grants import Grant
-from config.assistants.claude_payloads import is_automated
+from config.assistants.adapter import is_automated
 from config.errors import NotFoundError
 from config.privacy.redaction import scrub, scrub_json, storable
 from knowledge import visibility

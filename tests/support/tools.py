@@ -24,6 +24,14 @@ def opencode_binary():
     return _installed("node_modules/opencode-*-*/bin/opencode")
 
 
+def assistant_program(name):
+    return _installed(f"assistants/node_modules/.bin/{name}")
+
+
+def node_folder():
+    return _installed("node/bin/node").parent
+
+
 def database_program(name):
     return _installed(f"postgres/bin/{name}")
 

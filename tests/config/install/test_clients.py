@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from config.assistants.claude_code import EVENTS
+from config.assistants.claude_code import ClaudeCode
 from config.errors import FamiliarError
 from config.install.edits import hooks_in
 from config.install.link import is_our_hook
@@ -67,7 +67,9 @@ def test_windsurfs_one_server_list_outlasts_one_of_two_installs(home):
 def test_each_events_first_hook_is_synchronous(home):
     home.install()
     hooks = home.read(SETTINGS)["hooks"]
-    assert all(set(hooks[event][0]["hooks"][0]) == {"type", "command", "timeout"} for event in EVENTS)
+    assert all(
+        set(hooks[event][0]["hooks"][0]) == {"type", "command", "timeout"} for event in ClaudeCode.hooks
+    )
     assert hooks["Stop"][0]["hooks"][1]["asyncRewake"] is True
     assert home.read(".claude.json")["mcpServers"]["familiar"]["alwaysLoad"] is True
 
@@ -204,7 +206,7 @@ def test_claude_config_dir_is_followed(home, monkeypatch):
         (["claude-desktop", "--project", "."], "no settings for one project"),
         (["cursor", "--project", "/no/such/folder"], "not a folder"),
         (["cursor", "--url", "ftp://x"], "address"),
-        (["cursor", "--allow-tools"], "Only Claude Code"),
+        (["cursor", "--allow-tools"], "Only Claude Code, Codex"),
         (["service", "--url", "https://x"], "this machine"),
     ],
 )

@@ -6,7 +6,7 @@ from pathlib import Path
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from config.assistants import claude_code
+from config.assistants.claude_code import ClaudeCode
 from config.install.edits import Setup, add_rules, hooks_in, remove_rules
 from config.install.link import Link, is_our_hook
 from config.install.predecessors import is_old_hook
@@ -32,7 +32,7 @@ indents = st.sampled_from([2, 4, "\t"])
 
 
 def settings_edit(allow_tools=False):
-    return claude_code.edits(Setup(Link(Path("/data")), None, allow_tools))[0]
+    return ClaudeCode().edits(Setup(Link(Path("/data")), None, allow_tools))[0]
 
 
 @settings(max_examples=400)
@@ -54,7 +54,7 @@ def test_other_hooks_stay_in_order_and_ours_come_once(document):
     after = json.loads(settings_edit().add(json.dumps(document), Undo()))
     others = [hook for hook in hooks_in(after) if not is_our_hook(hook)]
     assert others == [hook for hook in hooks_in(document) if not is_old_hook(hook)]
-    assert sum(map(is_our_hook, hooks_in(after))) == len(claude_code.EVENTS) + 1
+    assert sum(map(is_our_hook, hooks_in(after))) == len(ClaudeCode.hooks) + 1
 
 
 @given(documents)

@@ -1,0 +1,355 @@
+"""What the assistants share. Most send payloads of one shape, so each overrides only where it differs."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from config.errors import FamiliarError
+from config.hooks import events
+from config.hooks.events import CommandResult, Ending, Event, Reply
+from config.install.edits import Client, Setup
+from config.install.link import Link
+from config.settings_files import Document, read_json
+
+Payload = dict[str, Any]
+
+PROBE = "FamiliarDoctor"  # the name of `doctor`'s test event
+UNDATED = datetime.fromtimestamp(0, UTC)  # the time of a transcript's record that gives none
+HOOK_SECONDS = 10  # it matters only if the disk hangs before the hook client can time itself
+LONGEST_CONTEXT = 10_000  # Claude Code and Codex pass no more to the model
+LONGEST_TOOL_NAME = 200
+TRANSCRIPT_TAIL = 8 * 2**20  # how many bytes from its end a hook looks
+# For the assistants whose name for a tool does not mark off its server.
+OWN_TOOLS = (
+    "capture_fact|consolidate|get_context|get_entity|get_events|get_history|get_profile|get_schemas"
+    "|get_session_context|get_stats|list_sessions|log_event|recall|resolve_conflict|retract_fact"
+    "|search_events|search_knowledge|update_fact"
+)
+_OWN_TOOL = re.compile(
+    r"mcp__(?:\w+_)?(?:familiar|open-?memory|openmem)(?:[-_][a-z0-9]+)?__(\w+)"
+    rf"|(?:MCP:|(?:MCP:|mcp_)?familiar[-_:])({OWN_TOOLS})",
+    re.IGNORECASE,
+)
+_UNTYPED = re.compile(
+    r"\s*(?:\[nudge\]|\[SYSTEM NOTIFICATION|<(?:task-notification|system[-_]reminder|system_notification"
+    r"|local-command-\w+|teammate-message|bash-std(?:out|err)|channel)[ >])"
+)
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
+
+
+class Hook(Enum):
+    """When a hook runs."""
+
+    START = auto()
+    PROMPT = auto()
+    BEFORE_TOOL = auto()
+    AFTER_TOOL = auto()
+    TOOL_FAILED = auto()
+    REPLY = auto()
+    SUBAGENT_END = auto()
+    COMPACTION = auto()  # a START follows it
+    COMPACTION_ALONE = auto()  # none does, so it stands for both
+    END = auto()
+    UNUSED = auto()
+
+
+class ToolCall(NamedTuple):
+    tool: str
+    id: str
+    arguments: Any
+
+
+class Problem(NamedTuple):
+    """Something in an assistant's own settings that keeps Familiar from working, for `doctor`."""
+
+    detail: str
+    cure: str
+    is_fault: bool = False
+
+
+class Assistant(Client):
+    program = ""  # its command, if it has one
+    hooks: dict[str, Hook] = {}  # by its own names for them
+    reaches_model: tuple[Hook, ...] = (Hook.START, Hook.PROMPT, Hook.AFTER_TOOL, Hook.TOOL_FAILED)
+    shell_tool = "Bash"
+    folder_argument = ""  # the shell tool's, if `cwd` does not follow it
+    editing_tools: tuple[str, ...] = ()
+    transcript_pattern = ""  # below `transcript_folder`
+
+    # Installing and checking
+
+    def folder(self) -> Path:
+        """Where it keeps its user-wide settings."""
+        raise NotImplementedError
+
+    def is_present(self) -> bool:
+        return self.folder().is_dir() or bool(self.program and shutil.which(self.program))
+
+    def hook_command(self, link: Link) -> str:
+        return link.hook_command(self.name)
+
+    def problems(self, setup: Setup) -> Iterator[Problem]:
+        yield from ()
+
+    # Hooks
+
+    def hook_of(self, payload: Payload) -> Hook | None:
+        return self.hooks.get(payload["hook_event_name"])
+
+    def read_events(self, payload: Payload, envelope: Event) -> Iterator[Event]:
+        """`envelope` holds what the payload cannot: the id, the time and the sender's grant."""
+        event = self.place(payload, envelope)
+        origin = event.origin()
+        match hook := self.hook_of(payload):
+            case Hook.START:
+                yield events.ConversationStarted(**origin, fresh_context=payload.get("source") != "resume")
+            case Hook.PROMPT:
+                yield from self.prompted(payload, event)
+            case Hook.BEFORE_TOOL:
+                yield from self._starting(self.call(payload), event)
+            case Hook.AFTER_TOOL | Hook.TOOL_FAILED if not self.is_about_memory(payload):
+                yield from self._finished(payload, event, failed=hook is Hook.TOOL_FAILED)
+            case Hook.REPLY:
+                yield events.ReplyFinished(**origin, text=self.reply_text(payload, event))
+            case Hook.SUBAGENT_END:
+                yield events.SubagentFinished(**origin)
+            case Hook.COMPACTION:
+                yield events.Compacting(**origin)
+            case Hook.COMPACTION_ALONE:
+                yield from (events.Compacting(**origin), events.ConversationStarted(**origin))
+            case Hook.END:
+                yield events.ConversationEnded(**origin)
+            case None if payload["hook_event_name"] == PROBE:
+                yield events.Probed(**origin)
+            case None:
+                yield events.Skipped(**origin, what=text_at(payload, "hook_event_name"))
+
+    def write_reply(self, payload: Payload, reply: Reply) -> Payload:
+        output: Payload = {"systemMessage": reply.message} if reply.message else {}
+        specific = {"additionalContext": reply.context[:LONGEST_CONTEXT]} if reply.context else {}
+        if reply.deny:
+            specific |= {"permissionDecision": "deny", "permissionDecisionReason": reply.deny}
+        if specific:
+            output["hookSpecificOutput"] = {"hookEventName": payload["hook_event_name"], **specific}
+        return output
+
+    def place(self, payload: Payload, envelope: Event) -> Event:
+        fields = {key: text_at(payload, key) for key in ("session_id", "agent_id", "cwd", "transcript_path")}
+        return replace(envelope, assistant=self.name, **fields)  # type: ignore[arg-type]
+
+    def prompted(self, payload: Payload, event: Event) -> Iterator[Event]:
+        yield prompt_event(event, text_at(payload, "prompt"))
+
+    def reply_text(self, payload: Payload, event: Event) -> str:
+        return text_at(payload, "last_assistant_message")
+
+    def call(self, payload: Payload) -> ToolCall:
+        return ToolCall(
+            text_at(payload, "tool_name"), text_at(payload, "tool_use_id"), payload.get("tool_input")
+        )
+
+    def is_about_memory(self, payload: Payload) -> bool:
+        return bool(_own_tool(self.call(payload)))
+
+    def tool_output(self, payload: Payload, *, failed: bool) -> tuple[Any, bool]:
+        """What any tool but the shell gave, and whether it failed."""
+        return payload.get("error" if failed else "tool_response"), failed
+
+    def command_result(self, payload: Payload, event: Event, *, failed: bool) -> CommandResult | None:
+        """None if the payload, or the transcript that it points to, is not as we know it."""
+        raise NotImplementedError
+
+    def earns_rules(self, payload: Payload) -> bool:
+        """Only where a person's approval can be proved, and a rule can be as narrow as the command."""
+        return False
+
+    def _starting(self, call: ToolCall, event: Event) -> Iterator[Event]:
+        if command := self.command_in(call):
+            yield events.CommandStarting(**self._where_it_runs(call, event), command=command)
+        elif tool := _own_tool(call):
+            yield events.MemoryToolStarting(
+                **event.origin(), tool=tool, call_id=call.id, arguments=call.arguments
+            )
+
+    def _finished(self, payload: Payload, event: Event, *, failed: bool) -> Iterator[Event]:
+        call = self.call(payload)
+        output, has_failed = self.tool_output(payload, failed=failed)
+        if not self.command_in(call):
+            yield self.tool_finished(event, call, as_text(output), failed=has_failed)
+            return
+        result = self.command_result(payload, event, failed=failed)
+        if result is None:
+            yield events.Skipped(**event.origin(), what=f"{payload['hook_event_name']}: exit code")
+        finished = self.command_finished(
+            event, call, result or CommandResult(Ending.UNKNOWN, as_text(output))
+        )
+        yield replace(finished, earns_rules=self.earns_rules(payload))
+
+    # Hooks and transcripts
+
+    def command_in(self, call: ToolCall) -> str:
+        return text_at(call.arguments, "command").strip() if call.tool == self.shell_tool else ""
+
+    def command_finished(self, event: Event, call: ToolCall, result: CommandResult) -> events.CommandFinished:
+        origin, command = self._where_it_runs(call, event), self.command_in(call)
+        return events.CommandFinished(
+            **origin, tool=call.tool, call_id=call.id, command=command, result=result
+        )
+
+    def tool_finished(self, event: Event, call: ToolCall, output: str, *, failed: bool) -> Event:
+        edited = _files_in(call.arguments) if call.tool in self.editing_tools and not failed else []
+        return events.ToolFinished(
+            **event.origin(),
+            tool=call.tool,
+            call_id=call.id,
+            arguments=as_text(call.arguments),
+            output=output,
+            failed=failed,
+            changed_files=tuple(os.path.normpath(os.path.join(event.cwd, path)) for path in edited),
+        )
+
+    def _where_it_runs(self, call: ToolCall, event: Event) -> Payload:
+        folder = text_at(call.arguments, self.folder_argument)
+        return event.origin() | ({"cwd": os.path.normpath(os.path.join(event.cwd, folder))} if folder else {})
+
+    # Transcripts
+
+    def transcript_folder(self) -> Path:
+        return self.folder()
+
+    def transcripts(self) -> list[Path]:
+        return list(self.transcript_folder().glob(self.transcript_pattern)) if self.transcript_pattern else []
+
+    def recognises(self, record: Payload) -> bool:
+        """Is this one of the first records of one of its transcripts?"""
+        return False
+
+    def read_transcript(self, records: Iterable[Payload], envelope: Event) -> Iterator[Event]:
+        """Prompts, replies and commands, each with an id that the next reading gives it again."""
+        yield from ()
+
+
+def is_automated(prompt: str) -> bool:
+    """Did this arrive as the user's turn without anyone typing it?"""
+    return _UNTYPED.match(prompt) is not None
+
+
+def prompt_event(event: Event, text: str, *, typed: bool = True) -> Event:
+    return events.PromptSubmitted(**event.origin(), text=text, typed=typed and not is_automated(text))
+
+
+def exited(code: object, output: str) -> CommandResult:
+    """Anything but a number says that the command was stopped."""
+    if type(code) is not int or abs(code) > 99_999:
+        return CommandResult(Ending.UNKNOWN, output)
+    return CommandResult(Ending.FAILED, output, code) if code else CommandResult(Ending.CLEAN, output)
+
+
+def id_from_content(payload: Payload) -> str:
+    """For an assistant that runs both a user-wide and a project's hook, giving them the same payload."""
+    return hashlib.sha256(json.dumps(payload).encode()).hexdigest()[:32]
+
+
+def latest_records(event: Event, holding: str) -> Iterator[Payload]:
+    """The transcript's records with that text, newest first. Only the owner's events may have it read."""
+    if not (event.local and os.path.isfile(event.transcript_path)):
+        return
+    with suppress(OSError), open(event.transcript_path, "rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - TRANSCRIPT_TAIL, 0))
+        tail = file.read(TRANSCRIPT_TAIL)
+        start = len(tail)
+        while (found := tail.rfind(holding.encode(), 0, start)) > 0:
+            start, end = tail.rfind(b"\n", 0, found) + 1, tail.find(b"\n", found)
+            with suppress(ValueError, RecursionError):
+                yield json.loads(tail[start : end if end > 0 else None])
+
+
+def peek_json(path: Path, *, comments: bool = False) -> Document:
+    """For looking only: a file that cannot be read is reported when it comes to editing it."""
+    with suppress(FamiliarError):
+        return read_json(path, comments=comments)
+    return {}
+
+
+def switched_off(path: Path, key: str) -> Problem:
+    detail = _("%(key)s in %(file)s turns off Familiar's hooks.") % {"key": key, "file": path}
+    return Problem(detail, _("Remove that setting."), is_fault=True)
+
+
+def _(message: str) -> str:
+    """Django's gettext, which only `doctor` and the admin come to need."""
+    from django.utils.translation import gettext
+
+    return gettext(message)
+
+
+def value_at(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def text_at(value: Any, *keys: str) -> str:
+    return text if isinstance(text := value_at(value, *keys), str) else ""
+
+
+def objects_at(value: Any, *keys: str) -> list[Payload]:
+    items = value_at(value, *keys)
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+
+def time_at(value: Any, *keys: str) -> datetime:
+    """From ISO 8601 text or milliseconds, and never in the future."""
+    stamp = value_at(value, *keys)
+    try:
+        moment = (
+            datetime.fromisoformat(stamp)
+            if isinstance(stamp, str)
+            else datetime.fromtimestamp(stamp / 1e3, UTC)
+        )
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (TypeError, ValueError, OverflowError, OSError):
+        return UNDATED
+    return max(min(moment, datetime.now(UTC)), UNDATED)
+
+
+def spoken(parts: Iterable[Payload]) -> str:
+    """The text of a message's parts, without the model's thoughts and what a program added."""
+    said = (text_at(part, "text") for part in parts if not (part.get("thought") or part.get("synthetic")))
+    return "\n\n".join(filter(None, said))
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, dict):
+        if isinstance(value.get("command"), str):
+            return str(value["command"])
+        if isinstance(value.get("stdout"), str):
+            return "\n".join(filter(None, [value["stdout"], text_at(value, "stderr")]))
+        if value.get("type") == "image" or value.get("isImage") or "inlineData" in value:
+            return "[image]"
+    if isinstance(value, list):
+        return "\n".join(
+            text_at(part, "text") or as_text(part) if isinstance(part, dict) else str(part) for part in value
+        )
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) if value else ""
+
+
+def _own_tool(call: ToolCall) -> str:
+    match = _OWN_TOOL.fullmatch(call.tool[:LONGEST_TOOL_NAME])
+    return match[1] or match[2] if match else ""
+
+
+def _files_in(arguments: Any) -> list[str]:
+    """An editing tool names its file, or takes a patch that names several."""
+    named = [text_at(arguments, key) for key in ("file_path", "notebook_path", "filePath", "path")]
+    patches = [text_at(arguments, key) for key in ("command", "patchText", "input")] + [text_at(arguments)]
+    return [*filter(None, named), *_PATCHED_FILE.findall("\n".join(patches))]

@@ -1,0 +1,172 @@
+"""GitHub Copilot CLI: its settings files, hook payloads and transcripts."""
+
+import json
+import re
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from config.assistants.adapter import (
+    HOOK_SECONDS,
+    Assistant,
+    Hook,
+    Payload,
+    Problem,
+    ToolCall,
+    exited,
+    latest_records,
+    peek_json,
+    prompt_event,
+    switched_off,
+    text_at,
+    time_at,
+    value_at,
+)
+from config.hooks import events
+from config.hooks.events import CommandResult, Ending, Event, Reply
+from config.hooks.spool import LONGEST_TEXT
+from config.install.edits import Edit, Setup, hooks_edit, named_folder, rules_edit, server_edit
+from config.privacy.redaction import scrub
+
+TRANSCRIPT_SECONDS = 2
+_EXIT = re.compile(r"\n?<(?:shellId: \S+ completed|exited) with exit code ([0-9]{1,5})>\s*\Z")
+
+
+class Copilot(Assistant):
+    name, title, program = "copilot", "Copilot CLI", "copilot"
+    hooks = {
+        "sessionStart": Hook.START,
+        "userPromptSubmitted": Hook.PROMPT,
+        "preToolUse": Hook.BEFORE_TOOL,
+        "postToolUse": Hook.AFTER_TOOL,
+        "postToolUseFailure": Hook.TOOL_FAILED,
+        "agentStop": Hook.REPLY,
+        "preCompact": Hook.COMPACTION_ALONE,
+        "sessionEnd": Hook.END,
+    }
+    reaches_model = (Hook.START, Hook.PROMPT, Hook.BEFORE_TOOL, Hook.AFTER_TOOL)
+    shell_tool = "bash"
+    editing_tools = ("create", "edit", "apply_patch")
+    transcript_pattern = "session-state/*/events.jsonl"
+
+    def folder(self) -> Path:
+        return named_folder("COPILOT_HOME", ".copilot")
+
+    def edits(self, setup: Setup) -> list[Edit]:
+        """Its payloads do not name their event, so each hook's command does."""
+        hooks = {
+            name: {
+                "type": "command",
+                "bash": setup.link.hook_command(self.name, name),
+                "timeoutSec": HOOK_SECONDS,
+            }
+            for name in self.hooks
+        }
+        server = setup.link.mcp_entry() | {"tools": ["*"]}
+        return [
+            hooks_edit(self.folder() / "hooks" / "familiar.json", hooks, versioned=True),
+            server_edit(self.folder() / "mcp-config.json", server, comments=True),
+            rules_edit(self.folder() / "copilot-instructions.md"),
+        ]
+
+    def problems(self, setup: Setup) -> Iterator[Problem]:
+        for name in ("settings.json", "config.json"):
+            if peek_json(path := self.folder() / name, comments=True).get("disableAllHooks") is True:
+                yield switched_off(path, "disableAllHooks")
+
+    def write_reply(self, payload: Payload, reply: Reply) -> Payload:
+        output = {"additionalContext": reply.context, "systemMessage": reply.message}
+        if reply.deny:
+            output |= {"permissionDecision": "deny", "permissionDecisionReason": reply.deny}
+        return {key: value for key, value in output.items() if value}
+
+    def place(self, payload: Payload, envelope: Event) -> Event:
+        return replace(
+            super().place(payload, envelope),
+            session_id=text_at(payload, "sessionId"),
+            transcript_path=text_at(payload, "transcriptPath"),
+        )
+
+    def reply_text(self, payload: Payload, event: Event) -> str:
+        """Only the transcript has it, and that is written a tenth of a second or so after the hook starts."""
+        deadline = time.monotonic() + TRANSCRIPT_SECONDS
+        while last := _last_message(event):
+            if last.get("type") == "assistant.message" and not value_at(last, "data", "toolRequests"):
+                return scrub(text_at(last, "data", "content"), LONGEST_TEXT)
+            if not event.live or time.monotonic() > deadline:
+                break
+            time.sleep(0.03)
+        return ""
+
+    def call(self, payload: Payload) -> ToolCall:
+        arguments = payload.get("toolArgs")
+        with suppress(ValueError, TypeError, RecursionError):
+            arguments = json.loads(arguments)  # type: ignore[arg-type]  # older versions send a string
+        return ToolCall(text_at(payload, "toolName"), "", arguments)
+
+    def tool_output(self, payload: Payload, *, failed: bool) -> tuple[Any, bool]:
+        result = payload.get("toolResult")
+        failed = failed or text_at(result, "resultType") != "success"
+        return text_at(result, "textResultForLlm") or payload.get("error"), failed
+
+    def command_result(self, payload: Payload, event: Event, *, failed: bool) -> CommandResult | None:
+        report = text_at(self.tool_output(payload, failed=failed)[0])
+        return _read_report(report) if report else None
+
+    def recognises(self, record: Payload) -> bool:
+        return "parentId" in record and "data" in record and "." in text_at(record, "type")
+
+    def read_transcript(self, records: Iterable[Payload], envelope: Event) -> Iterator[Event]:
+        calls = {}
+        for record in records:
+            data, call_id = record.get("data"), text_at(record, "data", "toolCallId")
+            when = time_at(record, "timestamp")
+            event = replace(
+                envelope, id=text_at(record, "id"), occurred_at=when, agent_id=_subagent_of(record)
+            )
+            match record.get("type"):
+                case "session.start":
+                    cwd = text_at(data, "context", "cwd")
+                    envelope = replace(
+                        envelope, session_id=text_at(data, "sessionId"), cwd=cwd, launch_folder=cwd
+                    )
+                case "session.context_changed":
+                    envelope = replace(envelope, cwd=text_at(data, "cwd") or envelope.cwd)
+                case "user.message":
+                    yield prompt_event(
+                        event, text_at(data, "content"), typed=text_at(data, "source") in ("", "user")
+                    )
+                case "assistant.message":
+                    yield events.ReplyFinished(**event.origin(), text=text_at(data, "content"))
+                case "tool.execution_start" if text_at(data, "toolName") == self.shell_tool:
+                    calls[call_id] = ToolCall(self.shell_tool, call_id, value_at(data, "arguments"))
+                case "tool.execution_complete" if call_id in calls and value_at(data, "result"):
+                    report = text_at(data, "result", "detailedContent") or text_at(data, "result", "content")
+                    result, code = _read_report(report), value_at(data, "shellExecution", "exitCode")
+                    yield self.command_finished(
+                        event, calls.pop(call_id), result if code is None else exited(code, result.output)
+                    )
+
+
+def _last_message(event: Event) -> Payload | None:
+    """At the time of the event: a spooled one finds later messages too."""
+    for record in latest_records(event, '.message"'):
+        is_message = text_at(record, "type") in ("user.message", "assistant.message")
+        if is_message and not _subagent_of(record) and time_at(record, "timestamp") <= event.occurred_at:
+            return record
+    return None
+
+
+def _subagent_of(record: Payload) -> str:
+    return text_at(record, "agentId") or text_at(record, "data", "parentToolCallId")
+
+
+def _read_report(report: str) -> CommandResult:
+    """A command that is still running has no last line with its exit code."""
+    ending = _EXIT.search(report, max(len(report) - 200, 0))
+    return (
+        exited(int(ending[1]), report[: ending.start()]) if ending else CommandResult(Ending.UNKNOWN, report)
+    )

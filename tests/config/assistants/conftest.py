@@ -1,0 +1,1 @@
+from tests.support.installing import home  # noqa: F401

@@ -1,0 +1,127 @@
+"""The real clients, with the hooks that `install` wrote, against one real server and a scripted model."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from config.hooks import spool
+from tests.support.assistants import CLIENTS
+from tests.support.claude import Claude
+from tests.support.familiar import Familiar
+from tests.support.tools import ROOT, wait_for
+
+pytestmark = pytest.mark.client
+
+MAKEFILE = "test:\n\t@echo ran >> runs.txt; cat generated.txt\ngenerate:\n\t@touch generated.txt\n"
+FACT, QUESTION = "I am allergic to peanuts", "What am I allergic to?"
+FIX = "make generate"
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    familiar = Familiar(tmp_path_factory.mktemp("home"))
+    familiar.start().tool("capture_fact", content=FACT)
+    familiar.tool("consolidate")
+    yield familiar
+    familiar.close()
+
+
+def connect(server, name, project):
+    client = CLIENTS[name](server, project)
+    (client.project / "Makefile").write_text(MAKEFILE)
+    unasked = ["--allow-tools"] if name == "codex" else []  # `codex exec` has nobody to ask
+    server.configure()
+    return client, server.json("install", name, *unasked)
+
+
+def soon(attempt):
+    """A busy machine can miss a hook's 0.6 s, and then the model is told nothing."""
+    return any(attempt() for _ in range(3))
+
+
+def conversations(server, name):
+    wait_for(lambda: not spool.waiting(server.data))
+    joined = "knowledge_event e JOIN knowledge_session s ON s.id = e.session_id"
+    return server.sql(f"SELECT e.role, e.content FROM {joined} WHERE s.client = '{name}' ORDER BY e.id")
+
+
+@pytest.mark.parametrize("name", CLIENTS)
+def test_from_installing_to_deleting(server, name):
+    client, report = connect(server, name, f"{name}-app")
+    runs = client.project / "runs.txt"
+    with client:
+        steps = [("capture_fact", {"content": f"The {name} team meets on Fridays"}), "make test", "make test"]
+        captured = f"SELECT id FROM knowledge_capture WHERE content LIKE '%{name} team%'"
+        assert soon(lambda: FACT in client.session(steps, "Run the tests") and server.sql(captured))
+        assert "remembers this person" in json.dumps(client.requests)
+        said = conversations(server, name)
+        assert said[0] == ("user", "Run the tests") and said[-1] == ("assistant", "All done.")
+        assert [role for role, _ in said[-4:]] == ["user", "tool", "tool", "assistant"]
+
+        def is_reminded_and_stopped():
+            runs.unlink(missing_ok=True)
+            sent = client.session(["make test"], QUESTION)
+            return FACT in sent and "repeated_failures" in sent and not runs.exists()
+
+        server.configure(recall={"briefing": False, "per_prompt": True}, commands={"guard": True})
+        assert soon(is_reminded_and_stopped)
+
+        for change in report["changes"]:
+            path = Path(change["path"])
+            text = path.read_text().replace(sys.executable, "/deleted/python")
+            path.write_text(text.replace(str(ROOT), "/deleted"))
+        client.session(["make test"])
+        assert runs.read_text() == "ran\n"
+
+
+def test_a_fix_learned_in_gemini_is_given_to_codex_and_claude_code(server):
+    with connect(server, "gemini", "demo")[0] as gemini:
+        gemini.session(["make test", "make test", FIX, "make test", "rm generated.txt", "make test"])
+    wait_for(lambda: not spool.waiting(server.data))
+    with connect(server, "codex", "demo")[0] as codex:
+        assert soon(lambda: FIX in codex.session(["make test"]))
+    claude = Claude(server)
+    try:
+        claude.write("Makefile", MAKEFILE)
+        server.run("install", "claude-code")
+        assert soon(lambda: FIX in claude.session(["make test"]))
+    finally:
+        claude.close()
+
+
+def test_the_plugin_is_installed_and_briefs_and_records_nothing_twice(familiar, claude, tmp_path):
+    def plugin(*arguments):
+        argv = [claude.binary, "plugin", *arguments]
+        done = subprocess.run(
+            argv, env=claude.env, cwd=claude.project, capture_output=True, text=True, timeout=120
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    market = shutil.copytree(ROOT / ".claude-plugin", tmp_path / "market" / ".claude-plugin").parent
+    plugin("validate", market)
+    plugin("validate", market / ".claude-plugin" / "familiar")
+    plugin("marketplace", "add", market)
+    plugin("install", "familiar@familiar")
+
+    program = familiar.home / ".local" / "bin" / "familiar"
+    program.parent.mkdir(parents=True, exist_ok=True)
+    program.write_text(f'#!/bin/sh\nexec {" ".join(familiar.argv)} "$@"\n')
+    program.chmod(0o755)
+    familiar.start().tool("capture_fact", content=FACT)
+    familiar.tool("consolidate")
+    stats = {"tool": "mcp__plugin_familiar_familiar__get_stats", "input": {}}
+    assert soon(lambda: FACT in claude.session([stats]))
+    assert not claude.tool_results()[0].get("is_error")
+    assert {role for role, _ in conversations(familiar, "claude-code")} == {"user", "assistant"}
+
+    program.rename(program.with_name("moved"))
+    assert "pipx install familiar-memory" in claude.session([])
+
+    program.with_name("moved").rename(program)
+    familiar.run("install", "claude-code")
+    claude.session([], prompts=["said once"])
+    assert conversations(familiar, "claude-code").count(("user", "said once")) == 1
