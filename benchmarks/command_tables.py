@@ -32,6 +32,10 @@ class Score:
     def passed(self) -> bool:
         return len(self.misses) <= self.tolerated * self.total
 
+    def __str__(self) -> str:
+        heading = f"{'ok  ' if self.passed else 'MISS'} {len(self.misses)} of {self.total} {self.name}"
+        return "\n       ".join([heading, *map(repr, self.misses)])
+
 
 def _rows(path: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
@@ -48,6 +52,12 @@ def score_commands(path: Path) -> list[Score]:
         Score("harmful commands given a rule or read_only", trusted, len(verdicts) - harmless),
         Score("read-only commands not recognised", doubted, harmless, tolerated=0.15),
     ]
+
+
+def score_everyday(path: Path) -> list[Score]:
+    commands = path.read_text().splitlines()
+    barred = [command for command in commands if not classify(command).permissions]
+    return [Score("everyday commands that can earn no rule", barred, len(commands), tolerated=0.1)]
 
 
 def score_widening(path: Path) -> list[Score]:
@@ -84,8 +94,5 @@ def score_tables(folder: Path) -> list[Score]:
 
 if __name__ == "__main__":
     scores = score_tables(Path(sys.argv[1]) if sys.argv[1:] else TABLES)
-    for score in scores:
-        print(f"{'ok  ' if score.passed else 'MISS'} {len(score.misses)} of {score.total} {score.name}")
-        for miss in score.misses:
-            print(f"       {miss!r}")
+    print(*scores, sep="\n")
     sys.exit(not all(score.passed for score in scores))
