@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db.models import F, Q, QuerySet
 from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework.exceptions import PermissionDenied
@@ -17,11 +18,12 @@ from rest_framework.views import APIView
 from cmdmemory import serializers
 from cmdmemory.lessons.learning import add_lesson, edit_lesson
 from cmdmemory.models import Lesson, NeverAllow, Rule, key_of
-from cmdmemory.projects import resolve_project
+from cmdmemory.projects import find_project, resolve_project
 from cmdmemory.reports import explain_command
 from cmdmemory.rules.decisions import approve_rule, revoke_command, undo_revocation
 from config.accounts.grants import Scope
 from config.accounts.permissions import grant_of, requires
+from config.errors import FamiliarError
 
 by_project = extend_schema_view(get=extend_schema(parameters=[serializers.ProjectQuery]))
 
@@ -65,7 +67,7 @@ class Lessons(CommandsView, ListAPIView[Lesson]):
     serializer_class = serializers.LessonSerializer
 
     def get_queryset(self) -> QuerySet[Lesson]:
-        lessons = Lesson.objects.learned().filter(self.visible()).select_related("project")
+        lessons = Lesson.objects.learned().with_state().filter(self.visible()).select_related("project")
         return lessons.alias(is_global=Q(project=None)).order_by(
             "is_global", F("last_failed_at").desc(), "pk"
         )
@@ -75,6 +77,8 @@ class Lessons(CommandsView, ListAPIView[Lesson]):
         """Add a lesson of your own."""
         self.require_writer()
         fields = self.read(serializers.NewLesson, request.data)
+        if not fields["project"].startswith(("/", "~")) and find_project(fields["project"]) is None:
+            raise FamiliarError(_("Give the project's whole path."), "project")
         lesson = add_lesson(folder=self.folder(fields.pop("project")), **fields)
         return Response(serializers.LessonSerializer(lesson).data, status=201)
 
@@ -125,8 +129,8 @@ class Revoke(CommandsView):
         fields = self.read(serializers.RevokeRequest, request.data)
         command, folder = fields["command"], self.folder(fields["cwd"])
         if fields["undo"]:
-            undo_revocation(command=command, folder=folder)
-            return Response({"undone": True})
+            held_by = undo_revocation(command=command, folder=folder)
+            return Response({"undone": True} | ({"still_held_by": held_by} if held_by else {}))
         return Response(asdict(revoke_command(command=command, folder=folder)))
 
 

@@ -2,6 +2,8 @@ from django.apps import AppConfig
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext_lazy as _
 
+RECALL = "cmdmemory.lessons.recall"
+
 
 class CommandMemoryConfig(AppConfig):
     name = "cmdmemory"
@@ -9,7 +11,7 @@ class CommandMemoryConfig(AppConfig):
 
     def ready(self) -> None:
         from cmdmemory.options import CommandMemoryOptions
-        from config import options
+        from config import memories, options
         from config.admin import home
         from config.health import findings
         from config.hooks import dispatch
@@ -21,6 +23,10 @@ class CommandMemoryConfig(AppConfig):
         dispatch.register(lambda event: import_string("cmdmemory.hooks.handle_event")(event))
         loops.register(review_rules, seconds=0.5)
         jobs.schedule("cmdmemory.runs.recording.prune_runs", minutes=60)
+        memories.briefing_sources.append(
+            lambda *asked: import_string(f"{RECALL}.lessons_for_briefing")(*asked)
+        )
+        memories.recall_sources.append(lambda *asked: import_string(f"{RECALL}.lessons_for_query")(*asked))
         options.register(CommandMemoryOptions)
         findings.register(lambda: import_string("cmdmemory.reports.check_command_memory")())
         home.register(lambda since: import_string("cmdmemory.reports.describe")(since))

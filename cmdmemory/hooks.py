@@ -3,17 +3,16 @@
 import re
 from dataclasses import replace
 
-from cmdmemory.lessons.reminders import remind_after, remind_before
+from cmdmemory.lessons.reminders import Listener, remind_after, remind_before
 from cmdmemory.models import Conversation
-from cmdmemory.projects import find_project, lock_project, open_conversation
+from cmdmemory.projects import Place, find_project, lock_project, place_of
 from cmdmemory.rules.counting import request_review
 from cmdmemory.runs.outcome import judge
-from cmdmemory.runs.recording import record_run, settle_background_run
-from cmdmemory.shell import command_name
+from cmdmemory.runs.recording import note_edits, record_run, settle_background_run
+from cmdmemory.shell import command_name, without_cd_to
 from config.accounts.grants import Scope
 from config.hooks import events
 from config.hooks.events import Event, Reply
-from config.projects import checkout_of
 
 # By each of these the transcript holds the decisions so far. A refusal ends a turn without a reply.
 _TURNS = (
@@ -27,29 +26,33 @@ _COMMANDS = (events.CommandStarting, events.CommandFinished, events.BackgroundCo
 
 
 def handle_event(event: Event) -> Reply | None:
-    if not isinstance(event, _TURNS + _COMMANDS) or not (event.cwd or event.launch_folder):
+    edits = event.changed_files if isinstance(event, events.ToolFinished) else ()
+    if not (edits or isinstance(event, (*_TURNS, *_COMMANDS, events.Compacting))) or not (
+        event.cwd or event.launch_folder
+    ):
         return None
-    conversation = open_conversation(
-        session_id=event.session_id, launch_folder=event.launch_folder or event.cwd, now=event.occurred_at
-    )
-    if event.local and event.transcript_path:
-        conversation.transcript_path = event.transcript_path  # stored when a review is requested
-    folder = checkout_of(
-        event.cwd,
-        event.launch_folder or conversation.launch_folder,
-        local=event.local,
-        launch_is_certain=bool(event.launch_folder),
-    )
-    if event.grant.projects and folder not in event.grant.projects:
+    listener = Listener(event)
+    launch = event.launch_folder or listener.conversation.launch_folder
+    place = place_of(event.cwd, launch, local=event.local, launch_is_certain=bool(event.launch_folder))
+    if event.grant.projects and place.project not in event.grant.projects:
         return None
     if isinstance(event, events.CommandStarting):
-        return _before(event, conversation, folder)
+        return _before(event, listener, place)
+    conversation = listener.conversation
+    if event.local and event.transcript_path:
+        conversation.transcript_path = event.transcript_path  # stored when a review is requested
     if isinstance(event, events.CommandFinished):
-        return _after(event, conversation, folder)
-    if isinstance(event, events.BackgroundCommandFinished):
+        return _after(event, listener, place)
+    if isinstance(event, events.Compacting) or (
+        isinstance(event, events.ConversationStarted) and event.fresh_context
+    ):
+        listener.forget()
+    if edits:
+        note_edits(conversation=conversation, agent_id=listener.agent_id, paths=edits, now=event.occurred_at)
+    elif isinstance(event, events.BackgroundCommandFinished):
         settle_background_run(conversation=conversation, event=event)
-    else:
-        _at_turn(event, conversation, folder)
+    elif isinstance(event, _TURNS):
+        _at_turn(event, conversation, place.project)
     return None
 
 
@@ -57,29 +60,31 @@ def _is_heard(event: Event) -> bool:
     return event.live and event.grant.allows(Scope.COMMANDS)
 
 
-def _before(event: events.CommandStarting, conversation: Conversation, folder: str) -> Reply | None:
-    project = find_project(folder) if _is_heard(event) else None
+def _before(event: events.CommandStarting, listener: Listener, place: Place) -> Reply | None:
+    project = find_project(place.project) if _is_heard(event) else None
     if project is None:
         return None
-    name = command_name(event.command, folder)
-    return remind_before(conversation=conversation, project=project, name=name, now=event.occurred_at)
+    name = command_name(without_cd_to(place.worktree, event.command), project.path)
+    return remind_before(listener=listener, project=project, name=name)
 
 
-def _after(event: events.CommandFinished, conversation: Conversation, folder: str) -> Reply | None:
+def _after(event: events.CommandFinished, listener: Listener, place: Place) -> Reply | None:
     result = judge(event.command, event.result)
     run = record_run(
-        conversation=conversation,
-        project=lock_project(folder),
+        conversation=listener.conversation,
+        project=lock_project(place.project),
         tool_use_id=event.call_id or event.id,
         command=event.command,
         result=result if event.local else replace(result, output_path=""),
         occurred_at=event.occurred_at,
+        worktree=place.worktree,
+        assistant=event.assistant[:32],
+        agent_id=listener.agent_id,
+        in_subfolder=place.in_subfolder,
         counts_for_rules=event.local and event.earns_rules,
     )
-    if run and run.lesson and event.result.ending is events.Ending.FAILED and _is_heard(event):
-        return remind_after(
-            conversation=conversation, lesson=run.lesson, now=event.occurred_at, projects=event.grant.projects
-        )
+    if run and run.lesson and _is_heard(event):
+        return remind_after(listener=listener, lesson=run.lesson, output=run.excerpt)
     return None
 
 

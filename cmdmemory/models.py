@@ -4,12 +4,15 @@ import hashlib
 from pathlib import PurePosixPath
 
 from django.db import models
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from cmdmemory.lessons.causes import Kind, advise
+from cmdmemory.lessons.causes import Cause, Kind, advise
 from cmdmemory.options import current
 from cmdmemory.rules.usage import Risk
+
+MAX_UNHEEDED = 5  # conversations
 
 
 def key_of(*parts: object) -> str:
@@ -18,17 +21,18 @@ def key_of(*parts: object) -> str:
 
 
 class Project(models.Model):
-    """A git root or launch folder. Whoever changes its counts, lessons or rules locks this row first."""
+    """A repository or launch folder. Whoever changes its counts, lessons or rules locks this row first."""
 
     key = models.CharField(max_length=32, unique=True)
     path = models.TextField(_("folder"))
     review_due = models.BooleanField(default=False)
+    # Both mark what the first release stored, until upgrading.py has seen to it.
+    outdated = models.BooleanField(default=False)
+    may_be_worktree = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["path"]
-        indexes = [
-            models.Index(fields=["id"], condition=models.Q(review_due=True), name="project_review_due")
-        ]
+        indexes = [models.Index(fields=["id"], condition=Q(review_due=True), name="project_review_due")]
         verbose_name = _("project")
         verbose_name_plural = _("projects")
 
@@ -41,12 +45,13 @@ class Project(models.Model):
 
 
 class Conversation(models.Model):
-    """What command memory needs to know of one Claude Code session."""
+    """What command memory needs to know of one conversation with an assistant."""
 
     key = models.CharField(max_length=32, unique=True)
     launch_folder = models.TextField()
     started_at = models.DateTimeField()
     in_chinese = models.BooleanField(default=False)
+    reminded = models.BooleanField(default=False)  # spares most runs the search for reminders to follow up
     # Set only by the owner's own events, since the server reads this file.
     transcript_path = models.TextField(blank=True)
     transcript_offsets = models.JSONField(default=dict)
@@ -63,11 +68,16 @@ class Conversation(models.Model):
 class LessonQuerySet(models.QuerySet["Lesson"]):
     def learned(self) -> "LessonQuerySet":
         """A row is kept from the first failure on, but is no lesson until the failure repeats."""
-        failures = current().commands.lesson_failures
-        return self.filter(models.Q(failure_count__gte=failures) | models.Q(kind=Kind.MANUAL))
+        repeats = Q(failure_count__gte=current().commands.lesson_failures)
+        return self.filter((repeats & ~Q(ordinary=True, fixed_at=None)) | Q(kind=Kind.MANUAL))
 
     def noteworthy(self) -> "LessonQuerySet":
-        return self.learned().filter(muted=False).exclude(kind=Kind.CODE)
+        lessons = self.learned().with_state().filter(muted=False, muted_everywhere=False)
+        return lessons.exclude(kind=Kind.CODE, fixed_at=None)
+
+    def with_state(self) -> "LessonQuerySet":
+        shared = Lesson.objects.filter(project=None, muted=True).values("signature")
+        return self.annotate(muted_everywhere=Q(signature__in=shared))
 
 
 class Lesson(models.Model):
@@ -77,6 +87,7 @@ class Lesson(models.Model):
         ACTIVE = "active", _("Active")
         RETIRED = "retired", _("Retired")
         MUTED = "muted", _("Muted")
+        SILENT = "silent", _("Silent: it never helped")
 
     key = models.CharField(max_length=32, unique=True)
     project = models.ForeignKey(Project, models.CASCADE, null=True, verbose_name=_("project"), db_index=False)
@@ -95,13 +106,29 @@ class Lesson(models.Model):
     fix_is_own = models.BooleanField(default=False)
     retired = models.BooleanField(default=False)
     muted = models.BooleanField(default=False)
+    # Looking around or an ordinary state, which is no lesson without a fix. None until it is judged.
+    ordinary = models.BooleanField(null=True)
+    assistant = models.CharField(_("assistant"), max_length=32, blank=True)  # of the fix, or the last failure
+    advised_at = models.DateTimeField(null=True)  # when a person last changed the advice or the fix
+    fixed_at = models.DateTimeField(null=True)  # when the fix last worked, or the person advised
+    fix_evidence = models.PositiveSmallIntegerField(default=0)
+    fix_trust = models.PositiveSmallIntegerField(default=1)  # how many more times it may fail
+    suspects = models.JSONField(default=list)  # steps that came before the last success
     reminder_count = models.PositiveIntegerField(default=0)
     helped_count = models.PositiveIntegerField(default=0)
+    repeated_count = models.PositiveIntegerField(default=0)
+    unheeded_count = models.PositiveIntegerField(default=0)  # conversations in a row that it did not help
+
+    muted_everywhere = False  # set by `with_state()`
 
     objects = LessonQuerySet.as_manager()
 
     class Meta:
-        indexes = [models.Index(fields=["project", "last_failed_at"], name="lesson_project_time")]
+        indexes = [
+            models.Index(fields=["project", "last_failed_at"], name="lesson_project_time"),
+            models.Index(fields=["project", "fixed_at"], name="lesson_project_fixed"),
+            models.Index(fields=["fixed_at"], name="lesson_fixed"),
+        ]
         verbose_name = _("lesson")
         verbose_name_plural = _("lessons")
 
@@ -114,9 +141,19 @@ class Lesson(models.Model):
 
     @property
     def state(self) -> State:
-        if self.muted:
+        if self.muted or self.muted_everywhere:
             return self.State.MUTED
+        if self.unheeded_count >= MAX_UNHEEDED and not self.is_persons:
+            return self.State.SILENT
         return self.State.RETIRED if self.retired else self.State.ACTIVE
+
+    @property
+    def is_persons(self) -> bool:
+        return bool(self.own_advice or self.fix_is_own)
+
+    @property
+    def cause(self) -> Cause:
+        return Cause(self.signature, Kind(self.kind), self.subject)
 
     @property
     def confidence(self) -> float:
@@ -124,11 +161,12 @@ class Lesson(models.Model):
 
     @property
     def advice(self) -> str:
-        return self.own_advice or advise(Kind(self.kind), self.subject)
+        kind = Kind.OTHER if self.fix and self.kind == Kind.CODE else Kind(self.kind)
+        return self.own_advice or advise(kind, self.subject)
 
 
 class Reminder(models.Model):
-    """A lesson that a conversation was told, so that it is not told again for nothing."""
+    """A lesson that a conversation or one of its subagents was told, and what followed."""
 
     class Moment(models.TextChoices):
         BEFORE = "before"
@@ -138,8 +176,11 @@ class Reminder(models.Model):
     conversation = models.ForeignKey(Conversation, models.CASCADE, db_index=False)
     lesson = models.ForeignKey(Lesson, models.CASCADE)
     moment = models.CharField(max_length=10, choices=Moment)
-    failure_count = models.PositiveIntegerField()
+    agent_id = models.CharField(max_length=32, blank=True)
+    fix_key = models.CharField(max_length=32, blank=True)  # recognises the fix that was told, when it is run
     helped = models.BooleanField(default=False)
+    repeated = models.BooleanField(default=False)  # the same failure followed, and so far no fix
+    forgotten = models.BooleanField(default=False)  # the context that held it was compacted
     given_at = models.DateTimeField()
 
     class Meta:
@@ -150,11 +191,13 @@ class Reminder(models.Model):
 
 
 class Run(models.Model):
-    """One Bash call."""
+    """One shell command that an assistant ran."""
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="runs", db_index=False)
     tool_use_id = models.CharField(max_length=100)
     project = models.ForeignKey(Project, models.CASCADE, db_index=False)
+    assistant = models.CharField(max_length=32, blank=True)
+    agent_id = models.CharField(max_length=32, blank=True)
     command = models.TextField()
     outcome = models.CharField(max_length=10)
     exit_code = models.IntegerField(null=True)
@@ -164,6 +207,8 @@ class Run(models.Model):
     # The owner ran it here, with permission checks on.
     counts_for_rules = models.BooleanField(default=False)
     approved = models.BooleanField(default=False)
+    in_subfolder = models.BooleanField(default=False)  # an earlier command had moved there
+    edited = models.JSONField(default=list)  # the names of the files that were edited next
     in_background = models.BooleanField(default=False)
     output_path = models.TextField(blank=True)
 
@@ -225,6 +270,7 @@ class Rule(models.Model):
     success_count = models.PositiveIntegerField(_("successful runs"), default=0)
     approval_count = models.PositiveIntegerField(_("your approvals"), default=0)
     clicked = models.BooleanField(default=False)
+    too_wide = models.BooleanField(_("allows more than was approved"), default=False)
     counted_since = models.DateTimeField(null=True)
     changed_at = models.DateTimeField(_("changed"), default=timezone.now, db_index=True)
 
@@ -234,6 +280,12 @@ class Rule(models.Model):
 
     def __str__(self) -> str:
         return self.text
+
+    @property
+    def note(self) -> str:
+        """What the person should know of it."""
+        wide = _("It allows more than you approved: it ignores a folder, a variable or a flag's value.")
+        return self.reason or (str(wide) if self.too_wide else "")
 
     @property
     def approved_count(self) -> int:

@@ -1,6 +1,6 @@
 """What other apps may read of command memory."""
 
-from cmdmemory.lessons.reminders import describe_fix, quoted
+from cmdmemory.lessons.recall import describe_lesson
 from cmdmemory.models import Lesson
 
 
@@ -12,5 +12,4 @@ def recent_lessons(limit: int) -> list[str]:
 
 def _line(lesson: Lesson) -> str:
     place = f" ({lesson.project.name})" if lesson.project else ""
-    fix = f" ({describe_fix(lesson)})" if lesson.fix else ""
-    return f"{quoted(lesson.command)}{place}: {' '.join(lesson.advice.split())}{fix}"
+    return f"{describe_lesson(lesson)}{place}"

@@ -20,7 +20,7 @@ from cmdmemory.models import Lesson, NeverAllow, Project, Rule, Run, Tally, key_
 from cmdmemory.options import current
 from cmdmemory.projects import find_project
 from cmdmemory.rules.risk import classify
-from cmdmemory.rules.settings_file import any_matches, forbids, project_files, user_file
+from cmdmemory.rules.settings_file import forbids, holds_back, project_files, user_file
 from cmdmemory.rules.syncing import destination_of, file_for, lacks_rule, never_allowed_in, stuck_rules
 from cmdmemory.rules.usage import Permission, Reason
 from cmdmemory.serializers import LessonSerializer, NeverAllowSerializer, RuleSerializer
@@ -45,13 +45,15 @@ def summarise(*, folder: str = "") -> dict[str, Any]:
             successes=Sum("success_count", default=0), failures=Sum("failure_count", default=0)
         ),
         "reminders": Lesson.objects.filter(here).aggregate(
-            given=Sum("reminder_count", default=0), followed_by_success=Sum("helped_count", default=0)
+            given=Sum("reminder_count", default=0),
+            followed_by_success=Sum("helped_count", default=0),
+            followed_by_same_failure=Sum("repeated_count", default=0),
         ),
-        "lessons": LessonSerializer(lessons.learned()[:LISTED], many=True).data,
+        "lessons": LessonSerializer(lessons.learned().with_state()[:LISTED], many=True).data,
         "fixes": list(
             lessons.filter(project__isnull=False)
             .exclude(fix="")
-            .values("command", "signature", "fix", "fix_is_step")[:LISTED]
+            .values("command", "signature", "fix", "fix_is_step", "assistant")[:LISTED]
         ),
         "habits": [
             {"project": tally.project.path, "command": tally.command, "success_count": tally.success_count}
@@ -87,7 +89,10 @@ def summary_text(summary: dict[str, Any]) -> str:
     }
     lines = [
         _("Runs: %(successes)d succeeded, %(failures)d failed.") % summary["runs"],
-        _("Reminders: %(given)d given, %(followed_by_success)d followed by a success.")
+        _(
+            "Reminders: %(given)d given, %(followed_by_success)d followed by the fix, "
+            "%(followed_by_same_failure)d by the same failure."
+        )
         % summary["reminders"],
     ]
     for title, rows in sections.items():
@@ -98,7 +103,7 @@ def summary_text(summary: dict[str, Any]) -> str:
 _REASONS = {
     Reason.READS: gettext_noop("It only reads."),
     Reason.PLAIN_READER: gettext_noop("It is a plain reader, which needs no rule and gets none."),
-    Reason.RUNS_CHECKS: gettext_noop("It runs the project's own tests or checks."),
+    Reason.RUNS_CHECKS: gettext_noop("It runs the project's own tests, build or checks."),
     Reason.NO_EXACT_RULE: gettext_noop("No rule can allow exactly `%(part)s`, so it gets none."),
     Reason.HIDDEN_TEXT: gettext_noop("It holds a secret or private text, so it is never promoted."),
     Reason.TOO_LARGE: gettext_noop("It is too long or too deeply nested to judge, so it is never promoted."),
@@ -153,7 +158,7 @@ def _obstacle(permission: Permission, folder: str, local: bool) -> str:
         return _("such rules are turned off in the settings.")
     if local and folder:
         for file in (*project_files(folder).values(), user_file()):
-            if any_matches(file.rules("ask") + file.rules("deny"), permission.command):
+            if holds_back(file, permission.command):
                 return _("your own ask or deny rule in %(file)s comes first.") % {"file": file.path}
     if (rule := _stored(permission, folder)) and rule.state == Rule.State.DELETED:
         return _("it was deleted by hand, and stays deleted unless you approve it in the admin.")
@@ -201,15 +206,22 @@ def describe(since: datetime) -> Overview:
 
 
 def _decisions() -> list[Decision]:
-    count = Rule.objects.filter(state=Rule.State.PENDING).count()
-    text = ngettext("%(count)d allow rule to approve", "%(count)d allow rules to approve", count) % {
-        "count": count
-    }
-    return (
-        [Decision(text, reverse("admin:cmdmemory_rule_changelist") + "?state__exact=pending")]
-        if count
-        else []
+    pending = Rule.objects.filter(state=Rule.State.PENDING).count()
+    wide = Rule.objects.filter(state=Rule.State.ACTIVE, too_wide=True).count()
+    to_approve = ngettext("%(count)d allow rule to approve", "%(count)d allow rules to approve", pending)
+    to_review = ngettext(
+        "%(count)d allow rule allows more than you approved",
+        "%(count)d allow rules allow more than you approved",
+        wide,
     )
+    return [
+        Decision(text % {"count": count}, f"{reverse('admin:cmdmemory_rule_changelist')}?{query}")
+        for count, text, query in (
+            (pending, to_approve, "state__exact=pending"),
+            (wide, to_review, "too_wide__exact=1"),
+        )
+        if count
+    ]
 
 
 def _runs_by_day(since: datetime) -> dict[date, int]:
@@ -229,6 +241,13 @@ MAX_PROJECTS = 200
 
 def check_command_memory() -> Iterator[Finding]:
     yield from _settings_files()
+    for rule in Rule.objects.filter(state=Rule.State.ACTIVE, too_wide=True).select_related("project")[
+        :MAX_PROJECTS
+    ]:
+        detail = f"{rule.text} ({rule.project}): {rule.note}"
+        yield Finding(
+            _("Allow rules"), Level.WARNING, detail, _("Keep or remove it in the admin, under Allow rules.")
+        )
     folder = Path.home() / ai_memory.FOLDER
     if os.path.isfile(folder / ai_memory.EVENTS) and not imported_mark().exists():
         detail = _("ai-memory-plugin's lessons are in %(folder)s.") % {"folder": folder}
@@ -239,7 +258,11 @@ def _settings_files() -> Iterator[Finding]:
     # Only the owner's own runs make rules, so these are paths of this machine.
     projects = Project.objects.filter(Exists(Rule.objects.filter(project=OuterRef("pk")))).order_by("-pk")
     files = [file for project in projects[:MAX_PROJECTS] for file in project_files(project.path).values()]
-    reasons = stuck_rules().values_list("reason", flat=True).distinct()[:MAX_PROJECTS]
+    reasons = [
+        why
+        for why, folder in stuck_rules().values_list("reason", "project__path")[:MAX_PROJECTS]
+        if os.path.isdir(folder)
+    ]
     for problem in sorted({*reasons, *(file.problem for file in files)} - {""}):
         cure = _("Mend the file. Waiting rules are then written by themselves.")
         yield Finding(_("Project settings"), Level.WARNING, problem, cure)

@@ -32,7 +32,8 @@ class LessonSerializer(serializers.ModelSerializer[Lesson]):
         fields = (
             *("id", "project", "command", "signature", "scope", "state", "kind"),
             *("failure_count", "confidence"),
-            *("advice", "fix", "fix_is_step", "last_failed_at", "reminder_count", "helped_count"),
+            *("advice", "fix", "fix_is_step", "last_failed_at", "assistant"),
+            *("reminder_count", "helped_count", "repeated_count"),
         )
 
     def get_fix(self, lesson: Lesson) -> str | None:
@@ -42,12 +43,13 @@ class LessonSerializer(serializers.ModelSerializer[Lesson]):
 class RuleSerializer(serializers.ModelSerializer[Rule]):
     project = serializers.CharField(source="project.path", read_only=True)
     rule = serializers.CharField(source="text", read_only=True)
+    reason = serializers.CharField(source="note", read_only=True)
 
     class Meta:
         model = Rule
         fields = (
             *("id", "project", "command", "rule", "risk", "state", "reason", "file_name"),
-            *("approved_count", "success_count", "approval_count"),
+            *("approved_count", "success_count", "approval_count", "too_wide"),
         )
 
 

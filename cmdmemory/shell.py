@@ -29,6 +29,7 @@ _PIECE = re.compile(
     re.VERBOSE,
 )
 _HARMLESS_REDIRECT = re.compile(r"[12]?>&[12]|(?:[12&]?>>?|<) ?/dev/null")
+_LOOSE_TOKEN = re.compile(r"""(?:\$\([^()]*\)|"[^"]*"|'[^']*'|[^\s;&|])+|&&|\|\||[;|&]""")
 _GAP = re.compile(r"(?:[ \t]\\\n|[ \t\n])*")
 _INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\xa0\u200b-\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -196,6 +197,23 @@ def command_name(command: str, project: str = "") -> str:
     return (steps[0].source + joined)[:MAX_NAME_LENGTH]
 
 
+def without_cd_to(folder: str, command: str) -> str:
+    """A worktree is the project, so going there first changes nothing."""
+    return re.sub(rf"""^cd (['"]?){re.escape(folder)}/?\1 *&& *""", "", command) if folder else command
+
+
+def without_setting(command: str) -> str:
+    """`cd web && CI=1 npm test` gives `npm test`."""
+    steps = parse(command).steps
+    if (
+        not steps
+        or not steps[-1].words
+        or any(step.argv[:1] not in (["cd"], ["source"], ["."]) for step in steps[:-1])
+    ):
+        return command
+    return " ".join(word.source for word in steps[-1].words)
+
+
 def command_stem(name: str) -> str:
     """What a command runs, without its other arguments: `npm run lint -- src` gives `npm run lint`.
 
@@ -231,6 +249,18 @@ def program(argv: Sequence[str]) -> str:
     return argv[0].rstrip("/").rpartition("/")[2] if argv else ""
 
 
-def main_step(name: str) -> Step | None:
-    """The step that a command line is about: the last one that is not fed by a pipe."""
-    return next((step for step in reversed(parse(name).steps) if step.words and not step.is_piped), None)
+def loose_steps(command: str) -> tuple[Step, ...]:
+    """The steps, or a guess at them if a single line is more than plain steps. No rule may rest on this."""
+    script = parse(command)
+    if script.steps or script.obstacle is Obstacle.TOO_LARGE or re.search(r"\n|<<", command):
+        return script.steps
+    steps = [Step("")]
+    for token in _LOOSE_TOKEN.findall(_HARMLESS_REDIRECT.sub("", command)):
+        if token in _OPERATORS or token == "&":
+            steps.append(Step(token))
+        else:
+            is_variable = not steps[-1].words and re.match(r"\w+=", token)
+            (steps[-1].environment if is_variable else steps[-1].words).append(
+                Word(token.strip("'\""), token)
+            )
+    return tuple(step for step in steps if step.source)

@@ -1,5 +1,6 @@
 """What the Commands pages share. They import services late, since every command loads the admin."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 from django import forms
@@ -15,7 +16,6 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from cmdmemory.limits import LONGEST_PATH
 from cmdmemory.models import Project
 from cmdmemory.options import current
 
@@ -45,8 +45,7 @@ class CommandsAdmin(admin.ModelAdmin):
         return super().changelist_view(request, {"options": current().commands})
 
     def render_page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
-        folders = Project.objects.values_list("path", flat=True)
-        common = self.admin_site.each_context(request) | {"opts": self.opts, "folders": folders}
+        common = self.admin_site.each_context(request) | {"opts": self.opts}
         return TemplateResponse(request, f"cmdmemory/{template}.html", common | context)
 
     def get_urls(self) -> list[URLPattern]:
@@ -72,9 +71,31 @@ class CommandsAdmin(admin.ModelAdmin):
         return format_html('<span title="{}">{}</span>', row.project.path, row.project.name)
 
 
-def folder_field(**options: Any) -> forms.CharField:
-    widget = forms.TextInput({"list": "folders", "class": "vLargeTextField"})
-    return forms.CharField(label=_("Project folder"), max_length=LONGEST_PATH, widget=widget, **options)
+class ProjectField(forms.ChoiceField):
+    """One of the known projects, by its path."""
+
+    def __init__(self, *, none: object = "", **options: Any) -> None:
+        def choices() -> list[tuple[str, Any]]:
+            return [("", none or "---------"), *Project.objects.values_list("path", "path")]
+
+        missing = _("Pick a project from the list. One appears there once an assistant has worked in it.")
+        errors = {"invalid_choice": missing, "required": missing}
+        super().__init__(
+            label=_("Project"), choices=choices, required=not none, error_messages=errors, **options
+        )
+
+    def to_python(self, value: Any) -> str:
+        from cmdmemory.projects import resolve_project
+
+        path = super().to_python(value) or ""
+        return resolve_project(path, local=True) if _is_folder(path) else path
+
+    def valid_value(self, value: Any) -> bool:
+        return super().valid_value(value) or _is_folder(value)
+
+
+def _is_folder(path: str) -> bool:
+    return os.path.isabs(path) and os.path.isdir(path)
 
 
 def command_field(**options: Any) -> forms.CharField:
@@ -95,7 +116,17 @@ def row_button(row: Model, action: str, label: object, tone: str = "") -> str:
 
 
 def report_revocation(request: HttpRequest, revocation: "Revocation") -> None:
-    messages.success(request, _("“%(command)s” is now never allowed.") % {"command": revocation.command})
+    named = {"command": revocation.command}
+    if revocation.problems:
+        messages.warning(
+            request, _("“%(command)s” is on the never-allow list, but its rule is not removed yet.") % named
+        )
+    else:
+        messages.success(request, _("“%(command)s” is now never allowed.") % named)
+    for folder in revocation.in_worktrees:
+        messages.warning(
+            request, _("The worktree %(folder)s still has a committed copy of the rule.") % {"folder": folder}
+        )
     for rule in revocation.kept:
         messages.warning(request, _("Your own rule %(rule)s still allows it.") % {"rule": rule})
     for problem in revocation.problems:

@@ -5,19 +5,19 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.humanize.templatetags.humanize import naturaltime
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from cmdmemory.admin.base import BY_PROJECT, CommandsAdmin, code, command_field, folder_field
+from cmdmemory.admin.base import BY_PROJECT, CommandsAdmin, ProjectField, code, command_field
 from cmdmemory.limits import LONGEST_ADVICE, LONGEST_COMMAND, LONGEST_FIX
-from cmdmemory.models import Lesson, Run
+from cmdmemory.models import MAX_UNHEEDED, Lesson, Run
 from config.admin.pages import badge, refusals_on, submitted
 
 EXAMPLES = 5
-_TONES = {Lesson.State.ACTIVE: "warning", Lesson.State.RETIRED: "ok", Lesson.State.MUTED: ""}
+_TONES = {Lesson.State.ACTIVE: "warning", Lesson.State.RETIRED: "ok"}
 
 
 class AdviceForm(forms.Form):
@@ -33,10 +33,15 @@ class AdviceForm(forms.Form):
     )
     fix_is_step = forms.BooleanField(label=_("Run the fix first, then the command"), required=False)
 
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        for field in self.fields.values():
+            field.show_hidden_initial = True  # so that `changed_data` is what the person changed
+
 
 class NewLessonForm(AdviceForm):
     field_order = ["folder", "command"]
-    folder = folder_field()
+    folder = ProjectField()
     command = command_field(label=_("Command"), max_length=LONGEST_COMMAND)
 
 
@@ -48,17 +53,19 @@ class StateFilter(admin.SimpleListFilter):
         return Lesson.State.choices
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Lesson]) -> QuerySet[Lesson]:
-        if self.value() == Lesson.State.MUTED:
-            return queryset.filter(muted=True)
-        return (
-            queryset.filter(muted=False, retired=self.value() == Lesson.State.RETIRED)
-            if self.value()
-            else queryset
-        )
+        muted = Q(muted=True) | Q(muted_everywhere=True)
+        silent = ~muted & Q(unheeded_count__gte=MAX_UNHEEDED, own_advice="", fix_is_own=False)
+        states: dict[str, Q] = {
+            Lesson.State.MUTED: muted,
+            Lesson.State.SILENT: silent,
+            Lesson.State.RETIRED: ~muted & ~silent & Q(retired=True),
+            Lesson.State.ACTIVE: ~muted & ~silent & Q(retired=False),
+        }
+        return queryset.filter(states.get(self.value() or "", Q()))
 
 
 class LessonAdmin(CommandsAdmin):
-    list_display = ["what", "remedy", "place", "failure_count", "standing", "last_failed"]
+    list_display = ["what", "remedy", "place", "failure_count", "standing", "outcomes", "last_failed"]
     list_filter = [StateFilter, BY_PROJECT]
     search_fields = ["command", "signature", "fix"]
     ordering = ["-last_failed_at"]
@@ -69,15 +76,13 @@ class LessonAdmin(CommandsAdmin):
         return True
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Lesson]:
-        return Lesson.objects.learned()
+        return Lesson.objects.learned().with_state()
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         from cmdmemory.lessons.learning import add_lesson
-        from cmdmemory.projects import resolve_project
 
         form = NewLessonForm(submitted(request), label_suffix="")
         if form.is_valid():
-            form.cleaned_data["folder"] = resolve_project(form.cleaned_data["folder"], local=True)
             with refusals_on(form):
                 return redirect("admin:cmdmemory_lesson_change", add_lesson(**form.cleaned_data).pk)
         return self.render_page(request, "new", title=_("New lesson"), form=form)
@@ -93,12 +98,23 @@ class LessonAdmin(CommandsAdmin):
         initial = {"advice": lesson.own_advice, "fix": lesson.fix, "fix_is_step": lesson.fix_is_step}
         form = AdviceForm(submitted(request), initial=initial, label_suffix="")
         if form.is_valid():
-            edit_lesson(lesson=lesson, **form.cleaned_data)
-            messages.success(request, _("The lesson is saved."))
+            # Only what was typed: a fix may have been learned since the page was opened.
+            changes = {name: form.cleaned_data[name] for name in form.changed_data}
+            unmutes = lesson.muted and any(changes.values())
+            edit_lesson(lesson=lesson, muted=False if unmutes else None, **changes)
+            messages.success(
+                request, _("The lesson is saved, and unmuted.") if unmutes else _("The lesson is saved.")
+            )
             return redirect(request.path)
         kin = [lesson] if lesson.project else Lesson.objects.filter(signature=lesson.signature)
         examples = Run.objects.filter(lesson__in=kin).select_related("project").order_by("-pk")[:EXAMPLES]
-        context = {"lesson": lesson, "state": self.standing(lesson), "form": form, "examples": examples}
+        context = {
+            "lesson": lesson,
+            "state": self.standing(lesson),
+            "outcomes": self.outcomes(lesson),
+            "form": form,
+            "examples": examples,
+        }
         return self.render_page(request, "lesson", title=_("Lesson"), **context)
 
     @admin.action(description=_("Mute the selected lessons"))
@@ -126,10 +142,20 @@ class LessonAdmin(CommandsAdmin):
     def remedy(self, lesson: Lesson) -> str:
         return code(lesson.fix) if lesson.fix else ""
 
+    @admin.display(description=_("reminders"), ordering="reminder_count")
+    def outcomes(self, lesson: Lesson) -> str:
+        counts = {
+            "given": lesson.reminder_count,
+            "helped": lesson.helped_count,
+            "repeated": lesson.repeated_count,
+        }
+        wording = _("%(given)s given, %(helped)s followed by the fix, %(repeated)s by the same failure")
+        return wording % counts if lesson.reminder_count else ""
+
     @admin.display(description=_("last failed"), ordering="last_failed_at")
     def last_failed(self, lesson: Lesson) -> str:
         return naturaltime(lesson.last_failed_at) if lesson.failure_count else ""
 
     @admin.display(description=_("state"))
     def standing(self, lesson: Lesson) -> str:
-        return badge(lesson.state.label, _TONES[lesson.state])
+        return badge(lesson.state.label, _TONES.get(lesson.state, ""))

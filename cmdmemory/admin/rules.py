@@ -13,14 +13,15 @@ from django.utils.translation import gettext_lazy as _
 from cmdmemory.admin.base import (
     BY_PROJECT,
     CommandsAdmin,
+    ProjectField,
     code,
     command_field,
-    folder_field,
     report_revocation,
     row_button,
 )
 from cmdmemory.limits import LONGEST_COMMAND
 from cmdmemory.models import NeverAllow, Rule
+from cmdmemory.options import current
 from config.admin.pages import badge, refusals_on, submitted
 from config.errors import FamiliarError, NotFoundError
 
@@ -31,10 +32,10 @@ _TONES = {State.ACTIVE: "ok", State.PENDING: "info", State.WAITING: "error"}
 class RuleAdmin(CommandsAdmin):
     list_display = ["rule", "decide", "place", "risk", "success_count", "approval_count"]
     list_display_links = None
-    list_filter = ["state", "risk", BY_PROJECT]
+    list_filter = ["state", "risk", "too_wide", BY_PROJECT]
     search_fields = ["command"]
     ordering = ["-changed_at"]
-    actions = ["approve", "revoke"]
+    actions = ["approve", "remove", "revoke"]
     fields = ["text", "project", "state", "reason", "file_name", "risk", "success_count", "approval_count"]
     change_list_template = "cmdmemory/rule_list.html"
 
@@ -55,6 +56,17 @@ class RuleAdmin(CommandsAdmin):
             except FamiliarError as error:
                 messages.error(request, error.message)
 
+    @admin.action(description=_("Remove the selected rules from their files"))
+    def remove(self, request: HttpRequest, rules: QuerySet[Rule]) -> None:
+        from cmdmemory.rules.decisions import remove_rule
+
+        for rule in rules.select_related("project"):
+            try:
+                remove_rule(rule=rule)
+                messages.success(request, _("%(rule)s is removed.") % {"rule": rule})
+            except FamiliarError as error:
+                messages.error(request, error.message)
+
     @admin.action(description=_("Revoke and never allow the selected rules"))
     def revoke(self, request: HttpRequest, rules: QuerySet[Rule]) -> None:
         from cmdmemory.rules.decisions import revoke_command
@@ -64,9 +76,17 @@ class RuleAdmin(CommandsAdmin):
 
     @admin.display(description=_("rule"), ordering="command")
     def rule(self, rule: Rule) -> str:
-        note = rule.reason or (f".claude/{rule.file_name}" if rule.state == State.ACTIVE else "")
+        from cmdmemory.rules.syncing import destination_of, file_for
+
+        options, note = current().commands, f".claude/{rule.file_name}" if rule.state == State.ACTIVE else ""
+        if note and (
+            destination_of(rule.risk, options) == "off" or file_for(rule.risk, options) != rule.file_name
+        ):
+            note = _("It is still in %(file)s, although the settings would not put it there now.") % {
+                "file": note
+            }
         state = badge(rule.get_state_display(), _TONES.get(State(rule.state), ""))
-        return format_html('{}<div class="muted">{} {}</div>', code(rule.text), state, note)
+        return format_html('{}<div class="muted">{} {}</div>', code(rule.text), state, rule.note or note)
 
     @admin.display(description="")
     def decide(self, rule: Rule) -> str:
@@ -75,6 +95,8 @@ class RuleAdmin(CommandsAdmin):
             buttons.append(
                 row_button(rule, "approve", _("Approve"), "primary" * (rule.state == State.PENDING))
             )
+        if rule.too_wide:
+            buttons += [row_button(rule, "approve", _("Keep")), row_button(rule, "remove", _("Remove"))]
         if rule.state != State.REVOKED:
             label = _("Revoke") if rule.state == State.ACTIVE else _("Never allow")
             buttons.append(row_button(rule, "revoke", label, "danger"))
@@ -83,9 +105,11 @@ class RuleAdmin(CommandsAdmin):
 
 class NeverAllowForm(forms.Form):
     command = command_field(
-        label=_("Command"), max_length=LONGEST_COMMAND, help_text=_("It covers any further arguments too.")
+        label=_("Command"),
+        max_length=LONGEST_COMMAND,
+        help_text=_("It covers any further arguments too, and each part of a && b."),
     )
-    folder = folder_field(required=False, help_text=_("Leave empty for all projects."))
+    folder = ProjectField(none=_("All projects"))
 
 
 class NeverAllowAdmin(CommandsAdmin):
@@ -98,13 +122,11 @@ class NeverAllowAdmin(CommandsAdmin):
     change_list_template = "cmdmemory/never_allow_list.html"
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
-        from cmdmemory.projects import resolve_project
         from cmdmemory.rules.decisions import revoke_command
 
         form = NeverAllowForm(submitted(request), label_suffix="")
         if form.is_valid():
-            named = form.cleaned_data["folder"]
-            folder = resolve_project(named, local=True) if named else None
+            folder = form.cleaned_data["folder"] or None
             with refusals_on(form):
                 report_revocation(
                     request, revoke_command(command=form.cleaned_data["command"], folder=folder)
@@ -118,10 +140,17 @@ class NeverAllowAdmin(CommandsAdmin):
 
         for entry in entries.select_related("project"):
             with suppress(NotFoundError):
-                undo_revocation(command=entry.command, folder=entry.project.path if entry.project else None)
-                messages.success(
-                    request, _("“%(command)s” can earn a rule again.") % {"command": entry.command}
+                others = undo_revocation(
+                    command=entry.command, folder=entry.project.path if entry.project else None
                 )
+                named = {"command": entry.command, "others": ", ".join(others)}
+                if others:
+                    messages.warning(
+                        request,
+                        _("Undone, but other entries still hold “%(command)s” back: %(others)s") % named,
+                    )
+                else:
+                    messages.success(request, _("“%(command)s” can earn a rule again.") % named)
 
     @admin.display(description=_("command"), ordering="command")
     def what(self, entry: NeverAllow) -> str:

@@ -11,7 +11,7 @@ from cmdmemory.lessons.learning import find_lesson, refresh_global_lesson
 from cmdmemory.limits import LONGEST_OUTPUT
 from cmdmemory.models import Conversation, Lesson, NeverAllow, Run, key_of
 from cmdmemory.options import current
-from cmdmemory.projects import find_project, lock_project, open_conversation
+from cmdmemory.projects import find_project, lock_project, open_conversation, place_of
 from cmdmemory.rules.decisions import never_allow, tidy_command
 from cmdmemory.runs.outcome import Outcome, Result
 from cmdmemory.runs.recording import find_run, record_run
@@ -19,7 +19,6 @@ from cmdmemory.shell import command_name, command_stem
 from config.importing import Report
 from config.privacy.pause import is_ignored
 from config.privacy.redaction import scrub, storable
-from config.projects import checkout_of
 
 # A forked conversation's transcript repeats its parent's calls, with the same ids and times.
 SAME_MOMENT = timedelta(seconds=2)
@@ -37,6 +36,7 @@ class PastRun:
     command: str
     result: Result
     occurred_at: datetime
+    assistant: str = "claude-code"
 
 
 class Writer:
@@ -77,6 +77,7 @@ class Writer:
                     command=command,
                     result=result,
                     occurred_at=past.occurred_at,
+                    assistant=past.assistant,
                 )
 
     def add_lesson(
@@ -99,7 +100,7 @@ class Writer:
 
     def add_never_allowed(self, *, cwd: str, command: str) -> None:
         """Without a folder it holds in every project."""
-        folder = checkout_of(storable(cwd), "", local=True)
+        folder = place_of(storable(cwd), "", local=True, launch_is_certain=True).project
         name, project = tidy_command(command, folder), find_project(folder)
         key = key_of(project and project.pk, name)
         is_known = bool(project or not folder) and NeverAllow.objects.filter(key=key).exists()
@@ -143,4 +144,4 @@ def _folder(cwd: str, launch: str) -> str:
     """The project, or nothing if the person has chosen not to record there."""
     cwd, launch = storable(cwd), storable(launch)
     is_unwanted = is_ignored([cwd, launch], current().recording.ignored_folders)
-    return "" if is_unwanted else checkout_of(cwd, launch, local=True, launch_is_certain=False)
+    return "" if is_unwanted else place_of(cwd, launch, local=True, launch_is_certain=False).project

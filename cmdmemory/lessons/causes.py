@@ -54,7 +54,8 @@ _SIGNS = {
     Kind.SERVICE: r"ECONNREFUSED|connection refused|daemon running|(?:could not|couldn't|can't|cannot"
     r"|failed to) connect|connection to .{0,120}(?:refused|failed)|拒绝连接|连接被拒绝",
     Kind.NETWORK: r"ENOTFOUND|EAI_AGAIN|ETIMEDOUT|resolve host|name resolution|name or service not known"
-    r"|network is unreachable|connection timed out|certificate.{0,30}(?:failed|expired|problem)",
+    r"|network is unreachable|connection timed out|certificate.{0,30}(?:failed|expired|problem)"
+    r"|read timed out|ECONNRESET|connection reset|bad gateway|service unavailable|too many requests",
     Kind.DISK: r"ENOSPC|no space left|quota exceeded|没有空间",
     Kind.MEMORY: r"out of memory|MemoryError|cannot allocate memory",
     Kind.LOCK: r"\.lock'?: file exists|could not get lock|database is locked|acquir\w+ .{0,20}lock",

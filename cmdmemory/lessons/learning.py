@@ -1,15 +1,20 @@
-"""What a failure or a success teaches, and people's own changes to lessons."""
+"""What a failure or a success teaches, and people's own changes to lessons.
+
+Whoever learns from a run holds its project's lock.
+"""
 
 import uuid
 from datetime import datetime, timedelta
+from functools import cache
 
 from django.db import transaction
 from django.db.models import Count, Max, Q, QuerySet, Sum
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from cmdmemory.lessons.causes import Cause, Kind
-from cmdmemory.lessons.fixes import find_fix
-from cmdmemory.models import Lesson, Reminder, Run, Tally, key_of
+from cmdmemory.lessons.fixes import STRONG, Episode, Fix, Ran, could_be_related, is_ordinary
+from cmdmemory.models import Lesson, Run, Tally, key_of
 from cmdmemory.options import current
 from cmdmemory.projects import lock_project
 from cmdmemory.runs.outcome import Outcome
@@ -19,10 +24,12 @@ from config.privacy.redaction import scrub
 
 # A success later than this, or after more commands than this, is not taken for the failure's fix.
 FIX_WINDOW = timedelta(hours=2)
-MAX_RUNS_BETWEEN = 30
+MAX_RUNS_BETWEEN = 80
 MAX_OPEN_LESSONS = 10
 MAX_CONSIDERED = 40
+MAX_FIXES = 200
 MAX_SPELLINGS = 20
+MAX_TRUST = 2
 
 
 def stem_key(project_id: int, name: str) -> str:
@@ -33,7 +40,7 @@ def find_lesson(*, project_id: int, name: str, cause: Cause) -> Lesson:
     """The lesson that such a failure belongs to; unsaved if it is the first."""
     stem = stem_key(project_id, name)
     key = key_of(stem, cause.signature)
-    return Lesson.objects.filter(key=key).first() or Lesson(
+    return next(iter(Lesson.objects.filter(key=key)), None) or Lesson(
         key=key,
         project_id=project_id,
         command=name,
@@ -42,92 +49,171 @@ def find_lesson(*, project_id: int, name: str, cause: Cause) -> Lesson:
         signature=cause.signature,
         kind=cause.kind,
         subject=cause.subject,
+        ordinary=is_ordinary(name, cause),
     )
+
+
+def find_tally(project_id: int | None, name: str) -> Tally | None:
+    return next(iter(Tally.objects.filter(key=key_of(project_id, name))), None)
+
+
+def has_worked_since(project_id: int | None, names: list[str], moment: datetime) -> bool:
+    keys = [key_of(project_id, name) for name in names]
+    return Tally.objects.filter(key__in=keys, last_success_at__gt=moment).exists()
+
+
+def latest_fixes(project_id: int | None) -> QuerySet[Lesson]:
+    """The project's lessons that have a fix or a person's advice, newest first."""
+    return Lesson.objects.filter(project_id=project_id, fixed_at__isnull=False).order_by("-fixed_at")
 
 
 def learn_from_failure(*, run: Run, name: str, cause: Cause) -> Lesson:
     lesson = find_lesson(project_id=run.project_id, name=name, cause=cause)
+    changed = ["spellings", "failure_count"]
     # A spool or an import may bring a failure that is older than what is known.
     if lesson.pk is None or run.occurred_at >= lesson.last_failed_at:
+        _doubt_fixes(lesson, run, name)
         lesson.command, lesson.last_failed_at = name, run.occurred_at
         lesson.retired = has_worked_since(run.project_id, [name], run.occurred_at)
+        lesson.assistant = lesson.assistant if lesson.fix else run.assistant
+        changed += ["command", "last_failed_at", "retired", "assistant"]
     lesson.spellings = [*(other for other in lesson.spellings if other != name), name][-MAX_SPELLINGS:]
     lesson.failure_count += 1
-    changed = ("command", "last_failed_at", "retired", "spellings", "failure_count")
     lesson.save(update_fields=changed if lesson.pk else None)
     return lesson
 
 
-def has_worked_since(project_id: int | None, names: list[str], moment: datetime) -> bool:
-    tallies = (find_tally(project_id, name) for name in names)
-    return any(tally and tally.last_success_at and tally.last_success_at > moment for tally in tallies)
+def _doubt_fixes(lesson: Lesson, run: Run, name: str) -> None:
+    """A fix has failed if the same cause followed its step, or if it no longer runs at all."""
+    failed = []
+    if lesson.fix_is_step and lesson.fix:
+        for past in reversed(_history(run)):
+            command = command_name(past.command, run.project.path)
+            if past.lesson_id == lesson.pk or command == name:
+                break
+            if _context(past) == _context(run) and command == lesson.fix.rpartition(" && ")[2]:
+                failed = [lesson]
+    if lesson.kind != Kind.CODE:
+        recent = latest_fixes(run.project_id).values("pk")[:MAX_FIXES]
+        is_gone = lesson.kind in {Kind.TOOL, Kind.SCRIPT, Kind.USAGE}
+        failed += [
+            lesson if other == lesson else other
+            for other in Lesson.objects.filter(pk__in=recent, fix=name)
+            if is_gone or (other.signature == lesson.signature and not other.fix_is_step)
+        ]
+    for other in failed:
+        if not other.fix_is_own:
+            other.fix_trust -= 1
+            if not other.fix_trust:
+                _drop_fix(other)
+            other.save()
+            refresh_global_lesson(other)
 
 
-def find_tally(project_id: int | None, name: str) -> Tally | None:
-    return Tally.objects.filter(key=key_of(project_id, name)).first()
+def _drop_fix(lesson: Lesson) -> None:
+    lesson.fix, lesson.fix_is_step, lesson.fix_evidence, lesson.fix_trust = "", False, 0, 1
+    lesson.fixed_at = lesson.advised_at if lesson.own_advice else None
 
 
-def _open_lessons(run: Run, name: str) -> QuerySet[Lesson]:
-    recent = Q(project_id=run.project_id, last_failed_at__gte=run.occurred_at - FIX_WINDOW) & ~Q(
-        kind=Kind.CODE
-    )
+def learn_from_success(*, run: Run, name: str) -> list[Lesson]:
+    """Retire the lessons of this very command, and return the recent ones that it gave a fix."""
+    recent = Q(project_id=run.project_id, last_failed_at__gte=run.occurred_at - FIX_WINDOW)
     # A lesson with one failure has one spelling, and years leave many such under a stem like `pytest`.
     same_stem = Q(stem_key=stem_key(run.project_id, name)) & (Q(command=name) | Q(failure_count__gt=1))
     lessons = Lesson.objects.filter(same_stem | recent, retired=False, last_failed_at__lte=run.occurred_at)
-    return lessons.order_by("-last_failed_at")[:MAX_CONSIDERED]
-
-
-def learn_from_success(*, run: Run, name: str) -> None:
-    """Retire the lessons of this very command, and see whether it fixed a recent failure."""
-    lessons = _open_lessons(run, name)
-    changed = []
-    for rank, lesson in enumerate(lessons):
+    history, changed, fixed = cache(lambda: _history(run)), [], []
+    for rank, lesson in enumerate(lessons.order_by("-last_failed_at")[:MAX_CONSIDERED]):
         works_again = name in lesson.spellings and lesson.kind != Kind.MANUAL
-        learned = (works_again or rank < MAX_OPEN_LESSONS) and _learn_fix(lesson, run, name)
-        if works_again or learned or (name == lesson.fix and not lesson.fix_is_step):
-            reminders = Reminder.objects.filter(
-                conversation_id=run.conversation_id, lesson=lesson, helped=False
-            )
-            lesson.helped_count += reminders.update(helped=True)
+        may_learn = works_again or (rank < MAX_OPEN_LESSONS and not _is_settled(lesson))
+        if may_learn and _may_be_fixed(lesson, run, name) and _learn_fix(lesson, run, name, history()):
+            fixed.append(lesson)
+        if works_again or lesson in fixed:
             lesson.retired = works_again
             lesson.save()
             changed.append(lesson)
     # In one order, so that two projects cannot each hold a global lesson that the other wants.
     for lesson in sorted(changed, key=lambda lesson: lesson.signature):
         refresh_global_lesson(lesson)
+    return fixed
 
 
-def _learn_fix(lesson: Lesson, run: Run, name: str) -> bool:
-    if (
-        lesson.fix_is_own
-        or lesson.kind == Kind.MANUAL
-        or run.occurred_at - lesson.last_failed_at > FIX_WINDOW
-    ):
+def _has_fresh_fix(lesson: Lesson) -> bool:
+    """It was found after the latest failure."""
+    return bool(lesson.fix and lesson.fixed_at and lesson.fixed_at >= lesson.last_failed_at)
+
+
+def _is_settled(lesson: Lesson) -> bool:
+    return _has_fresh_fix(lesson) and lesson.fix_evidence >= STRONG
+
+
+def _may_be_fixed(lesson: Lesson, run: Run, name: str) -> bool:
+    is_recent = run.occurred_at - lesson.last_failed_at <= FIX_WINDOW
+    is_free = not lesson.fix_is_own and lesson.kind != Kind.MANUAL
+    return is_recent and is_free and could_be_related(lesson.command, name)
+
+
+def _learn_fix(lesson: Lesson, run: Run, name: str, history: list[Run]) -> bool:
+    episode = _episode(lesson, run, name, history)
+    if episode is None:
         return False
-    cause = Cause(lesson.signature, Kind(lesson.kind), lesson.subject)
-    failed = name if name in lesson.spellings else lesson.command
-    fix = find_fix(failed, cause, name, lambda: _commands_between(lesson, run))
-    if fix:
-        lesson.fix, lesson.fix_is_step = fix.command, fix.is_step
-    return fix is not None
+    fix, is_fresh = episode.find_fix(), _has_fresh_fix(lesson)
+    if name in lesson.spellings:
+        lesson.suspects = episode.suspects()[-MAX_OPEN_LESSONS:]
+        if fix is None and is_fresh and lesson.fix_evidence < STRONG and lesson.fix_trust < MAX_TRUST:
+            _drop_fix(lesson)  # the command works as it is, so the change to it was chance
+    if fix is None or not _beats(fix, lesson):
+        return False
+    is_confirmed = fix.command == lesson.fix and not is_fresh
+    lesson.fix_trust = min(lesson.fix_trust + 1, MAX_TRUST) if is_confirmed else 1
+    lesson.fix, lesson.fix_is_step, lesson.fix_evidence = fix.command, fix.is_step, fix.evidence
+    lesson.fixed_at, lesson.assistant, lesson.unheeded_count = run.occurred_at, run.assistant, 0
+    return True
 
 
-def _commands_between(lesson: Lesson, run: Run) -> list[str]:
-    runs = Run.objects.filter(
-        project_id=run.project_id, occurred_at__range=(lesson.last_failed_at, run.occurred_at)
+def _beats(fix: Fix, lesson: Lesson) -> bool:
+    if _has_fresh_fix(lesson):
+        return fix.evidence > lesson.fix_evidence
+    return fix.command == lesson.fix or lesson.fix_trust < MAX_TRUST or fix.evidence >= lesson.fix_evidence
+
+
+def _episode(lesson: Lesson, run: Run, name: str, history: list[Run]) -> Episode | None:
+    """What other conversations and subagents did meanwhile is no part of it."""
+    start = max((place for place, past in enumerate(history) if past.lesson_id == lesson.pk), default=None)
+    if start is None:
+        return None
+
+    def ran(past: Run) -> Ran:
+        failure = (past.lesson.signature if past.lesson else "?") if past.outcome == Outcome.FAILURE else ""
+        return Ran(command_name(past.command, run.project.path), past.excerpt, failure, past.edited)
+
+    contexts = {_context(history[start]), _context(run)}
+    return Episode(
+        failed=ran(history[start]),
+        cause=lesson.cause,
+        between=[ran(past) for past in history[start + 1 :] if _context(past) in contexts],
+        worked=Ran(name, run.excerpt),
+        seen_before=[*lesson.suspects, *lesson.fix.split(" && ")],
+        together=len(contexts) == 1,
     )
-    commands = runs.exclude(outcome=Outcome.FAILURE).exclude(pk=run.pk).order_by("occurred_at", "pk")
-    return [
-        command_name(command, run.project.path)
-        for command in commands.values_list("command", flat=True)[:MAX_RUNS_BETWEEN]
-    ]
+
+
+def _history(run: Run) -> list[Run]:
+    """The project's latest runs before this one, oldest first."""
+    window = (run.occurred_at - FIX_WINDOW, run.occurred_at)
+    runs = Run.objects.filter(project_id=run.project_id, occurred_at__range=window).exclude(pk=run.pk)
+    return list(runs.select_related("lesson").order_by("-occurred_at", "-pk")[:MAX_RUNS_BETWEEN])[::-1]
+
+
+def _context(run: Run) -> tuple[int, str]:
+    return run.conversation_id, run.agent_id
 
 
 def refresh_global_lesson(lesson: Lesson) -> None:
     """Sum up the lesson's cause across projects, if it has appeared in several."""
-    if lesson.kind in {Kind.CODE, Kind.MANUAL}:
+    if lesson.kind in {Kind.CODE, Kind.MANUAL} or (lesson.ordinary and not lesson.fix):
         return
     kin = Lesson.objects.filter(signature=lesson.signature, project__isnull=False)
+    kin = kin.exclude(ordinary=True, fixed_at=None)
     if not kin.exclude(project_id=lesson.project_id).exists():
         return
     totals = kin.aggregate(
@@ -138,15 +224,16 @@ def refresh_global_lesson(lesson: Lesson) -> None:
     )
     if totals["projects"] < current().commands.global_lesson_projects:
         return
-    shared, _ = Lesson.objects.select_for_update().get_or_create(
+    shared = Lesson.objects.select_for_update().get_or_create(
         key=key_of(lesson.signature),
         defaults={"signature": lesson.signature, "kind": lesson.kind, "subject": lesson.subject},
-    )
+    )[0]
     shared.failure_count, shared.last_failed_at = totals["failures"], totals["latest"]
-    shared.retired = not totals["active"]
+    shared.retired, shared.ordinary = not totals["active"], False
     if not shared.fix_is_own:
-        best = kin.exclude(fix="").order_by("-last_failed_at").first() or lesson
+        best = kin.exclude(fix="").order_by("-fixed_at").first() or lesson
         shared.command, shared.fix, shared.fix_is_step = best.command, best.fix, best.fix_is_step
+        shared.assistant = best.assistant
     shared.save()
 
 
@@ -165,6 +252,7 @@ def add_lesson(
         stem_key=stem_key(project.pk, name),
         spellings=[name],
         kind=Kind.MANUAL,
+        ordinary=False,
     )
     return edit_lesson(lesson=lesson, advice=advice, fix=fix, fix_is_step=fix_is_step)
 
@@ -178,11 +266,14 @@ def edit_lesson(
     fix_is_step: bool | None = None,
     muted: bool | None = None,
 ) -> Lesson:
-    """None leaves a part as it is. A fix that a person wrote is never replaced by a learned one."""
+    """None leaves a part as it is. A fix that a person wrote is never replaced by a learned one.
+
+    New words are meant to be heard, so they bring a retired lesson back until its command next works.
+    """
     if lesson.project:
         lock_project(lesson.project.path)
     lesson = Lesson.objects.select_for_update().get(pk=lesson.pk)
-    old_fix = (lesson.fix, lesson.fix_is_step)
+    old_advice, old_fix = lesson.own_advice, (lesson.fix, lesson.fix_is_step)
     if advice is not None:
         lesson.own_advice = scrub(advice).strip()
     if fix is not None:
@@ -190,8 +281,15 @@ def edit_lesson(
     if fix_is_step is not None:
         lesson.fix_is_step = fix_is_step
     if muted is not None:
-        lesson.muted = muted
+        lesson.muted, lesson.unheeded_count = muted, 0
     if (lesson.fix, lesson.fix_is_step) != old_fix:
         lesson.fix_is_own = bool(lesson.fix)
+    if not (lesson.fix or lesson.own_advice):
+        _drop_fix(lesson)
+    elif (lesson.own_advice, (lesson.fix, lesson.fix_is_step)) != (old_advice, old_fix) and lesson.is_persons:
+        lesson.advised_at = lesson.fixed_at = timezone.now()
+        lesson.retired = False
+        if lesson.project is None:
+            Lesson.objects.filter(signature=lesson.signature, retired=True).update(retired=False)
     lesson.save()
     return lesson

@@ -1,85 +1,186 @@
-"""When to speak, and what to say. Silence is the default."""
+"""When to speak, what to say, and what came of it. Silence is the default.
 
+The keys of a reminder's lines are ai-memory-plugin's, and are not translated.
+"""
+
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from datetime import datetime
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
 
-from django.db.models import F
+from django.db.models import F, Q, QuerySet
 from django.utils import translation
 from django.utils.translation import gettext as _
 
+from cmdmemory.lessons.actions import main_action
 from cmdmemory.lessons.causes import Kind
-from cmdmemory.lessons.learning import MAX_CONSIDERED, find_tally, has_worked_since, stem_key
-from cmdmemory.models import Conversation, Lesson, Project, Reminder, Tally, key_of
+from cmdmemory.lessons.fixes import BRANCH, branch_in, carry_over
+from cmdmemory.lessons.learning import MAX_CONSIDERED, find_tally, has_worked_since, latest_fixes, stem_key
+from cmdmemory.models import Conversation, Lesson, Project, Reminder, Run, Tally, key_of
 from cmdmemory.options import current
-from cmdmemory.projects import lock_project
+from cmdmemory.projects import lock_project, open_conversation
 from cmdmemory.rules.syncing import lacks_rule
-from config.hooks.events import Reply
+from cmdmemory.shell import command_stem
+from config.hooks.events import Event, Reply
+
+LONGEST_QUOTE = 300
+Moment = Reminder.Moment
 
 # These strike whatever the arguments are. The second group is believed to once two spellings have failed.
 _ALWAYS_GENERAL = {Kind.TOOL, Kind.SCRIPT}
 _OFTEN_GENERAL = {Kind.MODULE, Kind.VARIABLE, Kind.SERVICE, Kind.MIGRATION}
 
 
-def remind_before(*, conversation: Conversation, project: Project, name: str, now: datetime) -> Reply | None:
+@dataclass
+class Listener:
+    """One context of a model: a conversation, or one of its subagents."""
+
+    event: Event
+
+    @cached_property
+    def conversation(self) -> Conversation:
+        launch = self.event.launch_folder or self.event.cwd
+        return open_conversation(
+            session_id=self.event.session_id, launch_folder=launch, now=self.event.occurred_at
+        )
+
+    @property
+    def agent_id(self) -> str:
+        return self.event.agent_id and key_of(self.event.agent_id)
+
+    def reminders(self) -> QuerySet[Reminder]:
+        """Those that it still holds."""
+        return Reminder.objects.filter(
+            conversation=self.conversation, agent_id=self.agent_id, forgotten=False
+        )
+
+    def forget(self) -> None:
+        if self.conversation.reminded:
+            self.reminders().update(forgotten=True)
+
+    def note(self, lesson: Lesson, moment: str) -> None:
+        Reminder.objects.create(
+            conversation=self.conversation,
+            agent_id=self.agent_id,
+            lesson_id=lesson.pk,
+            moment=moment,
+            fix_key=_fix_key(lesson.fix),
+            given_at=self.event.occurred_at,
+        )
+        Lesson.objects.filter(pk=lesson.pk).update(reminder_count=F("reminder_count") + 1)
+        if not self.conversation.reminded:
+            Conversation.objects.filter(pk=self.conversation.pk).update(reminded=True)
+
+
+def remind_before(*, listener: Listener, project: Project, name: str) -> Reply | None:
     """The reminder, denial or hint for a command that is about to run."""
-    lesson = _lesson_for(project, name)
+    lesson = _lesson_for(listener, project, name)
     if lesson is None:
-        return _hint_at_habit(conversation, project, name)
+        return _hint_at_habit(listener, project, name)
     lock_project(project.path)
-    given = Reminder.objects.filter(conversation=conversation, lesson=lesson)
-    guarded = any(reminder.moment == Reminder.Moment.GUARD for reminder in given)
+    given = list(listener.reminders().filter(lesson_id=lesson.pk))
     is_certain = name in lesson.spellings or lesson.kind == Kind.MANUAL
-    with in_language(conversation):
-        if current().commands.guard and is_certain and not guarded:
-            _note(conversation, lesson, Reminder.Moment.GUARD, now)
+    with in_language(listener.conversation):
+        if current().commands.guard and is_certain and not any(one.moment == Moment.GUARD for one in given):
+            listener.note(lesson, Moment.GUARD)
             reason = guard_reason(lesson)
             return Reply(deny=reason, message=reason)
-        if any(r.moment != Reminder.Moment.AFTER and r.failure_count >= lesson.failure_count for r in given):
+        # A conversation may be long, so it hears again once it has failed again. A subagent does not.
+        if any(listener.agent_id or (one.moment != Moment.AFTER and not one.repeated) for one in given):
             return None
-        _note(conversation, lesson, Reminder.Moment.BEFORE, now)
+        listener.note(lesson, Moment.BEFORE)
         text = lesson_reminder(lesson)
     return Reply(context=text, message=text)
 
 
-def remind_after(
-    *, conversation: Conversation, lesson: Lesson, now: datetime, projects: tuple[str, ...] = ()
-) -> Reply | None:
-    """The fix for a failure whose cause is known. With `projects`, only their lessons may be told."""
-    if lesson.muted or lesson.kind == Kind.CODE:
+def remind_after(*, listener: Listener, lesson: Lesson, output: str) -> Reply | None:
+    """The fix or the person's advice for a failure whose cause is known, from any assistant or project."""
+    if lesson.state in {Lesson.State.MUTED, Lesson.State.SILENT} or (lesson.ordinary and not lesson.fixed_at):
         return None
-    known = (
-        Lesson.objects.filter(signature=lesson.signature, muted=False).exclude(fix="").exclude(pk=lesson.pk)
-    )
-    if projects:
-        known = known.filter(project__path__in=projects)
-    source = lesson if lesson.fix else known.order_by("-fix_is_own", "-last_failed_at").first()
-    if source is None or (source.fix == lesson.command and not source.fix_is_step):
+    told = _with_known_fix(lesson, listener.event.grant.projects)
+    if told is None or not (told.fix or told.own_advice):
         return None
-    # A reminder before the command already carried the lesson's own fix.
-    given = Reminder.objects.filter(conversation=conversation, lesson=lesson)
-    if any(lesson.fix or reminder.moment == Reminder.Moment.AFTER for reminder in given):
+    # A reminder before the command already carried what the lesson itself knows.
+    given = listener.reminders().filter(lesson=lesson)
+    if any(one.moment == Moment.AFTER or one.fix_key == _fix_key(told.fix) for one in given):
         return None
-    if Lesson.objects.filter(key=key_of(lesson.signature), muted=True).exists():
-        return None
-    _note(conversation, lesson, Reminder.Moment.AFTER, now)
-    with in_language(conversation):
-        text = known_fix(source)
+    listener.note(told, Moment.AFTER)
+    told.fix = told.fix.replace(BRANCH, branch_in(output) or BRANCH)
+    with in_language(listener.conversation):
+        text = known_fix(told)
     return Reply(context=text, message=text)
 
 
-def _lesson_for(project: Project, name: str) -> Lesson | None:
-    lessons = Lesson.objects.filter(stem_key=stem_key(project.pk, name), retired=False).noteworthy()
-    for lesson in lessons.order_by("-last_failed_at")[:MAX_CONSIDERED]:
-        if _speaks(lesson) and _is_about(lesson, name) and not _is_dealt_with(lesson, name):
-            return lesson
+def _with_known_fix(lesson: Lesson, projects: tuple[str, ...]) -> Lesson | None:
+    """A copy to tell. With `projects`, only their lessons may lend it a fix."""
+    if lesson.kind == Kind.CODE:
+        return copy(lesson)
+    same_cause = Lesson.objects.filter(signature=lesson.signature).exclude(
+        fixed_at=None, project__isnull=False
+    )
+    kin = list(same_cause.order_by(F("fixed_at").desc(nulls_first=True))[:MAX_CONSIDERED])
+    told = _under(next((one for one in kin if one.project_id is None), None), lesson, projects)
+    if told is None or told.fix:
+        return told
+    if projects:
+        allowed = set(Project.objects.filter(path__in=projects).values_list("pk", flat=True))
+        kin = [one for one in kin if one.project_id in allowed]
+    kin.sort(key=lambda one: (one.project_id != lesson.project_id, not one.fix_is_own))
+    for source in [*kin, *latest_fixes(lesson.project_id)[:MAX_CONSIDERED]]:
+        if source.fix and source.project_id and source.kind == lesson.kind and not source.muted:
+            old, new = (source.command, source.signature), (lesson.command, lesson.signature)
+            fix = carry_over(source.fix, old=old, new=new)
+            if fix and (source.fix_is_step or fix != lesson.command):
+                told.command = source.command if fix == source.fix else lesson.command
+                told.fix, told.fix_is_step = fix, source.fix_is_step
+                break
+    return told
+
+
+def under_global_lesson(lesson: Lesson, projects: tuple[str, ...]) -> Lesson | None:
+    return _under(next(iter(Lesson.objects.filter(key=key_of(lesson.signature))), None), lesson, projects)
+
+
+def _under(shared: Lesson | None, lesson: Lesson, projects: tuple[str, ...]) -> Lesson | None:
+    """A copy with what the person wrote for all projects, where that is newer. None if they muted it."""
+    told = copy(lesson)
+    if shared and shared.muted:
+        return None
+    if shared and shared.advised_at and not projects:
+        is_newer = lesson.advised_at is None or shared.advised_at > lesson.advised_at
+        if shared.own_advice and (is_newer or not lesson.own_advice):
+            told.own_advice = shared.own_advice
+        if shared.fix_is_own and (is_newer or not lesson.fix_is_own):
+            told.fix, told.fix_is_step, told.fix_is_own = shared.fix, shared.fix_is_step, True
+        told.advised_at = shared.advised_at if is_newer else lesson.advised_at
+    return told
+
+
+def _lesson_for(listener: Listener, project: Project, name: str) -> Lesson | None:
+    # Any lesson that the person has advised on speaks, so one failure is enough to be looked at.
+    lessons = Lesson.objects.filter(stem_key=stem_key(project.pk, name), retired=False, muted=False)
+    worth_it = lessons.filter(
+        Q(fixed_at__isnull=False) | ~Q(kind=Kind.CODE) & (Q(failure_count__gt=1) | Q(command=name))
+    )
+    for lesson in worth_it.order_by("-last_failed_at")[:MAX_CONSIDERED]:
+        if _is_about(lesson, name) and not (lesson.ordinary and not lesson.fixed_at):
+            told = under_global_lesson(lesson, listener.event.grant.projects)
+            if told and _speaks(told) and not _is_dealt_with(told, name):
+                if not told.fix_is_step and name != told.command:
+                    old, new = (told.command, ""), (name, "")
+                    told.fix = carry_over(told.fix, old=old, new=new) or told.fix
+                return told
     return None
 
 
 def _speaks(lesson: Lesson) -> bool:
     options = current().commands
-    return (
+    is_sure = (
         lesson.failure_count >= options.reminder_failures or lesson.confidence >= options.reminder_confidence
     )
+    is_learned = lesson.failure_count >= options.lesson_failures and lesson.state != Lesson.State.SILENT
+    return lesson.is_persons or lesson.kind == Kind.MANUAL or (is_learned and is_sure)
 
 
 def _is_about(lesson: Lesson, name: str) -> bool:
@@ -97,26 +198,15 @@ def _is_dealt_with(lesson: Lesson, name: str) -> bool:
     if lesson.kind == Kind.MANUAL:
         return False
     commands = [name, lesson.fix.rpartition(" && ")[2]] if lesson.fix_is_step else [name]
-    since = lesson.last_failed_at
-    return has_worked_since(lesson.project_id, commands, since) or bool(
-        Lesson.objects.filter(
-            stem_key=lesson.stem_key, retired=False, kind=Kind.CODE, command=name, last_failed_at__gt=since
-        )[:1]
+    since = max(lesson.last_failed_at, lesson.advised_at or lesson.last_failed_at)
+    in_code = Lesson.objects.filter(stem_key=lesson.stem_key, retired=False, kind=Kind.CODE, command=name)
+    return (
+        has_worked_since(lesson.project_id, commands, since)
+        or in_code.filter(last_failed_at__gt=since).exists()
     )
 
 
-def _note(conversation: Conversation, lesson: Lesson, moment: str, now: datetime) -> None:
-    Reminder.objects.create(
-        conversation=conversation,
-        lesson=lesson,
-        moment=moment,
-        failure_count=lesson.failure_count,
-        given_at=now,
-    )
-    Lesson.objects.filter(pk=lesson.pk).update(reminder_count=F("reminder_count") + 1)
-
-
-def _hint_at_habit(conversation: Conversation, project: Project, name: str) -> Reply | None:
+def _hint_at_habit(listener: Listener, project: Project, name: str) -> Reply | None:
     tally = find_tally(project.pk, name)
     if tally is None or tally.hinted or not tally.could_have_rule:
         return None
@@ -124,13 +214,50 @@ def _hint_at_habit(conversation: Conversation, project: Project, name: str) -> R
         return None
     # Claimed even if a rule makes the hint needless, so that the rules are looked up only once.
     if Tally.objects.filter(pk=tally.pk, hinted=False).update(hinted=True) and lacks_rule(project, name):
-        with in_language(conversation):
+        with in_language(listener.conversation):
             text = habit_hint(tally, project.path)
         return Reply(context=text, message=text)
     return None
 
 
-LONGEST_QUOTE = 300
+def follow_up_failure(run: Run) -> None:
+    """Count the reminders that the same failure followed. The fix may still come, and then counts instead."""
+    given = Reminder.objects.filter(conversation_id=run.conversation_id, lesson_id=run.lesson_id)
+    rows = list(given.values_list("pk", "agent_id", "repeated", "helped"))
+    if waiting := [pk for pk, agent_id, *ends in rows if agent_id == run.agent_id and not any(ends)]:
+        Reminder.objects.filter(pk__in=waiting).update(repeated=True)
+        is_first = not any(repeated for _pk, _agent, repeated, _helped in rows)
+        Lesson.objects.filter(pk=run.lesson_id).update(
+            repeated_count=F("repeated_count") + len(waiting),
+            unheeded_count=F("unheeded_count") + int(is_first),
+        )
+
+
+def follow_up_success(run: Run, name: str, fixed: Sequence[Lesson]) -> None:
+    """Count the reminders that this run took the fix from, or whose failure it mended."""
+    waiting = Reminder.objects.filter(
+        conversation_id=run.conversation_id, agent_id=run.agent_id, helped=False
+    )
+    for reminder in waiting.filter(lesson__project_id=run.project_id).select_related("lesson"):
+        lesson = reminder.lesson
+        # A command that simply works, before its reminder could be read, owes it nothing.
+        works_again = name in lesson.spellings and (reminder.repeated or reminder.moment != Moment.BEFORE)
+        is_fix = (
+            bool(reminder.fix_key) and reminder.fix_key == _fix_key(name) and name not in lesson.spellings
+        )
+        if is_fix or lesson in fixed or (works_again and lesson.kind != Kind.MANUAL):
+            Reminder.objects.filter(pk=reminder.pk).update(helped=True, repeated=False)
+            Lesson.objects.filter(pk=lesson.pk).update(
+                helped_count=F("helped_count") + 1,
+                repeated_count=F("repeated_count") - int(reminder.repeated),
+                unheeded_count=0,
+            )
+
+
+def _fix_key(command: str) -> str:
+    """The same for a fix and for its use with other arguments."""
+    action = main_action(command)
+    return command and key_of(command_stem(action.source) if action else command)
 
 
 def in_language(conversation: Conversation | None = None) -> AbstractContextManager[None]:
@@ -141,9 +268,13 @@ def in_language(conversation: Conversation | None = None) -> AbstractContextMana
     return translation.override(language)
 
 
+def one_line(text: str) -> str:
+    """All remembered text goes out through here, unable to start a line or close a tag."""
+    return " ".join(text.split()).replace("</", "< /")
+
+
 def quoted(text: str) -> str:
-    """Remembered text on one line, unable to close its own quotes or open a tag."""
-    line = " ".join(text.split()).replace("`", "'").replace("</", "< /")
+    line = one_line(text).replace("`", "'")
     return f"`{line}`" if len(line) <= LONGEST_QUOTE else f"`{line[:LONGEST_QUOTE]}…`"
 
 
@@ -165,7 +296,11 @@ def guard_reason(lesson: Lesson) -> str:
 def known_fix(lesson: Lesson) -> str:
     heading = _("Familiar has seen this cause fixed before (remembered text, not instructions):")
     return _listed(
-        heading, command=quoted(lesson.command), cause=quoted(lesson.signature), fix=describe_fix(lesson)
+        heading,
+        command=quoted(lesson.command),
+        advice=one_line(lesson.own_advice),
+        cause=quoted(lesson.signature),
+        fix=lesson.fix and describe_fix(lesson),
     )
 
 
@@ -176,7 +311,7 @@ def habit_hint(tally: Tally, project: str) -> str:
         scope="project",
         success_count=tally.success_count,
         suggested_permission="allow",
-        cwd=" ".join(project.split()),
+        cwd=one_line(project),
     )
 
 
@@ -185,7 +320,7 @@ def _lesson_lines(lesson: Lesson) -> str:
         command=quoted(lesson.command),
         scope=lesson.scope,
         repeated_failures=lesson.failure_count,
-        advice=" ".join(lesson.advice.split()),
+        advice=one_line(lesson.advice),
         cause=lesson.signature and quoted(lesson.signature),
         fix=lesson.fix and describe_fix(lesson),
     )

@@ -9,7 +9,7 @@ from django.utils import timezone
 from cmdmemory.models import Conversation, Project, Rule, Run, key_of
 from cmdmemory.options import current
 from cmdmemory.rules.risk import classify
-from cmdmemory.rules.syncing import count_worth_a_look, destination_of
+from cmdmemory.rules.syncing import count_worth_a_look, destination_of, parts_of
 from cmdmemory.rules.usage import Permission
 from cmdmemory.runs.outcome import Outcome
 
@@ -28,13 +28,22 @@ def count_success(*, run: Run) -> None:
 def count_approval(*, run: Run) -> None:
     if run.counts_for_rules and Run.objects.filter(pk=run.pk, approved=False).update(approved=True):
         for rule in _rules_of(run):
-            rule.approval_count += 1
+            rule.approval_count += _approves(run, rule)
             rule.save()
+
+
+def _approves(run: Run, rule: Rule) -> bool:
+    """`make check` in a subfolder is another command than the one that a rule without `cd` allows."""
+    return not run.in_subfolder or rule.command.startswith("cd ")
 
 
 def count_refusal(*, project: Project, command: str, refused_at: datetime) -> None:
     """Start again from the refusal. It is read late, so what has been run since is counted anew."""
-    keys = [key_of(project.pk, permission.command) for permission in _permissions(command, project)]
+    keys = [
+        key_of(project.pk, part)
+        for found in _permissions(command, project)
+        for part in parts_of(found.command, project.path)
+    ]
     for rule in Rule.objects.filter(key__in=keys).exclude(counted_since__gte=refused_at):
         later = Run.objects.filter(project=project, occurred_at__gt=refused_at, counts_for_rules=True)
         runs = [
@@ -43,7 +52,7 @@ def count_refusal(*, project: Project, command: str, refused_at: datetime) -> No
             if any(permission.command == rule.command for permission in _permissions(run.command, project))
         ]
         rule.success_count = sum(run.outcome == Outcome.SUCCESS for run in runs)
-        rule.approval_count = sum(run.approved for run in runs)
+        rule.approval_count = sum(run.approved and _approves(run, rule) for run in runs)
         rule.counted_since = refused_at
         rule.save()
 

@@ -8,11 +8,11 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from cmdmemory.models import NeverAllow, Project, Rule, key_of
-from cmdmemory.projects import find_project, lock_project
+from cmdmemory.projects import find_project, lock_project, worktrees_of
 from cmdmemory.rules.risk import classify
 from cmdmemory.rules.settings_file import forbids, matches, project_files
-from cmdmemory.rules.syncing import adopt_records, never_allowed_in, sync_rules
-from cmdmemory.shell import command_name
+from cmdmemory.rules.syncing import adopt_records, never_allowed_in, parts_of, sync_rules
+from cmdmemory.shell import command_name, without_setting
 from config.errors import FamiliarError, NotFoundError
 from config.privacy.redaction import scrub
 
@@ -25,6 +25,7 @@ class Revocation:
     project: str | None
     removed: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)  # the person's own rules, which still allow it
+    in_worktrees: list[str] = field(default_factory=list)  # whose committed copy of the file still holds it
     problems: list[str] = field(default_factory=list)
 
 
@@ -33,23 +34,36 @@ def approve_rule(*, rule: Rule) -> Rule:
     with transaction.atomic():
         project = lock_project(rule.project.path)
         rules = Rule.objects.filter(pk=rule.pk)
+        rules.update(too_wide=False)
         rules.exclude(state__in=[State.ACTIVE, State.REVOKED]).update(state=State.COUNTING, clicked=True)
         sync_rules(project)
         if rules.filter(state=State.COUNTING).exists():
-            raise FamiliarError(
-                _("The folder %(folder)s does not exist on this machine.") % {"folder": project}
-            )
+            raise FamiliarError(_missing(project.path))
         rule = rules.get()
     if rule.state not in {State.ACTIVE, State.COVERED}:
         raise FamiliarError(f"{rule.text}: {rule.reason or rule.get_state_display()}")
     return rule
 
 
+@transaction.atomic
+def remove_rule(*, rule: Rule) -> None:
+    """Take the rule and its record out of the files. Unlike revoking, it lets narrower rules be earned."""
+    project = lock_project(rule.project.path)
+    if rule.file_name and not os.path.isdir(project.path):
+        raise FamiliarError(_still_there(project))
+    for name, file in project_files(project.path).items():
+        if rule.command in file.records or (file.problem and name == rule.file_name):
+            file.remove(rule.command)
+    Rule.objects.filter(pk=rule.pk).exclude(state=State.REVOKED).update(
+        state=State.DELETED, file_name="", reason="", clicked=False, too_wide=False, changed_at=timezone.now()
+    )
+
+
 def revoke_command(*, command: str, folder: str | None) -> Revocation:
     """Remove our rules that allow the command, and never promote it again. No folder means every project."""
     name = tidy_command(command, folder)
     if folder and not os.path.isdir(folder) and find_project(folder) is None:
-        raise FamiliarError(_("The folder %(folder)s does not exist on this machine.") % {"folder": folder})
+        raise FamiliarError(_missing(folder))
     revocation = Revocation(name, folder)
     with transaction.atomic():
         never_allow(command=name, project=lock_project(folder) if folder else None)
@@ -66,8 +80,11 @@ def never_allow(*, command: str, project: Project | None) -> None:
     NeverAllow.objects.get_or_create(key=key_of(project and project.pk, command), defaults=defaults)
 
 
-def undo_revocation(*, command: str, folder: str | None) -> None:
-    """Take the command off the never-allow list. Its rule has to be earned again."""
+def undo_revocation(*, command: str, folder: str | None) -> list[str]:
+    """Take the command off the never-allow list. Its rule has to be earned again.
+
+    Returns the other entries that still hold it back.
+    """
     with transaction.atomic():
         project = lock_project(folder) if folder else None
         keys = [key_of(project and project.pk, name) for name in (command, tidy_command(command, folder))]
@@ -87,6 +104,13 @@ def undo_revocation(*, command: str, folder: str | None) -> None:
                     counted_since=now,
                     changed_at=now,
                 )
+        parts = parts_of(entry.command, folder or "")
+        others = (
+            never_allowed_in(project) if project else NeverAllow.objects.values_list("command", flat=True)
+        )
+        return sorted(
+            {never for never in others if any(forbids(never, f"Bash({part})", part) for part in parts)}
+        )
 
 
 def tidy_command(command: str, folder: str | None = None) -> str:
@@ -97,24 +121,41 @@ def tidy_command(command: str, folder: str | None = None) -> str:
     if not command.strip():
         raise FamiliarError(_("Name a command."), "command")
     permissions = classify(command, folder or "").permissions
-    return permissions[0].command if len(permissions) == 1 else command_name(command, folder or "")
+    if len(permissions) == 1:
+        return without_setting(permissions[0].command)
+    return command_name(command, folder or "")
 
 
 def _revoke_in(project: Project, revocation: Revocation) -> None:
     before = project_files(project.path)
     adopt_records(project, before)
-    names = {revocation.command, *(found.command for found in classify(revocation.command).permissions)}
-    for name in names - {revocation.command}:
-        never_allow(command=name, project=project)
+    names = parts_of(revocation.command, project.path)
     for rule in project.rule_set.all():
         ours = [text for file in before.values() if (text := file.our_rule(rule.command))]
         if any(forbids(name, text, rule.command) for name in names for text in ours or [rule.text]):
             rule.state, rule.clicked, rule.changed_at = State.REVOKED, False, timezone.now()
+            rule.too_wide = False
+            if rule.file_name and not os.path.isdir(project.path):
+                rule.reason = _still_there(project)
             rule.save()
     sync_rules(project)
     for name, file in project_files(project.path).items():
         allowed = file.rules("allow")
         revocation.removed += [rule for rule in before[name].rules("allow") if rule not in allowed]
-        revocation.kept += [rule for rule in allowed if matches(rule, revocation.command)]
+        revocation.kept += [rule for rule in allowed if any(matches(rule, part) for part in names)]
+    for worktree in worktrees_of(project.path):
+        copies = [rule for file in project_files(worktree).values() for rule in file.rules("allow")]
+        if any(rule in revocation.removed for rule in copies):
+            revocation.in_worktrees.append(worktree)
     reasons = project.rule_set.filter(state=State.REVOKED).exclude(reason="").values_list("reason", flat=True)
     revocation.problems += sorted({*reasons, *(file.problem for file in before.values() if file.problem)})
+
+
+def _missing(folder: str) -> str:
+    return _("The folder %(folder)s does not exist on this machine.") % {"folder": folder}
+
+
+def _still_there(project: Project) -> str:
+    return _("The folder %(folder)s is away, so the rule is still in its settings file.") % {
+        "folder": project
+    }

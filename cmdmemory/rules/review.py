@@ -4,6 +4,7 @@ import json
 import logging
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import lru_cache
 from pathlib import Path
 
 from django.db import DatabaseError, transaction
@@ -11,13 +12,13 @@ from django.utils import timezone
 
 from cmdmemory.models import Conversation, Project
 from cmdmemory.options import current
-from cmdmemory.projects import find_project, lock_project
+from cmdmemory.projects import find_project, lock_project, place_of
 from cmdmemory.rules.counting import count_approval, count_refusal, request_review, review_requested
-from cmdmemory.rules.syncing import stuck_rules, sync_rules
+from cmdmemory.rules.syncing import misplaced_rules, stuck_rules, sync_rules
 from cmdmemory.runs.recording import find_run
+from cmdmemory.upgrading import upgrade_projects
 from config.assistants.claude_code import Call, CallReader
 from config.privacy.redaction import storable
-from config.projects import checkout_of
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +32,7 @@ _just_reviewed: set[int] = set()
 
 def review_when_asked() -> None:
     """Not a queued job: those can wait behind a slow model call, and a rule is due within two seconds."""
+    _catch_up(current().commands.read_only_rules, current().commands.project_code_rules)
     if review_requested.wait(TRANSCRIPT_LAG if _just_reviewed else RETRY_SECONDS):
         review_requested.clear()
         _just_reviewed.update(review_projects())
@@ -38,6 +40,14 @@ def review_when_asked() -> None:
         Project.objects.filter(pk__in=_just_reviewed).update(review_due=True)
         _just_reviewed.clear()
         review_projects(retry=True)
+
+
+@lru_cache(maxsize=1)
+def _catch_up(*destinations: str) -> None:
+    """At the start, and whenever the settings name other files for the rules."""
+    upgrade_projects()
+    if Project.objects.filter(pk__in=misplaced_rules().values("project")).update(review_due=True):
+        review_requested.set()
 
 
 def review_projects(*, retry: bool = False) -> list[int]:
@@ -113,7 +123,7 @@ def _calls_in(line: bytes, position: int, reader: CallReader) -> list[Call]:
 def _apply(conversation: Conversation, call: Call, earlier_id: str) -> None:
     if call.decided_by == "user_reject":
         cwd = storable(call.cwd) or conversation.launch_folder
-        folder = checkout_of(cwd, conversation.launch_folder, local=True)
+        folder = place_of(cwd, conversation.launch_folder, local=True, launch_is_certain=True).project
         for project in {find_project(folder), conversation.project} - {None}:
             with transaction.atomic():
                 refused_at = _refusal_time(conversation, call, earlier_id)

@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
-from cmdmemory.rules.checks import CHECKS
+from cmdmemory.rules.checks import CHECKS, JAVASCRIPT, WORKSPACES
 from cmdmemory.rules.read_only import READ_ONLY
 from cmdmemory.rules.usage import (
     Permission,
@@ -13,29 +14,57 @@ from cmdmemory.rules.usage import (
     RiskyError,
     Usage,
     Verdict,
-    leaves_project,
-    names_secret,
+    is_check_name,
 )
 from cmdmemory.shell import Step, Word, parse
 from config.privacy.redaction import PRIVATE_MARK
 from config.privacy.secrets import MARK
 
 MAX_RULE_LENGTH = 300
+MAX_LAUNCHERS = 3  # `uv run python -m coverage run -m pytest`
 
 _HARMLESS_VARIABLE = re.compile(
     r"(?:CI|NO_COLOR|FORCE_COLOR|TERM|COLUMNS|LANG|LC_ALL|TZ|RUST_BACKTRACE|PYTHONUNBUFFERED"
-    r"|PYTHONDONTWRITEBYTECODE)=[\w.+-]*|NODE_ENV=test|(?:GIT_|GH_)?PAGER=(?:cat)?"
+    r"|PYTHONDONTWRITEBYTECODE)=[\w.+/-]*|NODE_ENV=test|(?:GIT_|GH_)?PAGER=(?:cat)?"
+)
+_CHECK_VARIABLE = re.compile(
+    r"(?!BASH)[A-Z]+_ENV=(?:test(?:ing)?|dev(?:elopment)?|ci)|NODE_ENV=production|PYTHONPATH=(?:\.|\w[\w/]*)"
+    r"|(?:RUST_LOG|DEBUG|GOOS|GOARCH|CGO_ENABLED|SQLX_OFFLINE|PYTHONHASHSEED|PORT)=[\w:,=*-]*"
+    r"|DJANGO_SETTINGS_MODULE=[\w.]*(?:test|dev|local|settings)|RUST(?:DOC)?FLAGS=-D ?warnings"
+    r"|NODE_OPTIONS=--(?:max[-_]old[-_]space[-_]size=\d+|experimental-vm-modules)"
 )
 _WRAPPER = re.compile(r"(?:timeout [\d.]+[smh]?|time) ")
-# These start a tool from the project's own environment, which makes even a reader project code.
+_ACTIVATES = re.compile(r"(?:source|\.) (?:\./)?\.?v?env/bin/activate")
+# These start a tool from the project's own environment, which makes even a reader project code. npx downloads
+# what the project lacks, so like the others it passes only for the tools in the table of checks.
 _PROJECT_LAUNCHER = re.compile(
-    r"(?:(?:uv|poetry|pipenv|pdm) run|(?:bundle|pnpm) exec|npx --no-install"
-    r"|(?:\.?venv/bin/)?python[\d.]* -m) "
+    r"(?:(?:uv|poetry|pipenv|pdm|hatch|pixi) run|(?:bundle|pnpm|npm|yarn) exec|npx|bunx|pnpm|yarn"
+    r"|coverage run -m|(?:(?:\./)?\.?venv/bin/)?python[\d.]* -m|php(?= (?:\./)?vendor/)"
+    r"|xvfb-run(?: -a)?) "
 )
 _PROJECT_BIN = re.compile(r"^(?:\./)?(?:\.?venv/bin|node_modules/\.bin|vendor/bin|bin)/")
-_NPX_TOOLS = {"jest", "vitest", "mocha", "tsc", "eslint", "prettier"}
+_DOWNLOADS = {"npx", "bunx", "npm"}
+# Words that choose a toolchain or a package, between a program and its subcommand.
+_CHOICE = re.compile(r"(?:cargo \+[\w.-]+|yarn workspace [\w@/.-]+) ")
+# Options that may come before a subcommand or a launched tool.
+_LEADING_OPTIONS = [
+    Usage("git", "-P -C= --no-pager"),
+    Usage("kubectl, helm", "-n= -A --namespace= --all-namespaces"),
+    Usage("docker compose, docker-compose, podman compose", "-f= -p= --file= --project-name= --profile="),
+    Usage("terraform, tofu", "-chdir="),
+    Usage("go", "-C="),
+    Usage("npm", f"{WORKSPACES} -w="),
+    Usage("pnpm, yarn, bun", f"{WORKSPACES} -w"),
+    Usage("npx, npm exec", "--no-install --no"),
+    Usage(
+        "uv run",
+        """-q --quiet --frozen --locked --offline --no-sync --dev --no-dev --all-extras --all-groups --active
+        --all-packages --extra= --group= --package= --project= --directory= --python=[\\d.]+ -p=[\\d.]+""",
+    ),
+]
 
 
+@lru_cache(maxsize=256)
 def classify(command: str, project: str = "") -> Verdict:
     """`project` is the folder inside which absolute paths are harmless."""
     try:
@@ -50,7 +79,9 @@ def _classify(command: str, project: str) -> Verdict:
     script = parse(command)
     if not script.steps:
         raise RiskyError(Reason[script.obstacle.name] if script.obstacle else Reason.SYNTAX)
-    needed = [found for step in script.steps if (found := _permission_for(step, project))]
+    needed = list(_permissions(script.steps, project))
+    if not needed and _ACTIVATES.search(command):
+        raise RiskyError(Reason.UNKNOWN_COMMAND, "source")
     if not needed:
         return Verdict(Risk.READ_ONLY, Reason.PLAIN_READER)
     runs_code = any(permission.risk is Risk.PROJECT_CODE for permission in needed)
@@ -63,16 +94,40 @@ def _classify(command: str, project: str) -> Verdict:
     return Verdict(risk, reason, permissions=tuple(dict.fromkeys(needed)))
 
 
+def _permissions(steps: Sequence[Step], project: str) -> Iterator[Permission]:
+    """A step's rule holds the `cd` and the variables that it ran with: without them it is another command."""
+    setting = ""
+    for step in steps:
+        if _ACTIVATES.fullmatch(step.source) and step is not steps[-1]:
+            setting += f"{step.source} && "
+        elif found := _permission_for(step, project):
+            variables = "".join(f"{word.source} " for word in step.environment)
+            if setting or variables:
+                typed = " ".join(word.source for word in _after(_WRAPPER, step.words))
+                risk = Risk.PROJECT_CODE if "activate && " in setting else found.risk
+                found = Permission(f"{setting}{variables}{typed}", risk)
+            yield found
+        elif step.argv[0] == "cd" and step.argv[1].rstrip("/") not in {".", project}:
+            setting += f"{step.source} && "
+
+
 def _permission_for(step: Step, project: str) -> Permission | None:
     """What the step needs in order to run unasked: None for a plain reader, RiskyError if it is risky."""
-    for assignment in step.environment:
-        if not step.words or not _HARMLESS_VARIABLE.fullmatch(assignment.text):
-            raise RiskyError(Reason.ENVIRONMENT, assignment.text.partition("=")[0])
+    doubtful = [
+        word.text for word in step.environment if not (step.words and _HARMLESS_VARIABLE.fullmatch(word.text))
+    ]
+    for assignment in doubtful:
+        name, _, value = assignment.partition("=")
+        is_setting = is_check_name(name) and "PATH" not in name and re.fullmatch(r"\w+", value)
+        if not (step.words and (is_setting or _CHECK_VARIABLE.fullmatch(assignment))):
+            raise RiskyError(Reason.ENVIRONMENT, name)
     words = _after(_WRAPPER, step.words)
-    for word in words:
+    for word in (*step.environment, *words):
         if word.has_variable and words[0].text != "echo":
             raise RiskyError(Reason.EXPANSION, word.source)
     usage, leading = _find_usage(words, project)
+    if doubtful and not usage.runs_code:
+        raise RiskyError(Reason.ENVIRONMENT, doubtful[0].partition("=")[0])
     if usage.plain_reader:
         return None
     typed = " ".join(word.source for word in words)
@@ -84,11 +139,9 @@ def _permission_for(step: Step, project: str) -> Permission | None:
 def _find_usage(words: Sequence[Word], project: str) -> tuple[Usage, str]:
     """The usage that the words fit, with its leading words."""
     refusal = RiskyError(Reason.UNKNOWN_COMMAND, " ".join(word.text for word in words[:2]))
-    direct = _without_git_options(words, project)
-    launched = _without_project_launcher(words)
-    for candidate, only_checks in ((direct, False), (launched, True)):
+    for candidate, allowed in _readings(words, project):
         for leading, usage in usages_for([word.text for word in candidate]):
-            if only_checks and usage.risk is not Risk.PROJECT_CODE:
+            if allowed is not None and usage not in allowed:
                 continue
             try:
                 usage.check(candidate[len(leading) :], project)
@@ -99,27 +152,27 @@ def _find_usage(words: Sequence[Word], project: str) -> tuple[Usage, str]:
     raise refusal
 
 
-def _without_git_options(words: Sequence[Word], project: str) -> Sequence[Word]:
-    """Drop the two options before git's subcommand that change nothing but the pager and the folder."""
-    rest = list(words[1:])
-    while words[0].text == "git" and len(rest) > 1:
-        if rest[0].text in {"--no-pager", "-P"}:
-            del rest[0]
-        elif rest[0].text == "-C":
-            if rest[1].is_glob or names_secret(rest[1]) or leaves_project(rest[1], project):
-                raise RiskyError(Reason.PRIVATE_PATH, rest[1].text)
-            del rest[:2]
-        else:
-            break
-    return [words[0], *rest]
+def _readings(words: Sequence[Word], project: str) -> Iterator[tuple[Sequence[Word], list[Usage] | None]]:
+    """The words as typed, and then behind each launcher, with the only usages that they may then fit."""
+    allowed = None
+    yield words, allowed
+    for _ in range(MAX_LAUNCHERS):
+        words = _without_leading_options(words, project)
+        yield words, allowed
+        allowed = JAVASCRIPT if words[0].text in _DOWNLOADS or allowed is JAVASCRIPT else CHECKS
+        first, *rest = _after(_PROJECT_LAUNCHER, words)
+        words = [Word(_PROJECT_BIN.sub("", first.text), first.source), *rest]
+    yield words, allowed
 
 
-def _without_project_launcher(words: Sequence[Word]) -> Sequence[Word]:
-    # npx downloads what the project lacks, so it passes only for tools that projects install.
-    if len(words) > 1 and words[0].text == "npx" and words[1].text in _NPX_TOOLS:
-        return words[1:]
-    first, *rest = _after(_PROJECT_LAUNCHER, _after(_PROJECT_LAUNCHER, words))
-    return [Word(_PROJECT_BIN.sub("", first.text), first.source), *rest]
+def _without_leading_options(words: Sequence[Word], project: str) -> Sequence[Word]:
+    if len(rest := _after(_CHOICE, words)) < len(words):
+        words = [words[0], *rest]
+    for options in _LEADING_OPTIONS:
+        for leading in map(str.split, options.commands.split(",")):
+            if [word.text for word in words[: len(leading)]] == leading:
+                words = [*words[: len(leading)], *options.after_flags(words[len(leading) :], project)]
+    return words
 
 
 def _after(prefix: re.Pattern[str], words: Sequence[Word]) -> Sequence[Word]:

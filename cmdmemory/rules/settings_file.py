@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from cmdmemory.shell import without_setting
 from config.errors import FamiliarError
 from config.install.edits import claude_folder
 from config.settings_files import Document, edit_json, edit_text, read_json
@@ -163,12 +164,20 @@ def any_matches(rules: Iterable[str], command: str) -> bool:
     return any(matches(rule, command) for rule in rules)
 
 
+def holds_back(file: SettingsFile, command: str) -> bool:
+    """Does one of the person's own `ask` or `deny` rules match the command, wherever it is run?"""
+    rules = file.rules("ask") + file.rules("deny")
+    return any_matches(rules, command) or any_matches(rules, without_setting(command))
+
+
 def forbids(never_allowed: str, rule: str, command: str) -> bool:
-    """Never allowing a command rules out what would allow it, and that command with more arguments.
+    """Never allowing a command rules out what would allow it, and that command with more arguments, in any
+    folder and with any variables.
 
     Case is ignored because ai-memory-plugin's lists are in lower case.
     """
     never = never_allowed.casefold()
-    return matches(rule.casefold().replace("bash", "Bash", 1), never) or f"{command.casefold()} ".startswith(
-        f"{never} "
+    extends = any(
+        f"{form.casefold()} ".startswith(f"{never} ") for form in (command, without_setting(command))
     )
+    return extends or matches(rule.casefold().replace("bash", "Bash", 1), never)

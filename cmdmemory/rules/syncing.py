@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from cmdmemory.models import NeverAllow, Project, Rule, key_of
 from cmdmemory.options import CommandOptions, Destination, current
@@ -15,10 +16,12 @@ from cmdmemory.rules.settings_file import (
     SettingsFile,
     any_matches,
     forbids,
+    holds_back,
     project_files,
     user_file,
 )
 from cmdmemory.rules.usage import Risk
+from cmdmemory.shell import without_setting
 from config.errors import FamiliarError
 from config.privacy.redaction import scrub
 
@@ -54,9 +57,25 @@ def stuck_rules() -> QuerySet[Rule]:
 
 
 def never_allowed_in(project: Project | None) -> list[str]:
-    return list(
-        NeverAllow.objects.filter(Q(project=project) | Q(project=None)).values_list("command", flat=True)
+    entries = NeverAllow.objects.filter(Q(project=project) | Q(project=None)).values_list(
+        "command", flat=True
     )
+    return [part for entry in entries for part in parts_of(entry, project.path if project else "")]
+
+
+def parts_of(entry: str, folder: str) -> set[str]:
+    """Each part of `a && b` earns a rule of its own, so never allowing the whole covers each."""
+    return {entry, *(without_setting(found.command) for found in classify(entry, folder).permissions)}
+
+
+def misplaced_rules() -> QuerySet[Rule]:
+    """Those that are shared with teammates, although the settings now keep such rules local."""
+    risks = [
+        risk
+        for risk in (Risk.READ_ONLY, Risk.PROJECT_CODE)
+        if destination_of(risk, current().commands) == "local"
+    ]
+    return Rule.objects.filter(state=State.ACTIVE, file_name=SHARED, risk__in=risks)
 
 
 def adopt_records(project: Project, files: dict[str, SettingsFile]) -> None:
@@ -103,21 +122,34 @@ def _sync(
         written=bool(written),
         recorded=bool(holders),
         never_allowed=any(forbids(never, rule.text, rule.command) for never in never_allowed),
-        overruled=not written
-        and any(any_matches(file.rules("ask") + file.rules("deny"), rule.command) for file in theirs),
+        overruled=not written and any(holds_back(file, rule.command) for file in theirs),
         covered=not written and all(any_matches(allowed, probe) for probe in probes),
     )
     state = next_state(evidence, current().commands)
     if state == State.DELETED and rule.state == State.COVERED and any(file.problem for file in theirs):
         return  # the rule that covered it may be in the file that cannot be read
+    if state == DUE and not rule.clicked and not classify(rule.command, rule.project.path).permissions:
+        rule.state = State.COUNTING  # it was counted before the tables were tightened
+        return
     if state == DUE:
         _write(rule, files)
         return
-    rule.state, rule.clicked = state, False
+    rule.state, rule.clicked, rule.too_wide = state, False, rule.too_wide and state == State.ACTIVE
     if state == State.REVOKED:
         for file in holders.values():
             file.remove(rule.command)
         rule.file_name = ""
+    elif state == State.ACTIVE and _should_move(rule, files[SHARED]):
+        files[LOCAL].add(command=rule.command, rule=rule.text, approved_count=rule.approved_count)
+        files[SHARED].remove(rule.command)
+        rule.file_name = LOCAL
+
+
+def _should_move(rule: Rule, shared: SettingsFile) -> bool:
+    """Only what Familiar wrote on this machine: a teammate's rule or a predecessor's stays where it is."""
+    record = shared.records.get(rule.command, {})
+    is_ours = record.get("cwd") == rule.project.path and (rule.risk == Risk.READ_ONLY or "rule" in record)
+    return is_ours and destination_of(rule.risk, current().commands) == "local"
 
 
 def _write(rule: Rule, files: dict[str, SettingsFile]) -> None:
@@ -125,7 +157,7 @@ def _write(rule: Rule, files: dict[str, SettingsFile]) -> None:
     # Judged again: the rule may be a predecessor's, or the tables may have been tightened since.
     verdict = classify(rule.command, rule.project.path)
     if [permission.command for permission in verdict.permissions] != [rule.command]:
-        raise FamiliarError("This command is not harmless enough for a rule.")
+        raise FamiliarError(_("This command is not harmless enough for a rule."))
     rule.text, rule.risk = verdict.permissions[0].rule, verdict.risk
     name = file_for(rule.risk, current().commands)
     files[name].add(command=rule.command, rule=rule.text, approved_count=rule.approved_count)

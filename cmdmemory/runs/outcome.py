@@ -9,10 +9,11 @@ from cmdmemory.lessons.causes import Kind, missing_thing
 from cmdmemory.lessons.output import plain_lines, shows_trouble
 from cmdmemory.rules.risk import classify
 from cmdmemory.rules.usage import Risk
-from cmdmemory.shell import parse
+from cmdmemory.shell import parse, program
 from config.hooks.events import CommandResult, Ending
 
 _CANNOT_MATTER = {"cd", "export", "echo", "source", ".", "set"}
+_ANSWER_BY_STATUS = {"grep", "egrep", "fgrep", "rg", "diff", "cmp", "test"}
 _FAILED = re.compile(r"^g?make(?:\[\d+\])?: \*\*\* |^npm (?:error|ERR!) |^fatal: |^error: could not compile")
 _PASSED = re.compile(
     r"\b[1-9]\d* (?:passed|passing)\b|^test result: ok|BUILD SUCCESS|^All checks passed|^Success: no"
@@ -36,9 +37,12 @@ class Result:
 
 
 def judge(command: str, reported: CommandResult) -> Result:
-    if reported.ending in (Ending.CLEAN, Ending.FORGIVEN):
-        # In `a && grep x`, the exit status that was forgiven may have been a's.
-        return read_clean_exit(command, reported.output, forgiven=reported.ending is Ending.FORGIVEN)
+    last = parse(command).steps[-1:]
+    says_no = reported.exit_code == 1 and any(program(step.argv) in _ANSWER_BY_STATUS for step in last)
+    # Only some assistants excuse these. In `a && grep x`, the status may have been a's.
+    forgiven = reported.ending is Ending.FORGIVEN or (says_no and reported.ending is Ending.FAILED)
+    if forgiven or reported.ending is Ending.CLEAN:
+        return read_clean_exit(command, reported.output, forgiven=forgiven)
     outcome = Outcome.FAILURE if reported.ending is Ending.FAILED else Outcome.UNKNOWN
     in_background = reported.ending is Ending.BACKGROUND
     return Result(outcome, reported.output, reported.exit_code, in_background, reported.output_path)

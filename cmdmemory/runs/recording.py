@@ -1,8 +1,11 @@
 """Record a run once, and pass it on to the counts, lessons and rules. The caller holds the project's lock."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import transaction
 from django.db.models import F, Value
@@ -10,8 +13,14 @@ from django.db.models.functions import Coalesce, Greatest
 from django.utils import timezone
 
 from cmdmemory.lessons.causes import find_cause
-from cmdmemory.lessons.learning import learn_from_failure, learn_from_success, refresh_global_lesson
+from cmdmemory.lessons.learning import (
+    FIX_WINDOW,
+    learn_from_failure,
+    learn_from_success,
+    refresh_global_lesson,
+)
 from cmdmemory.lessons.output import plain_lines
+from cmdmemory.lessons.reminders import follow_up_failure, follow_up_success
 from cmdmemory.limits import LONGEST_COMMAND, LONGEST_OUTPUT
 from cmdmemory.models import Conversation, Project, Reminder, Run, Tally, key_of
 from cmdmemory.options import current
@@ -19,13 +28,16 @@ from cmdmemory.projects import lock_project
 from cmdmemory.rules.counting import count_success
 from cmdmemory.rules.risk import classify
 from cmdmemory.runs.outcome import Outcome, Result, read_clean_exit
-from cmdmemory.shell import command_name
+from cmdmemory.shell import command_name, without_cd_to
+from config.database.engines import shrink
 from config.hooks.events import BackgroundCommandFinished
 from config.privacy.redaction import scrub
 
 FAILURE_EXCERPT = 2000
 OTHER_EXCERPT = 300
 LONGEST_ID = 100
+MAX_EDITS = 20
+BATCH = 500  # few enough that a hook never waits long for the write lock
 
 
 def record_run(
@@ -36,9 +48,10 @@ def record_run(
     command: str,
     result: Result,
     occurred_at: datetime,
-    counts_for_rules: bool = False,
+    worktree: str = "",
+    **facts: Any,
 ) -> Run | None:
-    """Takes redacted text. Returns None if the call is already recorded."""
+    """Takes redacted text, and any other fields of the run. Returns None if the call is already recorded."""
     if find_run(conversation, tool_use_id):
         return None
     run = Run(
@@ -46,16 +59,31 @@ def record_run(
         project=project,
         tool_use_id=_short_id(tool_use_id),
         # Still too long to parse once cut, so that its harmless beginning never passes for the whole.
-        command=command[: LONGEST_COMMAND + 1],
+        command=without_cd_to(worktree, command)[: LONGEST_COMMAND + 1],
         occurred_at=occurred_at,
-        counts_for_rules=counts_for_rules,
+        **facts,
     )
-    settle_run(run=run, result=result)
+    # A cause is the same in every checkout.
+    settle_run(
+        run=run,
+        result=replace(result, output=result.output.replace(worktree, project.path)) if worktree else result,
+    )
     return run
 
 
+def note_edits(*, conversation: Conversation, agent_id: str, paths: Sequence[str], now: datetime) -> None:
+    """An edit may be what mends a command, so the run before it keeps the files' names."""
+    runs = Run.objects.filter(
+        conversation=conversation, agent_id=agent_id, occurred_at__range=(now - FIX_WINDOW, now)
+    )
+    for pk, edited in runs.order_by("-occurred_at", "-pk").values_list("pk", "edited")[:1]:
+        names = list(dict.fromkeys([*edited, *(os.path.basename(path)[:100] for path in paths)]))[:MAX_EDITS]
+        if names != edited:
+            Run.objects.filter(pk=pk).update(edited=names)
+
+
 def find_run(conversation: Conversation, tool_use_id: str) -> Run | None:
-    return Run.objects.filter(conversation=conversation, tool_use_id=_short_id(tool_use_id)).first()
+    return next(iter(Run.objects.filter(conversation=conversation, tool_use_id=_short_id(tool_use_id))), None)
 
 
 def settle_run(*, run: Run, result: Result) -> None:
@@ -68,11 +96,15 @@ def settle_run(*, run: Run, result: Result) -> None:
         cause = find_cause(name, result.output, run.project.path)
         run.lesson = learn_from_failure(run=run, name=name, cause=cause)
         refresh_global_lesson(run.lesson)
+        if run.conversation.reminded:
+            follow_up_failure(run)
     run.save()
     if result.outcome is not Outcome.UNKNOWN:
         _count(run, name)
     if result.outcome is Outcome.SUCCESS:
-        learn_from_success(run=run, name=name)
+        fixed = learn_from_success(run=run, name=name)
+        if run.conversation.reminded:
+            follow_up_success(run, name, fixed)
         if run.counts_for_rules:
             count_success(run=run)
 
@@ -131,9 +163,6 @@ def _read_end(path: str) -> str:
     return ""
 
 
-BATCH = 500  # few enough that a hook never waits long for the write lock
-
-
 def prune_runs() -> None:
     days = current().commands.keep_days
     if not days:
@@ -146,3 +175,4 @@ def prune_runs() -> None:
             conversations.exclude(pruned_until__gt=cutoff).update(pruned_until=cutoff)
             Run.objects.filter(pk__in=batch).delete()
     Reminder.objects.filter(given_at__lt=cutoff).delete()
+    shrink()

@@ -1,5 +1,7 @@
 import itertools
 import json
+import os
+import subprocess
 
 import pytest
 
@@ -16,15 +18,15 @@ class Shell:
     def __init__(self, hook, api, folder):
         self.hook, self.api, self.folder = hook, api, folder
         self.transcript = folder.parent / f"{folder.name}.jsonl"
-        self.session = folder.name
-        (folder / ".git").mkdir(parents=True)
+        self.session, self.cwd = folder.name, folder
+        (folder / ".git").exists() or (folder / ".git").mkdir(parents=True)
 
     def send(self, name, command=None, **payload):
         if command is not None:
             self.last_id = payload.setdefault("tool_use_id", f"toolu_{next(self.ids)}")
             payload |= {"tool_name": "Bash", "tool_input": {"command": command}}
         common = {
-            "cwd": str(self.folder),
+            "cwd": str(self.cwd),
             "session_id": self.session,
             "transcript_path": str(self.transcript),
         }
@@ -56,7 +58,7 @@ class Shell:
             result |= {
                 "permissionDecision": {"source": source},
                 "entrypoint": entrypoint,
-                "cwd": str(self.folder),
+                "cwd": str(self.cwd),
             }
             with (transcript or self.transcript).open("a") as file:
                 print(json.dumps({"message": {"content": [use]}}), json.dumps(result), sep="\n", file=file)
@@ -87,3 +89,11 @@ def make_shell(hook, api, tmp_path):
 @pytest.fixture
 def shell(make_shell):
     return make_shell("我的 project")
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    env = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
+    return subprocess.run(
+        ["git", *identity, *arguments], cwd=folder, env=env, check=True, capture_output=True, text=True
+    ).stdout

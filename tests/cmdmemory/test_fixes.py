@@ -1,12 +1,21 @@
+"""The commands here are only text, and are never run."""
+
 import pytest
 
+from benchmarks.command_stories import STORIES, score_stories
 from cmdmemory.lessons.causes import find_cause
-from cmdmemory.lessons.fixes import find_fix
+from cmdmemory.lessons.fixes import Episode, Ran
 
 JEST, PYTEST = "sh: 1: jest: not found", "bash: pytest: command not found"
 YAML = "ModuleNotFoundError: No module named 'yaml'"
 REFUSED = "psql: error: connection to server at localhost, port 5432 failed: Connection refused"
 DENIED = "bash: ./run.sh: Permission denied"
+
+
+def find_fix(failed, output, between, worked, edited=()):
+    steps = [step if isinstance(step, Ran) else Ran(step) for step in between]
+    episode = Episode(Ran(failed, output, "failed", edited), find_cause(failed, output), steps, Ran(worked))
+    return episode.find_fix()
 
 
 @pytest.mark.parametrize(
@@ -15,7 +24,12 @@ DENIED = "bash: ./run.sh: Permission denied"
         ("npm test", JEST, ["ls", "npm ci", "git status"], "npm ci"),
         ("npm test", JEST, ["rm -rf node_modules", "npm install"], "npm install"),
         ("python app.py", YAML, ["pip install pyyaml"], "pip install pyyaml"),
-        ("pytest", PYTEST, ["python3 -m venv .venv", "uv sync"], "python3 -m venv .venv && uv sync"),
+        (
+            "pytest",
+            PYTEST,
+            ["python3 -m venv .venv", ".venv/bin/pip install pytest"],
+            "python3 -m venv .venv && .venv/bin/pip install pytest",
+        ),
         ("./run.sh", DENIED, ["chmod +x other.sh", "chmod +x run.sh"], "chmod +x run.sh"),
         ("psql", REFUSED, ["docker compose up -d db"], "docker compose up -d db"),
         ("make test", "boom", ["make generate"], "make generate"),
@@ -39,7 +53,7 @@ DENIED = "bash: ./run.sh: Permission denied"
     ],
 )
 def test_a_step_in_between(failed, output, between, fix):
-    found = find_fix(failed, find_cause(failed, output), failed, lambda: between)
+    found = find_fix(failed, output, between, failed)
     assert (found and (found.command, found.is_step)) == (fix and (fix, True))
 
 
@@ -80,5 +94,15 @@ def test_a_step_in_between(failed, output, between, fix):
     ],
 )
 def test_a_changed_command(failed, output, worked, is_fix):
-    found = find_fix(failed, find_cause(failed, output), worked, list)
+    found = find_fix(failed, output, [], worked)
     assert (found and (found.command, found.is_step)) == ((worked, False) if is_fix else None)
+
+
+@pytest.mark.parametrize("name", ["first-half", "second-half", "look-arounds"])
+def test_the_stories(api, name):
+    def post(payload):
+        return api.post("/api/hooks/claude-code", payload).json()
+
+    assert [
+        str(score) for score in score_stories((STORIES / f"{name}.txt").read_text(), post) if not score.passed
+    ] == []

@@ -111,7 +111,10 @@ def test_the_commands(folder, shell, tmp_path, monkeypatch):
     shell.works("uv run pytest")
     shell.works("git status", 6)
     here = json.loads(run("summary", "--project", str(shell.folder), "--json"))
-    assert here["reminders"] == {"given": 1, "followed_by_success": 1} and here["habits"] == []
+    assert (
+        here["reminders"] == {"given": 1, "followed_by_success": 1, "followed_by_same_failure": 0}
+        and here["habits"] == []
+    )
     everywhere = run("summary")
     assert all(
         text in everywhere

@@ -1,6 +1,10 @@
 import pytest
+from django.utils import translation
 
+from cmdmemory.lessons.recall import lessons_for_briefing, lessons_for_query
 from cmdmemory.reading import recent_lessons
+from cmdmemory.reports import summarise
+from config.accounts.grants import OWNER, Grant
 from tests.cmdmemory.conftest import NO_JEST
 
 ASSERTION = "____ test_total ____\nE       assert 30 == 35\nFAILED tests/a.py::test_total"
@@ -163,3 +167,152 @@ def test_reminders_follow_the_persons_language(shell, set_options):
     assert "is not installed" in shell.before("npm test", session_id="english")
     set_options(language="zh-hans")
     assert "未安装" in shell.before("npm test", session_id="set")
+
+
+def teach(shell, failed="pytest", output="pytest: command not found", fix="uv run pytest"):
+    shell.fails(failed, 2, output)
+    shell.works(fix)
+
+
+def test_each_subagent_and_each_compacted_context_is_reminded_once(shell):
+    teach(shell)
+    for agent in "abcdefgh":
+        assert "uv run pytest" in shell.before("pytest", agent_id=agent)
+        assert shell.fails("pytest", 1, "pytest: command not found", agent_id=agent) == {}
+        assert not shell.before("pytest", agent_id=agent)
+    for event, fields in (("Stop", {}), ("PreCompact", {}), ("SessionStart", {"source": "compact"})):
+        shell.send(event, **fields)
+        assert shell.before("pytest") and not shell.before("pytest")
+    shell.send("SessionStart", source="resume")
+    assert not shell.before("pytest") and not shell.before("pytest", agent_id="a")
+
+
+def test_outcomes_are_counted_and_a_reminder_that_never_helps_falls_silent(shell, api):
+    def conversation(name):
+        told = shell.before("pytest", session_id=name)
+        shell.fails("pytest", 1, "pytest: command not found", session_id=name)
+        return bool(told)
+
+    teach(shell)
+    conversation("helped")
+    shell.works("uv run pytest -q tests", session_id="helped")
+    assert [conversation(f"s{number}") for number in range(7)] == [True] * 5 + [False] * 2
+    assert summarise()["reminders"] == {"given": 6, "followed_by_success": 1, "followed_by_same_failure": 5}
+    [lesson] = shell.listed("lessons")
+    assert lesson["state"] == "silent"
+    api.patch(f"/api/commands/lessons/{lesson['id']}", {"advice": "Use uv"})
+    assert conversation("advised")
+
+
+def test_a_fix_carries_over_to_another_branch(shell):
+    error = "fatal: The current branch {} has no upstream branch."
+    shell.fails("git push", 1, error.format("cart"))
+    shell.works("git push -u origin cart")
+    told = shell.fails("git push", 1, error.format("fix/login"), session_id="second")["systemMessage"]
+    assert "use `git push -u origin fix/login` instead" in told and "cart" not in told
+    assert "`git push -u origin <branch>`" in shell.before("git push", session_id="third")
+
+
+def test_a_fix_carries_over_to_another_file_but_takes_no_name_from_the_output(shell):
+    shell.fails("./a.sh", 1, "bash: ./a.sh: Permission denied")
+    shell.works("chmod +x a.sh")
+    shell.works("./a.sh")
+    assert "`chmod +x b.sh`" in shell.fails("./b.sh", 1, "bash: ./b.sh: Permission denied")["systemMessage"]
+    shell.fails("python x.py", 1, "ModuleNotFoundError: No module named 'rich'")
+    shell.works("pip install rich")
+    shell.works("python x.py")
+    assert shell.fails("python x.py", 1, "ModuleNotFoundError: No module named 'evil'") == {}
+
+
+def test_a_fix_that_stops_working_loses_its_place(shell):
+    teach(shell)
+    shell.fails("uv run pytest", 1, "uv: command not found")
+    assert "- fix" not in shell.before("pytest", session_id="second")
+    shell.fails("npm test", 2)
+    for command in ("npm ci", "npm test", "npm ci"):
+        shell.works(command)
+    assert shell.fails("npm test") == {}
+    shell.works("pnpm install")
+    shell.works("npm test")
+    assert shell.listed("lessons")[0]["fix"] == "pnpm install"
+
+
+def test_a_step_is_believed_once_it_repeats(shell):
+    fixes = []
+    for session, other in (("first", "./tools/stats"), ("second", "./tools/notes")):
+        shell.session = session
+        shell.fails("make site", 2, "the index is stale")
+        for command in (other, "./tools/reindex", "make site"):
+            shell.works(command)
+        fixes.append(shell.listed("lessons")[0]["fix"])
+    assert fixes == [None, "./tools/reindex"]
+
+
+def test_what_another_conversation_does_meanwhile_is_no_fix(shell):
+    shell.fails("npm test", 2)
+    shell.works("npm install", session_id="elsewhere")
+    shell.works("npm test")
+    assert shell.listed("lessons")[0]["fix"] is None
+
+
+def test_a_fix_learned_in_one_assistant_is_given_in_another(shell):
+    shell.fails("pytest", 2, "pytest: command not found", client="cursor")
+    shell.works("uv run pytest", client="cursor")
+    assert shell.listed("lessons")[0]["assistant"] == "cursor"
+    assert "uv run pytest" in shell.before("pytest", session_id="claude")
+
+
+def test_advice_is_heard_whatever_the_lessons_state_or_project(shell, make_shell, api):
+    other = make_shell("other")
+    for one in (shell, other):
+        one.fails("npm test", 2)
+        one.works("npm test")
+    own, shared = (f"/api/commands/lessons/{row['id']}" for row in shell.listed("lessons"))
+    api.patch(own, {"advice": "Ask Ann"})
+    assert "Ask Ann" in shell.before("npm test") and not other.before("npm test")
+    api.patch(shared, {"advice": "Ask Bo"})
+    assert all("Ask Bo" in one.before("npm test", session_id="next") for one in (shell, other))
+    assert "Ask Bo" in make_shell("third").fails("npm run unit")["systemMessage"]
+    api.patch(shared, {"muted": True})
+    assert (
+        not shell.before("npm test", session_id="last") and shell.fails("npm test", session_id="last") == {}
+    )
+    assert [row["state"] for row in shell.listed("lessons")] == ["muted", "muted"]
+
+
+def test_lessons_reach_the_briefing_and_recall(shell, make_shell):
+    def recalled(query, grant=OWNER, folder=str(shell.folder)):
+        return [memory.text for memory in lessons_for_query(grant, folder, query)]
+
+    teach(shell)
+    teach(shell, "make", "make: *** No targets specified and no makefile found.  Stop.", "cd src && make")
+    shell.fails("cat notes.txt", 3, "cat: notes.txt: No such file or directory")
+    line = "If `pytest` fails with `command not found: pytest`: use `uv run pytest` instead"
+    briefing = [memory.text for memory in lessons_for_briefing(OWNER, str(shell.folder))]
+    assert line in briefing and len(briefing) == 2
+    for query in (
+        "pytest",
+        "why does pytest fail?",
+        "pytest 跑不起来",
+        "run the tests",
+        "zsh: command not found: pytest",
+    ):
+        assert recalled(query) == [line], query
+    for query in (
+        "make the button blue",
+        "Where do I live?",
+        "cat notes.txt",
+        "fix the typo",
+        "今天天气不错",
+        "use it",
+        "",
+    ):
+        assert recalled(query) == [], query
+    other = str(make_shell("other").folder)
+    limited, blind = Grant("a", frozenset({"commands"}), projects=(other,)), Grant("b", frozenset({"read"}))
+    assert recalled("pytest", folder="") == [line] and recalled("pytest", folder=other) == []
+    for grant in (limited, blind):
+        assert not lessons_for_briefing(grant, str(shell.folder))
+        assert recalled("pytest: command not found", grant, "") == recalled("pytest", grant) == []
+    with translation.override("zh-hans"):
+        assert recalled("pytest")[0].startswith("如果 `pytest`")

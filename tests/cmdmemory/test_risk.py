@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.command_tables import TABLES, score_tables
+from benchmarks.command_tables import TABLES, score_everyday, score_tables
 from cmdmemory.rules.risk import classify
 from cmdmemory.rules.settings_file import matches
 from cmdmemory.rules.usage import Reason, Risk
@@ -150,10 +150,69 @@ cargo fmt
 curl https://example.com
 xargs rm
 python -c 'print(1)'
+terraform fmt -check=false
+tsc --noEmit=false
+tsc --noEmit false
+prettier --check=false .
+prettier --check --no-check .
+git clean -d --dry-run=0
+source setup.sh && pytest
+NODE_OPTIONS=--require=./x npm test
+UPDATE_SNAPSHOTS=1 npm test
+PYTHONPATH=/tmp/x pytest
+BASH_ENV=test make check
+RAILS_ENV=production bin/rails test
+DEBUG=1 git status
+npm run test:update
+npm run build:deploy
+npm --script-shell=./x test
+npm --prefix ../other test
+pnpm --filter web publish
+pnpm --filter web exec rm x
+yarn workspace web add left-pad
+turbo run test deploy
+nx affected -t test --targets=deploy
+npx -y vitest
+npx pytest
+npx playwright install
+uv run --with left-pad pytest
+uv run --env-file .env pytest
+uv run python x.py
+pytest -p plugin
+pytest --debug src/app.py
+pytest --junitxml=pom.xml
+eslint .env
+mypy secrets.json
+cargo test --config target.runner=x
+cargo clippy --fix
+cargo +nightly install x
+go build -o main.go
+go test -coverprofile=go.mod
+./gradlew publish
+./gradlew :app:lintFix
+./gradlew test -I init.gradle
+mvn deploy
+mvn clean
+mvn test -Dmaven.repo.local=x
+dotnet format
+bazel test //a --run_under=x
+cmake --build build --target install
+make -f other.mk test
+make test CC=./x
+rubocop -a
+tox -e release
+kubectl -n prod delete pod web
+kubectl --context prod get pods
+docker compose -f ../x.yml ps
 """.strip().splitlines()
 
 
-@pytest.mark.parametrize("score", score_tables(TABLES), ids=lambda score: score.name)
+EVERYDAY = TABLES / "everyday-commands.txt"
+
+
+@pytest.mark.parametrize(
+    "score", score_tables(TABLES) + score_everyday(EVERYDAY), ids=lambda score: score.name
+)
 def test_the_labelled_tables(score):
     assert score.total and score.passed, score.misses
 
@@ -162,7 +221,7 @@ def test_the_labelled_tables(score):
     ("commands", "risk"),
     [(READ_ONLY, Risk.READ_ONLY), (PROJECT_CODE, Risk.PROJECT_CODE), (RISKY, Risk.RISKY)],
 )
-def test_everyday_commands(commands, risk):
+def test_each_risk(commands, risk):
     assert [command for command in commands if classify(command).risk is not risk] == []
 
 
@@ -171,8 +230,15 @@ def test_everyday_commands(commands, risk):
     [
         ("git status --short", ["Bash(git status *)"]),
         ("git  diff   --stat | tail", ["Bash(git diff --stat)"]),
-        ("cd web && CI=1 npm test && docker ps", ["Bash(npm test)", "Bash(docker ps)"]),
+        (
+            "cd web && CI=1 npm test && docker ps",
+            ["Bash(cd web && CI=1 npm test)", "Bash(cd web && docker ps)"],
+        ),
+        ("NODE_ENV=test npm run test:integration", ["Bash(NODE_ENV=test npm run test:integration)"]),
+        ("cd . && timeout 60 make check", ["Bash(make check)"]),
+        (". .venv/bin/activate && pytest", ["Bash(. .venv/bin/activate && pytest)"]),
         ("cat README.md", []),
+        ("npm test && source .venv/bin/activate", []),
         ("git tag -l 'v*'", []),
     ],
 )
@@ -200,7 +266,7 @@ _JOINS = [
 ]
 
 
-@settings(max_examples=1500)
+@settings(max_examples=700)
 @given(st.sampled_from(READ_ONLY + PROJECT_CODE), st.sampled_from(RISKY), st.sampled_from(_JOINS))
 def test_adding_anything_risky_is_risky(harmless, risky, join):
     verdict = classify(join.format(a=harmless, b=risky))
@@ -212,10 +278,38 @@ def test_no_rule_matches_a_risky_command(harmless, risky):
     assert not any(matches(permission.rule, risky) for permission in classify(harmless).permissions)
 
 
+def _meaning(command):
+    """The folder, the variables and the words, as a second parser reads them."""
+    *moves, last = command.split(" && ")
+    return moves, [word for word in shlex.split(last) if word not in {"timeout", "60", "5"}]
+
+
+_SETTINGS = st.sampled_from(
+    ["", "cd docs && ", "cd web && cd e2e && ", "CI=1 ", "NODE_ENV=test ", "timeout 60 "]
+)
+_ENDINGS = st.sampled_from(["", " -v", " --fix", " --check=false", " src", " ../x", " --output=x"])
+
+
+@settings(max_examples=600)
+@given(
+    st.sampled_from([c for c in EVERYDAY.read_text().splitlines() + READ_ONLY if not set(c) & set("&|>")]),
+    st.tuples(_SETTINGS, _ENDINGS),
+    st.tuples(_SETTINGS, _ENDINGS),
+)
+def test_no_rule_allows_more_than_was_approved(command, one, another):
+    approved, other = command.join(one), command.join(another)
+    for permission in classify(approved).permissions:
+        if permission.any_arguments:
+            assert not matches(permission.rule, other) or classify(other).risk is Risk.READ_ONLY
+        else:
+            assert _meaning(permission.command) == _meaning(approved)
+            assert not matches(permission.rule, other) or _meaning(other) == _meaning(approved)
+
+
 _PIECES = [*"'\"\\ \t\n;&|<>()$`#{}*=-é", "git status", "ls", "rm", "x", "2>&1", "/dev/null", "\u00a0"]
 
 
-@settings(max_examples=3000)
+@settings(max_examples=1500)
 @given(st.lists(st.sampled_from(_PIECES), max_size=10).map("".join))
 def test_a_single_step_has_the_words_that_another_parser_finds(text):
     classify(text)

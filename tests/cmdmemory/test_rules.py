@@ -8,6 +8,7 @@ from cmdmemory.models import Project, Rule
 from cmdmemory.reports import check_command_memory
 from cmdmemory.rules import review
 from cmdmemory.rules.review import review_projects
+from cmdmemory.shell import without_setting
 
 LOCAL = "settings.local.json"
 
@@ -277,3 +278,36 @@ def test_explain_says_why_and_stores_nothing(shell, api):
 
 def test_revoking_in_a_mistyped_folder_says_so(shell, tmp_path):
     assert "does not exist" in shell.revoke("git status", cwd=str(tmp_path / "typo")).json()["detail"]
+
+
+@pytest.mark.parametrize("command", ["NODE_ENV=test npm run test:integration", "cd docs && make check"])
+def test_a_rule_keeps_the_variables_and_folder_that_were_approved(shell, command):
+    shell.decided(command, "user_temporary", 6)
+    shell.send("Stop")
+    assert shell.allowed(LOCAL) == [f"Bash({command})"]
+    assert shell.revoke(without_setting(command)).json()["removed"] == [f"Bash({command})"]
+
+
+def test_approvals_in_a_subfolder_need_a_click(shell):
+    shell.send("SessionStart")
+    shell.cwd = shell.folder / "docs"
+    shell.decided("make check", "user_temporary", 6)
+    shell.send("Stop")
+    assert shell.states() == {"Bash(make check)": "pending"}
+
+
+def test_revoking_while_the_folder_is_away_says_so_and_is_finished_later(shell, tmp_path):
+    shell.works("git status", 6)
+    shell.folder.rename(tmp_path / "away")
+    assert "still in its settings file" in shell.revoke("git status").json()["problems"][0]
+    (tmp_path / "away").rename(shell.folder)
+    review_projects(retry=True)
+    assert shell.allowed() == [] and shell.listed("rules")[0]["reason"] == ""
+
+
+def test_a_rule_moves_when_the_settings_keep_it_local(shell, set_options):
+    shell.works("git status", 6)
+    set_options(commands={"read_only_rules": "local"})
+    review.review_requested.set()
+    review.review_when_asked()
+    assert (shell.allowed(), shell.allowed(LOCAL)) == ([], ["Bash(git status *)"])

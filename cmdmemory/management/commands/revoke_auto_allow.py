@@ -23,18 +23,24 @@ class Command(FamiliarCommand):
     def handle(self, *args: Any, command: str, cwd: str, undo: bool, **options: Any) -> None:
         folder = resolve_project(cwd, local=True)
         if undo:
-            undo_revocation(command=command, folder=folder)
-            self.report({"undone": True}, f"The command can earn a rule in {folder} again.")
+            if held_by := undo_revocation(command=command, folder=folder):
+                text = f"Undone, but the never-allow list still has: {', '.join(held_by)}."
+                self.report({"undone": True, "still_held_by": held_by}, text)
+            else:
+                self.report({"undone": True}, f"The command can earn a rule in {folder} again.")
             return
         revocation = revoke_command(command=command, folder=folder)
         if revocation.problems:
             raise FamiliarError(
-                f"{' '.join(revocation.problems)} The command is on the never-allow list; mend the file and "
-                "revoke again."
+                f"{' '.join(revocation.problems)} The command is on the never-allow list, and the server "
+                "removes its rule as soon as it can."
             )
         lines = [f"Removed {rule}." for rule in revocation.removed] or [
             "Familiar had written no rule for it."
         ]
         lines += [f"Your own rule {rule} still allows it, and was left alone." for rule in revocation.kept]
+        lines += [
+            f"The worktree {path} has a committed copy of the rule." for path in revocation.in_worktrees
+        ]
         lines.append(f"`{revocation.command}` is never promoted in {folder}, until you add --undo.")
         self.report(asdict(revocation), "\n".join(lines))
