@@ -2,11 +2,10 @@
 
 import fcntl
 import json
-import math
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
@@ -67,13 +66,13 @@ def _read(path: Path) -> bytes | None:
 
 def _decode(raw: bytes | None, path: Path) -> tuple[str | None, str]:
     """The text, and the encoding that writes it back. No assistant reads an older encoding."""
-    from charset_normalizer import from_bytes  # late: hooks import the assistants without any library
+    from config.importing import encoding_of  # late: hooks import the assistants without any library
 
-    match = from_bytes(raw or b"", cp_isolation=["utf_8", "utf_16"], threshold=math.inf).best()
-    if match is None:
-        raise FamiliarError(f"{path} is not UTF-8 text. Familiar leaves it alone until it is.")
-    encoding = "utf_8_sig" if match.bom and match.encoding == "utf_8" else match.encoding
-    return None if raw is None else str(match), encoding
+    encoding = encoding_of(raw or b"")
+    with suppress(UnicodeError):
+        if encoding.lower().startswith("utf"):
+            return None if raw is None else raw.decode(encoding), encoding
+    raise FamiliarError(f"{path} is not UTF-8 text. Familiar leaves it alone until it is.")
 
 
 @contextmanager

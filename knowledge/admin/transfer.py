@@ -1,7 +1,9 @@
 """Importing and exporting without a terminal."""
 
-import tempfile
+import secrets
+import threading
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +12,17 @@ from django.conf import settings
 from django.contrib import messages
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from config.admin.pages import refusals_on
 from config.errors import FamiliarError
 from config.importing import Report
 from config.server.discovery import command_name
 from knowledge.admin.base import page
+from knowledge.limits import PROJECT_LENGTH
+from knowledge.projects import directory
 from knowledge.transfer.exporter import export_json_lines, export_markdown
 from knowledge.transfer.predecessors import unimported_databases
 
@@ -30,53 +35,93 @@ COUNTED = {
 }
 
 
+PREVIEW_SECONDS = 15 * 60
+
+
 class ImportForm(forms.Form):
     file = forms.FileField(label=_("File"))
-    dry_run = forms.BooleanField(label=_("Only show what would be added"), required=False)
+    project = forms.CharField(label=_("Project"), required=False, max_length=PROJECT_LENGTH)
+
+    def clean_file(self) -> UploadedFile:
+        upload: UploadedFile = self.cleaned_data["file"]
+        if (upload.size or 0) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+            raise forms.ValidationError(_too_large())
+        return upload
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    content: bytes
+    project: str
+
+
+# A previewed file waits here for the go-ahead. It is not yet redacted, so it never touches the disk.
+_previewed: dict[str, Upload] = {}
 
 
 def show_transfer(request: HttpRequest) -> HttpResponse:
-    report, form = None, ImportForm()
-    if "found" in request.POST:
-        # Only a path that we offered: the page must not read whatever file a request names.
-        for path in (path for path in unimported_databases() if str(path) == request.POST["found"]):
-            try:
+    report, form, key = None, ImportForm(), ""
+    try:
+        if "found" in request.POST:
+            # Only a path that we offered: the page must not read whatever file a request names.
+            for path in (path for path in unimported_databases() if str(path) == request.POST["found"]):
                 report = _import(path)
-            except FamiliarError as error:
-                messages.error(request, error.message)
-    elif request.method == "POST" and (form := ImportForm(request.POST, request.FILES)).is_valid():
-        with refusals_on(form):
-            report = _import_upload(form.cleaned_data["file"], dry_run=form.cleaned_data["dry_run"])
+        elif "previewed" in request.POST:
+            if not (upload := _previewed.pop(request.POST["previewed"], None)):
+                raise FamiliarError(gettext("This preview is over. Choose the file again."))
+            report = _import(upload)
+    except FamiliarError as error:
+        messages.error(request, error.message)
+    if request.FILES and (form := ImportForm(request.POST, request.FILES)).is_valid():
+        file, dry_run = form.cleaned_data["file"], "dry_run" in request.POST
+        upload = Upload(file.name, file.read(), form.cleaned_data["project"])
+        try:
+            report = _import(upload, dry_run=dry_run)
+            key = _keep(upload) if dry_run else ""
+        except FamiliarError as error:
+            form.add_error("file", error.message)
     return page(
         request,
         "transfer",
         _("Import and export"),
         form=form,
         report=report,
+        previewed=key,
         found=unimported_databases(),
+        projects=[project.name for project in directory().projects],
         added=report and _counted(report.added),
         known=report and _counted(report.already_known),
+        left_out=report and [(gettext(what), count) for what, count in (+report.left_out).items()],
         program=command_name(),
         largest=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
+        too_large=_too_large(),
     )
 
 
-def _import(path: Path, *, dry_run: bool = False) -> Report:
-    from knowledge.transfer.importer import import_knowledge  # its readers would slow every command's start
+def _import(given: Path | Upload, *, dry_run: bool = False) -> Report:
+    # Late: the readers would slow every command's start.
+    from knowledge.transfer.importer import import_knowledge
+    from knowledge.transfer.sources import in_memory
 
-    return import_knowledge(path=path, dry_run=dry_run)
+    if isinstance(given, Path):
+        return import_knowledge(path=given)
+    return import_knowledge(path=in_memory(given.name, given.content), dry_run=dry_run, project=given.project)
 
 
-def _import_upload(upload: UploadedFile, *, dry_run: bool) -> Report:
-    with tempfile.TemporaryDirectory(prefix="familiar-import-") as folder:
-        # The name's ending tells a list from other text. Its length must suit any file system.
-        path = Path(folder, Path(upload.name or "upload").name[-60:])
-        with path.open("wb") as file:
-            file.writelines(upload.chunks())
-        try:
-            return _import(path, dry_run=dry_run)
-        except FamiliarError as error:
-            raise FamiliarError(error.message.replace(str(path), path.name), "file") from error
+def _keep(upload: Upload) -> str:
+    key = secrets.token_hex(16)
+    _previewed.clear()
+    _previewed[key] = upload
+    expiry = threading.Timer(PREVIEW_SECONDS, _previewed.pop, [key, None])
+    expiry.daemon = True
+    expiry.start()
+    return key
+
+
+def _too_large() -> str:
+    size = filesizeformat(settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
+    return gettext("This file is larger than %(size)s. Import it with the command below.") % {"size": size}
 
 
 def _counted(counts: Counter[str]) -> list[tuple[Any, int]]:

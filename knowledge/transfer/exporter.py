@@ -12,6 +12,7 @@ from knowledge.models import Capture, Fact
 from knowledge.shapes import timestamp
 from knowledge.transfer.tables import TABLES, VERSION
 
+MARKDOWN_TITLE = "What Familiar knows"
 # Legal inside JSON strings, but many programs split lines on them.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
@@ -33,7 +34,7 @@ def _line(values: dict[str, Any]) -> str:
 
 
 def export_markdown() -> Iterator[str]:
-    yield "# What Familiar knows"
+    yield f"# {MARKDOWN_TITLE}"
     with one_moment(connections[DEFAULT_DB_ALIAS]):
         current = Fact.objects.filter(status=Fact.Status.ACTIVE).order_by(
             "project", "domain", "valid_from", "pk"

@@ -1,15 +1,20 @@
 """Importing a file, a folder or a ZIP. A new format is one file in `formats`, and one line here."""
 
+import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from django.db.models import F
+from django.db import transaction
 
 from config.errors import FamiliarError
 from config.importing import Report, progress_bar
-from knowledge.consolidation.run import consolidate
-from knowledge.models import Capture, Origin
+from knowledge.consolidation.filing import file_at_once
+from knowledge.consolidation.lease import writing
+from knowledge.consolidation.run import consolidate, extract_imported
+from knowledge.models import Capture, Conflict, Fact, Origin
+from knowledge.projects import directory
 from knowledge.transfer.formats import (
     chatgpt,
     claude,
@@ -17,18 +22,18 @@ from knowledge.transfer.formats import (
     familiar,
     mcp_memory,
     mem0,
+    notes,
     openmemory,
-    text_list,
 )
 from knowledge.transfer.records import Record
-from knowledge.transfer.sources import Source, open_sources
+from knowledge.transfer.sources import OTHER_FILES, Source, open_sources
 from knowledge.transfer.writer import Writer
 
 
 class Format(Protocol):
     NAME: str
 
-    def recognises(self, name: str, head: str) -> bool: ...
+    def recognises(self, source: Source, head: str) -> bool: ...
 
     def read(self, source: Source, report: Report) -> Iterator[Record]: ...
 
@@ -42,25 +47,34 @@ FORMATS: tuple[Format, ...] = (
     chatgpt,
     mcp_memory,
     mem0,
-    text_list,
+    notes,
 )
 
 
-def detect(source: Source) -> Format | None:
-    head = source.head()
-    return next((format for format in FORMATS if format.recognises(source.name, head)), None)
+CHANGES_LISTED = 200
+TRIED_TOGETHER = 50  # a dry run holds the write lock while it tries these, so hooks must not wait long
 
 
-def import_knowledge(*, path: Path, dry_run: bool = False, extract: bool = False) -> Report:
-    """Store what is new. With `extract`, the person's own messages are then read for facts."""
-    with open_sources(path) as sources:
-        known = [(source, format) for source in sources if (format := detect(source))]
+def import_knowledge(
+    *, path: Path | Source, dry_run: bool = False, extract: bool = False, project: str = ""
+) -> Report:
+    """Store what is new. With `extract`, the person's own messages are then read for facts.
+
+    `project` is for the statements of a list, in place of the one that their file suggests.
+    """
+    report = Report(dry_run=dry_run)
+    if project and (found := directory().find(project)):
+        project = found.name
+    with open_sources(path, report) as sources:
+        known = _in_known_formats(sources)
         if not known:
             supported = "; ".join(format.NAME for format in FORMATS)
-            fault = "is empty" if path.is_file() and not path.stat().st_size else "is in no supported format"
-            raise FamiliarError(f"{path} {fault}. The supported formats are: {supported}.")
-        report = Report(", ".join(dict.fromkeys(format.NAME for _, format in known)), dry_run)
-        writer, finished = Writer(report, extract=extract), 0
+            is_empty = len(sources) == 1 and not sources[0].size
+            fault = "is empty" if is_empty else "is in no supported format"
+            raise FamiliarError(f"{path.name} {fault}. The supported formats are: {supported}.")
+        report.format = ", ".join(dict.fromkeys(format.NAME for _, format in known))
+        report.left_out[OTHER_FILES] += len(sources) - len(known)
+        writer, finished = Writer(report, extract=extract, project=project), 0
         with progress_bar(sum(source.size for source, _ in known)) as bar:
             for source, format in known:
                 for count, record in enumerate(format.read(source, report)):
@@ -69,25 +83,71 @@ def import_knowledge(*, path: Path, dry_run: bool = False, extract: bool = False
                         bar.update(finished + source.bytes_read() - bar.n)
                 finished += source.size
             writer.finish()
-    if not dry_run:
-        _sort_statements(report)
+    (_try_statements if dry_run else _sort_statements)(writer.statements, report)
+    report.changes += [{"fact": text} for text in writer.facts]
+    # All that touches a fact already held is listed. Plain additions only so far.
+    plain = [change for change in report.changes if len(change) == 1]
+    report.changes = [change for change in report.changes if len(change) > 1] + plain[:CHANGES_LISTED]
     if extract and not dry_run:
-        _extract_facts(report)
+        _extract_facts(writer.spoken, report)
     return report
 
 
-def _sort_statements(report: Report) -> None:
-    statements = Capture.objects.filter(origin=Origin.IMPORTED)
-    if waiting := statements.filter(consolidated_at=None).count():
+def _in_known_formats(sources: list[Source]) -> list[tuple[Source, Format]]:
+    known = []
+    for source in sources:
+        head = source.head()
+        if format := next((format for format in FORMATS if format.recognises(source, head)), None):
+            known.append((source, format))
+    # Beside an export or an assistant's memory, other text is a README. Alone, it is what was meant.
+    return [
+        (source, format) for source, format in known if format is not notes or notes.is_memory(source)
+    ] or known
+
+
+def _sort_statements(statements: list[Capture], report: Report) -> None:
+    # Counted afresh: an import that was interrupted may have left some.
+    if waiting := Capture.objects.filter(origin=Origin.IMPORTED, consolidated_at=None).count():
         with progress_bar(waiting, "facts") as bar:
-            run = consolidate(trigger="import", use_model=False, on_batch=bar.update)
-        repeats = statements.filter(consolidation=run).exclude(uid=F("fact__uid")).count() if run else 0
-        repeats = min(repeats, report.added["facts"])  # the rest were left by an import that was interrupted
-        report.added["facts"] -= repeats
-        report.already_known["facts"] += repeats
+            consolidate(trigger="import", use_model=False, on_batch=bar.update)
+    for start in range(0, len(statements), TRIED_TOGETHER):
+        _note_outcomes(statements[start : start + TRIED_TOGETHER], report)
 
 
-def _extract_facts(report: Report) -> None:
+def _try_statements(statements: list[Capture], report: Report) -> None:
+    """File them for real, and roll that back."""
+    for start in range(0, len(statements), TRIED_TOGETHER):
+        with writing():
+            batch = Capture.objects.bulk_create(statements[start : start + TRIED_TOGETHER])
+            file_at_once(batch)
+            _note_outcomes(batch, report)
+            transaction.set_rollback(True)
+
+
+def _note_outcomes(statements: list[Capture], report: Report) -> None:
+    """A statement made a fact, which has its id, or was a repeat of one."""
+    made = Fact.objects.filter(uid__in=[capture.uid for capture in statements]).order_by("pk")
+    disputed = dict(Conflict.objects.filter(newer__in=made).values_list("newer", "older__content"))
+    disputed |= dict(Conflict.objects.filter(older__in=made).values_list("older", "newer__content"))
+    for fact in made.prefetch_related("supersedes"):
+        change = {
+            "fact": fact.content,
+            "replaces": "; ".join(older.content for older in fact.supersedes.all()),
+            "disputes": disputed.get(fact.pk, ""),
+        }
+        report.changes.append({key: text for key, text in change.items() if text})
+        report.added["facts"] += 1
+    report.already_known["facts"] += len(statements) - made.count()
+
+
+def _extract_facts(messages: list[str], report: Report) -> None:
     with progress_bar(None, "facts") as bar:
-        if run := consolidate(trigger="import", on_batch=bar.update):
-            report.added["facts"] += run.facts_graduated
+        done = extract_imported(messages, on_batch=bar.update, on_wait=partial(bar.write, file=sys.stderr))
+    report.added["facts"] += done.facts
+    if done.unread:
+        cure = "Run the same command again to go on."
+        report.skip(f"{done.unread:,} messages not yet read for facts", f"{done.reason} {cure}")
+    elif done.reason:
+        print(
+            f"{done.reason} The built-in rules sorted the facts; the model sees them later.", file=sys.stderr
+        )

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, NamedTuple
 
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 from pydantic import BeforeValidator, ValidationError
 
 from config.importing import Report
@@ -21,6 +22,7 @@ from knowledge.text import content_hash
 from knowledge.transfer.sources import Source
 
 DERIVED_PREFIX = "imported-"
+EDITED_AWAY = gettext_noop("messages that were edited away or written again")
 _NAMESPACE = uuid.UUID("5b0e3f0c-6d0b-4c55-9a57-7f1f1c1de7a1")
 _LARGEST_IN_SECONDS = 1e11
 
@@ -82,8 +84,8 @@ def statement(
 ) -> Record:
     """A capture to consolidate. It is known again by its text and date, whichever file holds it."""
     content = scrub(content).strip()
-    uid = derived_id("statement", content_hash(content), str(said))
-    values = {"id": uid, "content": content, "occurred_at": said or source.modified}
+    uid = derived_id("statement", content_hash(content), str(said), *filter(None, [more.get("project")]))
+    values = {"id": uid, "content": content, "occurred_at": said or source.modified, "undated": not said}
     return Record("capture", position, values | {"origin": Origin.IMPORTED.value} | more)
 
 
@@ -130,7 +132,7 @@ class Conversation:
     begun: bool = False
 
     def message(
-        self, position: str, key: object, role: str, text: str, time: datetime | None
+        self, position: str, key: object, role: str, text: str, time: datetime | None, kind: str = "message"
     ) -> Iterator[Record]:
         """`key` tells the message from the conversation's others, on this import and on the next."""
         self.clock = time or self.clock
@@ -142,7 +144,9 @@ class Conversation:
             yield Record("session", position, {"id": self.id, "client": self.client, **times})
         event = {"id": derived_id(self.id, key), "session": self.id, "role": role, "content": text}
         metadata = {"conversation": self.title} if self.title else None
-        yield Record("event", position, event | {"occurred_at": self.clock, "metadata": metadata})
+        yield Record(
+            "event", position, event | {"event_type": kind, "occurred_at": self.clock, "metadata": metadata}
+        )
 
 
 def text_blocks(content: str | list[Any] | None) -> list[str]:

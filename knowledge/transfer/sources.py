@@ -1,26 +1,38 @@
-"""The files to read: the one named, or those in a folder or a ZIP. They are only ever opened to be read."""
+"""The files to read: the one named or uploaded, or those in a folder or a ZIP. They are never changed."""
 
+import codecs
+import io
+import os
 import shutil
 import sqlite3
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path, PurePath
 from typing import IO, Any
 
+import ijson
+from django.utils.translation import gettext_noop
+
 from config.errors import FamiliarError
-from config.importing import decode
+from config.importing import SAMPLE_BYTES, Report, decode
 
 ARCHIVE_BYTES = 20 * 1024**3
 # Beyond this size an archive may expand only so many times. Conversations expand about tenfold.
 ARCHIVE_RATIO, ARCHIVE_RATIO_FROM_BYTES = 500, 100 * 1024**2
-_HEAD_LENGTH = 1024 * 1024
-_DATA_SUFFIXES = {".json", ".jsonl", ".ndjson", ".db", ".sqlite", ".sqlite3"}
+ARCHIVE_DEPTH = 3
+OTHER_FILES = gettext_noop("files in no supported format")
+_DATA_SUFFIXES = {".json", ".jsonl", ".ndjson", ".db", ".sqlite", ".sqlite3", ".md", ".markdown", ".txt"}
+_NOT_SEARCHED = {".git", ".venv", "venv", "node_modules", "site-packages", "__MACOSX"}
+# The backends in C refuse the half emoji that real exports hold.
+_JSON = ijson.get_backend("python")
+
+Row = dict[str, Any]
 
 
 @dataclass
@@ -29,7 +41,8 @@ class Source:
     size: int
     modified: datetime  # stands in for when undated things were said
     opener: Callable[[], IO[bytes]]
-    path: Path | None = None  # none inside an archive
+    path: Path | None = None  # none for an upload, or inside an archive
+    among: "dict[PurePath, Source]" = field(default_factory=dict)  # the files found with it, if any
     _opened: IO[bytes] | None = field(default=None, init=False)
 
     @contextmanager
@@ -41,82 +54,123 @@ class Source:
             raise FamiliarError(f"The archive is damaged at {self.name}. Download it again.") from error
 
     @contextmanager
-    def text(self) -> Iterator[IO[str]]:
+    def text(self) -> Iterator[io.TextIOWrapper]:
         with self.binary() as binary, decode(binary) as text:
             yield text
 
     def head(self) -> str:
         with self.text() as text:
-            return text.read(_HEAD_LENGTH)
+            return text.read(SAMPLE_BYTES)
+
+    def beside(self, name: str) -> "Source | None":
+        return self.among.get(PurePath(self.name).parent / name)
 
     def bytes_read(self) -> int:
         return self._opened.tell() if self._opened and not self._opened.closed else self.size
 
-
-@contextmanager
-def open_sources(path: Path) -> Iterator[list[Source]]:
-    if not path.exists():
-        raise FamiliarError(f"{path} does not exist.")
-    if path.is_dir():
-        files = sorted(file for file in path.rglob("*") if _may_be_data(file) and file.is_file())
-        yield [_file(file, str(file.relative_to(path))) for file in files]
-    elif not path.is_file():
-        # A pipe can be read only once, and detection needs a look at it first.
-        with tempfile.NamedTemporaryFile() as copy, path.open("rb") as pipe:
-            shutil.copyfileobj(pipe, copy)
-            copy.flush()
-            with open_sources(Path(copy.name)) as sources:
-                for source in sources:
-                    source.name = path.name if source.path else source.name
-                yield sources
-    elif _starts_as_zip(path):
-        with _open_archive(path) as archive:
-            yield _members(archive, _file(path, path.name))
-    else:
-        yield [_file(path, path.name)]
+    def json_items(self, report: Report, prefix: str | None = None) -> Iterator[tuple[str, Any]]:
+        """Each value under an ijson prefix, with its position. By default, those at the top."""
+        if prefix is None:
+            prefix = "item" if self.head().lstrip().startswith("[") else ""
+        number = 0
+        with self.text() as text:
+            as_utf8 = codecs.EncodedFile(text.buffer, "utf-8", text.encoding, "replace")
+            try:
+                for number, item in enumerate(
+                    _JSON.items(as_utf8, prefix, use_float=True, multiple_values=True), 1
+                ):
+                    yield f"{self.name}, item {number}", item
+            except (ijson.JSONError, ValueError):
+                reason = "the JSON is broken or cut short here, so nothing after it was read"
+                report.skip(f"{self.name}, item {number + 1}", reason)
 
 
-def _may_be_data(path: PurePath) -> bool:
-    return path.suffix.lower() in _DATA_SUFFIXES
+def in_memory(name: str, content: bytes) -> Source:
+    return Source(name, len(content), datetime.now(UTC), partial(io.BytesIO, content))
 
 
-def _file(path: Path, name: str) -> Source:
+def on_disk(path: Path, name: str) -> Source:
     status = path.stat()
     modified = min(datetime.fromtimestamp(status.st_mtime, UTC), datetime.now(UTC))
     return Source(name, status.st_size, modified, lambda: path.open("rb"), path)
 
 
-def _starts_as_zip(path: Path) -> bool:
-    with path.open("rb") as file:
+@contextmanager
+def open_sources(given: Path | Source, report: Report) -> Iterator[list[Source]]:
+    if isinstance(given, Path) and not given.exists():
+        raise FamiliarError(f"{given} does not exist.")
+    if isinstance(given, Path) and not given.is_dir():
+        # A pipe can be read only once, and detection needs a look at it first.
+        given = on_disk(given, given.name) if given.is_file() else in_memory(given.name, given.read_bytes())
+    if isinstance(given, Source) and not _is_zip(given):
+        yield [given]
+        return
+    with ExitStack() as archives:
+        found = list(_files_in(given) if isinstance(given, Path) else _members(given, archives))
+        files = [one for file in found for one in _unpacked(file, archives)]
+        readable = [file for file in files if PurePath(file.name).suffix.lower() in _DATA_SUFFIXES]
+        report.left_out[OTHER_FILES] += len(files) - len(readable)
+        _check_expansion(given, readable)
+        among = {PurePath(file.name): file for file in readable}
+        for file in readable:
+            file.among = among
+        yield readable
+
+
+def _files_in(folder: Path) -> Iterator[Source]:
+    for parent, subfolders, names in os.walk(folder):
+        subfolders[:] = sorted(set(subfolders) - _NOT_SEARCHED)
+        for path in (Path(parent, name) for name in sorted(names)):
+            if path.is_file():
+                yield on_disk(path, str(path.relative_to(folder)))
+
+
+def _is_zip(source: Source) -> bool:
+    with source.binary() as file:
         return file.read(4) == b"PK\x03\x04"
 
 
-def _open_archive(path: Path) -> zipfile.ZipFile:
+def _unpacked(file: Source, archives: ExitStack, depth: int = 1) -> Iterator[Source]:
+    """The file, or all that is in it if it is a ZIP."""
+    if not file.name.lower().endswith(".zip"):
+        yield file
+    elif depth > ARCHIVE_DEPTH:
+        raise FamiliarError(f"{file.name} is inside more than {ARCHIVE_DEPTH} ZIPs. Unpack it first.")
+    else:
+        for member in _members(file, archives, f"{file.name}/"):
+            yield from _unpacked(member, archives, depth + 1)
+
+
+def _members(whole: Source, archives: ExitStack, prefix: str = "") -> list[Source]:
     try:
-        return zipfile.ZipFile(path)
-    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
-        raise FamiliarError(f"{path} is a damaged or incomplete ZIP. Download it again.") from error
-
-
-def _members(archive: zipfile.ZipFile, whole: Source) -> list[Source]:
-    members = [member for member in archive.infolist() if _may_be_data(PurePath(member.filename))]
+        archive = archives.enter_context(zipfile.ZipFile(archives.enter_context(whole.opener())))
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
+        raise FamiliarError(f"{whole.name} is a damaged or incomplete ZIP. Download it again.") from error
+    members = [
+        member
+        for member in sorted(archive.infolist(), key=lambda member: member.filename)
+        if not member.is_dir() and _NOT_SEARCHED.isdisjoint(PurePath(member.filename).parts)
+    ]
     # zipfile reads no more than the declared size, and with these two methods it reads in bounded pieces.
     for member in members:
         if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise FamiliarError(f"{whole.name} is encrypted or unusually compressed. Unpack it first.")
-    expanded = sum(member.file_size for member in members)
-    if expanded > (limit := min(ARCHIVE_BYTES, max(ARCHIVE_RATIO_FROM_BYTES, ARCHIVE_RATIO * whole.size))):
+    files = [
+        Source(prefix + member.filename, member.file_size, whole.modified, partial(archive.open, member))
+        for member in members
+    ]
+    _check_expansion(whole, [file for file in files if file.name.lower().endswith(".zip")])
+    return files
+
+
+def _check_expansion(given: Path | Source, files: list[Source]) -> None:
+    packed = given.size if isinstance(given, Source) else sum(file.size for file in _files_in(given))
+    expanded = sum(file.size for file in files if file.path is None)
+    if expanded > (limit := min(ARCHIVE_BYTES, max(ARCHIVE_RATIO_FROM_BYTES, ARCHIVE_RATIO * packed))):
         raise FamiliarError(
-            f"{whole.name} would expand to {expanded:,} bytes; the limit for an archive of its size is "
+            f"{given.name} would expand to {expanded:,} bytes; the limit for an archive of its size is "
             f"{limit:,}. If you trust it, unpack it and import the folder."
         )
-    return [
-        Source(member.filename, member.file_size, whole.modified, partial(archive.open, member))
-        for member in sorted(members, key=lambda member: member.filename)
-    ]
-
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -136,19 +190,26 @@ class Database:
 
 @contextmanager
 def open_copy(source: Source) -> Iterator[Database]:
-    with tempfile.TemporaryDirectory(prefix="familiar-import-") as folder:
-        path = Path(folder, "copy.db")
-        with source.binary() as original, path.open("wb") as copy:
-            shutil.copyfileobj(original, copy)
-        # A program that is running, or crashed, has its latest changes in one of these.
-        for suffix in ("-wal", "-journal") if source.path else ():
-            with suppress(FileNotFoundError):
-                shutil.copyfile(f"{source.path and source.path.resolve()}{suffix}", f"{path}{suffix}")
+    """Another program's SQLite database, from a copy: even a read-only connection writes beside it."""
+    with ExitStack() as stack:
         try:
-            with closing(sqlite3.connect(path)) as connection:
-                connection.row_factory = sqlite3.Row
-                connection.text_factory = lambda raw: raw.decode(errors="replace")
-                yield Database(connection, source.name)
+            if source.path:
+                copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="familiar-import-")), "db")
+                shutil.copyfile(source.path, copy)
+                # A program that is running, or crashed, has its latest changes in one of these.
+                for suffix in ("-wal", "-journal"):
+                    with suppress(FileNotFoundError):
+                        shutil.copyfile(f"{source.path.resolve()}{suffix}", f"{copy}{suffix}")
+                connection = stack.enter_context(closing(sqlite3.connect(copy)))
+            else:
+                connection = stack.enter_context(closing(sqlite3.connect(":memory:")))
+                with source.binary() as file:
+                    content = bytearray(file.read())
+                content[18:20] = b"\x01\x01"  # says that it has no write-ahead log, as SQLite asks
+                connection.deserialize(content)
+            connection.row_factory = sqlite3.Row
+            connection.text_factory = lambda raw: raw.decode(errors="replace")
+            yield Database(connection, source.name)
         except sqlite3.DatabaseError as error:
             cure = "If its program is running, close that and try again."
             raise FamiliarError(f"{source.name} cannot be read: {error}. {cure}") from error

@@ -15,7 +15,16 @@ from knowledge.transfer.records import BrokenRecordError, Record, read_time
 
 VERSION = 1
 # Worked out afresh by the importing side, or work in progress that would spend its model calls.
-_LEFT_OUT = {"id", "content_hash", "key", "keys_edition", "awaits_extraction", "awaits_model", "use_model"}
+_LEFT_OUT = {
+    "id",
+    "content_hash",
+    "key",
+    "keys_edition",
+    "awaits_extraction",
+    "awaits_model",
+    "use_model",
+    "extracted_by",
+}
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,7 @@ class Table:
 
 
 TABLES = {
+    "repository": Table(ours.Repository, "projects", ("path",), ("path", "name")),
     "session": Table(ours.Session, "conversations"),
     "event": Table(ours.Event, "events", required=("id", "session")),
     "consolidation": Table(ours.Consolidation, "consolidations"),

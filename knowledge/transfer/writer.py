@@ -10,7 +10,7 @@ from django.db.models import F, Max
 
 from config.importing import Report
 from knowledge.consolidation.lease import writing
-from knowledge.models import Alias, Capture, Conflict, Entity, Event, Fact, Origin, Session
+from knowledge.models import Alias, Capture, Conflict, Entity, Event, Fact, Origin, Repository, Session
 from knowledge.transfer.records import DERIVED_PREFIX, BrokenRecordError, Record, skipping
 from knowledge.transfer.tables import TABLES, Table, clean
 
@@ -25,8 +25,11 @@ Waiting = list[tuple[str, dict[str, Any]]]
 class Writer:
     """Under `report.dry_run` it decides the same things, and writes nothing."""
 
-    def __init__(self, report: Report, *, extract: bool) -> None:
-        self.report, self.extract = report, extract
+    def __init__(self, report: Report, *, extract: bool, project: str) -> None:
+        self.report, self.extract, self.project = report, extract, project
+        self.statements: list[Capture] = []  # new, and still to be sorted into facts
+        self.spoken: list[str] = []  # the ids of the person's messages, if they are to be read for facts
+        self.facts: list[str] = []  # the first few that came sorted
         self.transaction: Callable[[], AbstractContextManager[None]] = (
             nullcontext if report.dry_run else writing
         )
@@ -42,6 +45,8 @@ class Writer:
     def add(self, record: Record) -> None:
         with skipping(self.report, record.position):
             values = clean(record)
+            if self.project and values.get("origin") == Origin.IMPORTED and "content" in values:
+                values["project"] = self.project
             if record.kind == "entity":
                 # Names that differ only in case or accents are one entity, so the first must be stored.
                 if (name := (values["key"], values.get("type", Entity.Type.OTHER))) in self.waiting_names:
@@ -105,6 +110,13 @@ class Writer:
         return keys
 
     def _unknown(self, table: Table, rows: list[Any]) -> list[Any]:
+        if table.model is Repository:  # one that is known here by its path or its name stays as it is
+            taken = {label for labels in Repository.objects.values_list("path", "name") for label in labels}
+            return [
+                row
+                for row in {row.name: row for row in rows}.values()
+                if taken.isdisjoint([row.path, row.name])
+            ]
         first = table.identity[0]
         candidates = table.model.objects.filter(**{f"{first}__in": {getattr(row, first) for row in rows}})
         known, new = set(candidates.values_list(*table.identity)), []
@@ -123,13 +135,13 @@ class Writer:
     def _count(self, table: Table, new: list[Any], *, known: int) -> None:
         self.report.added[table.noun] += len(new)
         self.report.already_known[table.noun] += known
+        if table.model is Fact and len(self.facts) < BATCH_RECORDS:
+            self.facts += [row.content for row in new if row.status == Fact.Status.ACTIVE]
         if table.model is Capture:
             # A list's statements become facts before the import ends. Another tool's backlog stays one.
-            self.report.added.update(
-                "facts" if row.origin == Origin.IMPORTED else "pending_facts"
-                for row in new
-                if row.consolidated_at is None
-            )
+            waiting = [row for row in new if row.consolidated_at is None]
+            self.statements += [row for row in waiting if row.origin == Origin.IMPORTED]
+            self.report.added["pending_facts"] += sum(row.origin != Origin.IMPORTED for row in waiting)
 
     def _store(self, table: Table, rows: list[Any], new: list[Any]) -> None:
         if table.model is Event:
@@ -140,10 +152,9 @@ class Writer:
             sources = Counter(row.fact_id for row in new if row.fact_id in self.matched_facts)
             for key, count in sources.items():
                 Fact.objects.filter(pk=key).update(source_count=F("source_count") + count)
-        table.model.objects.bulk_create(new)
+        table.model.objects.bulk_create(new, ignore_conflicts=table.model is Repository)
         if table.model is Event and self.extract:
-            spoken = Event.objects.filter(uid__in=[row.uid for row in rows], role=Event.Role.USER)
-            spoken.filter(citations=None).update(awaits_extraction=True)
+            self.spoken += [row.uid for row in rows if row.role == Event.Role.USER]
 
     def _link_successors(self, links: list[tuple[str, str, str]]) -> None:
         keys = self._keys(Fact, {successor for _, _, successor in links})

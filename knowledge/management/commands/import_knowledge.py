@@ -21,10 +21,15 @@ class Command(FamiliarCommand):
             action="store_true",
             help="also learn facts from your imported messages, with the provider in your settings",
         )
+        parser.add_argument(
+            "--project", default="", help="the name or folder of the project that a list is about"
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
         path = Path("/dev/stdin" if options["path"] == "-" else options["path"]).expanduser()
-        report = import_knowledge(path=path, dry_run=options["dry_run"], extract=options["extract"])
+        report = import_knowledge(
+            path=path, dry_run=options["dry_run"], extract=options["extract"], project=options["project"]
+        )
         lines = [report.as_text()]
         if report.added["events"] and not (report.added["facts"] or report.dry_run or options["extract"]):
             lines.append("The messages can be searched now. To learn facts from them, repeat with --extract.")

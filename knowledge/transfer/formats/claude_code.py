@@ -35,7 +35,7 @@ class _Line(BaseModel):
     cwd: str = ""
 
 
-def recognises(name: str, head: str) -> bool:
+def recognises(source: Source, head: str) -> bool:
     lines = (line.strip() for line in head.split("\n", 200)[:200])
     return not re.match(r"\s*\[\s*\{", head) and any(line[:1] == "{" and _KEY.search(line) for line in lines)
 

@@ -13,7 +13,7 @@ NAME = "Familiar export"
 _CUE = re.compile(rf'^\s*\{{.{{0,200}}?"record"\s*:\s*"(?:familiar|{"|".join(TABLES)})"', re.MULTILINE)
 
 
-def recognises(name: str, head: str) -> bool:
+def recognises(source: Source, head: str) -> bool:
     return _CUE.search(head[:10_000]) is not None
 
 

@@ -34,7 +34,7 @@ class _Relation(BaseModel):
     kind: str = Field(alias="relationType")
 
 
-def recognises(name: str, head: str) -> bool:
+def recognises(source: Source, head: str) -> bool:
     lines = (line.strip() for line in head.split("\n", 200)[:200])
     return any(line[:1] == "{" and '"type"' in line and _KEY.search(line) for line in lines)
 

@@ -4,21 +4,24 @@ import json
 import re
 from collections.abc import Iterator
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
 
 from config.importing import Report
 from config.privacy.redaction import scrub_json
 from knowledge.limits import CONTEXT_LENGTH
-from knowledge.transfer.json_items import read_items
 from knowledge.transfer.records import Record, Time, skipping, statement
 from knowledge.transfer.sources import Source
 
 NAME = "mem0 export"
-_OPENING = r'\A\s*(?:\{[\s\S]*?"(?:results|memories)"\s*:\s*)?\['
+_OPENING = r'\A\s*(?:\{[\s\S]*?"(results|memories)"\s*:\s*)?\['
 _MEMORY = re.compile(r'"memory"\s*:|"results"\s*:\s*\[\s*\]')
 
 
 class _Memory(BaseModel):
+    # Python's SDK writes snake_case, and Node's camelCase.
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
+
     memory: str
     created_at: Time = None
     updated_at: Time = None
@@ -26,20 +29,25 @@ class _Memory(BaseModel):
     metadata: object = None
 
 
-def recognises(name: str, head: str) -> bool:
+def recognises(source: Source, head: str) -> bool:
     return bool(re.match(_OPENING + r"\s*[{\]]", head) and _MEMORY.search(head))
 
 
 def read(source: Source, report: Report) -> Iterator[Record]:
-    with source.text() as text:
-        for position, item in read_items(text, report, source.name, key="memory", opening=_OPENING):
-            with skipping(report, position):
-                memory = _Memory.model_validate(item)
-                # mem0 rewrites a memory in place, so its text dates from the last change.
-                said = memory.updated_at or memory.created_at
-                yield statement(
-                    source, position, memory.memory, said, client="mem0", capture_context=_context(memory)
-                )
+    opening = re.match(_OPENING, source.head())
+    key = opening and opening[1]
+    for position, item in source.json_items(report, f"{key}.item" if key else "item"):
+        with skipping(report, position):
+            memory = _Memory.model_validate(item)
+            # mem0 rewrites a memory in place, so its text dates from the last change.
+            said = memory.updated_at or memory.created_at
+            yield statement(
+                source, position, memory.memory, said, client="mem0", capture_context=_context(memory)
+            )
+    if key and any(following for _, following in source.json_items(Report(), "next")):
+        report.skip(
+            source.name, "this is one page of a longer list. Save the next pages, and import them too"
+        )
 
 
 def _context(memory: _Memory) -> str:

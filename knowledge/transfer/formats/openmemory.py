@@ -16,7 +16,7 @@ NAME = "OpenMemory database"
 _NO_SESSION = derived_id("openmemory", "no session")
 
 
-def recognises(name: str, head: str) -> bool:
+def recognises(source: Source, head: str) -> bool:
     # A young database that is in use has even its tables in the WAL file.
     return head.startswith("SQLite format 3\x00") and ("session_facts" in head or "CREATE TABLE" not in head)
 

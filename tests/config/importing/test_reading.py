@@ -28,9 +28,10 @@ def test_every_way_of_saving_reads_alike(encoding, ending):
     [
         ("我住在北京，喜欢吃火锅", "gbk"),
         ("Crème brûlée – “déjà vu”", "cp1252"),
-        ("x" * 70_000 + "é", "cp1252"),
+        ("I keep bees. " * 6000 + "Café", "cp1252"),
+        ('{"a":"#$%^&*()__++{}[] ∑∫ 😀😀 ìíîï"}', "utf-8"),
     ],
-    ids=["chinese", "western", "western-after-the-sample"],
+    ids=["chinese", "western", "western-late", "symbols"],
 )
 def test_windows_code_pages(words, encoding):
     assert importing.decode(io.BytesIO(words.encode(encoding))).read() == words

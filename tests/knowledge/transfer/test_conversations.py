@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 import pytest
 
 from knowledge.models import Event, Fact, Session
-from knowledge.transfer import json_items
 from tests.knowledge.transfer.samples import TEXTS, chatgpt_chat, claude_chat, lines, turn
 
 
@@ -70,20 +69,13 @@ def test_a_broken_message_costs_only_itself(load):
     assert len(said()) == 2
 
 
-@pytest.mark.parametrize("chunk", [7, 100, 100_000])
-@pytest.mark.parametrize("fault", ["syntax", "too long", "cut short"])
-def test_the_conversations_around_an_unreadable_one_are_kept(fault, chunk, load, monkeypatch):
-    monkeypatch.setattr(json_items, "_CHUNK_LENGTH", chunk)
-    monkeypatch.setattr("config.importing.RECORD_LENGTH", 5_000)
-    first, last = (json.dumps(chatgpt_chat(title)) for title in ("first", "last"))
-    content = {
-        "syntax": f"[{first}, {first.replace(': null', ': oops', 1)}, {last}]",
-        "too long": f"[{first}, {json.dumps(chatgpt_chat('long', 'x' * 300_000))}, {last}]",
-        "cut short": f"[{first}, {last}, {first[:200]}",
-    }
-    report = load("c.json", content[fault])
-    position = "c.json, item 3" if fault == "cut short" else "c.json, item 2"
-    assert [problem["position"] for problem in report.problems] == [position]
+@pytest.mark.parametrize("fault", ["syntax", "cut short"])
+def test_the_conversations_before_broken_json_are_kept_and_the_loss_is_named(fault, load):
+    first, second = (json.dumps(chatgpt_chat(title)) for title in ("first", "second"))
+    broken = {"syntax": f"{first.replace(': null', ': oops', 1)}, {first}]", "cut short": first[:200]}
+    [problem] = load("c.json", f"[{first}, {second}, {broken[fault]}").problems
+    assert problem["position"] == "c.json, item 3"
+    assert "nothing after it was read" in problem["reason"]
     assert Session.objects.count() == 2
 
 
@@ -92,3 +84,21 @@ def test_half_an_emoji_and_a_loop_of_parents(load):
     chat["mapping"]["root"]["parent"] = "last"
     assert load("c.json", json.dumps([chat])).skipped == 0
     assert said()[0] == ("user", "cut \ufffd here")
+
+
+def test_chatgpts_citation_markup_is_removed(load):
+    marked = 'Ask \ue200entity\ue202["people","Ada Lovelace",0]\ue201 \ue200cite\ue202turn0search1\ue201.'
+    marked += "【4:0†source】"
+    load("c.json", json.dumps([chatgpt_chat(said=marked)]))
+    assert said()[0] == ("user", "Ask Ada Lovelace.")
+
+
+def test_an_attachment_can_be_searched_and_is_nobodys_fact(load, api):
+    chat = claude_chat()
+    chat["chat_messages"][0]["attachments"] = [
+        {"file_name": "cv.txt", "extracted_content": "I work at Fjordline"}
+    ]
+    load("c.json", json.dumps([chat]), extract=True)
+    found = api.post("/api/knowledge/search_events", {"query": "Fjordline"}).content.decode()
+    assert "cv.txt" in found
+    assert not Fact.objects.filter(content__contains="Fjordline").exists()

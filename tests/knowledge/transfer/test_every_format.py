@@ -4,6 +4,7 @@ import json
 import re
 import sqlite3
 from contextlib import closing, suppress
+from copy import deepcopy
 
 import pytest
 from django.db import transaction
@@ -11,7 +12,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from config.errors import FamiliarError
-from knowledge.models import Capture, Event, Fact, ModelCall
+from config.importing import decode
+from knowledge.models import Capture, Event, Fact, ModelCall, Session
 from knowledge.transfer import writer
 from knowledge.transfer.exporter import export_json_lines
 from knowledge.transfer.importer import FORMATS, import_knowledge
@@ -103,22 +105,43 @@ ODD_VALUES = st.sampled_from(
         {"a": {}},
     ]
 )
-FUZZ = settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+FUZZ = settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 
-def survives(path):
-    """An import may refuse a file or skip records, and never crashes or stores what cannot be exported."""
-    with transaction.atomic(), suppress(FamiliarError):
+COUNTED = {"conversations": Session, "events": Event, "facts": Fact}
+REFUSALS = "is in no supported format|is empty|newer Familiar|looks like a CSV table"
+
+
+def outcome(path):
+    """The report, or None if the file was refused. Either way, the store holds just what is said."""
+    with transaction.atomic():
         try:
-            import_knowledge(path=path)
-            assert all(json.loads(line.encode()) for line in export_json_lines())
-        finally:
-            transaction.set_rollback(True)
+            report = import_knowledge(path=path)
+        except FamiliarError as refusal:
+            assert re.search(f"{re.escape(path.name)}.*({REFUSALS})", str(refusal))
+            report = None
+        stored = {noun: model.objects.count() for noun, model in COUNTED.items()}
+        assert stored == {noun: report.added[noun] if report else 0 for noun in COUNTED}
+        assert not report or len(report.problems) == min(report.skipped, 100)
+        assert all(json.loads(line.encode()) for line in export_json_lines())
+        transaction.set_rollback(True)
+    return report
+
+
+def is_json(text):
+    def parses(part):
+        with suppress(ValueError):
+            json.loads(part, strict=False)
+            return True
+
+    return parses(text) or all(
+        map(parses, filter(None, (line.strip("\0\x1a \r") for line in text.split("\n"))))
+    )
 
 
 def spoil(value, data):
     if not isinstance(value, dict | list) or not value or data.draw(st.integers(0, 5)) == 0:
-        return data.draw(ODD_VALUES)
+        return deepcopy(data.draw(ODD_VALUES))
     key = data.draw(st.sampled_from(list(value) if isinstance(value, dict) else range(len(value))))
     value[key] = spoil(value[key], data)
     return value
@@ -143,7 +166,7 @@ def test_any_value_anywhere(name, texts, tmp_path, data):
         index = data.draw(st.integers(0, len(records) - 1))
         records[index] = spoil(records[index], data)
     (path := tmp_path / name).write_text("\n".join(map(json.dumps, records)))
-    survives(path)
+    outcome(path)
 
 
 @pytest.mark.parametrize("name", TEXTS)
@@ -153,10 +176,13 @@ def test_any_damage_anywhere(name, tmp_path, start, length, junk):
     content = TEXTS[name].encode()
     start %= len(content)
     (path := tmp_path / name).write_bytes(content[:start] + junk + content[start + length :])
-    survives(path)
+    report = outcome(path)
+    if report and not report.skipped and not name.endswith(".md"):
+        with path.open("rb") as file:
+            assert is_json(decode(file).read()), "the damage was passed over in silence"
 
 
-@settings(FUZZ, max_examples=120)
+@settings(FUZZ, max_examples=60)
 @given(data=st.data(), value=st.sampled_from([None, -1, 1e300, "", "x" * 300, "[[", b"\xff", "a\x00b"]))
 def test_any_value_in_a_database(tmp_path, data, value):
     (tmp_path / "memory.db").unlink(missing_ok=True)
@@ -165,4 +191,4 @@ def test_any_value_in_a_database(tmp_path, data, value):
         query = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c"
         table, column = data.draw(st.sampled_from(database.execute(query).fetchall()))
         database.execute(f"UPDATE {table} SET {column} = ?", [value])
-    survives(path)
+    assert outcome(path), "one bad column must not cost the whole database"

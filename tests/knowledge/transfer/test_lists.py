@@ -14,27 +14,68 @@ KEY = "-----BEGIN RSA PRIVATE KEY-----\nMIIEowIBAAKCAQEA\n-----END RSA PRIVATE K
     [
         ("one\n\ntwo\n", ["one", "two"], 0),
         (
-            "* one\n  + two\n3. three\n4) four\n• five\n- [x] six\n7、七",
-            ["one", "two", "three", "four", "five", "six", "七"],
+            "* one\n3. three\n4) four\n• five\n- [x] six\n7、七\n- [ ] eight",
+            ["one", "three", "four", "five", "six", "七", "To do: eight"],
             0,
         ),
-        ("- a long\n  bullet\n- next", ["a long bullet", "next"], 0),
+        ("- a long\n  bullet\n- next\nloose", ["a long bullet", "next", "loose"], 0),
         (
             "-5 degrees is too cold\n3.5 is my grade\n#1 fan",
             ["-5 degrees is too cold", "3.5 is my grade", "#1 fan"],
             0,
         ),
-        ("---\ntitle: Me\n---\n# Head\nThings:\n- one\n***\n<!-- a\nnote -->\n-\n", ["one"], 0),
+        ("---\ntitle: Me\n---\n# Head\nThings:\n- one\n***\n<!-- a\nnote -->\n-\n", ["Things: one"], 1),
         ("---\n- one\n- two", ["one", "two"], 0),
-        ("- one\n```sh\nrm x\n```\n| a | b |\n- two", ["one", "two"], 2),
         ("```\n[2024-03-01] - one\n[2024-13-01] - two\n```", ["one"], 1),
         ("- ~~old~~\n- new\n- New.", ["new"], 0),
         ("- one\n<private>\n- my diary\n</private>\n- two", ["one", "two"], 1),
         ("- one <private>\n- my diary\n- never closed", ["one [private]"], 0),
         (f"one\n{KEY}\ntwo", ["one", "two"], 1),
         ("x" * 10_001 + "\ntwo", ["two"], 1),
+        (
+            "# Rules\n## Never\n- use floats for money\n## 禁止\n- 周五发版\n## Always\n- round half even",
+            ["Never: use floats for money", "禁止: 周五发版", "Always: round half even"],
+            0,
+        ),
+        ("# Never\n## Money\n- use floats", ["Never / Money: use floats"], 0),
+        (
+            "**Don't:**\n* push to main\n\nAvoid:\n\n- globals",
+            ["Don't: push to main", "Don't / Avoid: globals"],
+            0,
+        ),
+        (
+            "## Health\n- I am allergic to peanuts\n## No longer true\n- I live in Berlin",
+            ["I am allergic to peanuts", "No longer true: I live in Berlin"],
+            0,
+        ),
+        (
+            "- Staging\n  - port 8443\n- We deploy from the main branch\n  - except on Fridays",
+            [
+                "Staging: port 8443",
+                "We deploy from the main branch",
+                "We deploy from the main branch: except on Fridays",
+            ],
+            0,
+        ),
+        (
+            "## Build\n```sh\n# all\nmake\n```\nTo test:\n```\npytest\n```\n"
+            "## Lint\n- run this\n  ```\n  ruff\n  ```",
+            [
+                "Build: ```sh\n# all\nmake\n```",
+                "Build / To test: ```\npytest\n```",
+                "Lint: run this\n```\nruff\n```",
+            ],
+            0,
+        ),
+        ("| Service | Port |\n|---|---|\n| api | 8443 |", ["Service: api; Port: 8443"], 0),
+        (
+            f"{'The deploy script ' * 4}lives\nin ops.\nI like tea",
+            [f"{'The deploy script ' * 4}lives in ops.", "I like tea"],
+            0,
+        ),
+        ("<IMPORTANT>\n- one\n</IMPORTANT>", ["one"], 0),
     ],
-    ids=range(13),
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
 )
 def test_what_a_list_holds(content, facts, skipped, load):
     assert load("notes.md", content).skipped == skipped

@@ -1,0 +1,206 @@
+"""The memory that people already have in other tools."""
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from config.accounts.grants import OWNER
+from config.errors import FamiliarError
+from knowledge.memory.facts import add_fact, retract_fact
+from knowledge.models import Capture, Conflict, Event, Fact
+from knowledge.transfer.importer import import_knowledge
+from tests.knowledge.transfer.samples import TEXTS
+from tests.knowledge.transfer.test_archives import zipped
+from tests.support.tools import ROOT
+
+pytestmark = pytest.mark.django_db
+
+EXPORTS = ROOT / "tests" / "data" / "exports"
+PAGE = "/admin/knowledge/consolidation/transfer/"
+FACTS_IN = {
+    "chatgpt-memories.json": ["I am a nurse in Leeds.", "User: Is vegetarian.", "User keeps bees."],
+    "claude-code-queued.jsonl": [],
+    "claude-with-memories.zip": ["Work: Ada is a mathematician in Lisbon.", "The garden faces east."],
+    "mem0-export-demo.md": ["Alex prefers vegetarian restaurants", "Alex lives in Paris", "Alex uses pnpm"],
+    "mem0-node.json": ["User lives in Berlin"],
+    "mem0-page1.json": ["Alex prefers vegetarian restaurants"],
+}
+FEEDBACK = """---
+name: No mocks
+description: tests: use the real database
+type: feedback
+---
+Do not mock the database in tests.
+
+**Why:** a mocked test once hid a broken migration.
+"""
+PERSON = """---
+title: Ada Park
+type: person
+permalink: people/ada-park
+created: 2024-05-01
+---
+# Ada Park
+
+## Observations
+- [preference] Takes her coffee black #coffee
+
+## Relations
+- works_at [[Acme]]
+"""
+
+
+def facts(*fields):
+    return list(Fact.objects.order_by("pk").values_list("content", *fields, flat=not fields))
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(content)
+    return folder
+
+
+@pytest.mark.parametrize(("encoding", "ending"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r")])
+@pytest.mark.parametrize("name", sorted(path.name for path in EXPORTS.iterdir()))
+def test_each_export_gives_its_facts_once_however_it_is_saved(name, encoding, ending, load):
+    original = (EXPORTS / name).read_bytes()
+    load(
+        name, original if name.endswith(".zip") else original.decode().replace("\n", ending).encode(encoding)
+    )
+    assert facts() == FACTS_IN[name]
+    assert +load(name, original).added == {}
+    assert facts() == FACTS_IN[name]
+
+
+def test_memories_keep_their_dates_and_a_missing_page_is_named():
+    for name in ("mem0-node.json", "mem0-export-demo.md", "chatgpt-memories.json"):
+        assert import_knowledge(path=EXPORTS / name).skipped == 0
+    days = {content: str(said.date()) for content, said in facts("occurred_at")}
+    assert [days[text] for text in ("User lives in Berlin", "Alex uses pnpm", "User: Is vegetarian.")] == [
+        "2023-01-05",
+        "2024-07-03",
+        "2025-01-02",
+    ]
+    assert "one page of a longer list" in import_knowledge(path=EXPORTS / "mem0-page1.json").as_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("claude-with-memories.zip", ["My daughter is allergic to walnuts.", "Noted, walnuts."]),
+        (
+            "claude-code-queued.jsonl",
+            ["Start the migration", "keep the old queue as a fallback", "Keeping the old queue."],
+        ),
+    ],
+)
+def test_a_conversation_is_what_stood_at_its_end(name, said):
+    import_knowledge(path=EXPORTS / name)
+    assert list(Event.objects.order_by("sequence").values_list("content", flat=True)) == said
+
+
+def test_auto_memory_belongs_to_its_repository_unless_it_is_about_the_person(tmp_path):
+    repository = write(tmp_path / "billing-api", {".git/HEAD": ""})
+    slug = "".join(letter if letter.isalnum() else "-" for letter in str(repository))
+    notes = {
+        "MEMORY.md": "# Memory index\n- [No mocks](feedback.md) — why\n- Releases are cut on Mondays\n",
+        "feedback.md": FEEDBACK,
+        "user.md": "---\nname: Role\nmetadata:\n  type: user\n---\nThe user is a data engineer.\n",
+    }
+    report = import_knowledge(path=write(tmp_path / "projects" / slug / "memory", notes))
+    assert facts("project") == [
+        ("Releases are cut on Mondays", str(repository)),
+        (
+            "Do not mock the database in tests.\n**Why:** a mocked test once hid a broken migration.",
+            str(repository),
+        ),
+        ("The user is a data engineer.", ""),
+    ]
+    assert sum(report.left_out.values()) == 1
+
+
+def test_of_a_repository_only_the_instruction_files_are_read(tmp_path):
+    files = {
+        ".git/HEAD": "",
+        "CLAUDE.md": "# CLAUDE.md\n- Run `make check` first",
+        "web/AGENTS.md": "## Never\n- edit dist/",
+        "README.md": "- no fact",
+        "node_modules/x/AGENTS.md": "- not ours",
+    }
+    report = import_knowledge(path=write(tmp_path, files))
+    assert facts("project") == [
+        ("Run `make check` first", str(tmp_path)),
+        ("Never: edit dist/", str(tmp_path)),
+    ]
+    assert "Left out: files in no supported format (1)" in report.as_text()
+
+
+def test_basic_memorys_notes_are_said_of_their_titles(tmp_path):
+    import_knowledge(path=write(tmp_path, {"people/ada.md": PERSON}))
+    assert [(content, said.year) for content, said in facts("occurred_at")] == [
+        ("Ada Park: Takes her coffee black (preference)", 2024),
+        ("Ada Park works at Acme", 2024),
+    ]
+
+
+def test_zips_inside_zips_and_folders_are_read_within_the_limits(load, tmp_path, monkeypatch):
+    inner = zipped({"conversations.json": TEXTS["claude.json"]})
+    assert load("outer.zip", zipped({"part-1.zip": inner}), dry_run=True).added["events"] == 2
+    assert import_knowledge(path=tmp_path).added["events"] == 2
+    monkeypatch.setattr("knowledge.transfer.sources.ARCHIVE_BYTES", 1_000_000)
+    with pytest.raises(FamiliarError, match="would expand"):
+        load("bomb.zip", zipped({"a.zip": zipped({"big.json": " " * 2_000_000})}))
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("我對花生過敏", "big5"), ("私は東京に住んでいます", "cp932"), ("Моя сестра живёт в Казани", "cp1251")],
+)
+def test_a_list_in_an_older_encoding_is_read(text, encoding, load):
+    load("list.txt", f"- {text}\r\n".encode(encoding))
+    assert facts() == [text]
+
+
+@pytest.mark.parametrize(
+    "table", ["memory,date\nI like tea,2024-01-01\n", 'Mine\n内容;日期\n"a; b";x\nc;y\n']
+)
+def test_a_table_named_as_text_is_refused(table, load):
+    with pytest.raises(FamiliarError, match="looks like a CSV table"):
+        load("list.txt", table)
+
+
+def upload(client, text, **more):
+    return client.post(PAGE, {"file": SimpleUploadedFile("list.md", text.encode()), **more})
+
+
+def test_an_undated_list_neither_replaces_nor_revives(admin_client):
+    add_fact(content="I live in Lisbon")
+    retract_fact(OWNER, fact_id=add_fact(content="I work at Acme").uid)
+    page = upload(admin_client, "- I live in Berlin\n- I work at Acme")
+    active = set(Fact.objects.filter(status="active").values_list("content", flat=True))
+    assert active == {"I live in Lisbon", "I live in Berlin"}
+    assert Conflict.objects.filter(settled_at=None).count() == 1
+    assert page.context["report"].changes[0] == {"fact": "I live in Berlin", "disputes": "I live in Lisbon"}
+
+
+def test_the_preview_foretells_and_its_button_goes_ahead_once(admin_client, load):
+    load("old.md", "[2020-01-01] I live in Berlin\nI keep bees")
+    before = list(Capture.objects.values_list("pk")), facts("status")
+    preview = upload(
+        admin_client, "[2024-01-01] I moved to Lisbon\n[2024-01-01] I keep bees\nI own a café", dry_run="on"
+    )
+    assert preview.context["report"].changes == [
+        {"fact": "I moved to Lisbon", "replaces": "I live in Berlin"},
+        {"fact": "I own a café"},
+    ]
+    assert (list(Capture.objects.values_list("pk")), facts("status")) == before
+
+    done = admin_client.post(PAGE, {"previewed": preview.context["previewed"]})
+    assert vars(done.context["report"]) | {"dry_run": True} == vars(preview.context["report"])
+    assert "preview is over" in admin_client.post(PAGE, {"previewed": preview.context["previewed"]}).text
+
+
+def test_an_upload_past_the_stated_limit_is_refused(admin_client, settings):
+    settings.DATA_UPLOAD_MAX_MEMORY_SIZE = 2048
+    assert "larger than 2.0" in upload(admin_client, "- I keep bees\n" * 200).text
+    assert facts() == []
