@@ -15,19 +15,7 @@ from config.privacy.redaction import scrub
 
 RECORD_LENGTH = 32 * 1024 * 1024  # characters in one line
 SAMPLE_BYTES = 1024 * 1024
-_ENCODINGS = (
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "gb18030",
-    "big5hkscs",
-    "cp932",
-    "cp1251",
-    "cp1252",
-)
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 gb18030 big5hkscs cp932 cp1251 cp1252"
 PROBLEMS_LISTED = 100
 
 
@@ -80,9 +68,10 @@ def _listed(counts: Counter[str]) -> str:
 
 
 def encoding_of(sample: bytes) -> str:
-    """UTF-8 with a damaged byte is like no encoding at all, and is best read as UTF-8."""
-    found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=SAMPLE_BYTES)
-    return found["encoding"] if found["encoding"] and found["confidence"] > 0.005 else "utf-8"
+    """What begins as ASCII may go on as UTF-8, and UTF-8 with a damaged byte is like no encoding at all."""
+    found = chardet.detect(sample, include_encodings=_ENCODINGS.split(), max_bytes=SAMPLE_BYTES)
+    name = found["encoding"] or "ascii"
+    return "utf-8" if name == "ascii" or found["confidence"] < 0.005 else name
 
 
 def decode(binary: IO[bytes]) -> io.TextIOWrapper:

@@ -29,9 +29,10 @@ def test_every_way_of_saving_reads_alike(encoding, ending):
         ("我住在北京，喜欢吃火锅", "gbk"),
         ("Crème brûlée – “déjà vu”", "cp1252"),
         ("I keep bees. " * 6000 + "Café", "cp1252"),
+        ("{}" * 600_000 + "北京", "utf-8"),
         ('{"a":"#$%^&*()__++{}[] ∑∫ 😀😀 ìíîï"}', "utf-8"),
     ],
-    ids=["chinese", "western", "western-late", "symbols"],
+    ids=["chinese", "western", "western-late", "utf-8-after-the-sample", "symbols"],
 )
 def test_windows_code_pages(words, encoding):
     assert importing.decode(io.BytesIO(words.encode(encoding))).read() == words
