@@ -28,7 +28,7 @@ MOVED = {
     "config.backups.create.back_up_daily": "config.database.backups.back_up_daily",
     "config.store.housekeeping.prune_bookkeeping": "config.database.housekeeping.prune_bookkeeping",
     "cmdmemory.runs.pruning.prune_runs": "cmdmemory.runs.recording.prune_runs",
-    "knowledge.recording.pruning.prune": "knowledge.memory.pruning.prune",
+    "knowledge.recording.pruning.prune": "knowledge.memory.conversations.prune",
     "nudges.services.pruning.prune_history": "nudges.attempts.prune_history",
 }
 
