@@ -70,7 +70,7 @@ class Writer:
             with transaction.atomic():
                 facts = self._add_facts(min(BATCH, size - start), entities)
                 engine.add_terms({pk: distinct_terms(content) for pk, content in facts.items()})
-                engine.add_vectors(self.embedder.name, {pk: self._vector(text) for pk, text in facts.items()})
+                engine.add_vectors(self.embedder.name, {pk: self.vector(text) for pk, text in facts.items()})
                 run(f"DELETE FROM {engine.backlog} WHERE id >= %s", min(facts))
         if connection.vendor == "postgresql":
             run("SET maintenance_work_mem = '3GB'")
@@ -105,7 +105,7 @@ class Writer:
             "keys_edition": 2**15 - 1,  # so that the server does not set about making their match keys
         }
 
-    def _vector(self, content: str) -> np.ndarray:
+    def vector(self, content: str) -> np.ndarray:
         total = np.sum([self.vectors[word] for word in content.split() if word in self.vectors], axis=0)
         return np.asarray(total / np.linalg.norm(total), dtype=np.float32)
 

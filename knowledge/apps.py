@@ -30,4 +30,5 @@ class KnowledgeConfig(AppConfig):
         search_wiring.register()
         home.register()
         jobs.schedule("knowledge.consolidation.jobs.consolidate_overdue", minutes=1)
+        jobs.schedule("knowledge.context.summaries.summarise_silent_conversations", minutes=10)
         jobs.schedule("knowledge.memory.conversations.prune", minutes=60)

@@ -226,12 +226,14 @@ class RecallOptions(Section):
     briefing: bool = Field(
         default=True,
         title=_("Brief each conversation"),
-        description=_("Claude Code is given the briefing when a conversation starts."),
+        description=_("An assistant is given the briefing when a conversation starts, and after compaction."),
     )
     per_prompt: bool = Field(
-        default=False,
-        title=_("Add facts to each prompt"),
-        description=_("Claude Code is given the few facts that clearly bear on what you typed."),
+        default=True,
+        title=_("Recall on each prompt"),
+        description=_(
+            "An assistant is given the few facts, exchanges and lessons that bear on what you typed."
+        ),
     )
 
 

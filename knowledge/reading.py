@@ -5,21 +5,23 @@ from datetime import datetime
 
 from config.accounts.grants import Grant, Scope
 from knowledge.context import agenda
-from knowledge.context.briefing import briefing as briefing_for
+from knowledge.context.briefing import brief
+from knowledge.projects import PERSONAL
 from knowledge.text import domain_key
 
 
 def briefing(domains: Iterable[str]) -> str:
-    return briefing_for(_reader(domains))
+    """The personal one, which holds nothing of any project."""
+    return brief(_reader(domains), PERSONAL).text
 
 
-def open_threads(domains: Iterable[str]) -> list[str]:
-    return agenda.open_threads(_reader(domains))
+def open_threads(domains: Iterable[str], limit: int = 5) -> list[str]:
+    return agenda.open_threads(_reader(domains), limit)
 
 
-def upcoming(now: datetime, domains: Iterable[str]) -> list[str]:
+def upcoming(now: datetime, domains: Iterable[str], limit: int = 5) -> list[str]:
     """Remembered things dated within days of `now`, which is in the person's zone."""
-    return agenda.upcoming(_reader(domains), now.date())
+    return agenda.upcoming(_reader(domains), now.date(), limit)
 
 
 def _reader(domains: Iterable[str]) -> Grant:

@@ -7,7 +7,9 @@ import unicodedata
 from knowledge.limits import DOMAIN_LENGTH, NAME_LENGTH
 
 # What `familiar search` prints in a shell is recalled memory as much as a tool's result is.
-OWN_COMMAND = re.compile(r"\s*(?:familiar|openmemory) (?:search|capture|consolidate|export-knowledge)\b")
+OWN_COMMAND = re.compile(
+    r"\s*(?:familiar|openmemory) (?:search|recall|briefing|capture|consolidate|export-knowledge)\b"
+)
 
 
 def content_hash(content: str) -> str:
@@ -37,6 +39,13 @@ def shorten(text: str, length: int) -> str:
     """One line of at most `length` characters."""
     line = " ".join(text.split())
     return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def cut(text: str, size: int) -> str:
+    """One line of at most `size` bytes."""
+    line = " ".join(text.split())
+    raw = line.encode(errors="replace")
+    return line if len(raw) <= size else raw[: size - 3].decode(errors="ignore").rstrip() + "…"
 
 
 def keep_ends(text: str, length: int) -> str:

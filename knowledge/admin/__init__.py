@@ -4,7 +4,7 @@ from django.contrib import admin
 
 from knowledge import models
 from knowledge.admin.consolidation import CaptureAdmin, ConflictAdmin, ConsolidationAdmin, ModelCallAdmin
-from knowledge.admin.context import ConversationAdmin
+from knowledge.admin.context import ConversationAdmin, ProjectAdmin
 from knowledge.admin.entities import EntityAdmin
 from knowledge.admin.facts import FactAdmin
 
@@ -13,6 +13,7 @@ admin.site.register(models.Fact, FactAdmin)
 admin.site.register(models.Capture, CaptureAdmin)
 admin.site.register(models.Conflict, ConflictAdmin)
 admin.site.register(models.Entity, EntityAdmin)
+admin.site.register(models.Repository, ProjectAdmin)
 admin.site.register(models.Session, ConversationAdmin)
 admin.site.register(models.Consolidation, ConsolidationAdmin)
 admin.site.register(models.ModelCall, ModelCallAdmin)

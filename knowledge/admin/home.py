@@ -14,6 +14,7 @@ from config.admin.home import Decision, Overview
 from config.health import findings
 from knowledge import visibility
 from knowledge.models import Entity, Fact, Session
+from knowledge.options import current
 from knowledge.transfer.predecessors import offer_import
 
 LATEST = 5
@@ -34,6 +35,8 @@ def knowledge_overview(since: datetime) -> Overview:
         decisions.append(
             Decision(text % {"count": conflicts}, reverse("admin:knowledge_conflict_changelist"))
         )
+    if not current().recall.per_prompt:
+        decisions.append(Decision(_("Recall on each prompt is off. Turn it on?"), reverse("admin:settings")))
     return Overview(
         title=_("Learned lately"),
         template="knowledge/panel.html",

@@ -13,13 +13,12 @@ from rest_framework.views import APIView
 
 from config.accounts.grants import Scope
 from config.accounts.permissions import grant_of, requires
-from config.errors import FamiliarError, NotFoundError
+from config.errors import FamiliarError
 from knowledge import visibility
-from knowledge.context.briefing import briefing, profile_text
 from knowledge.models import Fact
 from knowledge.projects import in_project
 from knowledge.shapes import fact_shape
-from knowledge.tools.calls import call_tool
+from knowledge.tools.calls import call_tool, read_resource
 from knowledge.tools.catalogue import Tool
 
 
@@ -41,9 +40,6 @@ def tool_view(tool: Tool) -> Callable[..., Any]:
             return Response(call_tool(tool, raw, grant=grant_of(request), headers=request.headers))
 
     return ToolView.as_view()
-
-
-RESOURCE_TEXTS = {"briefing": briefing, "profile": profile_text}
 
 
 class FactSchema(serializers.ModelSerializer[Fact]):
@@ -112,6 +108,4 @@ class Resource(APIView):
         responses=inline_serializer("Resource", {"text": serializers.CharField()}),
     )
     def get(self, request: Request, name: str) -> Response:
-        if name not in RESOURCE_TEXTS:
-            raise NotFoundError(f"The resources are {' and '.join(RESOURCE_TEXTS)}.")
-        return Response({"text": RESOURCE_TEXTS[name](grant_of(request)) or "Nothing is remembered yet."})
+        return Response({"text": read_resource(name, grant=grant_of(request), headers=request.headers)})

@@ -69,3 +69,46 @@ def is_about_person(fact: str, *, domain: str, user_names: Iterable[str], projec
 
 def _names(text: str, names: Iterable[str]) -> bool:
     return any(_pattern(rf"(?<!\w){re.escape(name)}(?!\w)").search(text) for name in names if name)
+
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
+_CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_UNFINISHED = _pattern(
+    r"\b(?:still|yet|next|remaining|remains?|left to|to-?do|pending|blocked|half|uncommitted|unfinished)\b",
+    r"(?:\bnot|n't) (?:been )?(?:done|finished|committed|pushed|merged|tested|run|implemented|started)\b",
+    r"还没|还未|尚未|还[差剩要需]|下一步|接下来|剩下|待办|一半|未(?:完成|提交)",
+)
+_QUESTION = _pattern(
+    r"[?？]\s*$|^(?:who|whose|what|when|where|why|how|which|did|do|does|is|are|am|was|were|can|should|remind)\b",
+    r"什么|啥|哪|谁|为何|怎么|咋|多少|[吗么没呢]\s*$",
+)
+_WORK = _pattern(
+    r"\bwhere (?:\w+ ){0,2}(?:i|we|things)(?: \w+)? (?:stop\w*|stand|g[eo]t to|up to|at)\b",
+    r"\bwhere (?:was i|were we)\b|\b(?:leave|left) off\b|\bcatch me up\b",
+    r"\bwhat(?:'s| is| was)? (?:still )?(?:left|next|unfinished)\W*(?:$|to do|here|from)",
+    r"\bwhat (?:did |was |were |have |had |am |are )?(?:i|we)(?: \w+)? "
+    r"(?:do|doing|done|work\w*|up to|finish\w*|in the middle)\b"
+    r"(?! (?:about|wrong|with|to))",
+    r"\b(?:continue|resume|pick up|carry on)\b.{0,20}\b(?:last|yesterday|earlier|previous)",
+    r"[做干弄写搞改聊]到哪|(?:我|咱们|上[次回]|[昨前今]天|周).{0,6}[做干忙弄搞]了?些?(?:什么|啥)",
+    r"(?:接着|继续)(?:上[次回]|昨天|之前)",
+)
+
+
+def sentences(message: str) -> list[str]:
+    """Its prose, without blocks of code."""
+    parts = _SENTENCE_END.split(_CODE_BLOCK.sub("\n", message))
+    return [sentence for part in parts if (sentence := " ".join(part.lstrip("#>-• ").split()))]
+
+
+def is_unfinished(sentence: str) -> bool:
+    return bool(_UNFINISHED.search(_plain(sentence)))
+
+
+def is_question(prompt: str) -> bool:
+    return bool(_QUESTION.search(_plain(prompt)))
+
+
+def asks_about_work(prompt: str) -> bool:
+    """Does it ask what was done or where things stand, rather than about a subject that words could find?"""
+    return bool(_WORK.search(_plain(prompt)))

@@ -11,11 +11,12 @@ from django.utils import timezone
 
 from config.accounts.grants import Grant
 from config.assistants.adapter import is_automated
+from config.database.engines import shrink
 from config.errors import NotFoundError
 from config.privacy.redaction import scrub, scrub_json, storable
 from knowledge import visibility
 from knowledge.limits import ID_LENGTH
-from knowledge.models import AnnouncedCall, Event, Fact, ModelCall, Session
+from knowledge.models import AnnouncedCall, Event, Fact, Handover, ModelCall, Session
 from knowledge.options import current
 from knowledge.projects import register_repository
 from knowledge.shapes import Shape, capture_shape, event_shape, first_that_fit
@@ -229,7 +230,7 @@ def _require(session_id: str) -> None:
         raise NotFoundError("No conversation has this id.", "session_id")
 
 
-BATCH = 500
+BATCH, HANDOVER_LIFE = 500, timedelta(days=180)
 TOOL_OUTPUT = Q(event_type__in=[Event.Type.TOOL_CALL, Event.Type.TOOL_RESULT])
 
 
@@ -242,6 +243,8 @@ def prune() -> None:
             # By when it was recorded, so that an old conversation is not pruned as soon as it is imported.
             old = Event.objects.filter(kind, created_at__lt=now - timedelta(days=days))
             _delete(old.filter(citations=None, awaits_extraction=False))
+    Handover.objects.filter(given_at__lt=now - HANDOVER_LIFE).delete()
+    shrink()
 
 
 def _delete(events: QuerySet[Event]) -> None:

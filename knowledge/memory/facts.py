@@ -1,8 +1,9 @@
 """Deliberate changes: adding, correcting and retracting facts, settling conflicts and joining names."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from django.utils import timezone
 
@@ -13,10 +14,12 @@ from knowledge.consolidation.filing import file_at_once, file_correction
 from knowledge.consolidation.history import retract, supersede
 from knowledge.consolidation.lease import writing
 from knowledge.limits import NAME_LENGTH
-from knowledge.memory.captures import cite_source, label_for, new_capture, permitted_domain
+from knowledge.memory.captures import capture_fact, cite_source, label_for, new_capture, permitted_domain
 from knowledge.memory.conversations import open_session
 from knowledge.memory.history import find_telling
 from knowledge.models import Alias, Capture, Conflict, Entity, Fact, Mention, Relationship
+from knowledge.models.base import new_uid
+from knowledge.shapes import Shape
 from knowledge.text import domain_key, name_key
 from knowledge.tools.caller import Caller, uid_for
 from knowledge.tools.catalogue import CaptureFact
@@ -77,6 +80,31 @@ def correct_fact(
         if capture.session:
             cite_source(capture, capture.session, guess=True)
         return file_correction(capture, replaces=[old], reason=scrub(reason))
+
+
+def replace_facts(caller: Caller, *, fact_ids: Sequence[str], **told: Any) -> Shape:
+    """Capture a fact and file it at once in the place of these, by default where the first was."""
+    caller = replace(caller, request_id=caller.request_id or new_uid())  # by which the capture is found
+    with writing():
+        try:
+            old = list(dict.fromkeys(_filed(caller.grant, fact_id) for fact_id in fact_ids))
+        except NotFoundError:
+            raise NotFoundError("One of these is the id of no fact.", "replaces") from None
+        if not told.get("project") and "personal" not in told:
+            told |= {"project": old[0].project} if old[0].project else {"personal": True}
+        answer = capture_fact(caller, **{"domain_hint": old[0].domain} | told)
+        capture = Capture.objects.get(uid=uid_for(caller))
+        for fact in old:
+            # These very words may have replaced it already: by the rules, or in a call that is being retried.
+            by_these = fact.superseded_by and fact.superseded_by.content_hash == capture.content_hash
+            if fact.status != Fact.Status.ACTIVE and not by_these:
+                raise FamiliarError(
+                    f"The fact {fact.uid} is already {fact.status}. Leave it out.", "replaces"
+                )
+        active = [fact for fact in old if fact.status == Fact.Status.ACTIVE]
+        return answer | {
+            "fact_id": (capture.fact or file_correction(capture, replaces=active, reason="")).uid
+        }
 
 
 def retract_fact(grant: Grant, *, fact_id: str, reason: str = "") -> Fact:

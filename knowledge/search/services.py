@@ -180,11 +180,6 @@ def get_context(grant: Grant, *, topic: str, project: Project | str | None = Non
     }
 
 
-def relevant_facts(grant: Grant, prompt: str, *, project: str | None = None) -> list[Fact]:
-    found = find_facts(grant, prompt, project=project, wait=False) if says_enough(prompt) else []
-    return [m.record for m in found if m.confidence >= CLEARLY_RELEVANT and isinstance(m.record, Fact)][:3]
-
-
 def ranked_ids(records: QuerySet[Any], query: str, limit: int = 200) -> list[int]:
     """For the admin: the best matches among some facts or events, whatever their status."""
     if not records.exists():

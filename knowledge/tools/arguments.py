@@ -1,6 +1,6 @@
 """The kinds of argument that tools take, and how they are checked. No Django here."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time, tzinfo
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
@@ -10,6 +10,8 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    ValidationInfo,
+    field_validator,
 )
 
 from config.errors import FamiliarError
@@ -30,20 +32,34 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
-def parse_moment(value: Any) -> datetime:
-    """An ISO 8601 date or time. One without a zone is in UTC."""
+def parse_moment(value: Any, zone: tzinfo = UTC) -> datetime:
+    """An ISO 8601 date or time. One that names no zone is in `zone`."""
     try:
         moment = value if isinstance(value, datetime) else datetime.fromisoformat(value.strip())
     except (AttributeError, ValueError):
         raise ValueError("It must be an ISO 8601 date, such as 2024-03-12 or 2024-03-12T09:30:00Z") from None
     if not 1000 <= moment.year <= 9000:
         raise ValueError("Its year must be between 1000 and 9000")
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
+def _since(value: Any) -> datetime:
+    from config.zones import server_zone  # Django, which listing the tools does not load
+
+    return parse_moment(value, server_zone())
+
+
+def _until(value: Any) -> datetime:
+    """A date counts to its end."""
+    is_date = isinstance(value, str) and len(value.strip()) <= len("2024-03-12")
+    return datetime.combine(moment := _since(value), time.max if is_date else moment.time(), moment.tzinfo)
 
 
 Filled = Annotated[Checked, AfterValidator(_not_blank)]
 Number = Annotated[Checked, BeforeValidator(_not_boolean)]
 Moment = Annotated[datetime, BeforeValidator(parse_moment)]
+Since = Annotated[datetime, BeforeValidator(_since)]
+Until = Annotated[datetime, BeforeValidator(_until)]
 Share = Number[Annotated[float, Field(ge=0, le=1)]]
 Id = Filled[Annotated[str, Field(max_length=limits.ID_LENGTH)]]
 Content = Filled[Annotated[str, Field(max_length=limits.FACT_LENGTH)]]
@@ -77,3 +93,18 @@ class Arguments(BaseModel):
     def given(self) -> dict[str, Any]:
         """As keywords for a service. Null means the same as leaving an argument out."""
         return {name: value for name, value in self if value is not None}
+
+
+class Scoped(Arguments):
+    """The arguments that narrow a look at the past."""
+
+    project: Project | None = Field(None, description='A name or path; "." is this repository. Default: all.')
+    since: Since | None = Field(None, description="An ISO 8601 date or time, in the user's zone.")
+    until: Until | None = Field(None, description="Likewise, inclusive.")
+
+    @field_validator("until")
+    @classmethod
+    def _in_order(cls, until: datetime | None, earlier: ValidationInfo) -> datetime | None:
+        if until and until < (earlier.data.get("since") or until):
+            raise ValueError("It must not be before `since`")
+        return until

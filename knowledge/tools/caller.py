@@ -10,7 +10,7 @@ from django.db import IntegrityError
 from config.accounts.grants import OWNER, Grant
 from knowledge.models import Session
 from knowledge.models.base import Identified, new_uid
-from knowledge.projects import Directory, Project
+from knowledge.projects import Directory, Project, directory
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,13 @@ class Caller:
         """Where the caller is working."""
         label = Session.objects.filter(uid=self.session_id).values_list("project", flat=True).first()
         return known.holding(label or "") or known.at(self.folder)
+
+    def project_named(self, spelled: str) -> Project | None:
+        """What a `project` argument means; None if it is blank."""
+        if not spelled.strip():
+            return None
+        known = directory()
+        return known.require(self.grant, spelled, near=self.project(known))
 
     @property
     def default_session_id(self) -> str:

@@ -1,7 +1,7 @@
 """Running a tool, whichever way the call came."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from inspect import signature
 from typing import Any
 from urllib.parse import unquote
@@ -9,16 +9,23 @@ from urllib.parse import unquote
 from django.utils.module_loading import import_string
 
 from config.accounts.grants import Grant, Scope
-from config.errors import FamiliarError
+from config.errors import FamiliarError, NotFoundError
 from config.privacy.redaction import scrub
+from knowledge.context.briefing import brief, get_profile
+from knowledge.context.lines import day_of
 from knowledge.limits import NAME_LENGTH
-from knowledge.memory import facts
+from knowledge.memory import captures, facts
 from knowledge.memory.conversations import announced_session
+from knowledge.memory.history import find_telling
 from knowledge.models import Fact
+from knowledge.projects import PERSONAL, directory
 from knowledge.shapes import Shape, fact_shape, fit
+from knowledge.text import shorten
 from knowledge.tools import wire
 from knowledge.tools.caller import Caller
-from knowledge.tools.catalogue import Tool
+from knowledge.tools.catalogue import RESOURCES, Tool
+
+MOST_RELATED, RELATED = 3, 0.2  # a low bar, since the assistant judges
 
 
 def call_tool(tool: Tool, raw: Any, *, grant: Grant, headers: Mapping[str, str]) -> Shape:
@@ -44,6 +51,47 @@ def _id(headers: Mapping[str, str], name: str) -> str:
     if not re.fullmatch(r"[\w.:-]{0,128}", value, re.ASCII):
         raise FamiliarError("This header is malformed.", name)
     return value
+
+
+def read_resource(name: str, *, grant: Grant, headers: Mapping[str, str]) -> str:
+    """The briefing is that of the bridge's repository, if it runs in one."""
+    if name not in RESOURCES:
+        raise NotFoundError(f"The resources are {' and '.join(RESOURCES)}.")
+    if name == "profile":
+        text = get_profile(grant)["profile"]
+    else:
+        text = brief(grant, directory().at(folder) if (folder := wire.folder_in(headers)) else None).text
+    return text or "Nothing is remembered yet."
+
+
+def capture_fact(caller: Caller, *, replaces: Sequence[str] = (), **told: Any) -> Shape:
+    if replaces:
+        answer = facts.replace_facts(caller, fact_ids=replaces, **told)
+    else:
+        answer = captures.capture_fact(caller, **told)
+    related = _related(caller.grant, answer["fact_id"]) if caller.grant.allows(Scope.READ) else []
+    return answer | {"related": related}
+
+
+def _related(grant: Grant, fact_id: str) -> list[Shape]:
+    """The active facts beside it in its project, filed or waiting, that are most like it."""
+    from knowledge.search.services import find_facts  # numpy, which the commands that load the routes skip
+
+    try:
+        told = find_telling(grant, fact_id)
+    except NotFoundError:  # filed where this token cannot see
+        return []
+    project = directory().holding(told.project) or PERSONAL
+    found = find_facts(grant, told.content, project=project, limit=MOST_RELATED + 2, wait=False)
+    others = [
+        match.record
+        for match in found
+        if match.confidence >= RELATED and match.record.content_hash != told.content_hash
+    ]
+    return [
+        {"id": fact.uid, "content": shorten(fact.content, 300), "date": str(day_of(fact.occurred_at))}
+        for fact in others[:MOST_RELATED]
+    ]
 
 
 def update_fact(caller: Caller, *, fact_id: str, **changes: Any) -> Shape:

@@ -26,6 +26,7 @@ from knowledge.tools.arguments import (
     Project,
     Query,
     ResultCount,
+    Scoped,
     Share,
 )
 
@@ -73,13 +74,15 @@ def tool(scope: Scope, service: str, *, gives: str, **hints: bool) -> Callable[[
 
 
 @tool(
-    Scope.WRITE, "knowledge.memory.captures.capture_fact", gives="fact_id session_id content_hash duplicate"
+    Scope.WRITE,
+    "knowledge.tools.calls.capture_fact",
+    gives="fact_id session_id content_hash duplicate related",
 )
 class CaptureFact(Arguments):
-    """Remember one lasting fact. Call it, without being asked, whenever the user reveals or changes
-    something worth knowing in a later conversation: who they are, preferences, health, people, work,
-    decisions, plans. Do not capture what you recalled from memory, secrets, or passing details of the
-    task.
+    """Remember one lasting fact. Call it, without being asked, whenever the user reveals or changes something
+    worth knowing in a later conversation: who they are, preferences, health, people, work, decisions, plans.
+    Do not capture what you recalled from memory, secrets, or passing details of the task. If it outdates one
+    of the `related` facts in the result, capture it again with that id in `replaces`.
     """
 
     content: Content = Field(description="One fact, as a sentence that stands alone, in the user's language.")
@@ -96,20 +99,41 @@ class CaptureFact(Arguments):
     project: Project | None = Field(
         None, description="A name or path. Default: this repository, unless the fact is about the user."
     )
+    replaces: Annotated[list[Id], Field(max_length=20)] | None = Field(
+        None, description="The ids of the facts that this one outdates. They move to its history."
+    )
     personal: bool | None = Field(
         None, description="True if it is about the user and holds in every project."
     )
     session_id: Id | None = Field(None, description="Default: this conversation.")
 
 
+@tool(Scope.READ, "knowledge.context.recall.recall", gives="results")
+class Recall(Scoped):
+    """Recall facts, earlier exchanges and known fixes in one ranked list. Call it, without being asked,
+    before you answer anything that the user's preferences, people, projects or past work could change. Whole
+    questions work, with time words such as "last Tuesday". A confidence under 0.4 is a guess.
+    """
+
+    query: Query = Field(description="A question or some words, in any language.")
+    limit: ResultCount | None = Field(None, description="Default 10.")
+
+
+@tool(Scope.EVENTS, "knowledge.context.summaries.list_sessions", gives="sessions more")
+class ListSessions(Scoped):
+    """Earlier conversations, newest first: what was asked and done, the files touched and what is left."""
+
+    limit: ResultCount | None = Field(None, description="Default 10.")
+
+
 @tool(
     Scope.READ,
-    "knowledge.search.services.search_knowledge",
+    "knowledge.tools.searching.search_knowledge",
     gives="results pending coverage_estimate result_confidence suggested_refinement",
 )
 class SearchKnowledge(Arguments):
-    """Search what is remembered about the user. Call it, without being asked, before you answer anything
-    that their preferences, health, people, projects or past decisions could change. Whole questions work.
+    """Search the remembered facts alone, with their sources and entities.
+    Whole questions work.
     A low result_confidence means that it was probably never mentioned.
     """
 
@@ -126,7 +150,7 @@ class GetProfile(Arguments):
     """Who the user is, most important first. Call it when a conversation starts without a briefing."""
 
 
-@tool(Scope.READ, "knowledge.search.services.get_context", gives="search entity connected")
+@tool(Scope.READ, "knowledge.tools.searching.get_context", gives="search entity connected")
 class GetContext(Arguments):
     """All that bears on a topic: matching facts, the entity of that name, and what is connected to it."""
 
@@ -257,8 +281,8 @@ class GetEvents(Arguments):
     limit: Number[Annotated[int, Field(ge=1, le=500)]] | None = Field(None, description="Default 50.")
 
 
-@tool(Scope.EVENTS, "knowledge.search.services.search_events", gives="results")
-class SearchEvents(Arguments):
+@tool(Scope.EVENTS, "knowledge.tools.searching.search_events", gives="results")
+class SearchEvents(Scoped):
     """Search the words of past conversations, for what was said but never became a fact."""
 
     query: Query = Field(description="A question or some words, in any language.")
@@ -268,8 +292,6 @@ class SearchEvents(Arguments):
 
 
 RESOURCES = {
-    "briefing": (
-        "One screen of what is known: profile, last consolidation, open threads and recent knowledge."
-    ),
+    "briefing": "One screen: the user, their instructions, and this project's decisions and last work.",
     "profile": "Who the user is, most important first.",
 }

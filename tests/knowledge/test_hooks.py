@@ -111,7 +111,6 @@ def test_the_briefing_opens_a_conversation(hook, tell, set_options):
     assert headings == [
         "# Briefing",
         "## Profile",
-        "## Last consolidation",
         "## Open threads",
         "## Recent knowledge",
     ]
@@ -126,16 +125,7 @@ def test_the_briefing_is_one_screen(hook, tell):
             *(f"I need to see {domain} {number} " + "at length " * 500 for number in range(10)),
             domain_hint=domain,
         )
-    assert len(context(hook("SessionStart"))) < 4500
-
-
-def test_facts_join_a_prompt_only_on_request(hook, tell, call, set_options):
-    tell("I am allergic to peanuts", "My bike is green")
-    call("search_knowledge", query="anything, so that the facts are indexed")
-    assert hook("UserPromptSubmit", prompt="am I allergic to peanuts?") == {}
-    set_options(recall={"per_prompt": True})
-    added = context(hook("UserPromptSubmit", prompt="am I allergic to peanuts?"))
-    assert "peanuts" in added and "bike" not in added
+    assert len(context(hook("SessionStart")).encode()) <= 4000
 
 
 def test_pruning_spares_messages_and_whatever_a_fact_cites(hook, call):

@@ -27,6 +27,8 @@ def test_hidden_facts_change_no_answer(api, call, tell, token_client, limits, sc
     arguments = {
         "search_knowledge": {"query": "Priya Zebulon quetzalitis"},
         "search_events": {"query": "Zebulon quetzalitis"},
+        "recall": {"query": "Priya Zebulon quetzalitis"},
+        "list_sessions": {"until": "2000-01-01"},
         "get_entity": {"name": "Priya"},
         "get_context": {"topic": "Priya"},
         "get_session_context": {"session_id": "s"},
@@ -38,7 +40,8 @@ def test_hidden_facts_change_no_answer(api, call, tell, token_client, limits, sc
         posts += [("get_entity", {"name": name}) for name in ("Zebulon", "Pree")] + [("consolidate", {})]
         answers = {str(post): limited.post(f"/api/knowledge/{post[0]}", post[1]).json() for post in posts}
         answers |= {route: limited.get(f"/api/knowledge/{route}").json() for route in READS}
-        answers["hook"] = limited.post("/api/hooks/claude-code", {"hook_event_name": "SessionStart"}).json()
+        start = {"hook_event_name": "SessionStart", "cwd": "/work/heron"}
+        answers["hook"] = limited.post("/api/hooks/claude-code", start).json()
         # Scores depend on the clock, and on how common a word is in the whole store.
         return json.loads(json.dumps(answers), parse_float=lambda text: 0)
 
@@ -84,7 +87,7 @@ def test_each_tool_needs_its_scope(token_client, scope):
     client = token_client([scope])
     allowed = {name for name in TOOLS if client.post(f"/api/knowledge/{name}", {}).status_code != 403}
     writes = {"capture_fact", "update_fact", "retract_fact", "consolidate", "settle_conflict", "log_event"}
-    events = {"get_events", "search_events"}
+    events = {"get_events", "list_sessions", "search_events"}
     assert allowed == {"write": writes, "events": events, "read": set(TOOLS) - writes - events}[scope]
     assert {client.get(f"/api/knowledge/{route}").status_code for route in READS} == {
         200 if scope == "read" else 403

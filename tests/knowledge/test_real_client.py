@@ -1,5 +1,7 @@
 """The real Claude Code client remembers across conversations."""
 
+import subprocess
+
 
 def test_a_fact_captured_in_one_conversation_is_found_in_the_next(familiar, claude):
     familiar.run("install", "claude-code")
@@ -26,3 +28,33 @@ def test_a_fact_captured_in_one_conversation_is_found_in_the_next(familiar, clau
     opening = str(next(request for request in claude.model.requests[first_request:] if request.get("tools")))
     assert "# Briefing" in opening and "User keeps quokkas" in opening
     assert "long-term memory" in sent  # the client's first request does not wait for a bridge that is slow
+
+
+def test_a_worktree_starts_with_its_repository_s_work_and_no_other_s(familiar, claude):
+    def git(*arguments):
+        who = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+        subprocess.run(["git", *who, *arguments], cwd=claude.project, env=familiar.env, check=True)
+
+    def work(folder, mark):
+        makefile = f"test:\n\t@cat {mark}.txt\n{mark}-setup:\n\t@touch {mark}.txt\n"
+        claude.write(folder / "Makefile", makefile)
+        rule = {"tool": "mcp__familiar__capture_fact", "input": {"content": f"Never push to {mark}-release"}}
+        commands = [*["make test"] * 3, f"make {mark}-setup", "make test"]
+        ending = {"text": f"I repaired the {mark} exporter and its tests. The changelog is still to do."}
+        claude.session([rule, *commands, ending], prompts=["Repair the exporter"], cwd=folder)
+
+    other, worktree = familiar.home / "other", familiar.home / "hotfix"
+    git("init", "-q", other)
+    git("commit", "-q", "--allow-empty", "-m", "Begin")
+    git("worktree", "add", "-q", worktree)
+    familiar.run("install", "claude-code")
+    familiar.start()
+    work(claude.project, "quokka")
+    work(other, "wombat")
+
+    first_request = len(claude.model.requests)
+    claude.session([], cwd=worktree)
+    opening = str(next(request for request in claude.model.requests[first_request:] if request.get("tools")))
+    for known in ("I repaired the quokka exporter", "Never push to quokka-release", "make quokka-setup"):
+        assert known in opening
+    assert "wombat" not in opening

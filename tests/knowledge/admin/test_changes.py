@@ -6,9 +6,10 @@ from django_q.models import OrmQ
 
 from config.accounts.grants import OWNER
 from knowledge.admin.labels import LABELS
-from knowledge.context.briefing import briefing
+from knowledge.context.briefing import brief
 from knowledge.memory.facts import add_fact, retract_fact
 from knowledge.models import Capture, Conflict, Entity, Event, Fact, Session
+from knowledge.projects import PERSONAL
 from knowledge.search.ranking import EVENT_WEIGHTS, FACT_WEIGHTS
 from tests.knowledge.admin.stock import make_entity, make_fact
 from tests.knowledge.transfer.samples import TEXTS, write_sample
@@ -122,7 +123,7 @@ def test_the_list_is_ranked_by_the_search(get):
 
 def test_the_briefing_is_the_assistants_own(admin_client):
     add_fact(content="My name is Nora")
-    assert admin_client.get(ROOT + "fact/briefing/").context["briefing"] == briefing(OWNER) != ""
+    assert admin_client.get(ROOT + "fact/briefing/").context["briefing"] == brief(OWNER, PERSONAL).text != ""
 
 
 def test_a_source_opens_on_its_page_of_a_long_conversation(get):

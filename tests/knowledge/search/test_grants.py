@@ -4,7 +4,7 @@ import pytest
 
 from config.accounts.grants import Scope
 from knowledge.models import Alias, Citation
-from knowledge.search.services import get_context, get_entity, relevant_facts, search_events, search_knowledge
+from knowledge.search.services import find_facts, get_context, get_entity, search_events, search_knowledge
 from tests.knowledge.search.rows import (
     capture,
     entity,
@@ -26,7 +26,7 @@ def everything_seen_by(grant):
             search_knowledge(grant, query=words, explain=True),
             get_entity(grant, name=words),
             get_context(grant, topic=words),
-            [one.content for one in relevant_facts(grant, words)],
+            [match.record.content for match in find_facts(grant, words, wait=False)],
         ]
         for words in ("Nora", "insulin", "Nora reviews insulin today", "Clinic", "Patient Zero", "physician")
     ]

@@ -3,7 +3,7 @@ import pytest
 from config.accounts.grants import OWNER
 from knowledge.search.evidence import fuse
 from knowledge.search.ranking import LOW_CONFIDENCE
-from knowledge.search.services import relevant_facts, search_events, search_knowledge
+from knowledge.search.services import search_events, search_knowledge
 from tests.knowledge.search.rows import capture, day, event, fact, facts, found, found_events
 
 pytestmark = pytest.mark.django_db
@@ -163,21 +163,3 @@ def test_pending_holds_the_matching_captures():
     answer = search_knowledge(OWNER, query="porto")
     assert [pending["content"] for pending in answer["pending"]] == ["I moved to Porto"]
     assert "pending" in answer["suggested_refinement"]
-
-
-def test_a_prompt_gets_only_clearly_relevant_facts():
-    facts(["The staging database runs on port 5433", "My sister runs a bakery", "I like jazz"])
-    found("anything")  # the hook itself never indexes
-    relevant = relevant_facts(OWNER, "Connect to the staging database port")
-    assert [one.content for one in relevant] == ["The staging database runs on port 5433"]
-    assert (
-        relevant_facts(OWNER, "Run the tests and fix the failing import") == relevant_facts(OWNER, " ") == []
-    )
-
-
-@pytest.mark.parametrize("prompt", ["continue", "do it", "Yes please", "继续吧"])
-def test_a_prompt_that_only_says_to_go_on_gets_no_facts(prompt):
-    facts(["Yes, I will continue yoga and do it daily", "我会继续学日语"])
-    found("anything")
-    assert relevant_facts(OWNER, prompt) == []
-    assert relevant_facts(OWNER, "Do I do yoga?") and relevant_facts(OWNER, "继续学日语")
