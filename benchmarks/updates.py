@@ -7,11 +7,13 @@ A provider other than the heuristic is really called, with your own login or FAM
 import argparse
 import json
 import os
+import re
 import sys
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.harness import installation, verdict
+from tests.support.embedding import MODEL_ENV, download_both_models
 from tests.support.familiar import Familiar
 
 TABLE = Path(__file__).parent.parent / "tests" / "data" / "updates.jsonl"
@@ -20,7 +22,7 @@ TARGETS = (
     ("coexists", ("kept", "conflict"), 1.0),
     ("supersedes", ("superseded",), 0.5),
     ("supersedes", ("superseded", "conflict"), 0.75),
-    ("duplicate", ("merged",), 0.4),
+    ("duplicate", ("merged",), 0.5),
 )
 EXPECTED = {"coexists": "kept", "supersedes": "superseded", "duplicate": "merged"}
 
@@ -30,6 +32,8 @@ Pair = dict[str, str]
 def consolidate_pairs(familiar: Familiar, pairs: list[Pair]) -> list[str]:
     """What became of each pair. Each has a project of its own, so that no two pairs meet."""
     for side in ("old", "new"):
+        if side == "new":
+            familiar.run("reindex", timeout=None)  # which loads the models that the old facts call for
         for number, pair in enumerate(pairs):
             familiar.tool("capture_fact", content=pair[side], project=str(number))
         if reason := familiar.json("consolidate", timeout=None)["fallback_reason"]:
@@ -61,13 +65,22 @@ def report(pairs: list[Pair], outcomes: list[str]) -> bool:
     for pair, outcome in zip(pairs, outcomes, strict=True):
         if outcome != EXPECTED[pair["relation"]]:
             print(f"  {pair['relation']:<10} {outcome:<10} {pair['old']} | {pair['new']}")
-    counts = Counter(zip((pair["relation"] for pair in pairs), outcomes, strict=True))
-    totals = Counter(pair["relation"] for pair in pairs)
+    found = defaultdict(list)
+    for pair, outcome in zip(pairs, outcomes, strict=True):
+        language = "Chinese" if re.search("[\u4e00-\u9fff]", pair["old"]) else "English"
+        found[language, pair["relation"]].append(outcome)
     passed = True
-    for label, good, share in TARGETS:
-        count = sum(counts[label, outcome] for outcome in good)
-        passed &= (met := count >= share * totals[label])
-        print(f"{label}: {count} of {totals[label]} {' or '.join(good)}; {verdict(met, f'{share:.0%}')}")
+    for language in ("English", "Chinese"):
+        for label, good, share in TARGETS:
+            count, total = (
+                sum(outcome in good for outcome in found[language, label]),
+                len(found[language, label]),
+            )
+            passed &= (met := count >= share * total)
+            print(
+                f"{language}, {label}: {count} of {total} {' or '.join(good)}; {verdict(met, f'{share:.0%}')}"
+            )
+        print(f"{language}, coexists: {found[language, 'coexists'].count('conflict')} doubted")
     return passed
 
 
@@ -79,7 +92,9 @@ def main() -> None:
     parser.add_argument("--base-url", help="the endpoint of the api provider")
     options = parser.parse_args()
     pairs = [json.loads(line) for line in options.path.read_bytes().splitlines() if line.strip()]
+    download_both_models()
     with installation() as familiar:
+        familiar.env |= MODEL_ENV
         use_provider(familiar, options)
         outcomes = consolidate_pairs(familiar.start(), pairs)
     sys.exit(not report(pairs, outcomes))

@@ -93,7 +93,7 @@ class _Run:
     ) -> None:
         self.trigger, self.on_batch = trigger, on_batch
         self.turn = Turn()
-        self.rules = RulesReader()
+        self.rules = RulesReader(_likeness)
         self.model: Reader | None = None
         if use_model and uses_model():
             self.model = ModelReader(before_call=self.turn.take, on_wait=on_wait)
@@ -232,6 +232,12 @@ class _Run:
             record.summary = " ".join(self.summaries)[:2000] or summarise(record.captures.all())
             record.finished_at = timezone.now()
             record.save(update_fields=["provider", "fallback_reason", "summary", "finished_at"])
+
+
+def _likeness(pairs: Sequence[tuple[str, str]]) -> list[float | None]:
+    from knowledge.search.likeness import likeness  # a worker that compares nothing stays small
+
+    return likeness(pairs)
 
 
 def _needs_model(captures: Sequence[Capture]) -> bool:

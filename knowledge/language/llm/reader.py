@@ -6,7 +6,6 @@ from datetime import date
 from itertools import zip_longest
 from typing import Any
 
-from config.llm import estimate_tokens
 from config.privacy.redaction import scrub
 from knowledge.language.dates import Dated
 from knowledge.language.llm.calls import Caller, as_json, ready_provider
@@ -48,17 +47,17 @@ class _Room:
 
     def __init__(self, shape: type[Answer], fixed: Any = "") -> None:
         told = shape.instructions + as_json([shape.plain_schema(), fixed])
-        self.left = ready_provider().context_tokens() - estimate_tokens(told) - ANSWER
+        self.left = ready_provider().context_tokens() - _tokens(told) - ANSWER
         self._longest = max(self.left // 2, 100)
 
     def cut(self, text: str, length: int) -> str:
         """Short enough that one text always fits. Redacted again, since older rules may have stored it."""
         text = scrub(text, length)
-        tokens = estimate_tokens(text)
+        tokens = _tokens(text)
         return text if tokens <= self._longest else keep_ends(text, len(text) * self._longest // tokens)
 
     def takes(self, entry: Any, *, answer: int = 0) -> bool:
-        cost = estimate_tokens(as_json(entry)) + answer
+        cost = _tokens(as_json(entry)) + answer
         if fits := cost <= self.left:
             self.left -= cost
         return fits
@@ -124,6 +123,12 @@ class ModelReader(Caller):
         last = [entry for entry in reversed(others) if room.takes(entry)]
         answer = self.ask(Summarised, {"conversation": [first, *reversed(last)]})
         return Summary(*map(_sentence, (answer.asked, answer.done, answer.left)))
+
+
+def _tokens(text: str) -> int:
+    from config.llm import estimate_tokens  # it brings httpx, which most processes never need
+
+    return estimate_tokens(text)
 
 
 def _domains() -> dict[str, str]:

@@ -257,8 +257,10 @@ def _are_apart(one: str, other: str) -> bool:
 
 
 def _is_bare_name(clause: Clause) -> bool:
-    """ "moved to Bend", and not "moved to Platform from the mobile team"."""
-    return all(token.kind == "name" for token in clause.rest if token.word in clause.about)
+    """ "moved to Bend", and not "moved to Platform from the mobile team" or to an abbreviation."""
+    return len(clause.head[0].word) > 3 and all(
+        token.kind == "name" for token in clause.rest if token.word in clause.about
+    )
 
 
 def _is_ahead(clause: Clause) -> bool:

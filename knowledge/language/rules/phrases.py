@@ -60,7 +60,6 @@ ENGLISH = {
     "favourite": "favorite",
     "colour": "color",
     "licence": "license",
-    "driving licence": "driver 's license|driver 's licence|driving license",
     "over": "rather than",
     "instead-of @now": "instead of|in place of|in favour of|in favor of",
     "named": "named|called|whose name is|by the name of",
@@ -97,7 +96,6 @@ ENGLISH = {
     ),
     "change from @now": "replace|swap|trade|trade in",
     "lead @now": "take over",
-    "can @now": "learned to|learnt to|have learned to|have learnt to|learned how to",
     "end @now": (
         "heal|recover|clear up|stop|quit|give up|sell|cancel|drop|ditch|abandon|get rid of|uninstall"
         "|unsubscribe from|recover from|outgrow|step down as|step down from|drop out of|pay off|remove"
@@ -121,8 +119,7 @@ ENGLISH = {
     "expire on": "ends on",
     "depart at": "leaves at|departs at",
     "depart on": "leaves on|departs on",
-    "let-fall self 's": "drop my",
-    "left-handed": "left handed",
+    "let-fall self 's": "drop my",  # not the "drop" that gives something up
     "smoke": "be a smoker",
     "not smoke": "be a non-smoker",
     "allow": "permit",
@@ -150,7 +147,7 @@ ENGLISH = {
     "per week": "weekly|a week",
     "per month": "monthly|a month",
     "per year": "yearly|annually|a year",
-    "weekdays": "every weekday|on weekdays|monday to friday|monday through friday",
+    "weekdays": "every weekday|on weekdays",
     "full-time": "full time",
     "part-time": "part time",
     "remote": "remotely|from home",
@@ -164,7 +161,7 @@ ENGLISH = {
     "be marriage=engaged": "be engaged to|be engaged .",
     "be marriage=engaged @now": "get engaged|get engaged to",
     "be marriage=married": "be married|be married to",
-    "be marriage=married @now": "get married|get married to|marry|tie the knot",
+    "be marriage=married @now": "get married|get married to|marry",
     "be marriage=divorced": "be divorced",
     "be marriage=divorced @now": "get divorced|get a divorce|divorce",
     "be diet=vegetarian": "be vegetarian|be a vegetarian|follow a vegetarian diet|eat vegetarian",
@@ -207,8 +204,6 @@ ENGLISH_REWRITES = {
     ),
     r"^(?:I|we|user) (?:have |has )?(?:turned|switched) (on|off) ([\w -]{1,40})": r"\2 is now turned \1",
     r"^(?:I|we|user) (?:have |has )?(enabled|disabled) ([\w -]{1,40})": r"\2 is now \1",
-    r"^(?-i:([A-Z]\w+)) and (I|user) (got \w+|broke up|split up)": r"\2 \3 with \1",
-    r"\b(?:New York City|NYC)\b": "New York",
     r"\b(?:has|have) an? (\w+) allergy\b": r"is allergic to \1",
     r"\b(?:(?:has|have) )?(?:quits?|stopp?(?:ed|s)|g[ai]ven? up) (?=\w{2,}ing\b)": "no longer ",
     r"\b(?:(?:has|have) )?(?:started|begun|began) (?=\w+ing\b)(?!working (?:at|for))": "new ",
@@ -219,27 +214,19 @@ ENGLISH_REWRITES = {
     r"^his ": "he's ",
     r"^her ": "she's ",
     r"^(their|its) ": "they's ",
+    r"^we are based\b": "our team is based",  # which is not where the user lives
     rf"^(?:the )?({'|'.join(sorted(SINGULAR))}) (?:for|of) ([\w' -]{{1,30}}?) (is|are)\b": r"the \2 \1 \3",
     rf"\b(?:every|each) ({WEEKDAY})\b": r"on \1",
-    r"\b(an?) pet (?=\w+ (?:named|called)\b)": r"\1 ",
-    r"^we are based\b": "our team is based",
     r"^(?-i:([A-Z]\w+)), (my|(?:the )?user's) (\w+(?: \w+)?), ": r"\2 \3 \1 ",
     r"^(my|(?:the )?user's) (\w+(?: \w+)?), (?-i:([A-Z]\w+)), ": r"\1 \2 \3 ",
     rf"^{_PERSON}( now)? reports? to\b": r"\1's manager is\2",
-    rf"^{_PERSON}( now)? pays? (.{{1,20}}?) (?:in|for) rent\b": r"\1's rent is\2 \3",
-    rf"^{_PERSON} likes? ([\w ]{{1,30}}) better(?=\W*$)": r"\1 prefers \2",
     r"^(I am|(?:the )?user is)( now)? (\d\d)(?=\W*$)": r"\1\2 \3 years old",
     r"^((?:(?!not |never |longer )\w+ ){0,3}?\w+(?<!not)(?<!never)(?<!longer))( now)? uses? (.{1,30}?)"
     r" as (?:my|our|its|their|the) (\w+(?: \w+)?)(?=\W*$)": r"\1's \4 is\2 \3",
     r"^(\w+) (?:has )?(?:took over from|taken over from|replaced) (\w+) as ([\w' ]{1,40})": (
         r"\2 no longer is \3; \1 is now \3"
     ),
-    r"(?:\bmy|\buser's) birthplace is\b": "I was born in",
-    r"(?:\bmy|\buser's) (?:date of birth|year of birth|birth date) is\b": "I was born on",
     r"\bstart(s?) at (?=\d|noon|midnight|half)": r"begin\1 at ",  # not the "start at" of a new job
-    r"\b(?:has|have) (?:an? )?(\w+) intolerance\b": r"is \1 intolerant",
-    r"\b(?-i:SF)\b": "San Francisco",
-    r"\b(?-i:LA)\b": "Los Angeles",
 }
 
 
@@ -296,7 +283,6 @@ CHINESE = {
         "|升到|降到|降为|涨到|调到|调整为|调整到|延期到|推迟到|延到|延长到|提前到|挪到|移到|增加到|减到"
         "|减少到|提高到|降低到|改名为|改名叫|更新为|更新到|转到|加到"
     ),
-    "'s weight change to @now": "瘦到|胖到",
     "change @now": "换|改",
     "end @now": "戒|戒掉|停止|停用|停掉|放弃|卖|卖掉|取消|退出|卸载|停",
     "leave @now": "离开|搬离",
@@ -399,8 +385,6 @@ CHINESE_REWRITES = {
     r"把([^，。；]{1,20}?)(卖|戒|停|取消)掉?了": r"\2\1",
     r"名?叫([^，。；的]{1,6})的([^，。；]{1,4})(?=[，。；]|$)": r"\2叫\1",
     r"(?<![没不])有([^，。；]{1,8})过敏": r"对\1过敏",
-    r"(?<![不再没使])使?用 ?([^，。；户]{1,20}?) ?作为([^，。；]{1,8})": r"的\2是\1",
-    r"(是[^，。；]{1,12})的(?=[。！]?$)": r"\1",
     r"今年(?=[\d一二三四五六七八九十]{1,3} ?岁)": "是",
     r"每个?(?=(?:周|星期|礼拜)[一二三四五六日天])": "每个",
     r"了(?=[，。；！]|$)": "现在",

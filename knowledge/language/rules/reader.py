@@ -1,9 +1,11 @@
 """The rules as a reader. They need no network, and stand in whenever the model cannot be asked."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 from knowledge.language.dates import find_date
 from knowledge.language.meaning import (
+    COEXISTS,
     HEURISTIC,
     Analysis,
     Claim,
@@ -22,12 +24,14 @@ from knowledge.language.rules.disclosures import find_disclosures, is_covered
 from knowledge.language.rules.domains import choose_domain, weigh
 from knowledge.language.rules.keys import USER_NAME_KEY, keys_for
 from knowledge.language.rules.names import find_names
+from knowledge.language.rules.paraphrases import find_paraphrases
 from knowledge.language.rules.statements import Statement, fragments, read_statement
 from knowledge.language.rules.threads import is_unfinished, reports_done
 from knowledge.language.rules.user import as_user, names_given
 from knowledge.options import current
 
 MOST_COMPARED = 5
+MOST_DIFFERENT = 8
 
 
 class RulesReader:
@@ -43,6 +47,14 @@ class RulesReader:
         pairs = [(claim, other) for claim in claims for other in related[claim.id][:MOST_COMPARED]]
         for claim, other in pairs:
             analyses[claim.id].verdicts[other.id] = None
+        if self._likeness:
+            pairs = [(claim, other) for claim, other in pairs if _may_be_reworded(claim, other)]
+            same = find_paraphrases(
+                [(_plain(claim), _plain(other)) for claim, other in pairs], self._likeness
+            )
+            for claim, other in compress(pairs, same):
+                if compare(other, claim) == compare(claim, other) == COEXISTS:  # it overrules no rule
+                    analyses[claim.id].verdicts[other.id] = Verdict(Relation.DUPLICATE)
         return Reading(list(analyses.values()))
 
     def notice(self, messages: Sequence[Message]) -> list[list[Disclosure]]:
@@ -70,6 +82,12 @@ def says_the_same(one: Claim, other: Claim) -> bool:
 def keys_of(claim: Claim) -> Keys:
     keys = keys_for(_statement(claim))
     return keys._replace(filed=keys.filed | {USER_NAME_KEY}) if names_given(claim.text) else keys
+
+
+def _may_be_reworded(one: Claim, other: Claim) -> bool:
+    """Most pairs end here, at a fraction of the cost."""
+    first, second = _statement(one), _statement(other)
+    return first.digest != second.digest and len(first.topics ^ second.topics) <= MOST_DIFFERENT
 
 
 def _plain(claim: Claim) -> str:

@@ -40,9 +40,9 @@ def says_the_same(one: Statement, other: Statement) -> bool:
     first, second = skeleton(one), skeleton(other)
     if len(first) < 2 or sorted(token.word for token in first) != sorted(token.word for token in second):
         return False
-    if one.marks & _MEANINGFUL_MARKS != other.marks & _MEANINGFUL_MARKS or _is_over(one) != _is_over(other):
+    if one.marks & _MEANINGFUL_MARKS != other.marks & _MEANINGFUL_MARKS or is_over(one) != is_over(other):
         return False
-    if _roles(one) != _roles(other) or (_prepositions_differ(one, other) and not _tells_of_home(one)):
+    if _roles(one) != _roles(other) or (prepositions_differ(one, other) and not _tells_of_home(one)):
         return False
     if [token.word for token in first] == [token.word for token in second]:
         return True
@@ -69,7 +69,7 @@ def _roles(statement: Statement) -> set[str]:
     return {word for clause in statement.clauses if clause.verb == "be" for word in clause.about & RELATIONS}
 
 
-def _prepositions_differ(one: Statement, other: Statement) -> bool:
+def prepositions_differ(one: Statement, other: Statement) -> bool:
     """To work in Paris is not to work on Paris. Before a time, any will do."""
     first, second = (
         {
@@ -82,7 +82,7 @@ def _prepositions_differ(one: Statement, other: Statement) -> bool:
     return any(first[word] != second[word] for word in first.keys() & second.keys())
 
 
-def _is_over(statement: Statement) -> bool:
+def is_over(statement: Statement) -> bool:
     return any(clause.past and not clause.changed for clause in statement.clauses)
 
 
