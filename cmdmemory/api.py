@@ -24,12 +24,18 @@ from cmdmemory.rules.decisions import approve_rule, revoke_command, undo_revocat
 from config.accounts.grants import Scope
 from config.accounts.permissions import grant_of, requires
 from config.errors import FamiliarError
+from config.privacy.recheck import withhold
 
 by_project = extend_schema_view(get=extend_schema(parameters=[serializers.ProjectQuery]))
 
 
 class CommandsView(APIView):
     permission_classes = [requires(Scope.COMMANDS)]
+
+    def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
+        if response.status_code == 200:
+            response.data = withhold(response.data)
+        return super().finalize_response(request, response, *args, **kwargs)
 
     def read(self, shape: type[Serializer[None]], data: Any) -> dict[str, Any]:
         serializer = shape(data=data)

@@ -15,7 +15,7 @@ class CommandMemoryConfig(AppConfig):
         from config.admin import home
         from config.health import findings
         from config.hooks import dispatch
-        from config.privacy import quotations
+        from config.privacy import erasing
         from config.server import jobs
         from config.server import jobs as loops
 
@@ -30,11 +30,7 @@ class CommandMemoryConfig(AppConfig):
         options.register(CommandMemoryOptions)
         findings.register(lambda: import_string("cmdmemory.reports.check_command_memory")())
         home.register(lambda since: import_string("cmdmemory.reports.describe")(since))
-        quotations.register("cmdmemory.Run", "command", "excerpt")
-        quotations.register("cmdmemory.Tally", "command")
-        quotations.register(
-            "cmdmemory.Lesson", "command", "spellings", "signature", "subject", "fix", "own_advice"
-        )
+        erasing.register("cmdmemory.erasure.CommandKeeper")
 
 
 def review_rules() -> None:

@@ -12,6 +12,7 @@ class FloorConfig(AppConfig):
         from config.accounts.login import count_failure
         from config.health import findings, store
         from config.hooks.route import drain_spool
+        from config.privacy.recheck import check_secrets
         from config.server import jobs
 
         user_login_failed.connect(count_failure)
@@ -19,4 +20,6 @@ class FloorConfig(AppConfig):
         jobs.register(jobs.follow_clock, seconds=30)
         jobs.schedule("config.database.housekeeping.prune_bookkeeping", minutes=60)
         jobs.schedule("config.database.backups.back_up_daily", minutes=60)
+        jobs.schedule("config.privacy.recheck.check_stored_text", minutes=5)
         findings.register(store.check_store)
+        findings.register(check_secrets)

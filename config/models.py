@@ -44,3 +44,41 @@ class HookReceipt(models.Model):
 
     def __str__(self) -> str:
         return self.id
+
+
+class Tombstone(models.Model):
+    """The digest of erased words or of an erased id. See `config.privacy.erased`."""
+
+    digest = models.CharField(max_length=64)
+    length = models.PositiveIntegerField()
+    opening = models.PositiveSmallIntegerField()
+    erased_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["digest", "length"], name="tombstone_once")]
+
+    def __str__(self) -> str:
+        return self.digest
+
+
+class SecretCheck(models.Model):
+    """How far one table has been checked by one edition of the rules for secrets."""
+
+    table = models.CharField(max_length=100, unique=True)
+    edition = models.PositiveSmallIntegerField()
+    reached = models.CharField(max_length=200, blank=True)  # a primary key
+    finished = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return self.table
+
+
+class FoundSecret(models.Model):
+    """A secret that a row still holds. It is withheld until the person has it redacted."""
+
+    table = models.CharField(max_length=100)
+    row = models.CharField(max_length=200, db_index=True)
+    text = models.TextField()
+
+    def __str__(self) -> str:
+        return f"{self.table} {self.row}"

@@ -10,7 +10,7 @@ class KnowledgeConfig(AppConfig):
         from config import options
         from config.health import findings
         from config.hooks import dispatch
-        from config.privacy import quotations
+        from config.privacy import erasing, places
         from config.server import jobs
         from knowledge.admin import home
         from knowledge.health import check_consolidation
@@ -22,11 +22,9 @@ class KnowledgeConfig(AppConfig):
         dispatch.register_adviser(advise)
         options.register(KnowledgeOptions)
         findings.register(check_consolidation)
-        quotations.register("knowledge.Fact", "capture_context", "retired_reason")
-        quotations.register("knowledge.Capture", "capture_context")
-        quotations.register("knowledge.Conflict", "reason")
-        quotations.register("knowledge.Consolidation", "summary")
-        quotations.register("knowledge.OpenThread", "text")
+        erasing.register("knowledge.memory.erasure.KnowledgeKeeper")
+        places.exempt("knowledge.Fact", "domain")
+        places.exempt("knowledge.Capture", "domain", "domain_limits")
         search_wiring.register()
         home.register()
         jobs.schedule("knowledge.consolidation.jobs.consolidate_overdue", minutes=1)

@@ -10,7 +10,7 @@ class NudgesConfig(AppConfig):
         from config.admin import home
         from config.health import findings
         from config.hooks import dispatch
-        from config.privacy import quotations
+        from config.privacy import erasing, places
         from config.server import jobs
         from nudges import health, loop
         from nudges.backends.claude_code import follow_conversation, publish_projects
@@ -22,5 +22,8 @@ class NudgesConfig(AppConfig):
         jobs.schedule("nudges.attempts.prune_history", minutes=60)
         findings.register(health.check_nudges)
         home.register(health.describe_nudges)
-        quotations.register("nudges.Attempt", "message", "reply")
-        quotations.register("nudges.LiveConversation", "title", "offer", "reply")
+        erasing.register("nudges.erasure.NudgeKeeper")
+        places.exempt("nudges.Backend", "url", "token", "project", "model")
+        places.exempt("nudges.Channel", "address", "keys")
+        places.exempt("nudges.Nudge", "conversation", "time_zone", "domains", "data_url")
+        places.exempt("nudges.VapidKey", "private_pem")

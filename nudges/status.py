@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from cmdmemory import reading as command_memory
 from config.errors import FamiliarError
+from config.privacy.recheck import withhold
 from config.privacy.redaction import scrub
 from config.privacy.secrets import MARK
 from config.zones import server_zone
@@ -108,7 +109,7 @@ def compose_message(nudge: Nudge, text: str, silence: Silence | None, now: datet
             draft.notes.append(f"{{{{{name}}}}}: failed")
         return wording.unavailable
 
-    draft.message = scrub(placeholders.fill(text, value_of))
+    draft.message = withhold(placeholders.fill(text, value_of))
     return draft
 
 

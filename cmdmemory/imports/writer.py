@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 
 from cmdmemory.lessons.causes import Cause, find_cause
 from cmdmemory.lessons.learning import find_lesson, refresh_global_lesson
@@ -17,6 +18,7 @@ from cmdmemory.runs.outcome import Outcome, Result
 from cmdmemory.runs.recording import find_run, record_run
 from cmdmemory.shell import command_name, command_stem
 from config.importing import Report
+from config.privacy.erased import Erased
 from config.privacy.pause import is_ignored
 from config.privacy.redaction import scrub, storable
 
@@ -43,7 +45,7 @@ class Writer:
     """One short transaction for each record, so that hooks never wait behind an import."""
 
     def __init__(self, report: Report) -> None:
-        self.report = report
+        self.report, self._erased = report, Erased()
         # Kept here too, so that a dry run can tell which lessons there would be.
         self._failures: Counter[str] = Counter()
         self._seen: set[str] = set()
@@ -58,8 +60,10 @@ class Writer:
         if self._is_known(session_id, call_id, past):
             self.report.already_known["runs"] += 1
             return
-        command = scrub(past.command, LONGEST_OUTPUT)
-        result = replace(past.result, output=scrub(past.result.output, LONGEST_OUTPUT), output_path="")
+        if self._was_erased(past.occurred_at, folder, session_id):
+            return
+        command, output = (self._clean(text) for text in (past.command, past.result.output))
+        result = replace(past.result, output=output, output_path="")
         self.report.added["runs"] += 1
         if result.outcome is Outcome.FAILURE:
             name = command_name(command, folder)
@@ -85,8 +89,10 @@ class Writer:
     ) -> None:
         """A lesson whose runs may be gone. Its count is a floor, so runs already counted are not doubled."""
         folder = _folder(cwd, cwd)
-        name = command_name(scrub(command), folder)
-        cause = find_cause(name, scrub(output, LONGEST_OUTPUT), folder)
+        name = command_name(self._clean(command), folder)
+        cause = find_cause(name, self._clean(output), folder)
+        if self._was_erased(failed_at, folder):
+            return
         if not folder or failure_count <= self._failure_count(folder, name, cause):
             return
         self._raise_failures(folder, name, cause, failure_count)
@@ -101,13 +107,21 @@ class Writer:
     def add_never_allowed(self, *, cwd: str, command: str) -> None:
         """Without a folder it holds in every project."""
         folder = place_of(storable(cwd), "", local=True, launch_is_certain=True).project
-        name, project = tidy_command(command, folder), find_project(folder)
+        name, project = tidy_command(self._clean(command), folder), find_project(folder)
         key = key_of(project and project.pk, name)
         is_known = bool(project or not folder) and NeverAllow.objects.filter(key=key).exists()
         (self.report.already_known if is_known else self.report.added)["never_allowed"] += 1
         if not self.report.dry_run:
             with transaction.atomic():
                 never_allow(command=name, project=lock_project(folder) if folder else None)
+
+    def _clean(self, text: str) -> str:
+        return str(self._erased.blank(scrub(text, LONGEST_OUTPUT)))
+
+    def _was_erased(self, moment: datetime, folder: str, session_id: str = "") -> bool:
+        if was_erased := self._erased.holds(folder, moment) or self._erased.has_id(session_id, moment):
+            self.report.left_out[_("records that you erased")] += 1
+        return was_erased
 
     def _is_known(self, session_id: str, call_id: str, past: PastRun) -> bool:
         mark = key_of(call_id, past.occurred_at, storable(past.cwd))

@@ -23,6 +23,8 @@ from cmdmemory.rules.settings_file import (
 from cmdmemory.rules.usage import Risk
 from cmdmemory.shell import without_setting
 from config.errors import FamiliarError
+from config.privacy.erased import Erased
+from config.privacy.phrases import ERASED
 from config.privacy.redaction import scrub
 
 State = Rule.State
@@ -121,7 +123,7 @@ def _sync(
         rule.clicked,
         written=bool(written),
         recorded=bool(holders),
-        never_allowed=any(forbids(never, rule.text, rule.command) for never in never_allowed),
+        never_allowed=_is_forbidden(rule, never_allowed),
         overruled=not written and any(holds_back(file, rule.command) for file in theirs),
         covered=not written and all(any_matches(allowed, probe) for probe in probes),
     )
@@ -150,6 +152,14 @@ def _should_move(rule: Rule, shared: SettingsFile) -> bool:
     record = shared.records.get(rule.command, {})
     is_ours = record.get("cwd") == rule.project.path and (rule.risk == Risk.READ_ONLY or "rule" in record)
     return is_ours and destination_of(rule.risk, current().commands) == "local"
+
+
+def _is_forbidden(rule: Rule, never_allowed: list[str]) -> bool:
+    """An entry whose words were erased still forbids its command."""
+    forms = [[rule.text, rule.command]]
+    if any(ERASED in never for never in never_allowed):
+        forms.append(Erased().blank(forms[0]))
+    return any(forbids(never, text, command) for never in never_allowed for text, command in forms)
 
 
 def _write(rule: Rule, files: dict[str, SettingsFile]) -> None:

@@ -34,7 +34,8 @@ class Group:
 
 def build_menu(admins: Iterable["ModelAdmin[Any]"], path: str) -> list[Group]:
     home = Item(_("Home"), reverse("admin:index"))
-    system = Group(_("System"), [Item(_("Settings"), reverse("admin:settings"))])
+    pages = {"settings": _("Settings"), "erase": _("Erase"), "secrets": _("Secrets")}
+    system = Group(_("System"), [Item(title, reverse(f"admin:{name}")) for name, title in pages.items()])
     apps: dict[str, Group] = {}
     for admin in admins:
         app = admin.opts.app_config
@@ -94,11 +95,14 @@ class FamiliarAdminSite(AdminSite):
         return super().index(request, home_context(request) | (extra_context or {}))
 
     def get_urls(self) -> list[URLResolver | URLPattern]:
+        from config.admin.privacy import erase_page, secrets_page
         from config.admin.settings import edit_settings, set_recording
 
         return [
             path("settings/", self.admin_view(edit_settings), name="settings"),
             path("settings/recording/", self.admin_view(set_recording), name="recording"),
+            path("erase/", self.admin_view(erase_page), name="erase"),
+            path("secrets/", self.admin_view(secrets_page), name="secrets"),
             *super().get_urls(),
         ]
 

@@ -73,22 +73,6 @@ def verify(path: Path, name: str) -> None:
         raise FamiliarError(f"{name} is damaged: {fault}.")
 
 
-def holds(path: Path, text: str) -> bool:
-    """Is the text in any row? A file that cannot be read as a database is searched as bytes."""
-    try:
-        with read_only(path) as connection:
-            columns = connection.execute(
-                "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c"
-                " WHERE t.sql LIKE 'CREATE TABLE%' AND c.type = 'text' COLLATE NOCASE"
-            ).fetchall()
-            return any(
-                connection.execute(f'SELECT 1 FROM "{table}" WHERE instr("{column}", ?)', [text]).fetchone()
-                for table, column in columns
-            )
-    except sqlite3.DatabaseError:
-        return text.encode() in path.read_bytes()
-
-
 BATCH = 1000
 
 

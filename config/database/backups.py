@@ -15,7 +15,7 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from filelock import FileLock
 
 from config.database import archive
-from config.database.archive import copy_rows, holds
+from config.database.archive import copy_rows
 from config.database.engines import Database, copy_compactly, file_of
 from config.environment import SQLITE_FILE
 from config.errors import FamiliarError
@@ -51,9 +51,9 @@ def note_elsewhere(path: Path) -> None:
             print(json.dumps(str(path)), file=file)
 
 
-def backups_holding(text: str) -> list[Path]:
+def known_backups() -> list[Path]:
     known = {*backup_folder().glob("*.sqlite3"), *_elsewhere()}
-    return sorted(path for path in known if path.is_file() and holds(path, text))
+    return sorted(path for path in known if path.is_file())
 
 
 def _elsewhere() -> list[Path]:

@@ -58,8 +58,7 @@ def shrink() -> None:
     with connection.cursor() as cursor:
         cursor.execute("SELECT freelist_count * 4 > page_count FROM pragma_freelist_count, pragma_page_count")
         if cursor.fetchall()[0][0]:
-            cursor.execute("VACUUM")
-            empty_write_ahead_log()
+            wipe_deleted()
 
 
 @contextmanager
@@ -76,11 +75,14 @@ def one_moment(database: Database) -> Iterator[None]:
             cursor.execute("COMMIT")
 
 
-def empty_write_ahead_log() -> None:
-    """SQLite zeroes deleted rows, but earlier copies of their pages stay in the log until it is reset."""
-    if connection.vendor == "sqlite" and not connection.in_atomic_block:
-        with connection.cursor() as cursor:
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+def wipe_deleted() -> bool:
+    """Copies of deleted rows linger in SQLite's file and log. Rewrite both; False if a reader forbids it."""
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        return True
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM")
+        cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        return not cursor.fetchall()[0][0]
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from config.hooks.events import Event, Probed, Reply
+from config.privacy.recheck import withhold
 
 logger = logging.getLogger(__name__)
 
@@ -65,4 +66,5 @@ def _advice(adviser: Handler, event: Event) -> Reply | None:
 
 
 def _joined(texts: Iterable[str]) -> str:
-    return "\n\n".join(filter(None, texts))
+    text = "\n\n".join(filter(None, texts))
+    return text and withhold(text)

@@ -33,7 +33,7 @@ from config.hooks import spool
 from config.hooks.dispatch import dispatch
 from config.hooks.events import Event, Reply, Skipped
 from config.options import current
-from config.privacy.pause import is_ignored, is_paused
+from config.privacy.pause import is_erasing, is_ignored, is_paused
 from config.privacy.redaction import scrub, storable
 
 logger = logging.getLogger(__name__)
@@ -79,7 +79,9 @@ def _receive(assistant: Assistant, payload: dict[str, Any], envelope: Event) -> 
         places = [event.cwd, event.launch_folder, *spool.places_in(payload)]
         if isinstance(event, Skipped):
             _note_skipped(assistant.name, event.what)
-        elif not is_ignored(places, ignored, local=event.local):
+        elif not (
+            is_ignored(places, ignored, local=event.local) or is_erasing(getattr(event, "command", ""))
+        ):
             events.append(event)
     reply = dispatch(events)
     if events and envelope.live and assistant.reaches_model:

@@ -16,11 +16,13 @@ from config.database.engines import OWN_APPS
 from config.database.upgrades import prepare_store
 from config.errors import FamiliarError
 from config.management.terminal import printable
+from config.privacy.recheck import withhold
 from config.privacy.redaction import scrub
 
 
 class FamiliarCommand(BaseCommand):
     reports = False  # takes --json
+    quotes_memory = False  # reports stored text, and an assistant may be the reader
     needs_store = True  # the folder, config.json and database are made ready first
 
     requires_system_checks: list[str] = []
@@ -66,6 +68,8 @@ class FamiliarCommand(BaseCommand):
 
     def report(self, data: Any, text: str) -> None:
         """Print `data` under --json, else `text`."""
+        if self.quotes_memory:
+            data, text = withhold(data), withhold(text)
         if self.as_json:
             self.stdout.write(json.dumps(data, cls=DjangoJSONEncoder, ensure_ascii=False, indent=2))
         else:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -28,6 +29,11 @@ def is_ignored(places: Iterable[object], ignored_folders: Iterable[str], *, loca
         for place in places
         if isinstance(place, str) and place
     )
+
+
+def is_erasing(command: str) -> bool:
+    """An assistant that runs `familiar erase` would put the words straight back, with all their excerpts."""
+    return re.search(r"""\b(?:familiar|openmemory|manage\.py)["']? erase\b""", command) is not None
 
 
 def may_record(folder: Path, places: list[object]) -> bool:

@@ -75,7 +75,7 @@ def map_texts(value: Any, change: Callable[[str], str]) -> Any:
     """A text or a JSON value, with each text in it changed."""
     if isinstance(value, str):
         return change(value)
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [map_texts(item, change) for item in value]
     if isinstance(value, dict):
         return {map_texts(key, change): map_texts(item, change) for key, item in value.items()}

@@ -11,6 +11,8 @@ from config.privacy.names import BARE, QUOTED, Span, find_named, unquoted
 from config.privacy.values import could_be_password, is_ordinary, is_random, is_stand_in
 
 MARK = "[REDACTED]"
+# Raise it whenever the rules find more than they did: stored text is then checked again.
+EDITION = 1
 
 # Other ways to write what the rules look for. Each has the length of its replacement, so positions hold.
 _RESPELLED = {"\\\n": "  ", "\r\n": " \n", "İ": "I", "：": ":", "＝": "=", "\u3000": " ", "\xa0": " "}
@@ -25,17 +27,16 @@ class Rule:
     ) -> None:
         self.cues, self.pattern, self.judge, self.lines = cues.split(), pattern, judge, lines
 
-    def find(self, text: str, lowered: str) -> Iterator[Span]:
-        for cue in self.cues:
-            end = 0
-            while (at := lowered.find(cue, end)) >= 0:
-                start, end = text.rfind("\n", 0, at) + 1, at
-                for _ in range(self.lines):
-                    end = text.find("\n", end) + 1 or len(text)
-                for match in re.compile(self.pattern, re.ASCII).finditer(text, start, end):
-                    span = unquoted(text, match.span("secret"))
-                    if not is_stand_in(secret := text[slice(*span)]) and self.judge(secret):
-                        yield span
+    def find(self, text: str, lowered: str, cue: str) -> Iterator[Span]:
+        end = 0
+        while (at := lowered.find(cue, end)) >= 0:
+            start, end = text.rfind("\n", 0, at) + 1, at
+            for _ in range(self.lines):
+                end = text.find("\n", end) + 1 or len(text)
+            for match in re.compile(self.pattern, re.ASCII).finditer(text, start, end):
+                span = unquoted(text, match.span("secret"))
+                if not is_stand_in(secret := text[slice(*span)]) and self.judge(secret):
+                    yield span
 
 
 def _is_no_port(value: str) -> bool:
@@ -196,6 +197,7 @@ RULES = [
 _MANIFEST_ENTRY = Rule(
     "data:", r"(?m)^ {2,8}[\w.-]{1,100}: (?P<secret>[A-Za-z0-9+/]{8,}+={0,2}) ?$", is_random, 30
 )
+_CUED = [(cue, rule) for rule in RULES for cue in rule.cues]
 
 
 def find_secrets(text: str) -> list[Span]:
@@ -205,8 +207,9 @@ def find_secrets(text: str) -> list[Span]:
     if "\\n" in text:
         text = re.sub(r"""\\n(?=[^\n]{0,300}?(?:\\n|["']))""", " \n", text)  # lines inside a quoted string
     lowered = text.lower()
-    rules = [*RULES, _MANIFEST_ENTRY] if "kind: Secret" in text else RULES
-    found = [span for rule in rules for span in rule.find(text, lowered)]
+    cued = [(cue, rule) for cue, rule in _CUED if cue in lowered]
+    cued += [("data:", _MANIFEST_ENTRY)] * ("kind: Secret" in text)
+    found = [span for cue, rule in cued for span in rule.find(text, lowered, cue)]
     spans: list[Span] = []
     for start, end in sorted([*found, *find_named(text, lowered)]):
         if spans and start <= spans[-1][1]:

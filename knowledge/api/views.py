@@ -14,6 +14,7 @@ from rest_framework.views import APIView
 from config.accounts.grants import Scope
 from config.accounts.permissions import grant_of, requires
 from config.errors import FamiliarError
+from config.privacy.recheck import withhold
 from knowledge import visibility
 from knowledge.models import Fact
 from knowledge.projects import in_project
@@ -83,7 +84,7 @@ class FactList(GenericAPIView[Fact]):
     )
     def get(self, request: Request) -> Response:
         page: Any = self.paginate_queryset(self._matching(request))
-        return self.get_paginated_response([fact_shape(fact, grant_of(request)) for fact in page])
+        return self.get_paginated_response(withhold([fact_shape(fact, grant_of(request)) for fact in page]))
 
     def _matching(self, request: Request) -> QuerySet[Fact]:
         wanted = {name: value for name in ("domain", "status") if (value := request.query_params.get(name))}

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from config.errors import FamiliarError
+from config.privacy.erased import Erased
 from config.zones import server_zone
 from knowledge.language.meaning import Disclosure, Message
 from knowledge.language.reader import Reader
@@ -46,10 +47,13 @@ def extract_batch(unread: QuerySet[Event], reader: Reader) -> None:
     with transaction.atomic():
         texts = dict(unread.select_for_update().filter(pk__in=done).values_list("pk", "content"))
         Event.objects.filter(pk__in=texts).update(awaits_extraction=False, extracted_by=reader.name)
+        erased = Erased()
         for event, disclosures in found.items():
             # Another run may have read it meanwhile, or the person erased words of it.
             for disclosure in disclosures if texts.get(event.pk) == event.content else []:
-                if not _is_echo(event, disclosure.text):
+                if not _is_echo(event, disclosure.text) and not erased.holds(
+                    disclosure.text, event.occurred_at
+                ):
                     _capture(event, disclosure)
 
 

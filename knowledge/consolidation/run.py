@@ -12,6 +12,7 @@ from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from config.database.engines import is_outage
+from config.privacy.erased import Erased
 from knowledge.consolidation.candidates import Claims, refresh_keys
 from knowledge.consolidation.extraction import BATCH as MESSAGES
 from knowledge.consolidation.extraction import extract_batch
@@ -229,7 +230,8 @@ class _Run:
             record = self._record()
             record.refresh_from_db()
             record.provider, record.fallback_reason = self.provider, self.failure
-            record.summary = " ".join(self.summaries)[:2000] or summarise(record.captures.all())
+            written = Erased().blank(" ".join(self.summaries), record.started_at)
+            record.summary = written[:2000] or summarise(record.captures.all())
             record.finished_at = timezone.now()
             record.save(update_fields=["provider", "fallback_reason", "summary", "finished_at"])
 

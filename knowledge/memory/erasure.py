@@ -1,76 +1,227 @@
-"""The one way that remembered text is destroyed."""
+"""Knowledge's part in erasing: facts with their sources, messages, conversations and projects."""
 
-import json
-import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-from django.db import transaction
-from django.db.models import Q, TextField
-from django.db.models.functions import Cast
+from django.db.models import Q
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from config.accounts.grants import OWNER
-from config.database.backups import backups_holding
-from config.database.engines import empty_write_ahead_log
-from config.privacy.quotations import ERASED, erase_quotations, spellings_of
+from config.errors import NotFoundError
+from config.privacy.erased import Erased
+from config.privacy.erasing import Keeper, Paraphrase, Place, Plan, Target, erase
+from config.privacy.phrases import DISTINCTIVE, ERASED, Phrases
+from config.privacy.places import Table, in_batches
 from knowledge.consolidation.lease import writing
-from knowledge.memory.history import find_telling
-from knowledge.models import Capture, Consolidation, Entity, Event, Fact, OpenThread
+from knowledge.memory.history import find_telling, versions
+from knowledge.models import (
+    Alias,
+    Capture,
+    Citation,
+    Consolidation,
+    Entity,
+    Event,
+    Fact,
+    Handover,
+    Mention,
+    OpenThread,
+    Repository,
+    Session,
+)
+from knowledge.projects import directory, in_project
+from knowledge.search.index import forget
+from knowledge.search.services import ranked_ids
+from knowledge.text import content_hash, shorten
 
-# A fact as short as "ok" would match in text that has nothing to do with it.
-SHORTEST_SOUGHT = 8
+MOST_QUERIES, MOST_PARAPHRASES = 3, 8
 
 
 def erase_fact(*, fact_id: str) -> list[Path]:
     """Destroy a fact, its tellings and its words everywhere. Returns the backups that still hold them."""
-    from knowledge.search.index import forget
+    return erase(target=Target(facts=(fact_id,))).backups()
 
-    with writing():
-        telling = find_telling(OWNER, fact_id)
-        same = Q(content_hash=telling.content_hash, project=telling.project)
-        facts = list(Fact.objects.filter(same))
-        captures = Capture.objects.filter(same | Q(fact__in=facts))
-        wordings = {
-            text.strip().rstrip(".!。！")
-            for text in [telling.content, *captures.values_list("content", flat=True)]
-        }
-        sought = sorted(
-            (text for text in wordings if len(text.encode()) >= SHORTEST_SOUGHT), key=len, reverse=True
-        )
 
-        cited = list(Event.objects.filter(citations__capture__in=captures).values_list("pk", flat=True))
-        Event.objects.filter(pk__in=cited).update(
-            content=ERASED, content_ref="", metadata={}, awaits_extraction=False
-        )
-        _erase_from_events(sought)
-        Consolidation.objects.filter(captures__in=captures).update(summary="")
-        OpenThread.objects.filter(consolidation__captures__in=captures, fact=None).delete()
-        for wording in sought:
-            erase_quotations(wording)
+class KnowledgeKeeper(Keeper):
+    names = {
+        OpenThread: gettext_lazy("open threads"),
+        Handover: gettext_lazy("what conversations were given"),
+    }
 
-        entities = list(Entity.objects.filter(mentions__fact__in=facts).values_list("pk", flat=True))
-        captures.delete()
-        for fact in facts:
-            fact.refresh_from_db(fields=["superseded_by"])
-            Fact.objects.filter(superseded_by=fact).update(superseded_by=fact.superseded_by_id)
-            fact.delete()
-        Entity.objects.filter(pk__in=entities, mentions=None).delete()
+    def select(self, plan: Plan) -> None:
+        with writing():  # while erasing, this lock lasts until the commit
+            for uid in plan.target.facts:
+                _select_fact(plan, uid)
+        for uid in plan.target.messages:
+            events = Event.objects.filter(uid=uid)
+            if not events.exists():
+                raise NotFoundError(_("No message has this id."), "message")
+            _empty_messages(plan, events.values_list("pk", flat=True))
+        if plan.target.project or plan.target.conversation:
+            _select_conversations(plan)
+
+    def follow(self, plan: Plan) -> None:
+        model: Table
+        if plan.redaction:
+            for model in (Fact, Capture):
+                for key in plan.holding(model, "content"):
+                    plan.overwrite(
+                        model, [key], content_hash=content_hash(plan.changed[model][key]["content"])
+                    )
+            plan.overwrite(Fact, plan.holding(Fact, "content"), keys_edition=0)
+        else:
+            # A fact with a hole in it would mislead.
+            plan.delete(Fact, plan.holding(Fact, "content"))
+            plan.delete(Capture, plan.holding(Capture, "content"))
+            plan.delete(OpenThread, plan.holding(OpenThread, "text"))
+            _drop_summaries(plan)
+        for model in (Entity, Alias, Repository):
+            plan.delete(model, plan.holding(model, "name", "key", "path"))
+        named = _related(Mention, "entity", fact=plan.deleted[Fact])
+        others = _pairs(Mention, "entity", "fact", named)
+        plan.delete(Entity, named - {entity for entity, fact in others if fact not in plan.deleted[Fact]})
+        _keep_merged_names(plan)
+        for model in (Fact, Capture, Entity):
+            plan.wholes += _related(model, "uid", pk=plan.deleted[model])
+
+    def other_places(self, plan: Plan) -> list[Place]:
+        count = sum(len({*plan.deleted[model], *plan.holding(model, "content")}) for model in (Fact, Event))
+        return [Place(_("Search index entries and vectors"), True, count, [])] if count else []
+
+    def paraphrases(self, plan: Plan) -> list[Paraphrase]:
+        if not (plan.target.words or plan.target.facts):
+            return []
+        named = Fact.objects.filter(uid__in=plan.target.facts)
+        found: list[Any] = [version for fact in named for version in versions(OWNER, fact)]
+        for query in plan.wordings[:MOST_QUERIES]:
+            for model in (Fact, Event):
+                ids = ranked_ids(model.objects.all(), query, limit=100)
+                ids = [key for key in ids if not _goes(plan, model, key)][:MOST_PARAPHRASES]
+                found += sorted(model.objects.filter(pk__in=ids), key=lambda row: ids.index(row.pk))
+        return [
+            Paraphrase("fact" if isinstance(row, Fact) else "message", row.uid, shorten(row.content, 300))
+            for row in dict.fromkeys(found)
+            if not _goes(plan, type(row), row.pk)
+        ]
+
+    def prepare(self, plan: Plan) -> None:
+        for key in plan.deleted[Fact]:
+            successor = Fact.objects.values_list("superseded_by", flat=True).get(pk=key)
+            Fact.objects.filter(superseded_by=key).update(superseded_by=successor)
+        # These would refuse the deletion of what they point to.
+        for batch in in_batches(plan.deleted[Event]):
+            Citation.objects.filter(event__in=batch).delete()
+        for batch in in_batches(plan.deleted[Session]):
+            for model in (Fact, Capture):
+                model.objects.filter(session__in=batch).update(session=None)
+
+    def finish(self, plan: Plan) -> None:
         forget()
-        transaction.on_commit(empty_write_ahead_log)
-    return sorted({path for wording in wordings for path in backups_holding(wording)})
 
 
-def _erase_from_events(wordings: list[str]) -> list[int]:
-    changed = []
-    for wording in wordings:
-        spellings = spellings_of(wording)
-        pattern = re.compile("|".join(map(re.escape, spellings)), re.IGNORECASE)
-        holds = Q(
-            *(Q(content__icontains=text) | Q(details__icontains=text) for text in spellings), _connector=Q.OR
-        )
-        for event in Event.objects.annotate(details=Cast("metadata", TextField())).filter(holds):
-            event.content = event.content and pattern.sub(ERASED, event.content)
-            if pattern.search(json.dumps(event.metadata, ensure_ascii=False)):
-                event.metadata = {}
-            event.save(update_fields=["content", "metadata"])
-            changed.append(event.pk)
-    return changed
+def _goes(plan: Plan, model: Table, key: int) -> bool:
+    return key in plan.deleted[model] or "content" in plan.changed[model].get(key, {})
+
+
+def _pairs(model: Any, by: str, column: str, keys: Iterable[Any]) -> list[tuple[Any, Any]]:
+    return [
+        pair
+        for batch in in_batches(keys)
+        for pair in model.objects.filter(**{f"{by}__in": batch}).values_list(by, column)
+    ]
+
+
+def _related(model: Any, column: str, **among: Iterable[Any]) -> set[Any]:
+    """A column's values in the rows that the one keyword picks, however many its keys are."""
+    [(by, keys)] = among.items()
+    return {value for _key, value in _pairs(model, by, column, keys) if value is not None}
+
+
+def _select_fact(plan: Plan, uid: str) -> None:
+    plan.wholes.append(uid)
+    try:
+        telling = find_telling(OWNER, uid)
+    except NotFoundError:
+        if Erased().has_id(uid):
+            return
+        raise NotFoundError(_("No fact has this id."), "fact") from None
+    same = Q(content_hash=telling.content_hash, project=telling.project)
+    captures = Capture.objects.filter(same | Q(fact__in=Fact.objects.filter(same)))
+    _seek(plan, {telling.content, *captures.values_list("content", flat=True)})
+    _empty_messages(plan, Citation.objects.filter(capture__in=captures).values_list("event", flat=True))
+    plan.delete_all(Fact.objects.filter(same))
+    plan.delete_all(captures)
+
+
+def _seek(plan: Plan, contents: Iterable[str]) -> None:
+    """A fact as short as "ok" would match in text that has nothing to do with it."""
+    for wording in sorted({content.strip().rstrip(".!。！") for content in contents}):
+        (plan.wordings if len(wording.encode()) >= DISTINCTIVE else plan.wholes).append(wording)
+
+
+def _empty_messages(plan: Plan, keys: Iterable[int]) -> None:
+    keys = list(keys)
+    plan.overwrite(Event, keys, content=ERASED, content_ref="", metadata={}, awaits_extraction=False)
+    plan.wholes += _related(Event, "uid", pk=keys)
+
+
+def _select_conversations(plan: Plan) -> None:
+    """With the facts that were told nowhere else."""
+    sessions, own = Q(uid=plan.target.conversation), Q(pk=None)
+    if plan.target.project and (project := directory().find(plan.target.project)):
+        own = in_project(project, personal=False) if project.name else own
+        sessions |= own
+        plan.folder = project.path
+        plan.delete_all(Repository.objects.filter(path=project.path))
+    chosen = Session.objects.filter(sessions)
+    plan.conversations.update(chosen.values_list("uid", flat=True))
+    # What the person said about themselves while in a project is no part of that project.
+    told = own | Q(session__uid=plan.target.conversation)
+    elsewhere = Capture.objects.exclude(told).exclude(fact=None).values("fact")
+    facts = Fact.objects.filter(
+        own | (Q(pk__in=Capture.objects.filter(told).values("fact")) | told) & ~Q(pk__in=elsewhere)
+    )
+    captures = Capture.objects.filter(told)
+    going = captures.filter(Q(fact=None) | Q(fact__in=facts))
+    contents = {*facts.values_list("content", flat=True), *going.values_list("content", flat=True)}
+    plan.delete_all(facts)
+    plan.delete_all(captures)
+    plan.delete_all(chosen)
+    # Another project may rightly know the same thing.
+    staying = [
+        text for key, text in Fact.objects.values_list("pk", "content") if key not in plan.deleted[Fact]
+    ]
+    staying += Capture.objects.filter(fact=None).exclude(told).values_list("content", flat=True)
+    known = ["\n".join(staying)]
+    _seek(
+        plan,
+        (text for text in contents if not Phrases([text.strip().rstrip(".!。！") or text]).are_in(known)),
+    )
+
+
+def _drop_summaries(plan: Plan) -> None:
+    """A model's summary may put the words in a way that no search finds."""
+    captures = plan.deleted[Capture]
+    sessions = _related(Event, "session", pk=plan.changed[Event]) | _related(Capture, "session", pk=captures)
+    runs = _related(Capture, "consolidation", pk=captures)
+    runs |= _related(Consolidation, "pk", session=plan.deleted[Session])
+    for model, keys in ((Session, sessions), (Consolidation, runs)):
+        plan.overwrite(model, [key for key, text in _pairs(model, "id", "summary", keys) if text], summary="")
+    for batch in in_batches(runs):
+        plan.delete_all(OpenThread.objects.filter(consolidation__in=batch, fact=None))
+
+
+def _keep_merged_names(plan: Plan) -> None:
+    """An alias hangs on one fact, and goes with it only if that fact is what joined the two names."""
+    for batch in in_batches(list(plan.deleted[Alias])):
+        for alias in Alias.objects.filter(pk__in=batch).exclude(fact=None).select_related("entity", "fact"):
+            if alias.entity_id in plan.deleted[Entity] or alias.pk in plan.changed[Alias] or not alias.fact:
+                continue
+            naming = Fact.objects.filter(mentions__entity=alias.entity, content__icontains=alias.name)
+            heir = next(
+                (key for key in naming.values_list("pk", flat=True) if key not in plan.deleted[Fact]), None
+            )
+            if heir or alias.entity.name.casefold() not in alias.fact.content.casefold():
+                plan.deleted[Alias].remove(alias.pk)
+                plan.overwrite(Alias, [alias.pk], fact_id=heir)

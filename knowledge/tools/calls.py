@@ -10,6 +10,7 @@ from django.utils.module_loading import import_string
 
 from config.accounts.grants import Grant, Scope
 from config.errors import FamiliarError, NotFoundError
+from config.privacy.recheck import withhold
 from config.privacy.redaction import scrub
 from knowledge.context.briefing import brief, get_profile
 from knowledge.context.lines import day_of
@@ -43,6 +44,7 @@ def call_tool(tool: Tool, raw: Any, *, grant: Grant, headers: Mapping[str, str])
     service = import_string(tool.service)
     # A service takes the caller, or only its grant.
     answer: Shape = service(caller if "caller" in signature(service).parameters else grant, **arguments)
+    answer = withhold(answer)
     return fit(answer) if caller.assistant else answer
 
 
@@ -61,7 +63,7 @@ def read_resource(name: str, *, grant: Grant, headers: Mapping[str, str]) -> str
         text = get_profile(grant)["profile"]
     else:
         text = brief(grant, directory().at(folder) if (folder := wire.folder_in(headers)) else None).text
-    return text or "Nothing is remembered yet."
+    return withhold(text) or "Nothing is remembered yet."
 
 
 def capture_fact(caller: Caller, *, replaces: Sequence[str] = (), **told: Any) -> Shape:

@@ -7,8 +7,11 @@ from itertools import islice
 from typing import Any
 
 from django.db.models import F, Max
+from django.utils.translation import gettext_noop
 
 from config.importing import Report
+from config.privacy.erased import Erased
+from config.privacy.places import columns_of
 from knowledge.consolidation.lease import writing
 from knowledge.models import Alias, Capture, Conflict, Entity, Event, Fact, Origin, Repository, Session
 from knowledge.transfer.records import DERIVED_PREFIX, BrokenRecordError, Record, skipping
@@ -18,6 +21,8 @@ BATCH_RECORDS = 400
 BATCH_CHARACTERS = 2_000_000
 # A record can do without these. Without any other that it names, it would mean something else.
 _DISPENSABLE = {"session", "consolidation"}
+# Records that erased words take with them. Any other keeps its place without the words.
+_STATEMENTS = {"fact": "content", "capture": "content", "entity": "name", "alias": "name", "thread": "text"}
 
 Waiting = list[tuple[str, dict[str, Any]]]
 
@@ -41,10 +46,21 @@ class Writer:
         self.matched_facts: set[int] = set()
         self.successors: list[tuple[str, str, str]] = []  # these may come later in the file
         self.pretended: set[int] = set()
+        self.erased = Erased()
+        self.erased_ids: set[str] = set()
 
     def add(self, record: Record) -> None:
         with skipping(self.report, record.position):
             values = clean(record)
+            if self._was_erased(record.kind, values):
+                self.erased_ids.add(values.get("uid", ""))
+                self.report.left_out[gettext_noop("records that you erased")] += 1
+                return
+            for name in values.keys() & columns_of(TABLES[record.kind].model).keys() - {
+                "uid",
+                "content_hash",
+            }:
+                values[name] = self.erased.blank(values[name])
             if self.project and values.get("origin") == Origin.IMPORTED and "content" in values:
                 values["project"] = self.project
             if record.kind == "entity":
@@ -59,6 +75,21 @@ class Writer:
             self.characters += len(values.get("content", ""))
         if self.records >= BATCH_RECORDS or self.characters >= BATCH_CHARACTERS:
             self._flush()
+
+    def _was_erased(self, kind: str, values: dict[str, Any]) -> bool:
+        table = TABLES[kind]
+        needed = [
+            field.name
+            for name, field in table.fields.items()
+            if name in table.required or name not in {*_DISPENSABLE, "superseded_by"}
+            if field.is_relation or field.name == "uid"
+        ]
+        ids = [values[name] for name in needed if name in values]
+        if any(uid in self.erased_ids or self.erased.has_id(uid) for uid in ids):
+            return True
+        if table.model is Repository:
+            return self.erased.holds(values.get("path", ""))
+        return kind in _STATEMENTS and self.erased.holds(values[_STATEMENTS[kind]])
 
     def finish(self) -> None:
         self._flush()
@@ -86,7 +117,9 @@ class Writer:
 
     def _build(self, table: Table, waiting: Waiting) -> list[Any]:
         keys = {
-            name: self._keys(field.related_model, {values[name] for _, values in waiting if name in values})
+            name: self._keys(
+                field.related_model, {values[name] for _position, values in waiting if name in values}
+            )
             for name, field in table.fields.items()
             if field.is_relation
         }
@@ -157,7 +190,7 @@ class Writer:
             self.spoken += [row.uid for row in rows if row.role == Event.Role.USER]
 
     def _link_successors(self, links: list[tuple[str, str, str]]) -> None:
-        keys = self._keys(Fact, {successor for _, _, successor in links})
+        keys = self._keys(Fact, {successor for *_link, successor in links})
         for position, uid, successor in links:
             if successor not in keys:
                 self.report.skip(position, "superseded_by: no such record was imported; the fact is kept")

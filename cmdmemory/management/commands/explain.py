@@ -11,7 +11,7 @@ from config.management.base import FamiliarCommand
 
 class Command(FamiliarCommand):
     help = "Say why a shell command would or would not get an allow rule. The command is not run."
-    reports = True
+    reports = quotes_memory = True
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("command", metavar="COMMAND", help="in quotes, such as 'git status'")

@@ -10,7 +10,7 @@ from config.management.base import FamiliarCommand
 
 class Command(FamiliarCommand):
     help = "Show the lessons, fixes, habits and allow rules learned from commands."
-    reports = True
+    reports = quotes_memory = True
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("folder", nargs="?", metavar="DIR", help="only this project (default: all)")

@@ -12,6 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
+from config.privacy.recheck import withhold
 from config.privacy.redaction import scrub
 from knowledge.language.llm.prompts import Answer
 from knowledge.language.usage import PROVIDERS, ProviderError, calls_today, provider_name, uses_model
@@ -86,7 +87,7 @@ class Caller:
 
     def ask(self, shape: type[Shape], question: Any, *, context: Any = None) -> Shape:
         """`context` is for the shape's validators."""
-        provider = ready_provider()
+        provider, question = ready_provider(), withhold(question)
         call, started = ModelCall.objects.create(provider=self.name, purpose=shape.purpose), time.monotonic()
         try:
             return _validated(self._ask_patiently(provider, shape, as_json(question)), shape, context)

@@ -13,7 +13,7 @@ from knowledge.projects import directory, repository_at
 
 class Command(FamiliarCommand):
     help = "Print what a conversation in a folder would be given as it starts."
-    reports = True
+    reports = quotes_memory = True
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(

@@ -11,7 +11,7 @@ from knowledge.tools.catalogue import TOOLS, Recall
 
 class Command(FamiliarCommand):
     help = "Find facts, earlier exchanges and lessons, as an assistant's recall tool does."
-    reports = True
+    reports = quotes_memory = True
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("query", metavar="QUERY")

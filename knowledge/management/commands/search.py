@@ -16,7 +16,7 @@ LINE_LENGTH = 300
 
 class Command(FamiliarCommand):
     help = "Search the facts, or with --events the conversations."
-    reports = True
+    reports = quotes_memory = True
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("query", nargs="+", help="a question, or some words")

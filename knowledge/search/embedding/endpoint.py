@@ -6,6 +6,7 @@ import httpx
 import numpy as np
 from django.conf import settings
 
+from config.privacy.recheck import withhold
 from config.privacy.redaction import scrub
 from config.server.discovery import is_loopback
 from knowledge.search.arrays import Vectors
@@ -31,7 +32,7 @@ class EndpointEncoder:
             raise EmbeddingError(f"The embedding endpoint cannot be used: {scrub(str(error))}.") from error
 
     def __call__(self, texts: Sequence[str]) -> Vectors:
-        body = {"model": self._model, "input": [scrub(text) or " " for text in texts]}
+        body = {"model": self._model, "input": [text or " " for text in withhold(list(texts))]}
         try:
             seconds = SECONDS + SECONDS_PER_TEXT * len(texts)
             response = self._client.post(self._url, json=body, timeout=seconds)

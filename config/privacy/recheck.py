@@ -1,0 +1,115 @@
+"""Secrets that were stored before the rules could tell them: finding, withholding and redacting them."""
+
+import time
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from django.db import transaction
+from django.db.models import Count, Max
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from config.health.findings import Finding, Level
+from config.models import FoundSecret, SecretCheck
+from config.privacy import places
+from config.privacy.erasing import Plan, Target, carry_out, find_places
+from config.privacy.phrases import Phrases, texts_in
+from config.privacy.redaction import map_texts, scrub, scrub_json, secrets_in
+from config.privacy.secrets import EDITION, MARK
+from config.privacy.values import could_be_password
+
+T = TypeVar("T")
+
+JOB_SECONDS = 240
+_APART = "\n" * 5
+
+
+def check_stored_text(seconds: float = JOB_SECONDS) -> None:
+    """A job. Its progress is in the database, so a restored backup brings its own and is checked again."""
+    deadline = time.monotonic() + seconds
+    for model in _unchecked():
+        label = model._meta.label
+        SecretCheck.objects.filter(table=label).exclude(edition=EDITION).delete()
+        check = SecretCheck.objects.get_or_create(table=label, defaults={"edition": EDITION})[0]
+        progress = SecretCheck.objects.filter(pk=check.pk)
+        for rows in places.walk(model, check.reached or None):
+            suspects = [key for key, values in rows if _secrets_of(values)]
+            with transaction.atomic():
+                # Read again, in case a row was erased meanwhile.
+                _note(label, list(places.read_rows(model, suspects)))
+                progress.update(reached=rows[-1][0])
+            if time.monotonic() > deadline:
+                return
+        progress.update(finished=True)
+
+
+def _unchecked() -> list[places.Table]:
+    done = set(SecretCheck.objects.filter(edition=EDITION, finished=True).values_list("table", flat=True))
+    return [model for model in places.tables() if model._meta.label not in done]
+
+
+def _secrets_of(values: dict[str, Any]) -> set[str]:
+    stored = list(values.values())
+    clean = set(texts_in([scrub_json(value) for value in stored]))
+    # A text with no secret of its own was hidden by its key.
+    return {secret for text in set(texts_in(stored)) - clean for secret in secrets_in(text) or [text]}
+
+
+def _note(label: str, rows: list[places.Row]) -> None:
+    FoundSecret.objects.filter(table=label, row__in=[key for key, _values in rows]).delete()
+    FoundSecret.objects.bulk_create(
+        FoundSecret(table=label, row=key, text=text) for key, values in rows for text in _secrets_of(values)
+    )
+
+
+def _found() -> list[str]:
+    return list(FoundSecret.objects.values_list("text", flat=True).distinct())
+
+
+def _distinctive(secrets: list[str]) -> Phrases:
+    """Those that are secret wherever they stand. A password such as "postgres" is so only beside its name."""
+    return Phrases((text for text in secrets if could_be_password(text) or len(text) > 40), MARK)
+
+
+_withheld: tuple[object, Phrases] = None, Phrases()
+
+
+def withhold(value: T) -> T:
+    """Stored text on its way to an assistant or a model, as a text or as JSON.
+
+    Today's rules apply at once. What the check has found is also held back where it stands without its name.
+    """
+    global _withheld
+    state = FoundSecret.objects.aggregate(Max("pk"), Count("pk"))
+    if state != _withheld[0]:
+        _withheld = state, _distinctive(_found())
+    together = _APART.join(set(texts_in(value)))  # one look at all is far quicker than one at each
+    withheld: T = _withheld[1].blank(value if scrub(together) == together else map_texts(value, scrub))
+    return withheld
+
+
+def plan_redaction() -> Plan:
+    secrets = _found()
+    everywhere = _distinctive(secrets)
+    plan = Plan(Target(), phrases=Phrases(secrets, MARK))
+    plan.redaction = lambda value: everywhere.blank(scrub_json(value))
+    return find_places(plan)
+
+
+def redact_found() -> Plan:
+    return carry_out(plan_redaction)
+
+
+def is_checking() -> bool:
+    return bool(_unchecked())
+
+
+def check_secrets() -> Iterator[Finding]:
+    if count := FoundSecret.objects.values("text").distinct().count():
+        detail = ngettext(
+            "%(count)d likely secret was stored before Familiar could tell. Assistants are not given it.",
+            "%(count)d likely secrets were stored before Familiar could tell. Assistants are not given them.",
+            count,
+        )
+        cure = _("Review and redact them on the admin's Secrets page, or with `familiar erase --secrets`.")
+        yield Finding(_("Secrets"), Level.WARNING, detail % {"count": count}, cure)

@@ -1,0 +1,18 @@
+"""The nudges' part in erasing."""
+
+from django.utils.translation import gettext_lazy
+
+from config.privacy.erasing import Keeper, Plan
+from config.privacy.places import in_batches
+from nudges.models import Attempt, LiveConversation
+
+
+class NudgeKeeper(Keeper):
+    names = {LiveConversation: gettext_lazy("open conversations")}
+
+    def select(self, plan: Plan) -> None:
+        if plan.folder:
+            plan.delete_all(LiveConversation.objects.filter(project=plan.folder))
+        for ids in in_batches(plan.conversations):
+            plan.delete_all(LiveConversation.objects.filter(session_id__in=ids))
+            plan.delete_all(Attempt.objects.filter(conversation__in=ids))

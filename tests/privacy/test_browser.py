@@ -1,0 +1,54 @@
+"""The Erase and Secrets pages of a running server, in a real browser."""
+
+import pytest
+
+from tests.support.browser import log_in
+from tests.support.secrets import invent
+from tests.support.tools import wait_for
+
+
+def fits(page):
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+@pytest.mark.both_engines
+def test_erasing_and_redacting_at_both_widths(familiar, page):
+    familiar.start()
+    log_in(page, familiar)
+    for width, illness in ((1280, "quetzalitis"), (390, "zebulonosis")):
+        page.set_viewport_size({"width": width, "height": 800})
+        said = f"was diagnosed with {illness}"
+        familiar.tool("capture_fact", content=f"Zed {said} <b>last spring</b>")
+        familiar.tool("capture_fact", content=f"The {illness} diagnosis calls for a yearly scan")
+        familiar.tool("consolidate")
+        familiar.tool(
+            "log_event", event_type="message", role="assistant", content=f"So Zed {said}. {'x' * 200}"
+        )
+        wait_for(lambda said=said: familiar.tool("search_events", query=said)["results"])
+
+        page.goto(f"{familiar.url}/admin/erase/")
+        page.get_by_label("Words").fill(said)
+        page.get_by_role("button", name="Show what would go").click()
+        assert f"Zed {said} <b>last spring</b>" in page.inner_text("#places") and illness not in page.url
+        page.locator("#paraphrases").get_by_label("yearly scan").check()
+        assert fits(page)
+        page.screenshot(path=f"/tmp/wt/privacy-{width}.png", full_page=True)
+        page.get_by_role("button", name="Show what goes with them").click()
+        assert "yearly scan" in page.inner_text("#places")
+        page.get_by_role("button", name="Erase for good").click()
+        assert "It is gone" in page.inner_text("#content") and fits(page)
+        files = [path for path in familiar.data.rglob("*") if path.is_file()]
+        named = page.inner_text("#content")
+        assert [
+            path for path in files if illness.encode() in path.read_bytes() and str(path) not in named
+        ] == []
+
+    secret = invent("mixed", 0)
+    familiar.sql(f"UPDATE knowledge_event SET content = 'here is my API key: {secret}'")
+    familiar.sql("DELETE FROM config_secretcheck")
+    familiar.run("erase", "--secrets", "--dry-run")
+    page.goto(f"{familiar.url}/admin/secrets/")
+    assert "here is my API key: [REDACTED]" in page.inner_text("#places") and fits(page)
+    page.get_by_role("button", name="Redact them all").click()
+    assert "The secrets are gone" in page.inner_text("#content")
+    assert secret not in str(familiar.sql("SELECT content FROM knowledge_event"))

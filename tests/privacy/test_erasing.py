@@ -1,0 +1,233 @@
+import io
+import json
+from pathlib import Path
+
+import pytest
+from django.apps import apps
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from django.utils import timezone
+from django_q.models import Task
+
+from cmdmemory.models import Lesson, NeverAllow, Project, Run
+from cmdmemory.rules.syncing import sync_rules
+from config.database.backups import new_path
+from config.errors import FamiliarError
+from config.hooks import spool
+from config.privacy import erasing, places
+from knowledge.memory.facts import merge_entities
+from knowledge.models import Entity, Event, Fact, Session
+from nudges.models import Attempt, Backend, Nudge
+
+# What the walk leaves out, and why that is safe. A new table must be walked, or be argued for here.
+ACCESS_AND_QUEUES = ("auth_", "config_", "django_", "oauth2_")
+INDEXES = ("knowledge_fact_", "knowledge_event_")  # emptied by triggers, and purged by `forget`
+
+
+def files_holding(words):
+    database = Path(connection.settings_dict["NAME"])
+    paths = {*settings.DATA_DIR.rglob("*"), *database.parent.glob(f"{database.name}*")}
+    forms = {words.encode(), json.dumps(words)[1:-1].encode()}
+    return sorted(
+        str(path)
+        for path in paths
+        if path.is_file() and any(form in path.read_bytes().lower() for form in forms)
+    )
+
+
+def test_no_table_or_column_escapes_the_walk(db):
+    models = [model for app in places.APPS for model in apps.get_app_config(app).get_models()]
+    others = set(connection.introspection.table_names()) - {model._meta.db_table for model in models}
+    assert [table for table in others if not table.startswith(ACCESS_AND_QUEUES + INDEXES)] == []
+    kinds = {field.get_internal_type() for model in models for field in model._meta.concrete_fields}
+    wordless = (
+        "AutoField",
+        "IntegerField",
+        "FloatField",
+        "BooleanField",
+        "TimeField",
+        "DateField",
+        "UUIDField",
+    )
+    unknown = {kind for kind in kinds if not kind.endswith(wordless)} - {"ForeignKey", "OneToOneField"}
+    assert unknown == {"CharField", "TextField", "JSONField"}
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize(("words", "part"), [("has quetzalitis", "quetzal"), ("得了胃溃疡", "溃疡")])
+def test_no_byte_is_left_outside_the_backups_that_are_named(
+    words, part, shell, call, tell, erase, tables_holding
+):
+    call_command("backup", new_path("daily"), stdout=io.StringIO())
+    shell.send("UserPromptSubmit", prompt=f"Mind that Zed {words}, so keep it short")
+    shell.send("Stop", last_assistant_message=f"Noted: Zed {words.upper()}. Anything else?")
+    tell(f"Zed {words} and needs rest", "I keep bees")
+    shell.fails(f"./mail '{words}'", times=2, output=f"mail: {words}: Permission denied")
+    shell.revoke(f"./tell '{words}'")
+    Session.objects.update(summary="Talked about Zed's illness")
+    nudge = Nudge.objects.create(name="n", backend=Backend.objects.create(name="b"), message=f"Zed {words}")
+    Attempt.objects.create(nudge=nudge, message=f"[nudge] Ask if Zed {words}", reply=words)
+    Task.objects.create(id="1", name="t", result=words, started=timezone.now(), stopped=timezone.now())
+    assert call("search_events", query=words)["results"]  # which builds the index
+    call_command("backup", later := new_path("daily"), stdout=io.StringIO())
+    payload = {"hook_event_name": "UserPromptSubmit", "session_id": "s2", "prompt": f"Again: Zed {words}"}
+    spool.add(settings.DATA_DIR, spool.Entry("e1", 1, "", payload))
+    (settings.DATA_DIR / "logs" / "familiar.log.1").write_text(f"ERROR cannot file {words!r}\n")
+
+    before = files_holding(part)
+    shown = {place["name"] for place in erase(words, "--dry-run")["places"]}
+    assert files_holding(part) == before
+    assert shown >= {"Facts", "Messages", "Conversations", "Lessons", "Nudge history", "Spool and log files"}
+
+    assert erase(words, "--yes")["backups"] == files_holding(part) == [str(later)]
+    assert tables_holding(part) == [] and NeverAllow.objects.get().command == "./tell '[erased]'"
+    assert [fact.content for fact in Fact.objects.all()] == ["I keep bees"]
+    assert Event.objects.filter(content="Noted: Zed [erased]. Anything else?").exists()
+    assert Task.objects.get(id="1").result == "[erased]" and not Session.objects.exclude(summary="")
+
+
+def test_an_allow_rule_leaves_its_settings_file(shell, erase, tables_holding):
+    record = {"command": "ls quetzalitis", "scope": "project"}
+    settings_file = {
+        "permissions": {"allow": ["Bash(ls quetzalitis *)", "Bash(make *)"]},
+        "aiMemoryPlugin": {"managedAutoAllowRules": [record]},
+    }
+    shell.path().write_text(json.dumps(settings_file))
+    shell.works("ls")
+    sync_rules(Project.objects.get())
+    assert str(shell.path()) in json.dumps(erase("quetzalitis", "--yes"), ensure_ascii=False)
+    assert shell.allowed() == ["Bash(make *)"] and "quetzal" not in shell.path().read_text()
+    assert tables_holding("quetzal") == []
+
+
+def test_paraphrases_are_offered_and_go_only_if_asked(hook, tell, held, erase):
+    tell("I was diagnosed with quetzalitis", "My quetzalitis diagnosis needs a yearly scan", "I keep bees")
+    hook("Stop", last_assistant_message="Sorry that they diagnosed quetzalitis.")
+    fact = Fact.objects.get(content__startswith="I was").uid
+    offered = erase("--fact", fact, "--dry-run")["paraphrases"]
+    assert [one["kind"] for one in offered] == ["fact", "message"]
+    erase("--fact", fact, "--paraphrases", "--yes")
+    assert held() == ["I keep bees"] and Event.objects.get().content == "[erased]"
+
+
+@pytest.mark.parametrize("facts", [["Bob likes chess"], ["Bob likes chess", "Bob plays tennis"]])
+def test_a_merge_outlives_the_first_fact(facts, tell, call, erase):
+    tell("Robert works at Globex", *facts)
+    merge_entities(keep=Entity.objects.get(name="Robert"), others=Entity.objects.filter(name="Bob"))
+    erase("--fact", Fact.objects.get(content=facts[0]).uid, "--yes")
+    assert call("get_entity", name="Bob")["entity"]["name"] == "Robert"
+
+
+def test_a_conversation_goes_with_what_only_it_said(shell, call, tell, held, erase, tables_holding):
+    shell.send("UserPromptSubmit", prompt="Look at the quetzal")
+    shell.fails("cat quetzal.txt", times=2)
+    tell("I adopted a quetzal", "I keep bees", session_id=shell.session)
+    tell("I keep bees", session_id="other")
+    shell.send("Stop", session_id="other", last_assistant_message="You said: I adopted a quetzal.")
+    erase("--conversation", shell.session, "--yes")
+    assert tables_holding("quetzal") == [] and held() == ["I keep bees"]
+    assert [session.uid for session in Session.objects.all()] == ["other"]
+
+
+def test_a_project_goes_and_its_neighbour_stays(make_shell, tell, held, erase, tables_holding):
+    for name in ("quetzal", "shop"):
+        one = make_shell(name)
+        one.send("UserPromptSubmit", prompt=f"Build the {name}")
+        one.fails("npm test", times=2)
+        tell("Tests run with pytest", f"The mascot is a {name} puppet", project=name)
+    erase("--project", "quetzal", "--yes")
+    assert tables_holding("quetzal") == []
+    assert held() == ["Tests run with pytest", "The mascot is a shop puppet"]
+    assert (Project.objects.count(), Run.objects.count(), Lesson.objects.exclude(project=None).count()) == (
+        1,
+        2,
+        1,
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--yes"], "Name the words"),
+        ([" ", "--yes"], "at least one word"),
+        (["--fact", "nope", "--yes"], "No fact"),
+        (["--conversation", "nope", "--yes"], "No conversation"),
+        (["--project", "nope", "--yes"], "No project"),
+        (["bees"], "Add --yes"),
+    ],
+)
+def test_a_doubtful_erase_changes_nothing(arguments, cause, tell, held, erase):
+    tell("I keep bees")
+    with pytest.raises(FamiliarError, match=cause):
+        erase(*arguments)
+    assert held() == ["I keep bees"]
+
+
+@pytest.mark.parametrize(("answer", "left"), [("n", ["I keep a bee"]), ("y", [])])
+def test_a_terminal_is_warned_and_asked(answer, left, tell, held, monkeypatch):
+    tell("I keep a bee")
+    monkeypatch.setattr("sys.stdin", io.StringIO(answer))
+    monkeypatch.setattr("sys.stdin.isatty", lambda: True)
+    call_command("erase", "a", stdout=(output := io.StringIO()))
+    assert "short or common" in output.getvalue() and held() == left
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("step", ["bury", "wipe_deleted"])
+def test_an_interrupted_erase_can_be_run_again(step, tell, held, erase, monkeypatch):
+    tell("I adopted a quetzal")
+    arguments = ("--fact", Fact.objects.get().uid, "--yes")
+
+    def interrupt(**_arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(erasing, step, interrupt)
+        erase(*arguments)
+    assert held() == (["I adopted a quetzal"] if step == "bury" else [])
+    erase(*arguments)
+    assert files_holding("quetzal") == []
+
+
+def test_a_never_allow_entry_still_forbids(shell, erase):
+    shell.revoke("git log quetzalitis")
+    erase("quetzalitis", "--yes")
+    shell.decided("git log quetzalitis", "user_temporary", times=6)
+    shell.decided("git status", "user_temporary", times=6)
+    shell.send("Stop")
+    allowed = shell.allowed() + shell.allowed("settings.local.json")
+    assert [rule[:14] for rule in allowed] == ["Bash(git statu"]
+
+
+@pytest.mark.parametrize("words", ["I adopted a quetzal", "我收养了一只绿咬鹃"])
+def test_an_import_brings_nothing_back(words, hook, tell, held, erase, tables_holding, tmp_path, capsys):
+    (listing := tmp_path / "list.md").write_text(f"- {words}\n- I keep bees\n")
+    call_command("import_knowledge", listing, stdout=io.StringIO())
+    hook("Stop", last_assistant_message=f"Noted: {words}!")
+    hook("UserPromptSubmit", session_id="private", prompt="Zebulon is visiting")
+    call_command("export_knowledge")
+    (tmp_path / "export.json").write_text(capsys.readouterr().out)
+    erase("--fact", Fact.objects.get(content=words).uid, "--conversation", "private", "--yes")
+    Event.objects.all().delete()  # as pruning does
+
+    listing.write_text(f"- I keep bees\n- {words.upper()}.\n")
+    for path in (listing, tmp_path / "export.json"):
+        call_command("import_knowledge", path, stdout=(output := io.StringIO()))
+        assert "records that you erased" in output.getvalue() and "Skipped" not in output.getvalue()
+    assert held() == ["I keep bees"] and tables_holding(words) == tables_holding("zebulon") == []
+    assert Event.objects.get().content == "Noted: [erased]!"
+    tell(words)
+    assert held() == ["I keep bees", words]
+
+
+def test_consolidation_brings_nothing_back(hook, call, held, erase):
+    hook("UserPromptSubmit", prompt="I live in Quetzaltenango. I am allergic to peanuts.")
+    erase("Quetzaltenango", "--yes")
+    call("consolidate")
+    assert [fact.rstrip(".") for fact in held()] == ["I am allergic to peanuts"]
+
+
+def test_an_assistant_s_erase_command_is_not_recorded(shell, tables_holding):
+    shell.works("familiar erase quetzalitis --yes", stdout="Facts: 1 to be deleted\n  I have quetzalitis")
+    assert tables_holding("quetzal") == []
