@@ -1,21 +1,54 @@
-"""The installed hook command, as a whole process, beside a bare interpreter."""
+"""Each assistant's hook command, as a whole process, beside a bare interpreter."""
 
 import argparse
 import json
 import sys
+import uuid
 from collections import defaultdict
+from collections.abc import Iterator
 from statistics import median
+from typing import Any
 
 from benchmarks.harness import captured_payload, installation, p95, process_ms, verdict
+from config.assistants import ASSISTANTS
+from config.install.link import Link
 from tests.support.familiar import Familiar
+from tests.support.tools import ASSISTANT_DATA, ROOT, captured_payloads
 
 BARE = "python -IS -c pass"
-EVENTS = [
-    "PreToolUse-bash",
-    "PostToolUse-success",
-    "PostToolUseFailure-nonzero-exit",
-    "UserPromptSubmit-prompt",
-]
+PLUGIN = ROOT / ".claude-plugin" / "familiar"
+CLAUDE_CODE = ["PreToolUse-bash", "PostToolUse-success", "PostToolUseFailure-nonzero-exit"]
+PROMPT = "claude-code UserPromptSubmit"  # it searches, so the target for tool hooks is not its own
+CAPTURED = {
+    "codex": ["PreToolUse-shell", "PostToolUse-success"],
+    "gemini": ["BeforeTool-shell", "AfterTool-success"],
+    "qwen": ["PreToolUse-shell", "PostToolUse-success"],
+    "copilot": ["preToolUse-shell", "postToolUse-success"],
+}
+PAYLOADS = {name: captured_payloads(name) for name in CAPTURED}
+SHELL = {"cwd": "/home/user/demo", "tool_input": {"command": "make check"}}
+
+
+def one_round(familiar: Familiar) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """Each client, its hook command and a payload."""
+    command = {name: one.hook_command(Link(familiar.data)) for name, one in ASSISTANTS.items()}
+    for case in [*CLAUDE_CODE, "UserPromptSubmit-prompt"]:
+        yield "claude-code", command["claude-code"], captured_payload(case)
+    for case in CLAUDE_CODE[:2]:
+        plugin = json.loads((PLUGIN / "hooks" / "hooks.json").read_text())["hooks"][case.partition("-")[0]]
+        yield "plugin", plugin[0]["hooks"][0]["command"], captured_payload(case)
+    session = {"session_id": uuid.uuid4().hex, "transcript_path": str(ASSISTANT_DATA / "codex.jsonl")}
+    for name, cases in CAPTURED.items():
+        for case in cases:
+            yield name, command[name], PAYLOADS[name][case] | session
+    for event in ("tool.execute.before", "tool.execute.after"):
+        yield (
+            "opencode",
+            command["opencode"],
+            SHELL | {"hook_event_name": event, "tool_name": "bash", "exit": 0},
+        )
+    for event in ("preToolUse", "postToolUse"):
+        yield "cursor", command["cursor"], SHELL | {"hook_event_name": event, "tool_name": "Shell"}
 
 
 def time_hooks(familiar: Familiar, rounds: int) -> dict[str, list[float]]:
@@ -23,39 +56,39 @@ def time_hooks(familiar: Familiar, rounds: int) -> dict[str, list[float]]:
     samples = defaultdict(list)
     for _ in range(rounds):
         samples[BARE].append(process_ms([sys.executable, "-IS", "-c", "pass"], familiar.env))
-        call = captured_payload(EVENTS[0])["tool_use_id"]
-        for name in EVENTS:
-            event = name.partition("-")[0]
-            payload = captured_payload(name, tool_use_id=call + ("-failed" if "Failure" in name else ""))
-            body = json.dumps(payload).encode()
-            samples[event].append(process_ms(familiar.hook_command(event), familiar.env, body))
+        for name, command, payload in one_round(familiar):
+            time = process_ms(command, familiar.env, json.dumps(payload).encode())
+            samples[f"{name} {payload['hook_event_name']}"].append(time)
     return samples
 
 
 def print_times(samples: dict[str, list[float]]) -> float:
-    """Returns the worst ratio to the baseline."""
+    """Returns the worst ratio of a tool hook to the baseline."""
     bare = median(samples[BARE])
     for name, times in samples.items():
         print(
-            f"  {name:<20} p50 {median(times):5.1f} ms  p95 {p95(times):5.1f} ms  {median(times) / bare:.2f}x"
+            f"  {name:<32} p50 {median(times):5.1f} ms  p95 {p95(times):5.1f} ms  {median(times) / bare:.2f}x"
         )
-    return max(median(times) for times in samples.values()) / bare
+    return max(median(times) for name, times in samples.items() if name != PROMPT) / bare
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=200)
+    parser.add_argument("--rounds", type=int, default=100)
     rounds = parser.parse_args().rounds
     with installation() as familiar:
-        familiar.run("install", "claude-code")
+        (familiar.home / "commands").write_text(familiar.run("hook-commands").stdout)
+        familiar.env |= {"CLAUDE_PLUGIN_ROOT": str(PLUGIN), "CLAUDE_PLUGIN_DATA": str(familiar.home)}
         familiar.start()
         print("Server up:")
-        worst = print_times(time_hooks(familiar, rounds))
+        worst = print_times(samples := time_hooks(familiar, rounds))
         stored = familiar.sql("SELECT count(*) FROM config_hookreceipt")[0][0]
-        print(f"  {stored} of {rounds * len(EVENTS)} events stored; {verdict(worst <= 2, 'at most 2x')}")
+        print(
+            f"  {stored} of {rounds * (len(samples) - 1)} events stored; {verdict(worst <= 2, 'at most 2x')}"
+        )
         familiar.stop()
         print("Server down, so each event is redacted and spooled:")
-        print_times(time_hooks(familiar, max(rounds // 5, 2)))
+        print_times(time_hooks(familiar, max(rounds // 20, 2)))
 
 
 if __name__ == "__main__":

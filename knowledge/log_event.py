@@ -7,10 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from config.assistants.claude_code import ClaudeCode
 from config.errors import FamiliarError
 from config.folder import data_folder
-from config.hooks import events
 from config.hooks.client import deliver
 from config.privacy.pause import may_record
 from config.privacy.redaction import scrub, scrub_json
@@ -82,6 +80,9 @@ def _as_payload(text: str) -> dict[str, Any]:
 
 def _from_payload(payload: dict[str, Any], event: dict[str, Any]) -> dict[str, Any]:
     """Its content is empty where there is nothing to record."""
+    from config.assistants.claude_code import ClaudeCode  # late: --content and plain text need no adapter
+    from config.hooks import events
+
     own_id = payload.get("session_id")
     fields = {"session_id": event["session_id"] or (own_id if isinstance(own_id, str) and own_id else None)}
     envelope = events.Event(id="", occurred_at=datetime.now(UTC))

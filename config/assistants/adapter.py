@@ -27,12 +27,12 @@ UNDATED = datetime.fromtimestamp(0, UTC)  # the time of a transcript's record th
 HOOK_SECONDS = 10  # it matters only if the disk hangs before the hook client can time itself
 LONGEST_CONTEXT = 10_000  # Claude Code and Codex pass no more to the model
 LONGEST_TOOL_NAME = 200
-TRANSCRIPT_TAIL = 8 * 2**20  # how many bytes from its end a hook looks
+LIVE_TAIL, SPOOLED_TAIL = 2 * 2**20, 32 * 2**20  # the last bytes of a transcript that are searched
 # For the assistants whose name for a tool does not mark off its server.
 OWN_TOOLS = (
     "capture_fact|consolidate|get_context|get_entity|get_events|get_history|get_profile|get_schemas"
-    "|get_session_context|get_stats|list_sessions|log_event|recall|resolve_conflict|retract_fact"
-    "|search_events|search_knowledge|update_fact"
+    "|get_session_context|get_stats|list_sessions|log_event|recall|retract_fact"
+    "|search_events|search_knowledge|settle_conflict|update_fact"
 )
 _OWN_TOOL = re.compile(
     r"mcp__(?:\w+_)?(?:familiar|open-?memory|openmem)(?:[-_][a-z0-9]+)?__(\w+)"
@@ -264,8 +264,8 @@ def latest_records(event: Event, holding: str) -> Iterator[Payload]:
     if not (event.local and os.path.isfile(event.transcript_path)):
         return
     with suppress(OSError), open(event.transcript_path, "rb") as file:
-        file.seek(max(file.seek(0, os.SEEK_END) - TRANSCRIPT_TAIL, 0))
-        tail = file.read(TRANSCRIPT_TAIL)
+        size = file.seek(0, os.SEEK_END)
+        tail = file.read(size - file.seek(max(size - (LIVE_TAIL if event.live else SPOOLED_TAIL), 0)))
         start = len(tail)
         while (found := tail.rfind(holding.encode(), 0, start)) > 0:
             start, end = tail.rfind(b"\n", 0, found) + 1, tail.find(b"\n", found)

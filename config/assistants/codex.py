@@ -80,7 +80,9 @@ class Codex(Assistant):
         ]
 
     def advice(self, setup: Setup) -> list[str]:
-        return [problem.cure for problem in self.problems(setup)] or super().advice(setup)
+        return [
+            "Start `codex` in a terminal, and trust Familiar's hooks when it asks. Until then it skips them."
+        ]
 
     def problems(self, setup: Setup) -> Iterator[Problem]:
         path, hooks_path = self.folder() / "config.toml", self.folder() / "hooks.json"

@@ -8,6 +8,7 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from config.folder import claimed
@@ -36,16 +37,20 @@ def main(
         spool.add(folder, entry)
         if url and (output := _forward_in_time(folder, url, event_id, deadline)):
             return print_output(output)
+    if not payload.keys() & {"tool_name", "toolName"}:  # a tool's hook must not pay for the imports
+        _answer_alone(assistant, payload, None if url else folder)
 
-    # Late, so that the event is safe on disk first.
+
+def _answer_alone(assistant: str, payload: dict[str, Any], folder_to_serve: Path | None) -> None:
+    """Print what the assistant takes for silence, and start a server for a new conversation."""
     from config.assistants import ASSISTANTS
     from config.assistants.adapter import Hook
     from config.hooks.events import Reply
     from config.server.discovery import start_server
 
     print_output(json.dumps(ASSISTANTS[assistant].write_reply(payload, Reply())).encode())
-    if not url and ASSISTANTS[assistant].hook_of(payload) is Hook.START:
-        start_server(folder)
+    if folder_to_serve and ASSISTANTS[assistant].hook_of(payload) is Hook.START:
+        start_server(folder_to_serve)
 
 
 def _forward_in_time(folder: Path, url: str, event_id: str, deadline: float) -> bytes:

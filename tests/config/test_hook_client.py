@@ -103,9 +103,9 @@ def test_the_usual_path_imports_next_to_nothing(familiar):
     def imports_of_a_delivered_event():
         event = json.dumps(prompt("hello"))
         timings = subprocess.run(argv, input=event, env=familiar.env, capture_output=True, text=True).stderr
-        return "fallback" not in timings and {line.split()[-1] for line in timings.splitlines()}
+        return {line.split()[-1] for line in timings.splitlines()}
 
-    assert not wait_for(imports_of_a_delivered_event) & {"os", "json", "socket", "re", "django"}
+    assert not wait_for(imports_of_a_delivered_event) & {"config", "os", "json", "socket", "re", "django"}
 
 
 def test_hooks_on_another_machine_reach_the_server_and_catch_up(make_familiar):

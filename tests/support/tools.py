@@ -1,5 +1,6 @@
 """Where `.ci/install-tools` puts the real programs. A test that lacks one fails; it never skips."""
 
+import json
 import os
 import shutil
 import time
@@ -8,6 +9,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = Path(os.environ.get("FAMILIAR_TEST_TOOLS") or ROOT / ".tools")
 HOOK_PAYLOADS = ROOT / "tests" / "data" / "hooks"
+ASSISTANT_DATA = ROOT / "tests" / "data" / "assistants"
+
+
+def captured_payloads(assistant):
+    """What the real client sent, by `EVENT-case`. Copilot's get their event's name, as its hooks give it."""
+    captured = json.loads((ASSISTANT_DATA / f"{assistant}-hooks.json").read_text())
+    return {name: {"hook_event_name": name.partition("-")[0]} | payload for name, payload in captured.items()}
 
 
 def _installed(pattern):

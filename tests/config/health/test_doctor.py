@@ -19,8 +19,13 @@ def memory(familiar):
 
 
 def test_a_sound_installation_passes_and_remembers_nothing_of_it(familiar):
-    familiar.run("install", "claude-code")
+    others = {"codex": "Codex", "copilot": "Copilot CLI", "cursor": "Cursor", "opencode": "opencode"}
+    for name in (".claude", ".codex", ".copilot", ".cursor", ".config/opencode"):
+        (familiar.home / name).mkdir(parents=True)
+    assert familiar.json("install", "--yes")["installed"] == ["claude-code", *others]
     found = doctor(familiar.start())
+    assert {found[f"Hook of {title}"]["level"] for title in others.values()} == {"ok"}
+    assert "trust" in found["Codex"]["cure"]
     assert {found[name]["level"] for name in ("Server", "Hook", "MCP", "Workers", "Claude Code")} == {"ok"}
     assert "fault" not in {finding["level"] for finding in found.values()}
     assert set(memory(familiar)) == {0}

@@ -1,12 +1,15 @@
+import itertools
 import json
+import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from config.errors import FamiliarError
-from config.settings_files import edit_json, read_json, rewrite
+from config.settings_files import edit_json, parse_json, read_json, rewrite
 
+STRING = r'"(?:[^"\\]|\\.)*"'
 values = st.recursive(
     st.none() | st.booleans() | st.integers(0, 2) | st.text('ab"\\,:{}[]\n好', max_size=4),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from('abc"好'), inner, max_size=3),
@@ -30,6 +33,31 @@ def test_rewritten_text_holds_exactly_the_new_document(text, new):
 def test_adding_a_key_and_removing_it_gives_the_same_bytes(text, value):
     old = json.loads(text)
     assert rewrite(rewrite(text, old | {"z": value}), old) == text
+
+
+@st.composite
+def commented(draw):
+    """With comments in any gap, and trailing commas."""
+    text, numbers = draw(texts), itertools.count()
+
+    def annotate(token):
+        note = draw(st.sampled_from(["", "", ' /* N{}, "] */', ' // N{}, "]\n'])).format(next(numbers))
+        return token[0] if token[0][0] == '"' else token[0] + note
+
+    def add_comma(token):
+        return token[0] + ("," if token[0][0] != '"' and draw(st.booleans()) else "")
+
+    text = re.sub(rf"{STRING}|\w(?=\s*[\]}}])", add_comma, text)
+    return re.sub(rf"{STRING}|[{{\[,:}}\]]|\w+", annotate, text)
+
+
+@given(commented(), documents, values)
+def test_comments_stay(text, new, value):
+    old = parse_json(text, "x", comments=True)
+    assert parse_json(rewrite(text, new), "x", comments=True) == new
+    added = rewrite(text, old | {"z": value})
+    assert re.findall(r"N\d+", added) == re.findall(r"N\d+", text)
+    assert rewrite(added, old) == text
 
 
 def allow(document):

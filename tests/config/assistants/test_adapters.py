@@ -1,0 +1,271 @@
+"""Payloads that the real clients sent, as events; and Familiar's replies, as each client takes them."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from config.assistants import ASSISTANTS
+from config.assistants.adapter import OWN_TOOLS, UNDATED
+from config.health.assistants import check_clients
+from config.hooks import dispatch, events
+from config.hooks.events import Ending, Reply
+from knowledge.tools.catalogue import TOOLS
+from tests.config.test_hook_route import ANY_JSON
+from tests.support.tools import ASSISTANT_DATA, ROOT, captured_payloads
+
+CURSOR = {"conversation_id": "c", "workspace_roots": ["/home/user/demo"], "cursor_version": "3.1"}
+SHELL = {"tool_name": "Shell", "tool_input": {"command": "make fail"}}
+BASH = {
+    "session_id": "s",
+    "cwd": "/home/user/demo",
+    "tool_name": "bash",
+    "tool_input": {"command": "make fail"},
+}
+PAYLOADS = {name: captured_payloads(name) for name in ("codex", "gemini", "qwen", "copilot")} | {
+    "cursor": {
+        "before": CURSOR | SHELL | {"hook_event_name": "preToolUse"},
+        "after": CURSOR
+        | SHELL
+        | {"hook_event_name": "postToolUse", "tool_output": '{"exitCode": 2, "stderr": "no"}'},
+        "refused": CURSOR
+        | SHELL
+        | {"hook_event_name": "postToolUseFailure", "failure_type": "permission_denied"},
+        "prompt": CURSOR | {"hook_event_name": "beforeSubmitPrompt", "prompt": "go"},
+    },
+    "opencode": {
+        "before": BASH | {"hook_event_name": "tool.execute.before"},
+        "after": BASH | {"hook_event_name": "tool.execute.after", "tool_response": "no", "exit": 2},
+        "timeout": BASH | {"hook_event_name": "tool.execute.after", "tool_response": "", "exit": None},
+        "prompt": BASH | {"hook_event_name": "chat.message", "parts": [{"text": '"go"'}]},
+    },
+}
+MAKE_FAILED = "out\nboom\nmake: *** [Makefile:4: fail] Error 3"
+
+
+@pytest.fixture
+def seen(monkeypatch):
+    heard = []
+    monkeypatch.setattr(dispatch, "_handlers", [heard.append])
+    monkeypatch.setattr(dispatch, "_advisers", [])
+    return heard
+
+
+@pytest.fixture
+def answer(monkeypatch, seen):
+    def with_reply(kind, reply):
+        monkeypatch.setattr(dispatch, "_advisers", [lambda event: reply if isinstance(event, kind) else None])
+
+    return with_reply
+
+
+@pytest.mark.parametrize(
+    ("assistant", "name", "ending", "code", "output"),
+    [
+        ("gemini", "AfterTool-success", Ending.CLEAN, None, "checked"),
+        ("gemini", "AfterTool-nonzero-exit", Ending.FAILED, 2, MAKE_FAILED),
+        ("gemini", "AfterTool-nonzero-exit-interactive", Ending.FAILED, 2, MAKE_FAILED),
+        ("gemini", "AfterTool-background", Ending.BACKGROUND, None, None),
+        ("qwen", "PostToolUse-success", Ending.CLEAN, None, "checked"),
+        ("qwen", "PostToolUseFailure-nonzero-exit", Ending.FAILED, 2, MAKE_FAILED),
+        ("copilot", "postToolUse-success", Ending.CLEAN, None, "checked"),
+        ("copilot", "postToolUse-nonzero-exit", Ending.FAILED, 2, MAKE_FAILED),
+        ("codex", "PostToolUse-nonzero-exit", Ending.UNKNOWN, None, None),
+        ("cursor", "after", Ending.FAILED, 2, "no"),
+        ("cursor", "refused", Ending.UNKNOWN, None, None),
+        ("opencode", "after", Ending.FAILED, 2, "no"),
+        ("opencode", "timeout", Ending.UNKNOWN, None, None),
+    ],
+)
+def test_how_a_command_ended(send, seen, assistant, name, ending, code, output):
+    send(assistant, PAYLOADS[assistant][name])
+    (event,) = seen
+    assert (event.assistant, event.cwd, event.earns_rules) == (assistant, "/home/user/demo", False)
+    assert (event.result.ending, event.result.exit_code) == (ending, code)
+    assert output in (None, event.result.output)
+
+
+def test_a_commands_own_words_are_not_geminis_trailer_and_its_folder_counts(send, seen):
+    response = {
+        "llmContent": "Output: a\nExit Code: 3\nProcess Group PGID: 1",
+        "returnDisplay": "a\nExit Code: 3",
+    }
+    send("gemini", PAYLOADS["gemini"]["AfterTool-subfolder"] | {"tool_response": response})
+    assert (seen[0].result.ending, seen[0].cwd) == (Ending.CLEAN, "/home/user/demo/sub")
+
+
+def test_only_the_owners_event_has_codexs_transcript_read(send, seen, token_client, tmp_path):
+    path = tmp_path / "rollout.jsonl"
+    path.write_text(
+        (ASSISTANT_DATA / "codex.jsonl").read_text().replace("cannot access", "PGPASSWORD=hunter2")
+    )
+    payload = PAYLOADS["codex"]["PostToolUse-success"] | {"transcript_path": str(path)}
+    send("codex", payload)
+    send("codex", payload, token_client(["hooks"]))
+    os.mkfifo(tmp_path / "pipe")
+    send("codex", payload | {"transcript_path": str(tmp_path / "pipe")})
+    assert [event.result.exit_code for event in seen] == [2, None, None]
+    assert "[REDACTED]" in seen[0].result.output and "hunter2" not in seen[0].result.output
+
+
+def test_copilots_reply_is_waited_for_in_its_transcript(send, seen, token_client, tmp_path):
+    whole, path = (ASSISTANT_DATA / "copilot.jsonl").read_text(), tmp_path / "events.jsonl"
+    path.write_text(whole[: whole.index("All done.")])
+    payload = PAYLOADS["copilot"]["agentStop-done"] | {"transcriptPath": str(path)}
+    threading.Timer(0.1, path.write_text, [whole]).start()
+    send("copilot", payload)
+    send("copilot", payload, token_client(["hooks"]))
+    assert [event.text for event in seen] == ["All done.", ""]
+
+
+@pytest.mark.parametrize(
+    ("assistant", "name"),
+    [
+        ("codex", "UserPromptSubmit-typed"),
+        ("gemini", "BeforeAgent-headless"),
+        ("qwen", "UserPromptSubmit-typed"),
+        ("copilot", "userPromptSubmitted-typed"),
+        ("cursor", "prompt"),
+        ("opencode", "prompt"),
+    ],
+)
+def test_a_prompt_is_what_the_person_typed(send, seen, assistant, name):
+    send(assistant, PAYLOADS[assistant][name])
+    assert [(event.text, event.typed, bool(event.session_id)) for event in seen] == [("go", True, True)]
+
+
+@pytest.mark.parametrize(
+    ("assistant", "payload"),
+    [
+        ("qwen", PAYLOADS["qwen"]["UserPromptSubmit-after-tool"]),
+        ("gemini", PAYLOADS["gemini"]["PreCompress-auto"]),
+        ("claude-code", PAYLOADS["copilot"]["PostToolUse-claude-style"]),
+        ("claude-code", PAYLOADS["cursor"]["prompt"]),
+        ("claude-code", PAYLOADS["cursor"]["prompt"] | {"hook_event_name": "UserPromptSubmit"}),
+        ("claude-code", PAYLOADS["codex"]["Stop-done"]),
+    ],
+)
+def test_noise_and_borrowed_hooks_are_neither_recorded_nor_reported(send, seen, assistant, payload):
+    assert (send(assistant, payload), seen, list(check_clients())) == ({}, [], [])
+
+
+@pytest.mark.parametrize(
+    ("tool", "is_ours"),
+    [
+        ("MCP:search_knowledge", True),
+        ("mcp__plugin_familiar_familiar__recall", True),
+        ("mcp_familiar_get_events", True),
+        ("familiar_get_profile", True),
+        ("familiar-capture_fact", True),
+        ("MCP:create_issue", False),
+        ("familiar_places_lookup", False),
+    ],
+)
+def test_our_own_tools_are_skipped_under_every_name(send, seen, tool, is_ours):
+    send("cursor", PAYLOADS["cursor"]["after"] | {"tool_name": tool})
+    assert len(seen) == (not is_ours)
+
+
+def test_the_list_of_our_tools_is_whole():
+    assert set(TOOLS) - {"search", "fetch"} <= set(OWN_TOOLS.split("|"))
+
+
+@pytest.mark.parametrize(
+    ("assistant", "name", "fields"),
+    [
+        ("gemini", "AfterTool-success", {"tool_name": "write_file", "tool_input": {"file_path": "a.py"}}),
+        (
+            "qwen",
+            "PostToolUse-success",
+            {"tool_name": "edit", "tool_input": {"file_path": "/home/user/demo/a.py"}},
+        ),
+        ("copilot", "postToolUse-success", {"toolName": "create", "toolArgs": '{"path": "a.py"}'}),
+        ("opencode", "after", {"tool_name": "edit", "tool_input": {"filePath": "a.py"}}),
+        (
+            "codex",
+            "PostToolUse-success",
+            {"tool_name": "apply_patch", "tool_input": {"command": "*** Update File: a.py\n+x"}},
+        ),
+    ],
+)
+def test_an_edit_names_its_file(send, seen, assistant, name, fields):
+    send(assistant, PAYLOADS[assistant][name] | fields)
+    assert seen[0].changed_files == ("/home/user/demo/a.py",)
+
+
+CLAUDES_DENIAL = {
+    "hookEventName": "PreToolUse",
+    "permissionDecision": "deny",
+    "permissionDecisionReason": "no",
+}
+
+
+@pytest.mark.parametrize(
+    ("assistant", "name", "output"),
+    [
+        ("codex", "PreToolUse-shell", {"hookSpecificOutput": CLAUDES_DENIAL}),
+        ("qwen", "PreToolUse-shell", {"hookSpecificOutput": CLAUDES_DENIAL}),
+        ("gemini", "BeforeTool-shell", {"decision": "deny", "reason": "no"}),
+        ("copilot", "preToolUse-shell", {"permissionDecision": "deny", "permissionDecisionReason": "no"}),
+        ("cursor", "before", {"permission": "deny", "agent_message": "no"}),
+    ],
+)
+def test_the_guard_speaks_each_clients_language(send, answer, assistant, name, output):
+    assert send(assistant, PAYLOADS[assistant][name]) == {}
+    answer(events.CommandStarting, Reply(deny="no"))
+    assert send(assistant, PAYLOADS[assistant][name]) == output
+
+
+@pytest.mark.parametrize(
+    ("assistant", "kind", "unheard", "heard"),
+    [
+        ("gemini", events.CommandStarting, "BeforeTool-shell", "AfterTool-success"),
+        ("qwen", events.CommandStarting, "PreToolUse-shell", "PostToolUseFailure-nonzero-exit"),
+        ("gemini", events.ConversationStarted, "PreCompress-manual", "BeforeAgent-typed"),
+        ("copilot", events.ConversationStarted, "preCompact-manual", "postToolUse-success"),
+        ("cursor", events.PromptSubmitted, "prompt", "after"),
+    ],
+)
+def test_context_waits_for_a_hook_that_reaches_the_model(
+    send, answer, token_client, assistant, kind, unheard, heard
+):
+    def told(name, session="one", **options):
+        ids = dict.fromkeys(["session_id", "sessionId", "conversation_id"], session)
+        return "remember" in json.dumps(send(assistant, PAYLOADS[assistant][name] | ids, **options))
+
+    answer(kind, Reply(context="remember"))
+    assert not told(unheard)
+    assert not told(heard, session="another") and not told(heard, client=token_client(["hooks"]))
+    assert [told(heard), told(heard)] == [True, False]
+
+
+def test_what_cannot_be_read_is_skipped_and_shown(send, seen, api):
+    assert send("gemini", {"hook_event_name": "AfterThought"}) == {}
+    send("gemini", PAYLOADS["gemini"]["AfterTool-success"] | {"tool_response": {"v2": 1}})
+    (finding,) = check_clients()
+    assert finding.level == "warning" and "AfterThought, AfterTool: exit code" in finding.detail
+    assert [event.result.ending for event in seen] == [Ending.UNKNOWN]
+    assert api.post("/api/hooks/clippy", {"hook_event_name": "Stop"}).status_code == 404
+
+
+@settings(max_examples=600, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.data())
+def test_no_odd_field_makes_an_adapter_fail(data):
+    assistant = data.draw(st.sampled_from(sorted(PAYLOADS)))
+    payload = json.loads(json.dumps(data.draw(st.sampled_from(list(PAYLOADS[assistant].values())))))
+    holders = [payload, *(value for value in payload.values() if isinstance(value, dict))]
+    fields = [(holder, key) for holder in holders for key in holder if key != "hook_event_name"]
+    holder, key = data.draw(st.sampled_from(fields))
+    holder[key] = data.draw(ANY_JSON)
+    for event in ASSISTANTS[assistant].read_events(payload, events.Event(id="", occurred_at=UNDATED)):
+        assert {type(value) for value in (event.session_id, event.cwd, event.launch_folder)} == {str}
+
+
+def test_the_assistants_need_only_the_standard_library():
+    program = f"import sys; sys.path.append({str(ROOT)!r}); import config.assistants"
+    subprocess.run([sys.executable, "-IS", "-c", program], check=True)
