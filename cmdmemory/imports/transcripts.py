@@ -25,5 +25,6 @@ def import_transcript(assistant: Assistant, path: Path, records: Records, writer
                 event.command,
                 judge(event.command, event.result),
                 event.occurred_at,
+                event.assistant,
             )
         )

@@ -168,8 +168,10 @@ class ClaudeCode(Assistant):
         return "client" not in payload and payload.get("permission_mode") != "bypassPermissions"
 
     def recognises(self, record: Payload) -> bool:
-        is_its_shape = "type" in record and bool({"sessionId", "parentUuid", "leafUuid"} & record.keys())
-        return (is_its_shape or bool(objects_at(record, "message", "content"))) and "provenance" not in record
+        return "type" in record and bool(
+            {"sessionId", "parentUuid", "leafUuid"} & record.keys()
+            or objects_at(record, "message", "content")
+        )
 
     def read_transcript(self, records: Iterable[Payload], envelope: Event) -> Iterator[Event]:
         reader, launch_folder = CallReader(), ""

@@ -13,7 +13,8 @@ from config.importing import Report, decode, read_json_lines
 
 Records = Iterator[tuple[str, Payload]]  # each with its position
 
-READERS = [assistant for assistant in ASSISTANTS.values() if assistant.transcript_pattern]
+# The first to recognise a transcript has it. Qwen Code's would pass for Claude Code's, so that comes last.
+READERS = [assistant for assistant in reversed(ASSISTANTS.values()) if assistant.transcript_pattern]
 RECORDS_TO_RECOGNISE = 200
 
 

@@ -18,12 +18,12 @@ from knowledge.projects import directory
 from knowledge.transfer.formats import (
     chatgpt,
     claude,
-    claude_code,
     familiar,
     mcp_memory,
     mem0,
     notes,
     openmemory,
+    transcripts,
 )
 from knowledge.transfer.records import Record
 from knowledge.transfer.sources import OTHER_FILES, Source, open_sources
@@ -40,9 +40,9 @@ class Format(Protocol):
 
 # The first to recognise a file has it, so those that can quote others' keys come before them.
 FORMATS: tuple[Format, ...] = (
-    openmemory,
     familiar,
-    claude_code,
+    *transcripts.FORMATS,
+    openmemory,
     claude,
     chatgpt,
     mcp_memory,

@@ -129,6 +129,7 @@ class Conversation:
     client: str
     clock: datetime  # the latest time seen, which an undated message takes
     title: str | None = None
+    project: str = ""
     begun: bool = False
 
     def message(
@@ -141,7 +142,9 @@ class Conversation:
         if not self.begun:
             self.begun = True
             times = {"started_at": self.clock, "last_activity_at": self.clock}
-            yield Record("session", position, {"id": self.id, "client": self.client, **times})
+            yield Record(
+                "session", position, {"id": self.id, "client": self.client, "project": self.project, **times}
+            )
         event = {"id": derived_id(self.id, key), "session": self.id, "role": role, "content": text}
         metadata = {"conversation": self.title} if self.title else None
         yield Record(

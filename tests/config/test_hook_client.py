@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -69,7 +70,12 @@ def test_a_stale_server_file_hands_nothing_to_the_ports_new_owner(familiar):
     port = int(familiar.start().url.rpartition(":")[2])
     familiar.kill()
     assert (familiar.data / "server.json").exists()
-    with socket.create_server(("127.0.0.1", port)) as stranger:
+
+    def take_the_port():
+        with suppress(OSError):  # a killed process's last thread may still hold it
+            return socket.create_server(("127.0.0.1", port))
+
+    with wait_for(take_the_port) as stranger:
         familiar.hook(prompt("mine"))
         familiar.run("log-event", "--content", "mine too")
         assert familiar.run("open", "--print", check=False).returncode == 1

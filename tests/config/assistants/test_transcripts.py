@@ -13,6 +13,8 @@ from config.assistants import ASSISTANTS
 from config.assistants.transcripts import file_records, read_events
 from config.health.assistants import check_transcripts
 from config.importing import Report
+from knowledge.models import Event
+from knowledge.transfer.importer import import_knowledge
 from tests.config.assistants.conftest import PLACES
 from tests.config.test_hook_route import ANY_JSON
 from tests.support.tools import ASSISTANT_DATA, captured_payloads
@@ -28,8 +30,26 @@ def test_commands_are_found_and_imported_once(home, transcript, name):
     assert (report.format, report.skipped) == (f"{ASSISTANTS[name].title} transcripts", 0)
     run = Run.objects.get(command="ls nope")
     assert (run.exit_code, run.project.path, run.counts_for_rules) == (2, "/home/user/demo", False)
+    assert run.assistant == name
     assert not +import_commands(path=path).added and not +import_commands(path=path.parent).added
     assert not Rule.objects.exists() and home.snapshot() == before
+
+
+@pytest.mark.parametrize("name", PLACES)
+def test_only_what_was_said_is_imported_and_only_once(home, transcript, name):
+    path = transcript(name)
+    report = import_knowledge(path=home.path / PLACES[name].partition("/")[0])
+    assert (report.format, report.skipped) == (f"{ASSISTANTS[name].title} transcripts", 0)
+    said = Event.objects.order_by("pk").values_list("session__client", "session__project", "role", "content")
+    assert list(said) == [
+        (name, "/home/user/demo", *one) for one in [("user", "go"), ("assistant", "All done.")]
+    ]
+    assert not +import_knowledge(path=path).added
+
+
+def test_what_is_typed_while_claude_code_works_is_imported():
+    import_knowledge(path=ASSISTANT_DATA / "claude-code-queued.jsonl")
+    assert Event.objects.filter(role="user", content="keep the old queue as a fallback").exists()
 
 
 def test_a_run_that_a_hook_heard_without_an_id_is_not_imported_again(transcript, send):
