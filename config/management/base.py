@@ -16,7 +16,6 @@ from config.database.engines import OWN_APPS
 from config.database.upgrades import prepare_store
 from config.errors import FamiliarError
 from config.management.terminal import printable
-from config.privacy.recheck import withhold
 from config.privacy.redaction import scrub
 
 
@@ -69,6 +68,8 @@ class FamiliarCommand(BaseCommand):
     def report(self, data: Any, text: str) -> None:
         """Print `data` under --json, else `text`."""
         if self.quotes_memory:
+            from config.privacy.recheck import withhold  # this module is loaded before the apps are
+
             data, text = withhold(data), withhold(text)
         if self.as_json:
             self.stdout.write(json.dumps(data, cls=DjangoJSONEncoder, ensure_ascii=False, indent=2))
