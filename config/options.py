@@ -10,8 +10,19 @@ from pathlib import Path
 from typing import Any, Literal
 
 from django.conf import settings
+from django.utils.translation import gettext
 from filelock import FileLock
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    create_model,
+    field_validator,
+)
+from pydantic.fields import FieldInfo
+from pydantic_core import ErrorDetails
 
 from config.errors import FamiliarError
 from config.folder import write_atomically, write_once
@@ -19,10 +30,27 @@ from config.folder import write_atomically, write_once
 logger = logging.getLogger(__name__)
 
 
+# For a number that declares no limit of its own. Far larger ones overflow dates and database integers.
+LARGEST_NUMBER = 1_000_000
+
+
+def limit_of(option: FieldInfo, kind: Literal["ge", "le"]) -> Any:
+    declared = (getattr(rule, kind) for rule in option.metadata if hasattr(rule, kind))
+    return next(declared, LARGEST_NUMBER if kind == "le" else None)
+
+
 class Section(BaseModel):
     """Keys that we have no use for are ignored, so that a predecessor's file loads."""
 
     model_config = ConfigDict(extra="ignore", frozen=True, allow_inf_nan=False)
+
+    @field_validator("*")
+    @classmethod
+    def _capped(cls, value: Any, info: ValidationInfo) -> Any:
+        """The Settings page refuses a larger number. A file that holds one must still load."""
+        if type(value) in (int, float):
+            return min(value, limit_of(cls.model_fields[str(info.field_name)], "le"))
+        return value
 
 
 def _(text: str) -> str:
@@ -35,6 +63,7 @@ class RecordingOptions(Section):
         default=[],
         title=_("Ignored folders"),
         description=_("Nothing is recorded from conversations in these folders or below them."),
+        json_schema_extra={"folders": True},
     )
 
 
@@ -137,17 +166,25 @@ def unused_keys() -> list[str]:
 
 def read_raw() -> dict[str, Any]:
     path = options_path()
-    cure = "Mend it, or reset it with `familiar init --force`."
     try:
         raw = json.loads(path.read_bytes())
     except FileNotFoundError:
         return {}
     except OSError as error:
-        raise FamiliarError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
+        raise FamiliarError(
+            gettext("Cannot read %(file)s: %(reason)s. Check its permissions.")
+            % {"file": path, "reason": error.strerror}
+        ) from error
     except (ValueError, RecursionError) as error:
-        raise FamiliarError(f"{path} is not valid JSON: {error}. {cure}") from error
+        message = gettext(
+            "%(file)s is not valid JSON: %(reason)s. Mend it, or reset it with `familiar init --force`."
+        )
+        raise FamiliarError(message % {"file": path, "reason": error}) from error
     if not isinstance(raw, dict):
-        raise FamiliarError(f"{path} must hold a JSON object. {cure}")
+        message = gettext(
+            "%(file)s must hold a JSON object. Mend it, or reset it with `familiar init --force`."
+        )
+        raise FamiliarError(message % {"file": path})
     return raw
 
 
@@ -157,9 +194,38 @@ def _validate(raw: dict[str, Any]) -> Options:
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(str(part) for part in first["loc"])
+        message = gettext("%(file)s has a bad value for %(key)s. %(reason)s Correct or remove that key.")
         raise FamiliarError(
-            f"{options_path()} has a bad value for {key}: {first['msg']}. Correct or remove that key."
+            message % {"file": options_path(), "key": key, "reason": explain(first)}
         ) from error
+
+
+# By the start of pydantic's name for the fault.
+_FAULTS = {
+    ("missing", "string_too_short", "too_short"): _("It must not be empty."),
+    ("greater_than_equal",): _("It must be at least %(ge)s."),
+    ("less_than_equal",): _("It must be at most %(le)s."),
+    ("string_too_long",): _("It must have at most %(max_length)s characters."),
+    ("literal_",): _("It must be one of these: %(expected)s."),
+    ("int_",): _("It must be a whole number."),
+    ("float_", "finite_"): _("It must be a number."),
+    ("bool_",): _("It must be true or false."),
+    ("string_type",): _("It must be text, in double quotes."),
+    ("list_",): _("It must be a list, in square brackets."),
+    ("model_", "dict_"): _("It must be an object, in curly brackets."),
+}
+
+
+def explain(fault: ErrorDetails) -> str:
+    """What is wrong with an option's value, in plain and translated words."""
+    details = dict(fault.get("ctx", {}))
+    if "error" in details:  # an option's own validator has worded it
+        return str(details["error"])
+    if "https?://" in details.get("pattern", ""):
+        return gettext("It must be an address that starts with http:// or https://, and has no spaces.")
+    details["expected"] = details.get("expected", "").replace(" or ", ", ")
+    known = (message for starts, message in _FAULTS.items() if fault["type"].startswith(starts))
+    return gettext(next(known, _("This value is not allowed."))) % details
 
 
 def _unused(raw: dict[str, Any], section: BaseModel, prefix: str = "") -> Iterator[str]:

@@ -4,6 +4,7 @@ import re
 import shlex
 from typing import Any, Literal, cast
 
+from django.utils.translation import gettext
 from pydantic import Field, field_validator, model_validator
 
 from config.options import Options, Section, _
@@ -114,6 +115,7 @@ class IntelligenceOptions(InheritedSection):
     provider: Literal["cli", "api", "heuristic"] = Field(
         default="cli",
         title=_("Provider"),
+        json_schema_extra={"variables": ["FAMILIAR_PROVIDER", "OPENMEMORY_PROVIDER"]},
         description=_(
             "What sorts new facts: Claude Code (cli), a model's endpoint (api), or rules that need no "
             "network (heuristic). The rules also stand in when a model fails."
@@ -148,10 +150,28 @@ class ExtractionOptions(InheritedSection):
     roles: list[Literal["user", "assistant", "system", "tool"]] = Field(
         default=["user"],
         title=_("Speakers"),
+        json_schema_extra={
+            "labels": {
+                "user": _("You"),
+                "assistant": _("Assistant"),
+                "system": _("System"),
+                "tool": _("Tool"),
+            }
+        },
         description=_("Whose words are read. Anyone but the user may repeat text that you do not trust."),
     )
     event_types: list[Literal["message", "tool_call", "tool_result", "artifact"]] = Field(
-        default=["message"], title=_("Kinds of event"), description=_("Which events are read.")
+        default=["message"],
+        title=_("Kinds of event"),
+        json_schema_extra={
+            "labels": {
+                "message": _("Message"),
+                "tool_call": _("Tool call"),
+                "tool_result": _("Tool result"),
+                "artifact": _("Artifact"),
+            }
+        },
+        description=_("Which events are read."),
     )
     batch_size: int = Field(
         default=50, ge=1, le=1000, title=_("Batch size"), description=_("Events read in one model call.")
@@ -183,6 +203,14 @@ class ConsolidationOptions(InheritedSection):
     triggers: list[Trigger] = Field(
         default=["session_start", "threshold", "compaction", "shutdown"],
         title=_("Triggers"),
+        json_schema_extra={
+            "labels": {
+                "session_start": _("A conversation began"),
+                "threshold": _("Enough was waiting"),
+                "compaction": _("A conversation was compacted"),
+                "shutdown": _("A conversation ended"),
+            }
+        },
         description=_("What starts a consolidation. Asking for one always does."),
     )
     threshold: int = Field(
@@ -218,7 +246,8 @@ class DomainOptions(InheritedSection):
             try:
                 re.compile(pattern)
             except re.error as error:
-                raise ValueError(f"{pattern!r} is not a regular expression: {error}") from error
+                message = gettext("“%(pattern)s” is not a regular expression. Look at character %(place)d.")
+                raise ValueError(message % {"pattern": pattern, "place": (error.pos or 0) + 1}) from error
         return patterns
 
 

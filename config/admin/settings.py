@@ -2,6 +2,9 @@
 
 import json
 from collections.abc import Iterator
+from copy import deepcopy
+from functools import reduce
+from pathlib import PureWindowsPath
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
@@ -19,7 +22,16 @@ from pydantic.fields import FieldInfo
 
 from config.admin.pages import submitted
 from config.errors import FamiliarError
-from config.options import Options, current, options_path, schema, unused_keys, update_options
+from config.options import (
+    Options,
+    current,
+    explain,
+    limit_of,
+    options_path,
+    schema,
+    unused_keys,
+    update_options,
+)
 from config.privacy.pause import is_paused, set_paused
 
 
@@ -33,6 +45,16 @@ class LinesField(forms.CharField):
 
     def to_python(self, value: Any) -> Any:
         return [line.strip() for line in (self.prepare_value(value) or "").splitlines() if line.strip()]
+
+
+class FoldersField(LinesField):
+    def validate(self, value: list[str]) -> None:
+        for folder in value:
+            if not (folder.startswith(("/", "~")) or PureWindowsPath(folder).is_absolute()):
+                message = _(
+                    "“%(folder)s” does not say where the folder is. Give its whole path, such as ~/code/shop."
+                )
+                raise forms.ValidationError(message, params={"folder": folder})
 
 
 class TicksField(forms.MultipleChoiceField):
@@ -70,28 +92,41 @@ def field_for(key: str, info: FieldInfo) -> forms.Field:
     if kind is bool:
         return forms.BooleanField(**common)
     if kind in (int, float):
-        limits = {
-            name: getattr(rule, name)
-            for rule in info.metadata
-            for name in ("ge", "le")
-            if hasattr(rule, name)
-        }
         number = forms.IntegerField if kind is int else forms.FloatField
         common["required"] = not optional
-        return number(min_value=limits.get("ge"), max_value=limits.get("le"), **common)
+        return number(min_value=limit_of(info, "ge"), max_value=limit_of(info, "le"), **common)
     if kind is str:
         return forms.CharField(empty_value=None if optional else "", **common)
     if get_origin(kind) is Literal and not optional:
-        return forms.ChoiceField(choices=_choices(kind), **common)
+        return forms.ChoiceField(choices=_choices(kind, info), **common)
     if get_origin(item) is Literal:
-        return TicksField(choices=_choices(item), **common)
+        return TicksField(choices=_choices(item, info), **common)
     if item is str:
-        return LinesField(**common)
+        return (FoldersField if _hints(info).get("folders") else LinesField)(**common)
     return StructureField(empty=None if optional else [] if item else {}, **common)
 
 
-def _choices(literal: Any) -> list[tuple[str, str]]:
-    return [(value, dict(settings.LANGUAGES).get(value, value)) for value in get_args(literal)]
+def _hints(info: FieldInfo) -> dict[str, Any]:
+    """An option may give its choices `labels`, name `variables` that override it, or hold `folders`."""
+    return info.json_schema_extra if isinstance(info.json_schema_extra, dict) else {}
+
+
+def _override(info: FieldInfo) -> str:
+    for name in _hints(info).get("variables", ()):
+        if value := settings.ENV.ENVIRON.get(name):
+            message = _(
+                "“%(option)s” has no effect while the environment sets %(name)s=%(value)s. "
+                "Remove that variable, and restart Familiar."
+            )
+            return message % {"option": _(info.title or ""), "name": name, "value": value}
+    return ""
+
+
+def _choices(literal: Any, info: FieldInfo) -> list[tuple[str, str]]:
+    labels = dict(settings.LANGUAGES) | {
+        value: _(label) for value, label in _hints(info).get("labels", {}).items()
+    }
+    return [(value, labels.get(value, value)) for value in get_args(literal)]
 
 
 class SettingsForm(forms.Form):
@@ -101,21 +136,25 @@ class SettingsForm(forms.Form):
         super().__init__(data, label_suffix="")
         self.values = options.model_dump(mode="json")
         self.titles: dict[str, list[str]] = {}
+        self.overrides: dict[str, str] = {}
         for key, info, title in _leaves(schema(), "", _("General")):
+            self.overrides[key] = _override(info)
             field = self.fields[key] = field_for(key, info)
             field.initial = _value_at(self.values, key)
             self.titles.setdefault(title, []).append(key)
         # Comparing with what was shown keeps a stale page from undoing changes made since.
         self.shown = _shown_values(data) or {key: field.initial for key, field in self.fields.items()}
 
-    def sections(self) -> list[tuple[str, list[forms.BoundField]]]:
-        return [(title, [self[key] for key in keys]) for title, keys in self.titles.items()]
+    def sections(self) -> list[tuple[str, list[tuple[forms.BoundField, str]]]]:
+        return [
+            (title, [(self[key], self.overrides[key]) for key in keys]) for title, keys in self.titles.items()
+        ]
 
     def shown_json(self) -> str:
         return json.dumps(self.shown)
 
     def changes(self) -> dict[str, Any]:
-        """Only what the person changed, nested as in the file."""
+        """Only what the person changed, by dotted key."""
         changed: dict[str, Any] = {}
         for key, value in self.cleaned_data.items():
             shown = self.shown.get(key)
@@ -123,20 +162,19 @@ class SettingsForm(forms.Form):
                 set(value) == set(shown or []) if isinstance(self.fields[key], TicksField) else value == shown
             )
             if not same:
-                _put(changed, key, value)
+                changed[key] = value
         return changed
 
     def clean(self) -> None:
-        proposed = json.loads(json.dumps(self.values))
-        for key, value in self.cleaned_data.items():
-            _put(proposed, key, value)
         try:
-            schema().model_validate(proposed)
+            schema().model_validate(_nested(self.cleaned_data, deepcopy(self.values)))
         except ValidationError as invalid:
             for error in invalid.errors():
                 place = ".".join(map(str, error["loc"]))
                 field = next((key for key in self.fields if f"{place}.".startswith(f"{key}.")), None)
-                self.add_error(field, error["msg"] if place == field else f"{place}: {error['msg']}")
+                inside = error["loc"][field.count(".") + 1 :] if field else error["loc"]
+                steps = [_("Entry %d") % (step + 1) if isinstance(step, int) else step for step in inside]
+                self.add_error(field, " › ".join([*steps, explain(error)]))
 
 
 def _leaves(section: type[BaseModel], prefix: str, title: str) -> Iterator[tuple[str, FieldInfo, str]]:
@@ -164,11 +202,11 @@ def _value_at(values: Any, key: str) -> Any:
     return values
 
 
-def _put(values: dict[str, Any], key: str, value: Any) -> None:
-    *sections, last = key.split(".")
-    for name in sections:
-        values = values.setdefault(name, {})
-    values[last] = value
+def _nested(by_key: dict[str, Any], into: dict[str, Any]) -> dict[str, Any]:
+    for key, value in by_key.items():
+        *sections, last = key.split(".")
+        reduce(lambda values, name: values.setdefault(name, {}), sections, into)[last] = value
+    return into
 
 
 def edit_settings(request: HttpRequest) -> HttpResponse:
@@ -177,8 +215,9 @@ def edit_settings(request: HttpRequest) -> HttpResponse:
     try:
         unused = unused_keys()
         if form.is_valid():
-            update_options(form.changes())
-            _confirm(request)
+            changes = form.changes()
+            update_options(_nested(changes, {}))
+            _confirm(request, [form.overrides[key] for key in changes if form.overrides[key]])
             return redirect("admin:settings")
     except (FamiliarError, OSError) as error:
         problem = str(error)
@@ -193,13 +232,16 @@ def edit_settings(request: HttpRequest) -> HttpResponse:
     return TemplateResponse(request, "config/settings.html", admin.site.each_context(request) | context)
 
 
-def _confirm(request: HttpRequest) -> None:
+def _confirm(request: HttpRequest, overrides: list[str]) -> None:
     """In the language of the next page, which may just have been changed."""
     language = current().language
     with translation.override(
         translation.get_language_from_request(request) if language == "auto" else language
     ):
-        messages.success(request, _("The settings are saved, and already in force."))
+        if overrides:
+            messages.warning(request, " ".join([_("The settings are saved."), *overrides]))
+        else:
+            messages.success(request, _("The settings are saved, and already in force."))
 
 
 @require_POST

@@ -3,7 +3,7 @@ import json
 import pytest
 from django.conf import settings
 
-from config.options import current, options_path, read_raw
+from config.options import LARGEST_NUMBER, current, options_path, read_raw
 from config.privacy.pause import is_paused
 
 URL = "/admin/settings/"
@@ -47,6 +47,40 @@ def test_a_bad_value_is_marked_and_nothing_is_saved(open_settings, key, value):
     response = open_settings()({"recording.ignored_folders": "/a", key: value})
     assert list(response.context["form"].errors) == [key]
     assert read_raw() == before
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "english", "chinese"),
+    [
+        ("commands.promotion_count", str(10**20), "less than or equal to 1000000", "1000000"),
+        ("recording.ignored_folders", "third", "Give its whole path", "完整路径"),
+        ("search.endpoint", "localhost", "starts with http://", "开头"),
+        ("intelligence.cli.command", "", "It must not be empty.", "不能为空"),
+        ("domains", '[{"name": "a"}, {}]', "Entry 2 › name › It must not be empty.", "第 2 项"),
+        ("domains", '[{"name": "a", "patterns": ["("]}]', "not a regular expression", "正则表达式"),
+    ],
+)
+def test_a_refusal_is_in_plain_words(open_settings, set_options, key, value, english, chinese):
+    assert english in open_settings()({key: value}).context["form"].errors[key][0]
+    set_options(language="zh-hans")
+    [error] = open_settings()({key: value}).context["form"].errors[key]
+    assert chinese in error and not error.isascii()
+
+
+def test_every_number_has_a_limit_and_a_file_beyond_it_still_loads(admin_client, hook):
+    numbers = [one.field for one in admin_client.get(URL).context["form"] if one.widget_type == "number"]
+    assert numbers and all(number.max_value < 2**31 for number in numbers)
+    huge = dict.fromkeys(["threshold", "max_wait_minutes", "lesson_failures", "reminder_failures"], 10**20)
+    options_path().write_text(json.dumps({"commands": huge, "consolidation": huge}))
+    assert current().commands.lesson_failures == current().consolidation.threshold == LARGEST_NUMBER
+    hook("PostToolUseFailure", tool_name="Bash", tool_input={"command": "make"}, error="Exit code 2\nNo rule")
+    hook("PreToolUse", tool_name="Bash", tool_input={"command": "make"})
+
+
+def test_a_setting_that_the_environment_overrides_is_not_called_in_force(open_settings, admin_client):
+    open_settings()({"intelligence.provider": "api"})
+    [message] = admin_client.get(URL).context["messages"]
+    assert "FAMILIAR_PROVIDER=heuristic" in message.message and "in force" not in message.message
 
 
 def test_a_broken_file_is_explained_and_not_overwritten(open_settings):
