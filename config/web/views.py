@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from django.contrib import admin
 from django.db import DatabaseError, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
 from django.views import defaults
 from django.views.decorators.http import require_safe
 from drf_spectacular.authentication import SessionScheme
@@ -23,7 +26,8 @@ def healthz(request: HttpRequest) -> JsonResponse:
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     if request.path.startswith("/api/"):
         return JsonResponse({"detail": "No such route. /api/schema lists them."}, status=404)
-    return defaults.page_not_found(request, exception)
+    context = admin.site.each_context(request) | {"title": _("Nothing is here")}
+    return render(request, "config/not_found.html", context, status=404)
 
 
 def server_error(request: HttpRequest) -> HttpResponse:

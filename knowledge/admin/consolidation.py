@@ -88,11 +88,27 @@ class ConflictAdmin(ListAdmin):
         return visibility.open_conflicts(OWNER)
 
 
+def _settled_elsewhere(pk: int) -> str:
+    statuses = Conflict.objects.filter(pk=pk).values_list("older__status", "newer__status").first() or (
+        "",
+        "",
+    )
+    outcome = {
+        (True, True): _("Both facts were kept."),
+        (True, False): _("The earlier fact was kept."),
+        (False, True): _("The later fact was kept."),
+        (False, False): _("One or both of its facts are gone."),
+    }[statuses[0] == Fact.Status.ACTIVE, statuses[1] == Fact.Status.ACTIVE]
+    return _("This conflict was already settled, so your choice changed nothing. %s") % outcome
+
+
 @require_POST
 def settle(request: HttpRequest, pk: int) -> HttpResponse:
-    conflict = get_object_or_404(Conflict, pk=pk)
+    conflict = visibility.open_conflicts(OWNER).filter(pk=pk).first()
     keep: Any = request.POST.get("keep")
     try:
+        if conflict is None:
+            raise FamiliarError(_settled_elsewhere(pk))
         if keep not in ("older", "newer", "both"):
             raise FamiliarError(str(_("Choose which fact to keep.")))
         settle_conflict(OWNER, conflict_id=conflict.uid, keep=keep)

@@ -15,10 +15,11 @@ from django.utils.translation import gettext_lazy as _
 
 from config.accounts.grants import OWNER
 from config.admin.pages import refusals_on, submitted
+from config.privacy.redaction import storable
 from knowledge import limits, visibility
 from knowledge.admin.base import ListAdmin, page, selection, value_filter
 from knowledge.admin.labels import label
-from knowledge.memory.facts import add_alias, merge_entities
+from knowledge.memory.facts import add_alias, merge_entities, remove_alias
 from knowledge.models import Alias, Entity, Fact, Mention, Relationship
 from knowledge.text import name_key, shorten
 
@@ -188,6 +189,9 @@ class EntityAdmin(ListAdmin):
 
 def show_entity(request: HttpRequest, pk: int) -> HttpResponse:
     entity, form = get_object_or_404(Entity, pk=pk), AliasForm(submitted(request))
+    if "remove" in request.POST:
+        remove_alias(entity=entity, key=storable(request.POST["remove"]))
+        return redirect("admin:knowledge_entity_change", pk)
     if form.is_valid():
         with refusals_on(form):
             add_alias(entity=entity, **form.cleaned_data)

@@ -14,9 +14,11 @@ from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
+from django.views.decorators.http import require_POST
 
 from config.accounts.grants import OWNER
 from config.admin.pages import refusals_on, submitted
+from config.errors import FamiliarError
 from knowledge import limits, visibility
 from knowledge.admin import erasure, search
 from knowledge.admin.base import DomainForm, ListAdmin, StateFilter, page, selection, value_filter
@@ -126,6 +128,23 @@ def retract(request: HttpRequest, pk: int) -> HttpResponse:
     return _ask_to_retract(request, form, _("Retract this fact?"), fact=fact, quoted=[fact])
 
 
+@require_POST
+def restore(request: HttpRequest, pk: int) -> HttpResponse:
+    from knowledge.memory.facts import restore_fact
+
+    fact = get_object_or_404(Fact, pk=pk)
+    try:
+        restored = restore_fact(fact_id=fact.uid)
+    except FamiliarError as error:
+        messages.error(request, error.message)
+        return redirect("admin:knowledge_fact_change", pk)
+    return _done(
+        request,
+        restored,
+        _("Restored. Assistants use it again.") if restored == fact else _("This was already known."),
+    )
+
+
 @admin.action(description=_("Retract the selected facts"))
 def retract_selected(model_admin: Any, request: HttpRequest, chosen: QuerySet[Fact]) -> HttpResponse | None:
     from knowledge.memory.facts import retract_fact
@@ -201,6 +220,7 @@ class FactAdmin(ListAdmin):
             "change": ("<int:pk>/change/", show_fact),
             "correct": ("<int:pk>/correct/", correct),
             "retract": ("<int:pk>/retract/", retract),
+            "restore": ("<int:pk>/restore/", restore),
             "erase": ("<int:pk>/erase/", erasure.erase),
         }
 

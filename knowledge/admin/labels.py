@@ -54,6 +54,7 @@ LABELS: dict[str, dict[str, Any]] = {
     "signal": {
         "conversation": _("Its conversation fits"),
         "date": _("Date"),
+        "dispute": _("Disputes an earlier result"),
         "domain": _("Domain"),
         "entities": _("People and things"),
         "exact": _("Exact match"),

@@ -65,11 +65,14 @@ def _ask(in_messages: bool, *, q: str, domain: str, project: str, as_of: Any) ->
 
 def _explained(results: list[dict[str, Any]], kind: str, model: Any, query: str) -> list[dict[str, Any]]:
     """Adds each result's row, and its signals as parts of a bar that the best result fills."""
+    from knowledge.search.ranking import LOW_CONFIDENCE
+
     rows = model.objects.in_bulk([result[kind]["id"] for result in results], field_name="uid")
     signals = [result["explanation"]["signals"] for result in results]
     longest = max((sum(value for value in one.values() if value > 0) for one in signals), default=0) or 1
     for result, values in zip(results, signals, strict=True):
         result["row"] = rows.get(result[kind]["id"])
+        result["is_weak"] = result["confidence"] < LOW_CONFIDENCE
         result["words"] = _as_typed(result["explanation"]["matched_terms"], query)
         result["reasons"] = [
             {

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from config.accounts.grants import Grant, Scope
 from config.errors import FamiliarError, NotFoundError
@@ -77,7 +78,7 @@ def new_capture(
     """An unsaved capture, redacted and hashed. Given a session and no project, it takes the session's."""
     content = scrub(content)
     if not content.replace(PRIVATE_MARK, "").strip():
-        raise FamiliarError("It is empty, or all private, so there is nothing to remember.", "content")
+        raise FamiliarError(_("It is empty, or all private, so there is nothing to remember."), "content")
     capture = Capture(content=content, content_hash=content_hash(content), **fields)
     capture.confidence = current().capture.default_confidence if confidence is None else confidence
     capture.capture_context = scrub(capture.capture_context)

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from config.accounts.grants import OWNER, Grant
 from config.errors import FamiliarError, NotFoundError
@@ -57,9 +58,7 @@ def correct_fact(
             return retried
         old = _filed(grant, fact_id)
         if old.status != Fact.Status.ACTIVE:
-            raise FamiliarError(
-                f"This fact is already {old.status}. See its history for the current one.", "fact_id"
-            )
+            raise _retired(old, "fact_id")
         capture = new_capture(
             uid=uid,
             content=content,
@@ -111,12 +110,36 @@ def retract_fact(grant: Grant, *, fact_id: str, reason: str = "") -> Fact:
     with writing():
         fact = _filed(grant, fact_id)
         if fact.status == Fact.Status.SUPERSEDED:
-            raise FamiliarError(
-                "This fact is already superseded. See its history for the current one.", "fact_id"
-            )
+            raise _retired(fact, "fact_id")
         if fact.status == Fact.Status.ACTIVE:
             retract(fact, reason=scrub(reason))
         return fact
+
+
+def restore_fact(*, fact_id: str) -> Fact:
+    """Undo a retraction. Returns the fact, or the current one that has its words by now."""
+    with writing():
+        fact = _filed(OWNER, fact_id)
+        if fact.status == Fact.Status.SUPERSEDED:
+            raise _retired(fact, "fact_id")
+        twins = Fact.objects.filter(content_hash=fact.content_hash, project=fact.project)
+        if current := twins.filter(status=Fact.Status.ACTIVE).first():
+            return current
+        fact.status, fact.valid_until, fact.retired_at, fact.retired_reason = (
+            Fact.Status.ACTIVE,
+            None,
+            None,
+            "",
+        )
+        fact.keys_edition = 0  # so that consolidation compares new facts with it again
+        fact.save(update_fields=["status", "valid_until", "retired_at", "retired_reason", "keys_edition"])
+        return fact
+
+
+def _retired(fact: Fact, field: str) -> FamiliarError:
+    if fact.status == Fact.Status.RETRACTED:
+        return FamiliarError(_("This fact is already retracted."), field)
+    return FamiliarError(_("This fact is already superseded. See its history for the current one."), field)
 
 
 def reclassify_fact(*, fact_id: str, domain: str, importance: float | None) -> Fact:
@@ -156,7 +179,7 @@ def settle_conflict(grant: Grant, *, conflict_id: str, keep: Literal["older", "n
             pair = (conflict.older, conflict.newer)
             kept, dropped = pair if keep == "older" else pair[::-1]
             if kept.status != Fact.Status.ACTIVE:
-                raise FamiliarError(f"That fact has been {kept.status} since.", "keep")
+                raise _retired(kept, "keep")
             if dropped.status == Fact.Status.ACTIVE:
                 supersede(dropped, by=kept, reason="A conflict was settled.")
         conflict.settled_at = conflict.settled_at or timezone.now()
@@ -167,9 +190,13 @@ def settle_conflict(grant: Grant, *, conflict_id: str, keep: Literal["older", "n
 def add_alias(*, entity: Entity, name: str) -> None:
     name = scrub(name).strip()
     if not name or len(name) > NAME_LENGTH:
-        raise FamiliarError(f"It must have 1 to {NAME_LENGTH} characters.", "name")
+        raise FamiliarError(_("It must have 1 to %d characters.") % NAME_LENGTH, "name")
     if name_key(name) != entity.key:
         Alias.objects.get_or_create(entity=entity, key=name_key(name), defaults={"name": name})
+
+
+def remove_alias(*, entity: Entity, key: str) -> None:
+    entity.aliases.filter(key=key).delete()
 
 
 def merge_entities(*, keep: Entity, others: Iterable[Entity]) -> Entity:
