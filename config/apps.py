@@ -19,6 +19,7 @@ class FloorConfig(AppConfig):
         jobs.register(drain_spool, seconds=1)
         jobs.register(jobs.follow_clock, seconds=30)
         jobs.schedule("config.database.housekeeping.prune_bookkeeping", minutes=60)
+        jobs.schedule("config.accounts.oauth.prune_oauth", minutes=60)
         jobs.schedule("config.database.backups.back_up_daily", minutes=60)
         jobs.schedule("config.privacy.recheck.check_stored_text", minutes=5)
         findings.register(store.check_store)

@@ -6,13 +6,17 @@ from django.utils.translation import gettext_lazy as _
 
 
 class Token(models.Model):
-    """One client's key to the API. Only its hash is stored."""
+    """One client's key to the API. Only its hash is stored.
+
+    With a `client_id` it is a connection: that OAuth client holds short-lived tokens that stand for this one.
+    """
 
     name = models.CharField(_("name"), max_length=100)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     scopes = models.JSONField(_("permissions"), default=list)
     domains = models.JSONField(_("domains"), default=list, blank=True)
     projects = models.JSONField(_("projects"), default=list, blank=True)
+    client_id = models.CharField(max_length=255, blank=True, default="", db_default="", editable=False)
     created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)
     last_used_at = models.DateTimeField(_("last used"), null=True, editable=False)
     revoked_at = models.DateTimeField(_("revoked"), null=True, editable=False)

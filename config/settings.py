@@ -4,6 +4,8 @@ import hashlib
 import os
 from urllib.parse import urlsplit
 
+from django.utils.translation import gettext_lazy
+
 from config import environment, zones
 from config.folder import create_folder, data_folder, generated_secret
 from config.server.discovery import ROOT
@@ -33,6 +35,7 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django_q",
     "drf_spectacular",
+    "oauth2_provider",
     "rest_framework",
 ]
 MIDDLEWARE = [
@@ -89,7 +92,7 @@ if PUBLIC_URL.startswith("https:"):
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
     # Hooks and the bridge on the server's own machine speak plain HTTP over loopback.
-    SECURE_REDIRECT_EXEMPT = [r"^api/", r"^healthz$"]
+    SECURE_REDIRECT_EXEMPT = [r"^api/", r"^healthz$", r"^mcp/?$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
@@ -115,6 +118,27 @@ REST_FRAMEWORK = {
     "EXCEPTION_HANDLER": "config.web.api.explain_error",
     "TEST_REQUEST_DEFAULT_FORMAT": "json",
 }
+OAUTH2_PROVIDER = {
+    "OAUTH2_VALIDATOR_CLASS": "config.accounts.oauth.Validator",
+    "ACCESS_TOKEN_GENERATOR": "config.accounts.tokens.new_secret",
+    "ACCESS_TOKEN_EXPIRE_SECONDS": 3600,
+    "REFRESH_TOKEN_EXPIRE_SECONDS": 90 * 24 * 3600,
+    "REFRESH_TOKEN_REUSE_PROTECTION": True,
+    "SCOPES": dict.fromkeys(["read", "write", "events", "commands"], ""),
+    "DCR_ENABLED": True,
+    # Registration also takes http to a loopback address, on any port.
+    "ALLOWED_REDIRECT_URI_SCHEMES": ["https"],
+    "ALLOW_LOCALHOST_LOOPBACK": True,
+    "OAUTH2_GRANT_TYPES_SUPPORTED": ["authorization_code", "refresh_token"],
+    "OAUTH2_TOKEN_ENDPOINT_AUTH_METHODS_SUPPORTED": ["none", "client_secret_basic", "client_secret_post"],
+    "OAUTH2_PROTECTED_RESOURCE_NAME": "Familiar",
+    "COMPLIANT_BCP_RFC9700_ACCESS_TOKEN_TRANSPORT": True,
+    "COMPLIANT_BCP_RFC9700_AUTHZ_RESPONSE_ISS": True,
+    "COMPLIANT_BCP_RFC9700_IMPLICIT_GRANT": True,
+    "COMPLIANT_BCP_RFC9700_PASSWORD_GRANT": True,
+    "COMPLIANT_BCP_RFC9700_PKCE_METHOD": True,
+    "COMPLIANT_BCP_RFC9700_TOKEN_STORAGE": True,
+}
 SPECTACULAR_SETTINGS = {
     "TITLE": "Familiar",
     "VERSION": "1",
@@ -127,7 +151,7 @@ SPECTACULAR_SETTINGS = {
 _redis_url = ENV.ENVIRON.get("FAMILIAR_REDIS_URL")
 Q_CLUSTER = {
     "name": "familiar-" + hashlib.sha256(f"queue:{SECRET_KEY}".encode()).hexdigest()[:8],
-    "label": "Background jobs",
+    "label": gettext_lazy("Background jobs"),
     **({"redis": _redis_url} if _redis_url else {"orm": "default", "poll": 1}),
     "workers": 2,  # so that a slow model call holds up no backup
     "queue_limit": 2,

@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import timedelta
+from urllib.parse import quote, unquote
 
 from django.conf import settings
 from django.contrib import admin, messages
@@ -13,6 +14,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
@@ -25,6 +27,7 @@ WINDOW_SECONDS = 300
 
 # One count for all callers: behind a proxy they share an address, and a link still lets the owner in.
 _KEY = "failed-logins"
+_DESTINATION = "familiar_next"
 
 
 def too_many_failures() -> bool:
@@ -60,13 +63,16 @@ def has_logged_in() -> bool:
 @require_GET
 @never_cache
 def log_in_by_link(request: HttpRequest) -> HttpResponse:
-    owner = redeem_login_link(request.GET.get("code", ""))
+    """`code` may be a whole link, pasted into the login page."""
+    owner = redeem_login_link(request.GET.get("code", "").rpartition("code=")[2].strip())
     if owner is not None:
         login(request, owner)
     elif not request.user.is_authenticated:
         messages.error(request, _("That link is used or expired. Run “familiar open” for a new one."))
         return redirect("admin:login")
-    return redirect("admin:index")
+    response = redirect(_destination(request))
+    response.delete_cookie(_DESTINATION, path=reverse("admin:login"))
+    return response
 
 
 def log_in_by_password(request: HttpRequest) -> HttpResponse:
@@ -74,4 +80,26 @@ def log_in_by_password(request: HttpRequest) -> HttpResponse:
         refusal = _("Too many failed logins. Wait five minutes, or run “familiar open” for a link.")
         headers = {"Retry-After": str(WINDOW_SECONDS)}
         return HttpResponse(refusal, status=429, content_type="text/plain; charset=utf-8", headers=headers)
-    return admin.site.login(request)
+    if request.method == "GET" and admin.site.has_permission(request):
+        return redirect(_destination(request))
+    response = admin.site.login(request, {"destination": _destination(request)})
+    if "next" in request.GET:
+        # `familiar open` opens another tab, which should lead to the same page, such as a consent.
+        destination = quote(_destination(request))
+        response.set_cookie(
+            _DESTINATION,
+            destination,
+            LINK_LIFE,
+            path=reverse("admin:login"),
+            httponly=True,
+            samesite="Lax",
+            secure=request.is_secure(),
+        )
+    return response
+
+
+def _destination(request: HttpRequest) -> str:
+    """The page that sent the browser to log in, if it is one of ours."""
+    wanted = request.GET.get("next") or unquote(request.COOKIES.get(_DESTINATION, ""))
+    is_ours = wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, allowed_hosts=None)
+    return wanted if is_ours else reverse("admin:index")

@@ -9,7 +9,10 @@ from functools import cache
 from pathlib import Path
 
 from django.conf import settings
+from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from oauth2_provider import models as oauth
 
 from config.accounts.grants import OWNER, Grant, Scope
 from config.errors import FamiliarError, NotFoundError
@@ -35,22 +38,42 @@ def _owner_token(folder: Path) -> str:
     return generated_secret(folder / "token", PREFIX)
 
 
+def new_secret(request: object = None) -> str:
+    """OAuth's tokens are made here too, and oauthlib passes its request."""
+    return PREFIX + secrets.token_hex(32)
+
+
+@transaction.atomic
 def create_token(
-    *, name: str, scopes: Iterable[str], domains: Iterable[str] = (), projects: Iterable[str] = ()
+    *,
+    name: str,
+    scopes: Iterable[str],
+    domains: Iterable[str] = (),
+    projects: Iterable[str] = (),
+    client_id: str = "",
 ) -> tuple[Token, str]:
-    """Return the token and its secret, which cannot be shown again."""
+    """Return the token and its secret, which cannot be shown again.
+
+    With a `client_id` it replaces that client's connection, whose access tokens must not gain its rights.
+    """
     name, wanted = name.strip(), set(scopes)
     if unknown := wanted - set(Scope):
         raise FamiliarError(f"{min(unknown)!r} is not one of {', '.join(Scope)}.", "scopes")
+    if client_id:
+        Token.objects.filter(client_id=client_id, revoked_at=None).update(revoked_at=timezone.now())
+        for model in (oauth.Grant, oauth.RefreshToken, oauth.AccessToken):
+            model.objects.filter(application__client_id=client_id).delete()
     if name == OWNER.name or Token.objects.filter(name=name, revoked_at=None).exists():
-        raise FamiliarError(f"A token named {name!r} exists. Revoke it or choose another name.", "name")
-    secret = PREFIX + secrets.token_hex(32)
+        taken = _("A token named “%(name)s” exists. Revoke it, or choose another name.")
+        raise FamiliarError(taken % {"name": name}, "name")
+    secret = new_secret()
     token = Token(
         name=name,
         digest=digest(secret),
         scopes=[scope.value for scope in Scope if scope in wanted],
         domains=sorted({domain.strip().lower() for domain in domains}),
         projects=sorted(set(projects)),
+        client_id=client_id,
     )
     token.full_clean()
     token.save()
@@ -66,9 +89,14 @@ def grant_for(secret: str) -> Grant | None:
     if hmac.compare_digest(digest(secret), digest(owner_token())):
         return OWNER
     token = Token.objects.filter(digest=digest(secret), revoked_at=None).first()
-    if token is None:
-        return None
+    return use_token(token, scopes=token.scopes) if token else None
+
+
+def use_token(token: Token, *, scopes: Iterable[str]) -> Grant:
+    """Note the use, and grant those of `scopes` that the token has."""
     now = timezone.now()
     if token.last_used_at is None or now - token.last_used_at > LAST_USE_PRECISION:
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
-    return Grant(token.name, frozenset(token.scopes), tuple(token.domains), tuple(token.projects))
+    return Grant(
+        token.name, frozenset(token.scopes).intersection(scopes), tuple(token.domains), tuple(token.projects)
+    )

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.apps import apps
 from django.contrib import admin
 from django.contrib.auth.models import Group, User
 from django.http import HttpRequest
@@ -68,7 +69,10 @@ class Accounts(SystemPage):
 
 def register_system_pages() -> None:
     admin.site.register(Token, TokenAdmin)
-    admin.site.unregister(Group)
+    # OAuth's own tables would be a way round the consent page. Connections are listed with the tokens.
+    for model in (Group, *apps.get_app_config("oauth2_provider").get_models()):
+        if admin.site.is_registered(model):
+            admin.site.unregister(model)
     pages = {
         Schedule: Schedules,
         Success: FinishedJobs,

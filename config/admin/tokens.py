@@ -1,24 +1,41 @@
-"""The tokens' pages. A token is made and revoked, never edited."""
+"""The tokens' pages, and the consent that makes one for an OAuth client. A token is never edited."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from itertools import chain, count
 from typing import Any
+from urllib.parse import urlsplit
 
 from django import forms
 from django.conf import settings
 from django.contrib import admin, messages
 from django.contrib.humanize.templatetags.humanize import naturaltime
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.utils.html import format_html_join
+from django.utils.html import format_html, format_html_join
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
+from oauth2_provider.exceptions import OAuthToolkitError
+from oauth2_provider.models import Application
+from oauth2_provider.oauth2_backends import get_oauthlib_core
+from oauth2_provider.oauth2_validators import validate_resource_as_url_prefix
+from oauth2_provider.settings import oauth2_settings
+from oauthlib.common import add_params_to_uri
+from oauthlib.oauth2 import (
+    InvalidClientIdError,
+    InvalidRequestError,
+    MismatchingRedirectURIError,
+    OAuth2Error,
+)
 
 from config.accounts.grants import OWNER, Scope
+from config.accounts.oauth import RESOURCE
 from config.accounts.tokens import create_token, revoke_token
 from config.admin.pages import badge, refusals_on, submitted
-from config.admin.settings import LinesField, TicksField
-from config.errors import NotFoundError
+from config.admin.settings import TicksField
+from config.errors import FamiliarError, NotFoundError
 from config.models import Token
 
 SCOPES = {
@@ -31,6 +48,15 @@ SCOPES = {
 }
 
 
+Choices = Callable[[], list[tuple[str, str]]]
+_limits: dict[str, Choices] = {}
+
+
+def register_limits(*, domains: Choices, projects: Choices) -> None:
+    """The app that knows the domains and the projects offers them, each as a value and a label."""
+    _limits.update(domains=domains, projects=projects)
+
+
 class TokenForm(forms.Form):
     name = forms.CharField(label=_("Name"), max_length=100, help_text=_("Whose it is, such as “laptop”."))
     scopes = TicksField(
@@ -39,20 +65,95 @@ class TokenForm(forms.Form):
         initial=[Scope.READ, Scope.WRITE],
         help_text=_("Claude Code on another machine needs “Send hook events” too."),
     )
-    domains = LinesField(
-        label=_("Only these domains"), required=False, help_text=_("One on each line. Leave empty for all.")
+    domains = TicksField(
+        label=_("Only these domains"),
+        choices=lambda: _limits["domains"](),
+        required=False,
+        help_text=_("Tick none for all."),
     )
-    projects = LinesField(
-        label=_("Only these projects"), required=False, help_text=_("One on each line. Leave empty for all.")
+    projects = TicksField(
+        label=_("Only these projects"),
+        choices=lambda: _limits["projects"](),
+        required=False,
+        help_text=_("Tick none for all. If you tick any, facts that belong to no project are hidden too."),
     )
 
-    def clean_name(self) -> str:
-        name = self.cleaned_data["name"]
-        if name == OWNER.name or Token.objects.filter(name=name, revoked_at=None).exists():
-            raise forms.ValidationError(
-                _("A token with this name is in use. Revoke it, or choose another name.")
-            )
-        return name
+
+class ConsentForm(TokenForm):
+    def __init__(self, data: Any, *, client: Application, asked: list[str]) -> None:
+        super().__init__(data, label_suffix="", initial={"name": _name_for(client)})
+        ours = list(oauth2_settings.SCOPES)
+        offered = [scope for scope in ours if scope in asked] or ours
+        self.fields["name"].help_text = _("It is listed among your tokens under this name.")
+        self.fields["scopes"] = TicksField(
+            label=_("Permissions"),
+            choices=[(scope, SCOPES[scope]) for scope in offered],
+            initial=[Scope.READ, Scope.WRITE],
+        )
+
+
+def _name_for(client: Application) -> str:
+    """A connector may register anew each time, under the same name."""
+    others = Token.objects.filter(revoked_at=None).exclude(client_id=client.client_id)
+    taken, name = {OWNER.name, *others.values_list("name", flat=True)}, client.name[:90].strip() or "MCP"
+    return next(one for one in chain([name], (f"{name} {n}" for n in count(2))) if one not in taken)
+
+
+def ask_for_consent(request: HttpRequest) -> HttpResponse:
+    """OAuth's authorization endpoint. It asks every time, and only the owner's answer redirects."""
+    context = admin.site.each_context(request) | {"title": _("Connect an assistant")}
+    toolkit = get_oauthlib_core()
+    try:
+        asked, credentials = _authorization_request(request, toolkit)
+    except FamiliarError as error:
+        return TemplateResponse(request, "config/consent.html", context | {"problem": error}, status=400)
+    if "deny" in request.POST:
+        issuer = oauth2_settings.oauth2_authorization_server_issuer(request)
+        answer = {"error": "access_denied", "state": credentials["state"], "iss": issuer}
+        given = [(name, value) for name, value in answer.items() if value]
+        return HttpResponseRedirect(add_params_to_uri(credentials["redirect_uri"], given))
+    client = Application.objects.get(client_id=credentials["client_id"])
+    form = ConsentForm(submitted(request), client=client, asked=asked)
+    if form.is_valid():
+        with refusals_on(form):
+            connection, _unused = create_token(client_id=client.client_id, **form.cleaned_data)
+            address = toolkit.create_authorization_response(
+                request, connection.scopes, credentials, allow=True
+            )[0]
+            return HttpResponseRedirect(address)
+    context |= {"form": form, "client": client.name, "host": urlsplit(credentials["redirect_uri"]).netloc}
+    return TemplateResponse(request, "config/consent.html", context)
+
+
+def _authorization_request(request: HttpRequest, toolkit: Any) -> tuple[list[str], dict[str, Any]]:
+    """The scopes that the client asks for, and what its code will be bound to."""
+    ours = request.build_absolute_uri(RESOURCE)
+    resources = request.GET.getlist("resource") or [ours]
+    try:
+        asked, credentials = toolkit.validate_authorization_request(request)
+        is_for_us = all(validate_resource_as_url_prefix(ours, [resource]) for resource in resources)
+    except OAuthToolkitError as error:
+        raise FamiliarError(_explain(error.oauthlib_error)) from error
+    except ValueError as error:  # a query or an address that does not parse
+        raise FamiliarError(_explain(InvalidRequestError(str(error)))) from error
+    if credentials["code_challenge_method"] != "S256" or len(credentials["code_challenge"]) > 128:
+        raise FamiliarError(gettext("The assistant must use PKCE with the method S256."))
+    if not is_for_us:
+        message = gettext("The assistant asks for access to another address. Give it %(address)s.")
+        raise FamiliarError(message % {"address": ours})
+    return asked, credentials | {"resource": resources}
+
+
+def _explain(error: OAuth2Error) -> str:
+    if isinstance(error, InvalidClientIdError):
+        return gettext(
+            "This assistant is not registered, or waited over a day. Remove the connector, and add it again."
+        )
+    if isinstance(error, MismatchingRedirectURIError):
+        return gettext("The assistant asks to send you to an address that it did not register.")
+    return gettext("The assistant's request is malformed: %(reason)s") % {
+        "reason": error.description or error.error
+    }
 
 
 class TokenAdmin(admin.ModelAdmin):
@@ -88,7 +189,9 @@ class TokenAdmin(admin.ModelAdmin):
 
     @admin.display(description=_("State"), ordering="revoked_at")
     def state(self, token: Token) -> str:
-        return badge(_("Revoked")) if token.revoked_at else badge(_("In use"), "ok")
+        if token.revoked_at:
+            return badge(_("Revoked"))
+        return badge(_("Connected through OAuth") if token.client_id else _("In use"), "ok")
 
     @admin.display(description=_("Permissions"))
     def may(self, token: Token) -> str:
@@ -97,7 +200,10 @@ class TokenAdmin(admin.ModelAdmin):
 
     @admin.display(description=_("Limited to"))
     def reach(self, token: Token) -> str:
-        return ", ".join([*token.domains, *token.projects]) or str(_("No limit"))
+        limits = ", ".join([*token.domains, *token.projects])
+        if limits and Scope.EVENTS in token.scopes:
+            return format_html("{} {}", limits, badge(_("Conversations stay open"), "warning"))
+        return limits or str(_("No limit"))
 
     @admin.display(description=_("Last used"), ordering="last_used_at")
     def last_used(self, token: Token) -> Any:

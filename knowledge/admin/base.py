@@ -102,16 +102,19 @@ def value_filter(field: str, heading: Any) -> type[admin.SimpleListFilter]:
     return ValueFilter
 
 
-class DomainForm(forms.Form):
-    """Its `domain` offers those that are configured or in use."""
+def domain_choices(also: str = "") -> list[tuple[str, str]]:
+    """The domains that are configured or in use."""
+    from knowledge.memory.stats import get_schemas  # too slow to load for every command
 
+    names = [domain["name"] for domain in get_schemas(OWNER)["domains"]]
+    return [(name, label(name, "domain")) for name in dict.fromkeys([*names, also]) if name]
+
+
+class DomainForm(forms.Form):
     no_domain: Any = None  # the title of the empty choice, if there is one
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        from knowledge.memory.stats import get_schemas  # too slow to load for every command
-
         super().__init__(*args, **kwargs)
         self.label_suffix = ""
-        names = [domain["name"] for domain in get_schemas(OWNER)["domains"]] + [self.initial.get("domain")]
-        choices = [(name, label(name, "domain")) for name in dict.fromkeys(names) if name]
+        choices = domain_choices(self.initial.get("domain", ""))
         self.fields["domain"].choices = [("", self.no_domain), *choices] if self.no_domain else choices  # type: ignore[attr-defined]

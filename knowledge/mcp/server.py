@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any, Protocol
 from urllib.parse import quote
@@ -14,7 +15,7 @@ from mcp.shared.exceptions import MCPError
 from config.errors import FamiliarError
 from knowledge.mcp.instructions import INSTRUCTIONS
 from knowledge.tools import wire
-from knowledge.tools.catalogue import RESOURCES, TOOLS, Tool
+from knowledge.tools.catalogue import RESOURCES, Tool
 
 PROGRESS_SECONDS = 3
 MARKDOWN = "text/markdown"
@@ -33,8 +34,8 @@ class Memory(Protocol):
     def warm_up(self) -> None: ...
 
 
-def make_server(memory: Memory, **more_handlers: Any) -> Server[Any]:
-    handlers = _Handlers(memory)
+def make_server(memory: Memory, tools: Mapping[str, Tool], **more_handlers: Any) -> Server[Any]:
+    handlers = _Handlers(memory, tools)
     return Server(
         "familiar",
         version=_version(),
@@ -55,17 +56,17 @@ def resource_name(uri: str) -> str:
 
 
 class _Handlers:
-    def __init__(self, memory: Memory) -> None:
-        self.memory = memory
+    def __init__(self, memory: Memory, tools: Mapping[str, Tool]) -> None:
+        self.memory, self.tools = memory, tools
 
     async def list_tools(self, context: Context, params: object) -> types.ListToolsResult:
         self.memory.warm_up()
-        return types.ListToolsResult(tools=[_described(tool) for tool in TOOLS.values()])
+        return types.ListToolsResult(tools=[_described(tool) for tool in self.tools.values()])
 
     async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        if params.name not in self.tools:
+            raise MCPError(types.INVALID_PARAMS, f"There is no tool named {params.name[:100]!r}.")
         try:
-            if params.name not in TOOLS:
-                raise FamiliarError(f"There is no tool named {params.name[:100]!r}.")
             if params.name == "consolidate":
                 result = await self._consolidate(context, params.arguments or {})
             else:

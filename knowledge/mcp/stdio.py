@@ -24,6 +24,7 @@ from config.privacy.redaction import scrub_json
 from config.server.discovery import ensure_server, find_server, is_loopback, start_server
 from knowledge.mcp.server import NAMES, Context, make_server, resource_name
 from knowledge.tools import wire
+from knowledge.tools.catalogue import TOOLS
 from knowledge.tools.wire import CommandLine, bearer, refusal, remote_url
 
 # How long a server that we have spoken to may take to come back.
@@ -46,6 +47,7 @@ async def serve(upstream: "Upstream") -> None:
     watcher = Watcher(upstream)
     server = make_server(
         upstream,
+        TOOLS,
         on_subscribe_resource=watcher.subscribe,
         on_unsubscribe_resource=watcher.unsubscribe,
         on_subscriptions_listen=watcher.listen,

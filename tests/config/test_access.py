@@ -16,7 +16,14 @@ from config.models import LoginLink, Token
 
 pytestmark = pytest.mark.django_db
 
-OPEN = {"/healthz", "/admin/login/"}
+OPEN = {
+    "/healthz",
+    "/admin/login/",
+    "/.well-known/oauth-authorization-server",
+    "/.well-known/oauth-protected-resource",
+    "/.well-known/oauth-protected-resource/mcp",
+    *(f"/oauth/{name}" for name in ("register", "token", "revoke")),
+}
 METHODS = ("get", "post", "put", "patch", "delete")
 
 

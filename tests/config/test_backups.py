@@ -153,12 +153,26 @@ def test_backups_that_hold_a_text_are_named(familiar):
     assert familiar.run("shell", "-v", "0", "-c", ask).stdout.strip() == str(familiar.home / "after")
 
 
+CONNECT = """
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.test import Client
+from tests.support.connector import Connector
+
+settings.ALLOWED_HOSTS.append("testserver")
+owner, connector = Client(HTTP_HOST="localhost"), Connector()
+owner.force_login(User.objects.create(username="owner", is_staff=True, is_superuser=True))
+print(connector.refresh(connector.connect(owner, {"resource": None}))["access_token"])
+"""
+
+
 @pytest.mark.postgres
 def test_a_store_moves_to_postgres_whole(on_sqlite):
     familiar, url = on_sqlite, postgres.create_database()
     remember(
         familiar, "I live in Berlin", "I moved to Lisbon", "我喜欢吃火锅", "My sister Anna works at Acme"
     )
+    connection = familiar.run("shell", "-v0", "-c", CONNECT).stdout.strip()
     failure = {"tool_name": "Bash", "tool_input": {"command": "make x"}, "error": "Exit code 2\nNo rule"}
     familiar.start().api.post(
         "/api/hooks/claude-code",
@@ -177,6 +191,19 @@ def test_a_store_moves_to_postgres_whole(on_sqlite):
     assert not (familiar.data / "familiar.sqlite3").exists()
     remember(familiar, "I keep bees")
     assert (found(familiar, "火锅"), found(familiar, "bees")) == (["我喜欢吃火锅"], ["I keep bees"])
+
+    def knock():
+        headers = {"Authorization": f"Bearer {connection}", "Host": "localhost"}
+        status = familiar.start().api.get("/mcp", headers=headers).status_code
+        familiar.stop()
+        return {405: "let in", 401: "refused"}[status]
+
+    familiar.run("backup", familiar.home / "connected")
+    assert knock() == "let in"
+    familiar.run("token", "revoke", "Claude")
+    familiar.run("restore", familiar.home / "connected")
+    familiar.env["FAMILIAR_DATABASE_URL"] = url
+    assert (knock(), len(familiar.sql("SELECT id FROM oauth2_provider_refreshtoken"))) == ("refused", 2)
 
 
 @pytest.mark.postgres

@@ -1,10 +1,12 @@
 from config.accounts.tokens import create_token, grant_for
+from tests.knowledge.admin.stock import make_fact
 
 URL = "/admin/config/token/"
 
 
 def test_the_secret_is_shown_once_and_kept_nowhere(admin_client):
-    form = {"name": "laptop", "scopes": ["read"], "domains": "Work\r\n", "projects": "a, b"}
+    make_fact("Orders ship daily.", project="a, b")
+    form = {"name": "laptop", "scopes": ["read"], "domains": "work", "projects": "a, b"}
     response = admin_client.post(f"{URL}add/", form)
     secret, token = response.context["secret"], response.context["token"]
     assert secret in response.text
@@ -17,6 +19,13 @@ def test_the_secret_is_shown_once_and_kept_nowhere(admin_client):
         text in later + str(dict(admin_client.session)) for text in (secret, token.digest, "Never used")
     )
     assert "name" in admin_client.post(f"{URL}add/", form).context["form"].errors
+
+
+def test_a_limit_must_be_one_that_exists_and_what_stays_open_is_said(admin_client):
+    form = {"name": "laptop", "scopes": ["events"], "domains": ["wrok"], "projects": ["shop"]}
+    assert list(admin_client.post(f"{URL}add/", form).context["form"].errors) == ["domains", "projects"]
+    admin_client.post(f"{URL}add/", form | {"domains": ["work"], "projects": []})
+    assert "Conversations stay open" in admin_client.get(URL).text
 
 
 def test_a_token_is_revoked_and_never_edited(admin_client):
