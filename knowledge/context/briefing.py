@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, datetime
+from typing import NamedTuple
 
 from django.db.models import IntegerChoices, Q
 from django.utils import timezone
@@ -16,6 +17,7 @@ from knowledge import visibility
 from knowledge.consolidation.candidates import user_names
 from knowledge.context.agenda import threads_in
 from knowledge.context.lines import (
+    FACT,
     LINE_BYTES,
     THREAD,
     Key,
@@ -63,6 +65,21 @@ LATEST_BYTES, EARLIER_BYTES = 330, 210  # for each part of a conversation's summ
 HALF_LIFE_DAYS, LASTING = 45, 0.4  # age takes a fact's worth down to this share of it
 OTHER_PEOPLE = 0.5
 PROFILE_FACTS, PROFILE_BYTES = 50, 8000
+
+
+class _Known(NamedTuple):
+    """As much of a fact as choosing needs. A few hundred are read, and whole rows would double the cost."""
+
+    uid: str
+    content: str
+    project: str
+    domain: str
+    kind: str
+    importance: float
+    occurred_at: datetime
+    valid_from: datetime
+    confirmed_at: datetime | None = None
+    source_count: int = 1
 
 
 @dataclass(frozen=True)
@@ -155,7 +172,8 @@ def _fact_sections(
         if title in (Section.PROFILE, Section.HEALTH) and not is_about_user(fact.content, names):
             worth *= OTHER_PEOPLE
         titles[fact.uid] = title
-        lines.append(fact_line(fact, worth))
+        parts = (("", cut(fact.content, LINE_BYTES)),)
+        lines.append(Line(FACT, fact.uid, parts, fact.occurred_at, fact.project, worth))
     lines.sort(key=lambda line: (line.worth, line.date), reverse=True)
     sections = defaultdict(list)
     for line in with_disputes(grant, [line for line in lines if line.key not in left_out]):
@@ -163,9 +181,9 @@ def _fact_sections(
     return sections
 
 
-def _candidates(grant: Grant, project: Project | None) -> list[Fact]:
+def _candidates(grant: Grant, project: Project | None) -> list[_Known]:
     """The most important of each kind, and the newest. Each query reads one end of an index."""
-    active = visibility.active_facts(grant).defer("capture_context", "retired_reason")
+    active = visibility.active_facts(grant).values_list(*_Known._fields)
     personal = active.filter(in_project(project))
     queries = [
         personal.filter(domain=domain).order_by("-importance", "-pk") for domain in ("profile", "medical")
@@ -179,31 +197,23 @@ def _candidates(grant: Grant, project: Project | None) -> list[Fact]:
     if project is None:
         # Phrased so that no index but the primary key fits, which finds the newest without sorting them all.
         retired = Q(status__in=[Fact.Status.SUPERSEDED, Fact.Status.RETRACTED])
-        queries.append(visibility.facts(grant).exclude(retired).order_by("-pk"))
+        queries.append(visibility.facts(grant).exclude(retired).order_by("-pk").values_list(*_Known._fields))
     # Captures first: one that is consolidated meanwhile is then read twice, rather than not at all.
     waiting = visibility.pending_captures(grant).filter(in_project(project)).order_by("-pk")
-    facts = [_as_fact(capture) for capture in waiting[:MOST_PENDING]]
-    facts += [fact for query in queries for fact in query[:CANDIDATES]]
-    return list({fact.content_hash: fact for fact in facts}.values())
+    facts = [_as_filed(capture) for capture in waiting[:MOST_PENDING]]
+    facts += [_Known(*row) for query in queries for row in query[:CANDIDATES]]
+    return list({fact.content: fact for fact in facts}.values())
 
 
-def _as_fact(capture: Capture) -> Fact:
-    """As the rules would file it, so that it need not wait for consolidation. Never saved."""
-    own = current().domains
-    domain = capture.domain or choose_domain(capture.content, own)
-    return Fact(
-        **{
-            name: getattr(capture, name)
-            for name in ("uid", "content", "content_hash", "project", "occurred_at")
-        },
-        valid_from=capture.occurred_at,
-        domain=domain,
-        kind=kind_of(capture.content),
-        importance=weigh(capture.content, domain, own) if capture.importance is None else capture.importance,
-    )
+def _as_filed(capture: Capture) -> _Known:
+    """As the rules would file it, so that it need not wait for consolidation."""
+    text, said, own = capture.content, capture.occurred_at, current().domains
+    domain = capture.domain or choose_domain(text, own)
+    importance = weigh(text, domain, own) if capture.importance is None else capture.importance
+    return _Known(capture.uid, text, capture.project, domain, kind_of(text), importance, said, said)
 
 
-def _section(fact: Fact, project: Project | None) -> Section:
+def _section(fact: _Known, project: Project | None) -> Section:
     if fact.project and project is None:
         return Section.RECENT
     if not fact.project and fact.domain in ("profile", "medical"):
@@ -219,7 +229,7 @@ def _section(fact: Fact, project: Project | None) -> Section:
     )
 
 
-def _worth(fact: Fact, today: date, *, ages: bool) -> float:
+def _worth(fact: _Known, today: date, *, ages: bool) -> float:
     """Importance, raised by being told again and lowered by age. What is still to come has no age."""
     worth = 1 - (1 - fact.importance) * 0.85 ** min(fact.source_count - 1, 4)
     days = (today - day_of(max(fact.confirmed_at or fact.occurred_at, fact.valid_from))).days

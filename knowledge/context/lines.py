@@ -112,7 +112,8 @@ def with_disputes(grant: Grant, lines: Sequence[Line]) -> list[Line]:
 
 def disputes(grant: Grant, fact_ids: Iterable[str]) -> list[tuple[str, Fact, Fact]]:
     """The open conflicts of these facts: each one's id, the fact said first and the one said last."""
-    facts = Fact.objects.filter(uid__in=list(fact_ids)).values("pk")
+    if not (facts := list(Fact.objects.filter(uid__in=list(fact_ids)).values_list("pk", flat=True))):
+        return []
     conflicts = visibility.open_conflicts(grant).filter(Q(older__in=facts) | Q(newer__in=facts))
     found = []
     for conflict in conflicts.select_related("older", "newer").order_by("-pk")[:200]:

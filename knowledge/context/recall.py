@@ -1,5 +1,6 @@
 """Recall: the facts, earlier exchanges, conversations and lessons that bear on a query, in one list."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -25,7 +26,7 @@ from knowledge.context.lines import (
     size,
     with_disputes,
 )
-from knowledge.context.summaries import SPOKEN, conversation_line, conversations
+from knowledge.context.summaries import SLIGHT, SPOKEN, Message, conversation_line, conversations
 from knowledge.language.cues import asks_about_work, is_question, sentences
 from knowledge.language.dates import find_periods
 from knowledge.models import Citation, Event, Fact
@@ -33,7 +34,7 @@ from knowledge.projects import Project, directory
 from knowledge.search.services import CLEARLY_RELEVANT, find_facts, find_messages, says_enough
 from knowledge.search.terms import query_terms
 from knowledge.shapes import Shape
-from knowledge.text import cut
+from knowledge.text import cut, spoken_length
 from knowledge.tools.caller import Caller
 
 BUDGET, MOST_LINES, PROMPT_LENGTH = 1200, 4, 500  # for a prompt: bytes, lines, and how much of it is read
@@ -76,8 +77,7 @@ def recall_for_prompt(
     found = gather(Query(grant, text, project, now, session_id, least=least, for_hook=True))
     kept, room = [], BUDGET - size(remembered())
     for line in found:
-        messages = [key for key in line.covers if key[0] == MESSAGE]
-        is_known = line.key in given or (line.kind == EXCHANGE and messages[0] in given)
+        is_known = line.key in given or (line.kind == EXCHANGE and given.issuperset(line.covers))
         if not is_known and line.worth >= NEAR_THE_BEST * found[0].worth and size(line.render()) <= room:
             kept.append(line)
             room -= size(line.render())
@@ -135,6 +135,7 @@ def gather(query: Query) -> list[Line]:
         query.grant, query.text, without_session=query.session_id or None, limit=query.limit, **scope
     )
     sure = [(match.record, match.confidence) for match in messages if match.confidence >= query.least]
+    sure = sorted(sure, key=lambda match: -match[1])[: MOST_LINES if query.for_hook else None]
     lines = [*_work(query), *facts, *_exchanges(query, sure), *_lessons(query)]
     best: dict[Key, Line] = {}
     for line in sorted(lines, key=lambda line: -line.worth):
@@ -180,14 +181,17 @@ def _lessons(query: Query) -> Iterable[Line]:
 
 def _exchanges(query: Query, messages: Sequence[tuple[Event, float]]) -> Iterable[Line]:
     """Each message with its prompt or its reply. Where a fact says the same or overrules it, that fact."""
-    for message, confidence in messages:
-        pair = _pair(query.grant, message)
+    pairs = [_pair(query.grant, message) for message, _confidence in messages]
+    sources = defaultdict(list)
+    cited = Citation.objects.filter(event__uid__in=[pair[0][0] for pair in pairs])
+    for citation in cited.select_related("event", "capture__fact") if pairs else ():
+        sources[citation.event.uid].append(citation.capture)
+    for (message, confidence), pair in zip(messages, pairs, strict=True):
         is_alone = len(pair) == 1 and message.role == Event.Role.USER
         if is_alone and (query.for_hook or is_question(pair[0][2])):
             continue  # nobody answered it
         uid, _role, opening = pair[0]
-        cited = Citation.objects.filter(event__uid=uid).select_related("capture__fact__superseded_by")
-        captures = [citation.capture for citation in cited]
+        captures = sources[uid]
         facts = [capture.fact for capture in captures if capture.fact]
         if any(fact.status == Fact.Status.RETRACTED for fact in facts):
             continue
@@ -208,7 +212,7 @@ def _exchanges(query: Query, messages: Sequence[tuple[Event, float]]) -> Iterabl
             yield replace(_exchange_line(query, message, pair), worth=confidence, outdated=outdated)
 
 
-def _pair(grant: Grant, message: Event) -> list[tuple[str, str, str]]:
+def _pair(grant: Grant, message: Event) -> list[Message]:
     """The id, role and text of a prompt and its reply, or of the message alone."""
     said = visibility.events(grant).filter(SPOKEN, session=message.session_id)
     rows = said.values_list("uid", "role", Left("content", MESSAGE_LENGTH))
@@ -220,7 +224,7 @@ def _pair(grant: Grant, message: Event) -> list[tuple[str, str, str]]:
     return [other, own] if other and other[1] != message.role else [own]
 
 
-def _exchange_line(query: Query, message: Event, pair: Sequence[tuple[str, str, str]]) -> Line:
+def _exchange_line(query: Query, message: Event, pair: Sequence[Message]) -> Line:
     labels = {Event.Role.USER.value: _("user"), Event.Role.ASSISTANT.value: _("assistant")}
     terms = set(query_terms(query.text))
     return Line(
@@ -230,7 +234,9 @@ def _exchange_line(query: Query, message: Event, pair: Sequence[tuple[str, str, 
         message.occurred_at,
         message.session.project,
         session_id=message.session.uid,
-        covers=((MESSAGE, pair[-1][0] if len(pair[-1][2]) > len(pair[0][2]) else pair[0][0]),),
+        covers=tuple(
+            (MESSAGE, uid) for uid, _role, text in pair if uid == message.uid or spoken_length(text) >= SLIGHT
+        ),
     )
 
 

@@ -12,12 +12,12 @@ from config.accounts.grants import Grant, Scope
 from config.errors import FamiliarError, NotFoundError
 from config.privacy.recheck import withhold
 from config.privacy.redaction import scrub
+from knowledge import visibility
 from knowledge.context.briefing import brief, get_profile
 from knowledge.context.lines import day_of
 from knowledge.limits import NAME_LENGTH
 from knowledge.memory import captures, facts
 from knowledge.memory.conversations import announced_session
-from knowledge.memory.history import find_telling
 from knowledge.models import Fact
 from knowledge.projects import PERSONAL, directory
 from knowledge.shapes import Shape, fact_shape, fit
@@ -71,24 +71,22 @@ def capture_fact(caller: Caller, *, replaces: Sequence[str] = (), **told: Any) -
         answer = facts.replace_facts(caller, fact_ids=replaces, **told)
     else:
         answer = captures.capture_fact(caller, **told)
-    related = _related(caller.grant, answer["fact_id"]) if caller.grant.allows(Scope.READ) else []
+    related = _related(caller.grant, answer["content_hash"]) if caller.grant.allows(Scope.READ) else []
     return answer | {"related": related}
 
 
-def _related(grant: Grant, fact_id: str) -> list[Shape]:
-    """The active facts beside it in its project, filed or waiting, that are most like it."""
+def _related(grant: Grant, content_hash: str) -> list[Shape]:
+    """The facts most like the words just captured, filed or waiting: personal ones, and its project's."""
     from knowledge.search.services import find_facts  # numpy, which the commands that load the routes skip
 
-    try:
-        told = find_telling(grant, fact_id)
-    except NotFoundError:  # filed where this token cannot see
+    if (told := visibility.captures(grant).filter(content_hash=content_hash).order_by("-pk").first()) is None:
         return []
     project = directory().holding(told.project) or PERSONAL
     found = find_facts(grant, told.content, project=project, limit=MOST_RELATED + 2, wait=False)
     others = [
         match.record
         for match in found
-        if match.confidence >= RELATED and match.record.content_hash != told.content_hash
+        if match.confidence >= RELATED and match.record.content_hash != content_hash
     ]
     return [
         {"id": fact.uid, "content": shorten(fact.content, 300), "date": str(day_of(fact.occurred_at))}
