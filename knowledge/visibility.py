@@ -33,7 +33,9 @@ def labels(grant: Grant) -> list[str]:
 
 def may_see(grant: Grant, record: Fact | Capture) -> bool:
     in_domain = not grant.domains or record.domain in grant.domains
-    return in_domain and (not grant.projects or record.project in labels(grant))
+    return in_domain and (
+        not grant.projects or record.project in grant.projects or record.project in labels(grant)
+    )
 
 
 def within(grant: Grant, path: str = "") -> Q:

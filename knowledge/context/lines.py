@@ -15,7 +15,7 @@ from config.accounts.grants import Grant
 from config.memories import Memory
 from config.zones import server_zone
 from knowledge import visibility
-from knowledge.models import Capture, Fact, Handover, Session
+from knowledge.models import Capture, Conflict, Fact, Handover, Session
 from knowledge.text import cut, shorten
 
 FACT, EXCHANGE, CONVERSATION, LESSON, THREAD = "fact", "exchange", "conversation", "lesson", "thread"
@@ -114,11 +114,13 @@ def disputes(grant: Grant, fact_ids: Iterable[str]) -> list[tuple[str, Fact, Fac
     """The open conflicts of these facts: each one's id, the fact said first and the one said last."""
     if not (facts := list(Fact.objects.filter(uid__in=list(fact_ids)).values_list("pk", flat=True))):
         return []
-    conflicts = visibility.open_conflicts(grant).filter(Q(older__in=facts) | Q(newer__in=facts))
+    # Status and limits are checked here: in the query they lead SQLite to read every active fact.
+    conflicts = Conflict.objects.filter(Q(older__in=facts) | Q(newer__in=facts), settled_at=None)
     found = []
     for conflict in conflicts.select_related("older", "newer").order_by("-pk")[:200]:
-        older, newer = sorted((conflict.older, conflict.newer), key=lambda fact: (fact.occurred_at, fact.pk))
-        found.append((conflict.uid, older, newer))
+        pair = sorted((conflict.older, conflict.newer), key=lambda fact: (fact.occurred_at, fact.pk))
+        if all(fact.status == Fact.Status.ACTIVE and visibility.may_see(grant, fact) for fact in pair):
+            found.append((conflict.uid, pair[0], pair[1]))
     return found[::-1]
 
 

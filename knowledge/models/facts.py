@@ -151,7 +151,7 @@ class Capture(Telling):
         verbose_name_plural = _("captures")
         indexes = (
             models.Index(fields=["id"], condition=models.Q(consolidated_at=None), name="capture_pending"),
-            models.Index(fields=["project"], name="capture_by_project"),
+            models.Index(fields=["project", "consolidated_at"], name="capture_by_project"),
         )
 
 
