@@ -40,6 +40,8 @@ STOP_WORDS = frozenset(
     """.split()  # noqa: SIM905
 )
 PARTICLES = frozenset("的了是在我你他她它有和与也都就还要把被给着过个这那么们得地之很会去来几")
+# Korean has spaces, so its runs are short whatever they say.
+_GRAMMAR = re.compile(f"[{''.join(PARTICLES)}\uac00-\ud7a3]")
 
 
 def other_language(text: str) -> str:
@@ -50,7 +52,7 @@ def other_language(text: str) -> str:
     latin = [word.lower() for word in words if _LATIN.match(word)]
     # A name is capitalised, or else a short run without grammar. Two characters count as a word.
     foreign = sum(len(word) > 1 and not word.istitle() and not _LATIN.match(word) for word in words)
-    foreign += sum(len(run) for run, _ in pieces if len(run) > 3 or PARTICLES.intersection(run)) // 2
+    foreign += sum(len(run) for run, _ in pieces if len(run) > 3 or _GRAMMAR.search(run)) // 2
     if foreign >= max(2, len(latin) / 2) and foreign > 2 * sum(word in STOP_WORDS for word in latin):
         return ANOTHER_SCRIPT
     return latin_language(text, least=3)

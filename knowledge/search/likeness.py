@@ -36,11 +36,14 @@ def likeness(pairs: Sequence[tuple[str, str]]) -> list[float | None]:
 
 
 def _measure(pairs: Sequence[tuple[str, str]]) -> list[float | None]:
+    from knowledge.search.embedding.embedder import Model
     from knowledge.search.embedding.loading import load_model
 
     embedder = load_model()
     embed = embedder.embed_question
-    found = (float(embedder.similarity(embed(first), embed(second)[None])[0]) for first, second in pairs)
+    found = (
+        float(embedder.compare(Model.likeness, embed(one), embed(other)[None])[0]) for one, other in pairs
+    )
     return [None if math.isnan(value) else value for value in found]
 
 

@@ -1,14 +1,15 @@
 """From the evidence to an answer: the results in order, and how far to trust them. Free of Django."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from knowledge.search.arrays import Flags, Scores
-from knowledge.search.evidence import JUST_OUTSIDE, Evidence, Postings, Record, length_discount, rarity
-from knowledge.search.languages import PARTICLES, is_unspaced
+from knowledge.search.evidence import JUST_OUTSIDE, Evidence, Record, length_discount, rarity
+from knowledge.search.languages import PARTICLES, is_mostly_latin, is_unspaced
 from knowledge.search.query import tells_when
 from knowledge.search.terms import EITHER, capitalised_terms, index_terms, words_behind
 
@@ -113,16 +114,21 @@ def _scaled(values: Scores) -> Scores:
 
 
 LOW_CONFIDENCE = 0.4
-# The least similarity that counts as evidence, and that which leaves no doubt.
-RELATED, CERTAIN = 0.15, 0.85
+RELATED = 0.12  # the least similarity that counts as evidence
+# What holding all the question's words adds to the similarity, and what they imply without a vector.
+BY_WORDS, WITHOUT_VECTOR = 0.45, 0.2
+# The record this far down shows what similarity chance gives in this store, which is then discounted.
+CROWD_RANK, CROWD_SHARE, MOST_CROWD = 30, 0.7, 0.35
+# Evidence is multiplied by the first if the store knows none of the question's words, by the second if all.
+STRANGE, FAMILIAR = 1.15, 1.7
+TRANSLATED = 0.6  # the share of the words that counts as known, for a record in another script
 # A store of a few facts cannot tell rare words from common ones, so it is treated as this much larger.
 UNSEEN_RECORDS = 50
-# A pair of characters that no record holds is usually the seam between two words.
-UNKNOWN_PAIR = 0.2
-# What meaning is worth in a record without the number asked about: invoice 17 is not invoice 18.
-OTHER_NUMBER = 0.3
+LONE_CHARACTER = 0.3
+# What a record without the number asked about is worth: invoice 17 is not invoice 18.
+OTHER_NUMBER = 0.35
 # How much of a matching question's confidence goes to the message after it.
-REPLY_SHARE = 0.7
+REPLY_SHARE = 0.8
 
 
 def is_supported(evidence: Evidence, *, replies: bool) -> Flags:
@@ -133,33 +139,53 @@ def is_supported(evidence: Evidence, *, replies: bool) -> Flags:
     return matches | (evidence.date_closeness > 0.8 * JUST_OUTSIDE)
 
 
-def answered(evidence: Evidence) -> Flags:
-    """The terms that each record holds. One from the right time need not spell out the date."""
-    return evidence.held | np.outer(_in_period(evidence), evidence.dates)
-
-
-def _in_period(evidence: Evidence) -> Flags:
-    return evidence.date_closeness > JUST_OUTSIDE
-
-
-def confidences(evidence: Evidence, *, replies: bool) -> Scores:
-    """Either the words or the meaning can convince. Words that no record holds count against both."""
-    shares = term_shares(evidence.postings)
-    by_words = (answered(evidence) @ shares) ** 1.5
-    by_meaning = ((np.nan_to_num(evidence.similarity) - RELATED) / (CERTAIN - RELATED)).clip(0, 1)
-    by_meaning[~evidence.held[:, evidence.numbers].all(axis=1)] *= OTHER_NUMBER
-    familiarity = 0.7 + 0.3 * ((evidence.postings.known | evidence.dates) @ shares)
-    own = np.asarray((1 - (1 - by_words) * (1 - by_meaning)) * familiarity).clip(0, 1)
+def confidences(evidence: Evidence, words: "Words", *, replies: bool) -> Scores:
+    """Meaning and words add up. Words that no record holds count against both."""
+    held = words.held @ words.shares
+    descending = np.sort(np.nan_to_num(evidence.similarity))[::-1]
+    crowd = np.clip(descending[CROWD_RANK], 0, MOST_CROWD) if len(descending) > CROWD_RANK else 0
+    meaning = (evidence.similarity - CROWD_SHARE * crowd).clip(0)
+    meaning = np.where(np.isnan(meaning), WITHOUT_VECTOR * held**2, meaning)
+    # A record in another script cannot hold the question's words, so their absence says nothing.
+    is_latin = is_mostly_latin(evidence.question.text)
+    translated = np.array([is_mostly_latin(record.opening[:100]) != is_latin for record in evidence.records])
+    known = np.maximum(words.known @ words.shares, translated * TRANSLATED)
+    own = (meaning + BY_WORDS * held) * (STRANGE + (FAMILIAR - STRANGE) * known)
+    if evidence.numbers.any():
+        lacking = ~evidence.held[:, evidence.numbers].any(axis=1)
+        own[lacking] *= OTHER_NUMBER
+    own = own.clip(0, 1)
     return np.maximum(own, REPLY_SHARE * after_a_question(evidence, own)) if replies else own
 
 
-def term_shares(postings: Postings) -> Scores:
-    """How much of the question each term stands for. They add up to 1."""
-    weights = rarity(postings.counts, postings.total + UNSEEN_RECORDS)
+@dataclass(frozen=True)
+class Words:
+    """The question's words, a column each. In Chinese, each character stands for half a word."""
+
+    shares: Scores  # how much of the question each stands for; they add up to 1
+    held: Scores  # how far each record holds it
+    known: Scores  # how far any record in the store does
+
+
+def weigh_words(evidence: Evidence) -> Words:
+    postings = evidence.postings
+    rarities = rarity(postings.counts, postings.total + UNSEEN_RECORDS)
+    # A record from the right time need not spell out the date. The last row is the store as a whole.
+    held = evidence.held | np.outer(evidence.date_closeness > JUST_OUTSIDE, evidence.dates)
+    held = np.vstack([held, postings.known | evidence.dates])
+    columns: defaultdict[str, list[int]] = defaultdict(list)
     for column, term in enumerate(postings.terms):
-        if len(term) == 2 and is_unspaced(term) and (PARTICLES & set(term) or not postings.known[column]):
-            weights[column] *= UNKNOWN_PAIR
-    return weights / max(weights.sum(), 1e-9)
+        for word in sorted(set(term) - PARTICLES) if is_unspaced(term) else [term]:
+            columns[word].append(column)
+    weights, found = np.zeros(len(columns)), np.zeros((len(held), len(columns)))
+    for place, (word, among) in enumerate(columns.items()):
+        # A character that is held without its neighbour is most often part of some other word.
+        pairs = [column for column in among if set(postings.terms[column]) - PARTICLES - set(word)]
+        credit = [1 if column in pairs or not pairs else LONE_CHARACTER for column in among]
+        found[:, place] = (held[:, among] * credit).max(axis=1)
+        known = [column for column in pairs or among if postings.known[column]]
+        weights[place] = rarities[known or among].max() / (2 if is_unspaced(word) else 1)
+    return Words(weights / max(weights.sum(), 1e-9), found[:-1], found[-1])
 
 
 @dataclass(frozen=True)
@@ -187,8 +213,8 @@ def decide(evidence: Evidence, weights: Mapping[str, float], limit: int) -> Verd
     values = measure(evidence, weights["meaning"] / weights["keywords"])
     parts = {name: values[name] * weight / sum(weights.values()) for name, weight in weights.items()}
     scores = np.sum(list(parts.values()), axis=0)
-    replies = "reply" in weights
-    trust, supported = confidences(evidence, replies=replies), is_supported(evidence, replies=replies)
+    replies, words = "reply" in weights, weigh_words(evidence)
+    trust, supported = confidences(evidence, words, replies=replies), is_supported(evidence, replies=replies)
     parts["dispute"] = np.zeros(len(scores))
     for older, newer in evidence.disputes:  # whatever finds the older fact finds the newer one first
         lift = max(scores[older] + DISPUTE_LEAD - scores[newer], 0)
@@ -211,7 +237,7 @@ def decide(evidence: Evidence, weights: Mapping[str, float], limit: int) -> Verd
         )
         for row in order
     ]
-    coverage = round(float(answered(evidence)[order].any(axis=0) @ term_shares(evidence.postings)), 3)
+    coverage = round(float(words.held[order].max(axis=0, initial=0) @ words.shares), 3)
     return Verdict(hits, max((hit.confidence for hit in hits), default=0.0), coverage, unknown)
 
 

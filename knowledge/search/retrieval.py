@@ -153,12 +153,13 @@ def _by_date(corpus: Corpus, question: Question, postings: Postings, limit: int)
 
 
 def _by_meaning(corpus: Corpus, meaning: Meaning, limit: int) -> list[int]:
+    subject = meaning.embedder.subject_of(meaning.vector)
     # Few records in scope are retired, so asking for some spare is cheaper than reading which are.
-    nearest = corpus.engine.nearest(meaning.model, meaning.vector, corpus.scope, 2 * limit)
+    nearest = corpus.engine.nearest(meaning.model, subject, corpus.scope, 2 * limit)
     allowed = corpus.allowed(nearest)
     if len(allowed) >= limit or len(nearest) < 2 * limit:
         return [record for record in nearest if record in allowed][:limit]
-    return corpus.engine.nearest(meaning.model, meaning.vector, corpus.records, limit)
+    return corpus.engine.nearest(meaning.model, subject, corpus.records, limit)
 
 
 def _disputes(corpus: Corpus, ids: list[int]) -> list[tuple[int, int]]:

@@ -52,6 +52,26 @@ UNRELATED = (
     "He won the tennis final.",
     "Taxes rose again.",
 )
+# Sentences about nothing. Models find all such talk alike, so the directions that it takes are discounted.
+CHATTER = (
+    "OK, got it.",
+    "Let's do it that way.",
+    "Can you take a look at this?",
+    "Change that one a little.",
+    "No, that is not right.",
+    "I'll get to it later.",
+    "What is going on here?",
+    "Thanks, that works.",
+    "好的，知道了。",
+    "那就这么办吧。",
+    "你帮我看看这个。",
+    "把那个稍微改一下。",
+    "不对，不是这样的。",
+    "我待会儿再说。",
+    "这是怎么回事？",
+    "谢谢，可以了。",
+)
+CHATTER_DIRECTIONS = 4
 
 
 class Model:
@@ -60,12 +80,29 @@ class Model:
         self.dimensions = 0
         unrelated = self.embed(UNRELATED)
         self.dimensions = unrelated.shape[1]
-        # Some models give unrelated texts a cosine near 0, others near 0.8.
-        cosines = (unrelated @ unrelated.T)[np.triu_indices(len(UNRELATED), 1)]
-        self.unrelated_cosine = float(np.clip(cosines.mean(), 0, 0.95))
         first, second = (self.embed(side) for side in zip(*CHINESE_PAIRS, strict=True))
         matched = (first @ second.T).argmax(axis=1) == np.arange(len(CHINESE_PAIRS))
         self.is_multilingual = bool(matched.sum() >= len(CHINESE_PAIRS) - 1)
+        chatter = self.embed(list(filter(self.reads, CHATTER)))
+        _, directions = np.linalg.eigh(chatter @ chatter.T)
+        self._chatter = _unit(directions.T[-CHATTER_DIRECTIONS:] @ chatter)
+        # Some models give unrelated texts a cosine near 0, others near 0.8.
+        self._likeness_scale = _scale(unrelated @ unrelated.T)
+        self._relevance_scale = _scale(self.subject_of(unrelated) @ unrelated.T)
+
+    def subject_of(self, vectors: Vectors) -> Vectors:
+        """What is left once the directions of chatter are taken out. Little, for a text about nothing."""
+        return vectors - vectors @ self._chatter.T @ self._chatter
+
+    def likeness(self, vector: Vectors, others: Vectors) -> Scores:
+        """0 for unrelated texts and 1 for the same, whatever the model."""
+        unrelated, span = self._likeness_scale
+        return np.asarray((np.vecdot(others, vector) - unrelated) / span, dtype=float)
+
+    def relevance(self, vector: Vectors, others: Vectors) -> Scores:
+        """Likewise, for their subjects alone."""
+        unrelated, span = self._relevance_scale
+        return np.asarray((np.vecdot(others, self.subject_of(vector)) - unrelated) / span, dtype=float)
 
     def reads(self, text: str) -> bool:
         text = text[:MAX_CHARACTERS]
@@ -134,13 +171,17 @@ class Embedder:
                 vectors[record] = self.embed([text])[0]
         return vectors
 
-    def similarity(self, vector: Vectors, others: Vectors) -> Scores:
-        """0 for unrelated texts and 1 for the same, whatever the models; NaN where none reads both."""
+    def subject_of(self, vector: Vectors) -> Vectors:
+        return _unit(np.concatenate([model.subject_of(vector[part]) for model, part in self._parts]))
+
+    def compare(
+        self, measure: Callable[[Model, Vectors, Vectors], Scores], vector: Vectors, others: Vectors
+    ) -> Scores:
+        """The mean over the models that read both texts; NaN where none does."""
         total, readers = np.zeros(len(others)), np.zeros(len(others))
         for model, part in self._parts:
             read = others[:, part].any(axis=1) & vector[part].any()
-            cosines = np.vecdot(_unit(others[:, part]), _unit(vector[part]))
-            total += read * (cosines - model.unrelated_cosine) / (1 - model.unrelated_cosine)
+            total += read * measure(model, _unit(vector[part]), _unit(others[:, part]))
             readers += read
         return np.where(readers > 0, total / readers.clip(1), np.nan)
 
@@ -157,7 +198,13 @@ class Meaning:
         return self.embedder.name
 
     def similarity(self, vectors: Vectors) -> Scores:
-        return self.embedder.similarity(self.vector, vectors)
+        return self.embedder.compare(Model.relevance, self.vector, vectors)
+
+
+def _scale(products: Vectors) -> tuple[float, float]:
+    """From the products of unrelated texts: their usual value, and how far above it a text is with itself."""
+    unrelated = float(products[np.triu_indices(len(products), 1)].mean())
+    return unrelated, max(float(products.diagonal().mean()) - unrelated, 0.01)
 
 
 def _unit(vectors: Vectors) -> Vectors:
