@@ -8,12 +8,12 @@ from statistics import median
 import httpx
 
 from benchmarks.harness import captured_payload, installation, verdict
-from benchmarks.hooks import BARE, print_times, time_hooks
+from benchmarks.hooks import print_times, time_hooks
 from tests.support.familiar import Familiar
 
 PAGES = ["", "cmdmemory/lesson/", "cmdmemory/lesson/?q=tool-77", "cmdmemory/rule/", "cmdmemory/neverallow/"]
 AGE = "datetime('now', '-' || (i * 5 % 5000000) || ' seconds')"  # two months, so that nothing is pruned
-NEW_KEY = "lower(hex(randomblob(16)))"
+NEW_KEY = "printf('%032x', i)"  # in order, which fills an index far sooner than random keys
 
 
 def multiply(familiar: Familiar, table: str, count: int, **columns: str) -> None:
@@ -46,10 +46,22 @@ def fill(familiar: Familiar, runs: int) -> None:
     multiply(
         familiar, "cmdmemory_rule", rows, key=NEW_KEY, command=command, success_count="2", changed_at=AGE
     )
-    lesson = {"stem_key": NEW_KEY, "signature": "'cause ' || i", "failure_count": "2"}
+    lesson = {
+        "stem_key": NEW_KEY,
+        "signature": "'cause ' || i",
+        "failure_count": "2",
+        "fix": "'make tool-' || i",
+    }
     spread = AGE.replace("i * 5", "i * 50")
     multiply(
-        familiar, "cmdmemory_lesson", rows, key=NEW_KEY, command=command, last_failed_at=spread, **lesson
+        familiar,
+        "cmdmemory_lesson",
+        rows,
+        key=NEW_KEY,
+        command=command,
+        last_failed_at=spread,
+        fixed_at=spread,
+        **lesson,
     )
 
 
@@ -73,7 +85,7 @@ def time_pages(familiar: Familiar) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1_000_000)
-    parser.add_argument("--rounds", type=int, default=150)
+    parser.add_argument("--rounds", type=int, default=100)
     arguments = parser.parse_args()
     with installation() as empty, installation() as full:
         fill(full, arguments.runs)
@@ -85,8 +97,7 @@ def main() -> None:
         for _ in range(arguments.rounds):
             for familiar, times in samples.items():
                 for event, taken in time_hooks(familiar, 1).items():
-                    if "ToolUse" in event or event == BARE:
-                        times[event] += taken
+                    times[event] += taken
         worst = 0.0
         for familiar, title in ((empty, "Empty:"), (full, f"With {arguments.runs:,} runs:")):
             print(title)

@@ -98,7 +98,7 @@ def score_stories(text: str, post: Post) -> list[Score]:
 def main() -> None:
     with installation() as familiar:
         api = familiar.start().api
-        for path in map(Path, sys.argv[1:] or sorted(STORIES.glob("*.txt"))):
+        for path in [Path(name) for name in sys.argv[1:]] or sorted(STORIES.glob("*.txt")):
             print(path.name)
             for score in score_stories(
                 path.read_text(), lambda payload: api.post("/api/hooks/claude-code", json=payload).json()

@@ -72,7 +72,7 @@ class LessonQuerySet(models.QuerySet["Lesson"]):
         return self.filter((repeats & ~Q(ordinary=True, fixed_at=None)) | Q(kind=Kind.MANUAL))
 
     def noteworthy(self) -> "LessonQuerySet":
-        lessons = self.learned().with_state().filter(muted=False, muted_everywhere=False)
+        lessons = self.learned().with_state().filter(Q(muted_everywhere=False), muted=False)
         return lessons.exclude(kind=Kind.CODE, fixed_at=None)
 
     def with_state(self) -> "LessonQuerySet":

@@ -29,7 +29,9 @@ _PIECE = re.compile(
     re.VERBOSE,
 )
 _HARMLESS_REDIRECT = re.compile(r"[12]?>&[12]|(?:[12&]?>>?|<) ?/dev/null")
-_LOOSE_TOKEN = re.compile(r"""(?:\$\([^()]*\)|"[^"]*"|'[^']*'|[^\s;&|])+|&&|\|\||[;|&]""")
+_HEREDOC_BODY = re.compile(r"""(<<-? ?['"]?(\w+)[^\n]*)\n.*?(?:^\s*\2$|\Z)""", re.DOTALL | re.MULTILINE)
+_KEYWORDS = {"if", "then", "else", "elif", "fi", "while", "until", "do", "done", "!", "{", "}"}
+_LOOSE_TOKEN = re.compile(r"""(?:\$\([^()]*\)|"[^"]*"|'[^']*'|[^\s;&|])+|&&|\|\||[;|&\n]""")
 _GAP = re.compile(r"(?:[ \t]\\\n|[ \t\n])*")
 _INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\xa0\u200b-\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -250,17 +252,20 @@ def program(argv: Sequence[str]) -> str:
 
 
 def loose_steps(command: str) -> tuple[Step, ...]:
-    """The steps, or a guess at them if a single line is more than plain steps. No rule may rest on this."""
+    """The steps, or a guess at them if the command is more than plain steps. No rule may rest on this."""
     script = parse(command)
-    if script.steps or script.obstacle is Obstacle.TOO_LARGE or re.search(r"\n|<<", command):
+    if script.steps or script.obstacle is Obstacle.TOO_LARGE:
         return script.steps
     steps = [Step("")]
-    for token in _LOOSE_TOKEN.findall(_HARMLESS_REDIRECT.sub("", command)):
-        if token in _OPERATORS or token == "&":
+    text = _HARMLESS_REDIRECT.sub("", _HEREDOC_BODY.sub(r"\1", command).replace("\\\n", " "))
+    for token in _LOOSE_TOKEN.findall(text):
+        if token in _KEYWORDS and not steps[-1].source:
+            continue
+        if token in _OPERATORS or token in {"&", "\n"}:
             steps.append(Step(token))
         else:
             is_variable = not steps[-1].words and re.match(r"\w+=", token)
             (steps[-1].environment if is_variable else steps[-1].words).append(
                 Word(token.strip("'\""), token)
             )
-    return tuple(step for step in steps if step.source)
+    return tuple(step for step in steps if step.source and step.argv[:1] != ["for"])

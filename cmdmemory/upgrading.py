@@ -17,8 +17,8 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q
 
+from cmdmemory.lessons.actions import is_ordinary
 from cmdmemory.lessons.causes import Kind
-from cmdmemory.lessons.fixes import is_ordinary
 from cmdmemory.lessons.learning import MAX_SPELLINGS, find_tally, stem_key
 from cmdmemory.models import Lesson, NeverAllow, Project, Rule, Tally, key_of
 from cmdmemory.options import current

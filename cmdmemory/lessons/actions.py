@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
+from cmdmemory.lessons.causes import Cause, Kind
 from cmdmemory.rules.risk import classify, usages_for
 from cmdmemory.rules.usage import Risk
 from cmdmemory.shell import Step, loose_steps, program, without_launcher
@@ -50,84 +51,55 @@ _PURPOSES = {
     "build": r"build|compile|package|assemble|generate|codegen|gen|configure|autogen|autoreconf|cmake|dump",
     "prepare": r"setup|bootstrap|init|prepare|seed|venv|virtualenv|create\w*|load\w*",
     "migrate": r"migrate|(?:make)?migrations?|alembic",
-    "start": r"up|start|restart|dev|serve|runserver|open",
+    "start": r"up|start|restart|dev|serve|(?:run)?server|open",
     "choose": r"use|activate|local|default|override|config|set|allow|login|auth|source|export|eval|unset",
 }
 CHECKING = {"test", "types", "lint", "format", "check"}
 _LOOKS = re.compile(
-    r"ls|list\w*|show\w*|status|describe|inspect|view|info|logs?|diff|outdated|search|doctor|about|version"
-    r"|help"
-    r"|history|ps|whoami|why|tree|ping"
+    r"ls|status|describe|inspect|view|info|logs?|diff|outdated|search|doctor|about|version|help|history|ps"
+    r"|whoami|why|tree|ping"
 )
-_PROBES = {
-    "which",
-    "command",
-    "type",
-    "whereis",
-    "hash",
-    "test",
-    "[",
-    "[[",
-    "nc",
-    "ping",
-    "dig",
-    "pg_isready",
-}
+_LISTS = re.compile(r"(?:\w+:)?(?:list|show|describe-|status)[\w-]*")
+_PROBES = re.compile(r"which|command|type|whereis|hash|test|\[+|nc|ping|dig|nslookup|host|man|env|pg_isready")
+_INLINE_CODE = re.compile(r"(?:python|node|ruby|perl|php) -[cepr]\b")
+COSMETIC = re.compile(
+    r"-[qvsx]+|--|-r[a-zA-Z]|-X|--(?:quiet|verbos\S*|silent|(?:no-)?(?:colou?r|progress|header)\S*|tb\S*"
+    r"|reporter\S*|stacktrace|info|debug|nocapture|log-?level\S*|durations\S*|maxfail\S*|bail)"
+    r"|\w*(?:DEBUG|BACKTRACE|_LOG|COLOR|VERBOSE)\w*=\S*|time|nice|timeout|\d{1,3}[smh]?"
+)
 _SHELL_STATE = {"cd", "source", ".", "export", "unset", "set", "eval", "ulimit"}
-_FILE_WORK = {
-    "mkdir",
-    "touch",
-    "cp",
-    "mv",
-    "ln",
-    "chmod",
-    "rm",
-    "rmdir",
-    "kill",
-    "pkill",
-    "killall",
-    "tar",
-    "unzip",
-}
-_TASK_RUNNERS = {
-    "make",
-    "just",
-    "task",
-    "npm",
-    "rake",
-    "tox",
-    "nox",
-    "mise",
-    "composer",
-    "poe",
-    "invoke",
-    "hatch",
-}
+_FILE_WORK = re.compile(r"mkdir|touch|cp|mv|ln|chmod|rm|rmdir|p?kill|killall|tar|unzip")
+_TASK_RUNNERS = re.compile(r"make|just|task|npm|rake|tox|nox|mise|composer|poe|invoke|hatch")
 _DESTROYS = re.compile(
-    r"(?:^| )(?:sudo|doas|su|pkexec|rm|rmi|rmdir|rimraf|unlink|dd|shred|truncate|mkfs\S*|chown|xargs|fuser"
-    r"|ssh"
-    r"|\S*kill\S*|-delete|-exec)(?: |$)|^mv |^chmod (?!(?:[ua]?\+x|[67]00|644|755) (?!/(?:etc|usr|bin)))"
-    r"|^git (?:\S+ )*(?:reset|clean|restore|filter-\w+|checkout (?:\S+ )*(?:--|\.|-f)|stash (?:drop|clear)"
-    r"|branch -[dD]"
-    r"|push (?:\S+ )*(?:-\w*[fd]\w*|[+:]\S+|--mirror)|commit (?:\S+ )*-n|switch (?:\S+ )*(?:-f"
-    r"|--discard\S*))(?: |$)"
-    r"|^\S+ (?:[\w./:-]+ ){0,3}(?:\w+[:.-])?(?:drop\w*|delete|destroy|prune|purge|flush\w*|wipe|reset"
-    r"|fresh|remove"
-    r"|uninstall|down|force-\w+)(?:[ :.-]|$)|^drop|(?i:\b(?:drop|truncate) (?:table|database|schema)"
-    r"|delete from)"
+    r"""(?:^|\ )(?:sudo|doas|su|pkexec|rm|rmi|rmdir|rimraf|unlink|dd|shred|truncate|mkfs\S*|chown|fuser|ssh
+        |p?kill(?:all|-port)?|-delete|-exec)(?:\ |$)
+    |^mv\ |^drop|^chmod\ (?!(?:[ua]?\+x|[67]00|644|755)\ (?!/(?:etc|usr|bin)))|^curl\ .*-\w*k\b
+    |^git\ (?:.*\ )?(?:reset|clean|restore|filter-\w+|stash\ (?:drop|clear)|branch\ -[dD]|commit\ (?:.*\ )?-n
+        |(?:checkout|switch)\ (?:.*\ )?(?:--|\.|-f|--discard\S*)
+        |push\ (?:.*\ )?(?:-[uq]*[fd]\w*|[+:]\S+|--mirror))(?:\ |$)
+    |^\S+\ (?:[\w./:-]+\ ){0,3}(?:\w+[:.-])*(?i:drop\w*|delete|destroy|prune|purge|flush\w*|wipe|reset|fresh
+        |remove|uninstall|down|force-\w+|schema:load)(?:[\ :.-]|$)
+    |(?i:\b(?:drop|truncate)\ (?:table|database|schema)|delete\ from)""",
+    re.VERBOSE,
 )
 # Judged on what a fix adds to the command that the assistant was about to run anyway.
 _RECKLESS = re.compile(
-    r"(?i)\[REDACTED\]|\[private\]|\[erased\]|(?:git|https?|ssh)(?:\+\w+)?://(?!localhost|127\.0\.0\.1)"
-    r"|(?:^| )--?(?:force|hard|insecure|no-verify|no-check|no-sandbox|no-gpg|unsafe|allow-|break-system"
-    r"|privileged|dangerously|trusted-host|(?:extra-)?index-url|registry|auto-approve|delete|prune|purge"
-    r"|reset"
-    r"|overwrite|accept-data-loss|renew-anon|remove-orphans|fake|strict-ssl|no-preserve|require\b)"
-    r"|\b(?:LD_PRELOAD|DYLD_INSERT\w+|BASH_ENV|\w*(?:TLS|SSL_NO|VERIFY|INSECURE|BREAK_SYSTEM)\w*|HUSKY"
-    r"|SKIP\w*)="
-    r"|(?:ssl.?verify|strict-ssl|hooksPath|StrictHostKey)|--require\b"
-    r"|\b(?:prod|production|(?<!migrate )deploy|publish|apply|release:\w+)\b"
+    r"""\[(?:REDACTED|private|erased)\]|(?:git|https?|ssh)(?:\+\w+)?://(?!localhost|127\.0\.0\.1)|<<
+    |(?:^|[\ ='"])--?(?:force|hard|insecure|no-verify|no-check|no-sandbox|no-gpg|unsafe|allow-|break-system
+        |privileged|dangerously|trusted-host|(?:extra-)?index-url|registry|auto-approve|delete|prune|purge
+        |reset|overwrite|accept-data-loss|renew-anon|remove-orphans|fake|no-preserve|require\b)
+    |\b(?:LD_PRELOAD|DYLD_INSERT\w+|BASH_ENV|\w*(?:TLS|VERIFY|INSECURE|BREAK_SYSTEM)\w*|HUSKY|SKIP\w*)=
+    |ssl.?verify|strict-ssl|hooksPath|StrictHostKey
+    |\b(?:prod|production|(?<!migrate\ )deploy|publish|apply|release:\w+)\b""",
+    re.VERBOSE | re.IGNORECASE,
 )
+_WORTH_A_LOOK = {Kind.TOOL, Kind.LOGIN, Kind.SERVICE, Kind.USAGE, Kind.VERSION, Kind.VARIABLE}
+_A_CRASH = re.compile(r"\w(?:Error|Exception)\b|Fatal error|missing \w+ (?:module|gem)")
+_NOTHING_TO_DO = re.compile(
+    r"(?i)\bnothing (?:to|added)|no changes|already (?:exists|on|runn)|file exists|(?<!not )up.to.date"
+    r"|no \w+ in progress|no (?:stash|tests|process)|无文件要提交|尚未加入提交|已经?存在"
+)
+_A_STATE = re.compile(r"(?i)no such (?!option|command)|not running|\bconflict\b|\bno [\w ]{1,30} found")
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,6 +133,22 @@ class Action:
         return words[:4]
 
     @cached_property
+    def operands(self) -> list[str]:
+        """The words that are neither a flag nor, for all we know, a flag's value."""
+        return [
+            word
+            for previous, word in pairwise(self.core)
+            if word[0] not in "-+" and (previous[0] != "-" or "=" in previous or COSMETIC.fullmatch(previous))
+        ]
+
+    @cached_property
+    def installs_by_name(self) -> bool:
+        named = re.search(
+            r" (?:install|i|add|get|require)(?!.* -[re] )(?: -\S+)* @?[A-Za-z]", " ".join(self.core)
+        )
+        return self.purpose == "install" and bool(named)
+
+    @cached_property
     def purpose(self) -> str:
         if self.is_file_work or self.program == "cd" or (self.program == "git" and self._is_bookkeeping):
             return ""
@@ -186,42 +174,37 @@ class Action:
     @cached_property
     def probes(self) -> bool:
         """It asks whether something is there, and "no" is an answer."""
-        words = set(self.core[1:])
+        text = " ".join(self.core)
         if self.program in {"curl", "wget"}:
-            return not any(
-                re.fullmatch(r"-\w*[oOXdFT]\w*|--(?:output|data\S*|request)", word) for word in words
-            )
-        is_inline = self.program in {"python", "node", "ruby", "perl", "php"} and self.core[1:2] in (
-            ["-c"],
-            ["-e"],
-            ["-p"],
-            ["-r"],
-        )
-        asks = words & {"--version", "-version", "--help"} or self.core[1:] in (
-            ["-v"],
-            ["-V"],
-            ["-h"],
-            ["version"],
-        )
-        is_probe = self.step.argv[0] in _PROBES if self.step.words else False
-        return is_probe or is_inline or (bool(asks) and not (words == {"-v"} and self.purpose == "test"))
+            is_download = self.program == "wget" and "--spider" not in self.core
+            return not (is_download or re.search(r" (?:-\w*[oOXdFT]|--(?:output|data|request))", text))
+        asks = re.search(r" --?(?:version|help)\b(?!-)|^\S+ (?:-[Vh]|version)$", text)
+        asks_briefly = self.core[1:] == ["-v"] and self.purpose != "test"
+        is_probe = _PROBES.fullmatch("".join(self.step.argv[:1])) and (self.program != "env" or text == "env")
+        return bool(asks or asks_briefly or is_probe or _INLINE_CODE.match(text))
 
     @cached_property
     def looks(self) -> bool:
-        if self.edits or self.sets_shell or not self.step.words:
+        if self.edits or self.sets_shell or self.destroys:
             return False
-        is_reader = any(usage.plain_reader for _, usage in usages_for(self.step.argv))
-        has_verb = (
-            any(map(_LOOKS.fullmatch, self.leading[1:3])) and not self.purpose and not self.is_file_work
+        if self.probes or self.leading[:2] == ["kubectl", "get"]:
+            return True
+        usages = usages_for(self.step.argv)
+        if any(usage.plain_reader or not (words[1:] or usage.runs_code) for words, usage in usages):
+            return True
+        verbs = [] if self.is_file_work or self.purpose in {"install", "test"} else self.leading[1:3]
+        has_verb = any(
+            _LISTS.fullmatch(verb) or (_LOOKS.fullmatch(verb) and not self.purpose) for verb in verbs
         )
-        only_reads = classify(self.source).risk is Risk.READ_ONLY or self.leading[:2] == ["kubectl", "get"]
-        return (self.probes or is_reader or has_verb or only_reads) and not self.destroys
+        return has_verb or classify(self.source).risk is Risk.READ_ONLY
 
     @cached_property
     def edits(self) -> bool:
+        """A script in a heredoc is taken for an edit too."""
         in_place = self.program in {"sed", "perl"} and any(re.match(r"-\w*i", word) for word in self.core)
-        writes = self.program in {"cat", "echo", "printf"} and any(word.startswith(">") for word in self.core)
-        return in_place or writes or self.program in {"tee", "patch", "apply_patch"}
+        writes = self.program in {"cat", "echo", "printf"} and any(word[0] == ">" for word in self.core)
+        is_script = "<<" in self.source and self.program in {"python", "node", "ruby", "bash", "sh"}
+        return in_place or writes or is_script or self.program in {"tee", "patch", "apply_patch"}
 
     @cached_property
     def sets_shell(self) -> bool:
@@ -231,13 +214,13 @@ class Action:
 
     @property
     def is_file_work(self) -> bool:
-        return self.program in _FILE_WORK
+        return bool(_FILE_WORK.fullmatch(self.program))
 
     @property
     def is_own_task(self) -> bool:
         """The project itself says what it does."""
         is_script = re.match(r"\./|(?:scripts?|bin|tools|hack)/", " ".join(without_launcher(self.step.argv)))
-        return self.program in _TASK_RUNNERS or bool(is_script)
+        return bool(is_script or _TASK_RUNNERS.fullmatch(self.program))
 
     @cached_property
     def destroys(self) -> bool:
@@ -269,3 +252,31 @@ def is_dangerous(command: str, *, beside: str = "") -> bool:
     known = {word for word in beside.split() if "[" not in word}
     added = " ".join(word for word in command.split() if word not in known or word == "migrate")
     return any(action.destroys for action in actions_of(command)) or bool(_RECKLESS.search(added))
+
+
+def is_ordinary(command: str, cause: Cause) -> bool:
+    """Looking around, or meeting an ordinary state of things. It is no lesson unless it gets a fix."""
+    action = main_action(command)
+    if action is None:
+        return False
+    if action.looks or action.edits or action.sets_shell or not can_have_fix(action, cause):
+        return True
+    if action.program == "git" and not {"push", "pull", "fetch", "clone"} & set(action.leading):
+        return cause.kind in {Kind.OTHER, Kind.PATH, Kind.PLACE}
+    is_finding = action.purpose in {"lint", "format", "types"}
+    return cause.kind is Kind.OTHER and (
+        is_finding or bool(not action.purpose and _A_STATE.search(cause.signature))
+    )
+
+
+def can_have_fix(action: Action, cause: Cause) -> bool:
+    """Whatever follows a "no", or "nothing to do", is just the next thing that was done."""
+    if action.probes or action.program == "cd":
+        return False
+    if action.looks:
+        return cause.kind in _WORTH_A_LOOK or bool(_A_CRASH.search(cause.signature))
+    if action.is_file_work:
+        return cause.kind not in {Kind.OTHER, Kind.PATH}
+    return not (
+        cause.kind is Kind.OTHER and action.purpose in {"", "test"} and _NOTHING_TO_DO.search(cause.signature)
+    )

@@ -12,8 +12,10 @@ from django.db.models import Count, Max, Q, QuerySet, Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from cmdmemory.lessons.actions import is_ordinary
 from cmdmemory.lessons.causes import Cause, Kind
-from cmdmemory.lessons.fixes import STRONG, Episode, Fix, Ran, could_be_related, is_ordinary
+from cmdmemory.lessons.episode import Episode, Ran
+from cmdmemory.lessons.fixes import STRONG, Fix, could_be_related, find_fix
 from cmdmemory.models import Lesson, Run, Tally, key_of
 from cmdmemory.options import current
 from cmdmemory.projects import lock_project
@@ -64,7 +66,7 @@ def has_worked_since(project_id: int | None, names: list[str], moment: datetime)
 
 def latest_fixes(project_id: int | None) -> QuerySet[Lesson]:
     """The project's lessons that have a fix or a person's advice, newest first."""
-    return Lesson.objects.filter(project_id=project_id, fixed_at__isnull=False).order_by("-fixed_at")
+    return Lesson.objects.filter(Q(project_id=project_id), fixed_at__isnull=False).order_by("-fixed_at")
 
 
 def learn_from_failure(*, run: Run, name: str, cause: Cause) -> Lesson:
@@ -156,7 +158,7 @@ def _learn_fix(lesson: Lesson, run: Run, name: str, history: list[Run]) -> bool:
     episode = _episode(lesson, run, name, history)
     if episode is None:
         return False
-    fix, is_fresh = episode.find_fix(), _has_fresh_fix(lesson)
+    fix, is_fresh = find_fix(episode), _has_fresh_fix(lesson)
     if name in lesson.spellings:
         lesson.suspects = episode.suspects()[-MAX_OPEN_LESSONS:]
         if fix is None and is_fresh and lesson.fix_evidence < STRONG and lesson.fix_trust < MAX_TRUST:
@@ -214,7 +216,7 @@ def refresh_global_lesson(lesson: Lesson) -> None:
         return
     kin = Lesson.objects.filter(signature=lesson.signature, project__isnull=False)
     kin = kin.exclude(ordinary=True, fixed_at=None)
-    if not kin.exclude(project_id=lesson.project_id).exists():
+    if not kin.exclude(Q(project_id=lesson.project_id)).exists():
         return
     totals = kin.aggregate(
         projects=Count("project", distinct=True),

@@ -220,14 +220,14 @@ def _hint_at_habit(listener: Listener, project: Project, name: str) -> Reply | N
     return None
 
 
-def follow_up_failure(run: Run) -> None:
+def follow_up_failure(run: Run, lesson: Lesson) -> None:
     """Count the reminders that the same failure followed. The fix may still come, and then counts instead."""
-    given = Reminder.objects.filter(conversation_id=run.conversation_id, lesson_id=run.lesson_id)
+    given = Reminder.objects.filter(conversation_id=run.conversation_id, lesson=lesson)
     rows = list(given.values_list("pk", "agent_id", "repeated", "helped"))
     if waiting := [pk for pk, agent_id, *ends in rows if agent_id == run.agent_id and not any(ends)]:
         Reminder.objects.filter(pk__in=waiting).update(repeated=True)
         is_first = not any(repeated for _pk, _agent, repeated, _helped in rows)
-        Lesson.objects.filter(pk=run.lesson_id).update(
+        Lesson.objects.filter(pk=lesson.pk).update(
             repeated_count=F("repeated_count") + len(waiting),
             unheeded_count=F("unheeded_count") + int(is_first),
         )

@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations, models
 
 
-def mark_earlier_rows(apps, schema_editor):
+def mark_earlier_rows(apps: Any, schema_editor: Any) -> None:
     apps.get_model("cmdmemory", "Project").objects.update(outdated=True, may_be_worktree=True)
     apps.get_model("cmdmemory", "Conversation").objects.exclude(reminder=None).update(reminded=True)
     lessons, when = apps.get_model("cmdmemory", "Lesson").objects, models.F("last_failed_at")

@@ -13,7 +13,7 @@ _nx = partial(_check, refuses="--target --targets")
 
 _CHANGES = (
     r"(?i:deploy|publish|release$|fix(?!ture)|updat|writ|install|reset|drop|migrat|seed|upload|push|apply"
-    r"|record|bless|accept|approve|delete|destroy|prune|live|remote|ship|commit|and\b)"
+    r"|record|bless|accept|approve|delete|destroy|prune|live|remote|ship|commit|\band\b)"
 )
 _PART = r"[A-Za-z\d]+"
 _TASK = (
@@ -23,10 +23,10 @@ _TASK = (
     rf"|{_PART}[:_-](?:tests?|check|lint|build|typecheck)|all|ci)"
 )
 _FILES = r"(?: [\w./:@-]+)*"
-_TASKS = rf"(?:(?:{_TASK}|(?:V|VERBOSE|DEBUG|CI|TESTS?|PKG|FILE)=\w[\w./-]*)(?: |$))"
+_TASKS = rf"(?>(?:{_TASK}|(?:V|VERBOSE|DEBUG|CI|TESTS?|PKG|FILE)=\w[\w./-]*)(?: |$))"
 _GRADLE_TASK = (
-    rf"(?!\S*(?:{_CHANGES}(?<!Release)|Format))(?:[\w-]*:)*(?:(?:test|check|assemble|compile|lint|detekt|jacoco)\w*"
-    r"|\w+(?:Test|Check)|build|classes|jar|bootJar)"
+    rf"(?!\S*(?:{_CHANGES}(?<!Release)|Format))(?:[\w-]*:)*(?>\w+(?:Test|Check)\b|build|classes|jar|bootJar"
+    r"|(?:test|check|assemble|compile|lint|detekt|jacoco)\w*)"
 )
 _MAVEN_GOAL = r"(?:validate|compile|test-compile|test|package|verify|integration-test|\w+:check)"
 # Where a build or a report may be written: never over a file of the project's own.
@@ -35,9 +35,11 @@ _OUTPUT = (
     r"|(?:c|cover|coverage|junit|report|results?|test-results)\.(?:out|xml|txt|html|json|info)"
 )
 _REPORTER = r"[a-z][a-z-]*"  # a path would load code, and `name:file` would write
+_OWN_FILE = r"(?!.*\.\./)[\w.][\w./-]*"
+_CONFIG = f"-c={_OWN_FILE} --config={_OWN_FILE}"  # only a file: some tools also take settings inline
 _JS_TEST = f"""-t= -i -g= -s --run --ci --bail --runInBand --passWithNoTests --detectOpenHandles --forceExit
     --watch=false --watchAll=false --reporter={_REPORTER} --grep=.* --testNamePattern=.* --testPathPattern=.*
-    --project= --max-warnings= --timeout= --maxWorkers= --ext= --noEmit --exit"""
+    --project= --max-warnings= --timeout= --maxWorkers= --ext= --noEmit --exit --headed {_CONFIG}"""
 _PACKAGE = r"(?!.*\.\./)[@\w.*^!][\w./@*-]*"
 WORKSPACES = f"""-r -s -ws --silent --recursive --parallel --stream --workspaces --if-present --workspace-root
     -F={_PACKAGE} --filter={_PACKAGE} --workspace= -C= --dir= --prefix= --cwd="""
@@ -45,7 +47,8 @@ _CARGO = """-p= -q -v -r -j= -F= --package= --features= --test= --bin= --example
     --profile= --manifest-path= --message-format= --jobs="""
 _GO = f"""-v -x -a -race -short -cover -failfast -json -benchmem -trimpath -run=.* -skip=.* -bench=.* -list=.*
     -count= -timeout= -tags= -p= -parallel= -cpu= -shuffle= -benchtime= -covermode= -coverpkg=
-    -mod=readonly|vendor -coverprofile={_OUTPUT} -o={_OUTPUT} -ldflags=-[sw](?:\\s-[sw])?"""
+    -mod=readonly|vendor -coverprofile={_OUTPUT} -o={_OUTPUT}|(?:\\./)?[a-z][\\w-]*
+    -ldflags=-[sw](?:\\s-[sw])?"""
 _DOTNET = """-c= -v= -f= -r= -warnaserror --configuration= --verbosity= --framework= --filter=.* --nologo
     --no-restore --logger=(?:trx|console)(?:;verbosity=\\w+)? --collect=[\\w\\s]+"""
 _PYTHONS = ("python", "python3")
@@ -73,10 +76,15 @@ JAVASCRIPT = [
         "nx affected, nx run-many", f"-t={_TASK} --target={_TASK} --base=", f"{_TASKS}*", needs="-t --target"
     ),
     _check("cypress run", "--spec= --browser=[a-z]+ --e2e"),
-    _check("eslint, stylelint, oxlint, biome check, biome lint, biome ci, next lint, ng lint", "--ext=", ANY),
     _check(
-        "vite build, next build, astro build, astro check, ng build, ng test, svelte-check",
-        "--watch=false --mode=",
+        "eslint, stylelint, oxlint, biome check, biome lint, biome ci, next lint, ng lint, knip",
+        f"--ext= -f={_REPORTER} {_CONFIG}",
+        ANY,
+    ),
+    _check(
+        "vite build, next build, astro build, astro check, ng build, ng test, svelte-check, webpack, "
+        "nuxt build, nest build, tsup, prisma validate",
+        f"--watch=false --mode= --browsers=\\w+ --configuration= {_CONFIG}",
     ),
     _check(
         "prettier, deno fmt", "-c -l --check --list-different", ANY, needs="-c -l --check --list-different"
@@ -91,7 +99,8 @@ PYTHON = [
         "pytest, py.test",
         f"""-q -v -x -s -l -k=.* -m=.* -n= -r= -c= -W=\\w+(?:::\\w+)? -p=no:\\w+ --exitfirst --lf --ff
         --maxfail= --tb= --cov-report=term(?:-missing)?|xml|html|json|lcov --ignore= --deselect= --reuse-db
-        --junitxml={_OUTPUT} --junit-xml={_OUTPUT} --version --showlocals --sw --co --cov-fail-under=""",
+        --junitxml={_OUTPUT} --junit-xml={_OUTPUT} --version --showlocals --sw --co --cov-fail-under=
+        --import-mode=\\w+""",
         ANY,
         refuses="--debug",
     ),
@@ -103,11 +112,12 @@ PYTHON = [
     _check(
         "tox, tox run, nox",
         rf"-q -v -p -e=(?!.*{_CHANGES})(?:py|lint|type|test|mypy|flake|doc)[\w.,-]* -s={_TASK}",
+        r"(?:auto)?|(?:[\w-]*/[\w./:-]*(?: |$))+",
         refuses="--tags",
     ),
     _check("hatch run, pdm run, pipenv run, poe, pixi run, invoke", operands=_TASK),
     _check("hatch test, hatch build, uv build, poetry build, python -m build, python3 -m build"),
-    _check("ruff check", "-q --diff --no-fix --output-format=", ANY),
+    _check("ruff check", f"-q --diff --no-fix --output-format= {_CONFIG}", ANY),
     _check(
         "ruff format, black, isort",
         "-q --check --check-only --diff",
@@ -115,7 +125,13 @@ PYTHON = [
         needs="--check --check-only --diff",
     ),
     _check("mypy, pyright, basedpyright, ty check", "-p= -m= --config-file= --python-version=", ANY),
-    _check("flake8, pylint, pycodestyle, pydocstyle, bandit, yamllint", "-E -r -q -l -j=", ANY),
+    _check(
+        "flake8, pylint, pycodestyle, pydocstyle, bandit, yamllint",
+        f"-E -r -q -l -j= --fail-under= --rcfile= {_CONFIG}",
+        ANY,
+    ),
+    _check("compileall, py_compile", "-q", ANY),
+    _check("mkdocs build"),
 ]
 COMPILED = [
     _check(
@@ -123,26 +139,34 @@ COMPILED = [
         f"{_CARGO} --nocapture --show-output",
         r"[\w: -]*",
     ),
-    _check("cargo build, cargo b, cargo check, cargo c, cargo doc", _CARGO),
+    _check(
+        "cargo build, cargo check, cargo doc, cargo llvm-cov, cargo audit, cargo deny check",
+        _CARGO,
+    ),
     _check("cargo clippy", f"{_CARGO} -D= -W= -A="),
     _check("cargo fmt", "-p= --check", needs="--check"),
-    _check("go test, go build, go vet", _GO, ANY, refuses="--trace"),
+    _check("go test, go build, go vet, gotestsum", _GO, ANY, refuses="--trace"),
     _check("golangci-lint run, staticcheck, govulncheck", "-v -E= -c= --new-from-rev=", ANY),
     _check(
         "mvn, ./mvnw",
         r"""-q -B -e -o -U -am -ntp -pl= -f= -T= -P=(?!.*(?:prod|release|deploy))[\w,-]+ --batch-mode
-        -D=(?:(?:it\.)?test|groups|skip\w*|[\w.]+\.skip|[\w.]*failIfNo\w+)(?:=[\w.,#*]+)?""",
+        -D=(?:(?:it\.)?test|groups|skip\w*|[\w.]+\.skip|[\w.]*failIfNo\w+)(?:=[\w.,#*]+)?|[\w.]+=test""",
         rf"(?:clean )?{_MAVEN_GOAL}(?: {_MAVEN_GOAL})*",
     ),
     _check(
-        "gradle, ./gradlew", "-q -i -s -x= -p= --tests=.*", rf"(?:clean )?{_GRADLE_TASK}(?: {_GRADLE_TASK})*"
+        "gradle, ./gradlew",
+        "-q -i -s -x= -p= --tests=.* --console=\\w+",
+        rf"(?:clean )?{_GRADLE_TASK}(?: {_GRADLE_TASK})*",
     ),
     _check("sbt", operands=r"(?:(?:\w+/)?(?:test|compile|scalafmtCheck(?:All)?|testOnly [\w.*]+)(?: |$))+"),
     _check("dotnet test, dotnet build", _DOTNET, r"(?![^ ]*:)\S*"),
     _check("dotnet format", "--verify-no-changes --no-restore", ANY, needs="--verify-no-changes"),
     _check("swift test, swift build, swiftlint, swiftlint lint", "-c= -v --filter=.*", refuses="--format"),
     _check("flutter test, flutter analyze, flutter build, dart test, dart analyze", "-r= --no-pub", ANY),
-    _check("cabal test, cabal build, stack test, stack build, dune build, dune test", operands=r"[\w:@-]*"),
+    _check(
+        "lein test, cabal test, cabal build, stack test, stack build, dune build, dune test",
+        operands=r"[\w:@-]*",
+    ),
     _check("zig build", operands="(?:test)?"),
     _check(
         "bazel test, bazel build, bazelisk test, bazelisk build",
@@ -158,9 +182,16 @@ COMPILED = [
 ]
 OTHERS = [
     _check("just, task, rake, composer, composer run, composer run-script, mise run", "-s", f"{_TASKS}+"),
-    _check("rspec, rails test, rails test:system", rf"-e=.* -t= -n=.* -v -b -f={_REPORTER}", ANY),
     _check(
-        "rubocop, standardrb, brakeman, shellcheck, hadolint, actionlint, markdownlint", "-q -P -D -S=", ANY
+        "rspec, rails test, rails test:system, rails test:all, rails test:models",
+        rf"-e=.* -t= -n=.* -v -b -f={_REPORTER}",
+        ANY,
+    ),
+    _check(
+        "rubocop, standardrb, brakeman, shellcheck, hadolint, actionlint, markdownlint, "
+        "markdownlint-cli2, ansible-lint, buf lint, sqlfluff lint, cppcheck, clang-tidy, php -l, ruby -c",
+        f"-q -P -D -S= {_CONFIG}",
+        ANY,
     ),
     _check("shellcheck", "-x -e= -s=", ANY),
     _check(
@@ -171,6 +202,14 @@ OTHERS = [
     _check("pint, php-cs-fixer fix", "--test --dry-run --diff", ANY, needs="--test --dry-run"),
     _check("mix test, mix compile, mix credo, mix dialyzer", operands=ANY),
     _check("mix format", "--check-formatted", ANY, needs="--check-formatted"),
+    _check("ruby -Itest, ruby -I test, ruby -Ilib -Itest", "-n=.* -v", r"test/\S+\.rb"),
+    _check("dart format", "--output=none -o=none --set-exit-if-changed", ANY, needs="--output -o"),
+    _check("clang-format", "-n --dry-run --Werror", ANY, needs="-n --dry-run"),
+    _check(
+        "xcodebuild",
+        "-scheme= -workspace= -project= -configuration= -sdk= -destination=.* -quiet",
+        "test|build",
+    ),
     _check("terraform validate, tofu validate, tflint", "-no-color -json"),
     _check("helm lint", "-f= --values=", ANY),
 ]

@@ -40,19 +40,23 @@ _ACTIVATES = re.compile(r"(?:source|\.) (?:\./)?\.?v?env/bin/activate")
 _PROJECT_LAUNCHER = re.compile(
     r"(?:(?:uv|poetry|pipenv|pdm|hatch|pixi) run|(?:bundle|pnpm|npm|yarn) exec|npx|bunx|pnpm|yarn"
     r"|coverage run -m|(?:(?:\./)?\.?venv/bin/)?python[\d.]* -m|php(?= (?:\./)?vendor/)"
-    r"|xvfb-run(?: -a)?) "
+    r"|xvfb-run(?: -a)?|conda run -n [\w.-]+|nice(?: -n \d+)?|uvx(?= (?:ruff|mypy|black|pytest|tox) )"
+    r"|env(?: CI=\w+)+|docker[ -]compose (?:exec(?: -T)?|run --rm) \w[\w-]*) "
 )
 _PROJECT_BIN = re.compile(r"^(?:\./)?(?:\.?venv/bin|node_modules/\.bin|vendor/bin|bin)/")
 _DOWNLOADS = {"npx", "bunx", "npm"}
 # Words that choose a toolchain or a package, between a program and its subcommand.
-_CHOICE = re.compile(r"(?:cargo \+[\w.-]+|yarn workspace [\w@/.-]+) ")
+_CHOICE = re.compile(
+    r"(?:cargo \+[\w.-]+|yarn workspace [\w@/.-]+|yarn workspaces(?: foreach(?: -[Aptv]+)*)?) "
+)
 # Options that may come before a subcommand or a launched tool.
 _LEADING_OPTIONS = [
     Usage("git", "-P -C= --no-pager"),
     Usage("kubectl, helm", "-n= -A --namespace= --all-namespaces"),
     Usage("docker compose, docker-compose, podman compose", "-f= -p= --file= --project-name= --profile="),
     Usage("terraform, tofu", "-chdir="),
-    Usage("go", "-C="),
+    Usage("go, poetry", "-C="),
+    Usage("gh", r"-R=[\w.-]+/[\w.-]+"),
     Usage("npm", f"{WORKSPACES} -w="),
     Usage("pnpm, yarn, bun", f"{WORKSPACES} -w"),
     Usage("npx, npm exec", "--no-install --no"),

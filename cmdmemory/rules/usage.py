@@ -124,20 +124,20 @@ NAMES = r"(?:@?\w[\w.@/-]*(?: |$))*"
 CHECK_WORDS = frozenset(
     """
     all annotations any as asyncio backtrace bail benches bins branch browser build cache calls capture case
-    changed check checks ci cli code codes collect color colors colour compact component concurrency
-    configuration context continue count cov cover coverage daemon debug default defs deps desc detect
-    diagnostics directives disable disallow dist doc docs doctest documentation durations enable enabled
-    error errors exact examples exclude exit expand explicit fail failed failfast failure failures fast
-    fatal features filter first flags follow format frozen full grep group handles header headless ignore
-    ignored implicit imports include incremental info infos integration invert isolate items jobs keep last
-    leaks length level lib limit line list lock locked log logs long markers max memory missing mode module
-    modules name namespace no offline on only optional order package packages parallel path pattern patterns
-    pedantic plain pretty private processes profile progress project projects quiet race random randomize
-    recursive related release repeat rerun reruns retries retry return run seed select serial severity shard
-    short show shuffle silent since skip slow slowest source spec specs stacktrace stale standard statistics
-    stats stop strict suite summary tag tags target targets tasks test tests testsuite threads timeout
-    timings trace traceback transfer type types unit unreachable untyped unused verbose verbosity warn
-    warning warnings workers workspace
+    changed check checks ci cli code codes collect color colors colour compact complexity component
+    concurrency configuration context continue count cov cover coverage daemon debug default defs deps desc
+    detect diagnostics directives disable disallow dist doc docs doctest documentation durations enable
+    enabled error errors exact examples exclude exit expand experimental explicit fail failed failfast
+    failure failures fast fatal features filter first flags follow format frozen full grep group handles
+    header headless ignore ignored implicit imports include incremental info infos integration invert
+    isolate items jobs keep last leaks length level lib limit line list lock locked log logs long markers
+    max memory missing mode module modules name namespace no offline on only optional order package packages
+    parallel path pattern patterns pedantic plain pretty private processes profile progress project projects
+    quiet race random randomize recursive related release repeat rerun reruns retries retry return run seed
+    select serial severity shard short show shuffle silent since skip slow slowest source spec specs
+    stacktrace stale standard statistics stats stop strict suite summary tag tags target targets tasks test
+    tests testsuite threads threshold timeout timings trace traceback transfer type types unit unreachable
+    untyped unused verbose verbosity warn warning warnings workers workspace
     """.split()  # noqa: SIM905
 )
 _WORD_OF_NAME = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*|\d+")

@@ -97,7 +97,7 @@ def settle_run(*, run: Run, result: Result) -> None:
         run.lesson = learn_from_failure(run=run, name=name, cause=cause)
         refresh_global_lesson(run.lesson)
         if run.conversation.reminded:
-            follow_up_failure(run)
+            follow_up_failure(run, run.lesson)
     run.save()
     if result.outcome is not Outcome.UNKNOWN:
         _count(run, name)

@@ -1,9 +1,10 @@
+import itertools
 import json
 
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from cmdmemory.models import Lesson
+from cmdmemory.models import Lesson, NeverAllow, Rule
 from tests.support.browser import log_in
 from tests.support.tools import wait_for
 
@@ -62,6 +63,87 @@ def test_the_admin_says_why_a_rule_waits(shell, admin_client):
     shell.path().write_text("{,}")
     shell.works("git status", 6)
     assert all("is not valid JSON" in admin_client.get(url).text for url in ("/admin/", LISTS[1]))
+
+
+def test_a_lesson_needs_a_real_project(shell, admin_client, api):
+    shell.works("true")
+    assert f'<option value="{shell.folder}">' in admin_client.get(f"{LISTS[0]}add/").text
+    for folder in (shell.folder.name, f"{shell.folder}-typo"):
+        new = {"folder": folder, "command": "npm install", "advice": "Use pnpm"}
+        assert "Pick a project from the list" in admin_client.post(f"{LISTS[0]}add/", new).text
+    assert api.post("/api/commands/lessons", new | {"project": shell.folder.name}).status_code == 400
+    assert not Lesson.objects.exists()
+
+
+def test_saving_keeps_a_fix_that_was_learned_meanwhile_and_can_clear_one_that_was_shown(shell, admin_client):
+    shell.fails("pytest", 2, "pytest: command not found")
+    page = f"{LISTS[0]}{Lesson.objects.get().pk}/change/"
+    shell.works("uv run pytest")
+    admin_client.post(page, {"advice": "Mind the path", "fix": "", "initial-fix": ""})
+    assert Lesson.objects.values_list("own_advice", "fix").get() == ("Mind the path", "uv run pytest")
+    assert 'name="initial-fix" value="uv run pytest"' in admin_client.get(page).text
+    admin_client.post(page, {"fix": "", "initial-fix": "uv run pytest"})
+    assert Lesson.objects.get().fix == ""
+
+
+def test_never_allowing_two_commands_at_once_and_undoing_it(make_shell, admin_client):
+    def undo(command):
+        pk = NeverAllow.objects.get(command=command).pk
+        return admin_client.post(f"{LISTS[2]}{pk}/do/undo/", follow=True).text
+
+    old, new = make_shell("old"), make_shell("new")
+    old.works("docker ps && pip list", 6)
+    for command in ("docker ps && pip list", "pip"):
+        admin_client.post(f"{LISTS[2]}add/", {"command": command})
+    new.works("docker ps", 6)
+    assert old.allowed() == new.allowed() == []
+    assert "other entries still hold" in undo("docker ps && pip list")
+    assert "can earn a rule again" in undo("pip")
+    old.works("docker ps && pip list", 6)
+    assert len(old.allowed()) == 2
+
+
+def test_a_revocation_that_cannot_be_written_is_not_called_done(shell, admin_client):
+    shell.works("git status", 6)
+    shell.path().write_text(shell.path().read_text() + ",")
+    text = admin_client.post(f"{LISTS[1]}{Rule.objects.get().pk}/do/revoke/", follow=True).text
+    assert "not removed yet" in text and "is not valid JSON" in text and "is now never allowed" not in text
+
+
+def test_advice_edited_on_a_phone_is_in_the_next_reminder(page, familiar, tmp_path):
+    def send(event, project, **payload):
+        call = {"tool_name": "Bash", "tool_input": {"command": "npm test"}, "tool_response": {}}
+        payload |= call | {
+            "hook_event_name": event,
+            "cwd": str(tmp_path / project),
+            "session_id": next(sessions),
+        }
+        return familiar.api.post("/api/hooks/claude-code", json=payload).text
+
+    sessions = map(str, itertools.count())
+    familiar.start()
+    for project in "aabb":
+        send("PostToolUseFailure", project, error="Exit code 127\nsh: 1: jest: not found")
+    send("PostToolUse", "a")
+    log_in(page, familiar)
+    page.set_viewport_size({"width": 390, "height": 800})
+    for row, mutes, project in (
+        ("Retired", False, "a"),
+        ("All projects", False, "b"),
+        ("All projects", True, "a"),
+    ):
+        page.goto(familiar.url + LISTS[0])
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        page.locator("#result_list tbody tr", has_text=row).get_by_role("link").click()
+        if mutes:
+            page.get_by_role("button", name="Mute").click()
+            page.get_by_text("Muted.").wait_for()
+            assert send("PreToolUse", project) == "{}"
+        page.get_by_label("Your advice").fill(advice := f"Advice for {row} in {project}")
+        page.get_by_role("button", name="Save").click()
+        page.get_by_text("The lesson is saved").wait_for()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        assert advice in send("PreToolUse", project)
 
 
 def test_approving_revoking_and_undoing_in_a_browser(page, familiar, tmp_path):

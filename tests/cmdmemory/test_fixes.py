@@ -3,8 +3,9 @@
 import pytest
 
 from benchmarks.command_stories import STORIES, score_stories
+from cmdmemory.lessons import fixes
 from cmdmemory.lessons.causes import find_cause
-from cmdmemory.lessons.fixes import Episode, Ran
+from cmdmemory.lessons.episode import Episode, Ran
 
 JEST, PYTEST = "sh: 1: jest: not found", "bash: pytest: command not found"
 YAML = "ModuleNotFoundError: No module named 'yaml'"
@@ -15,7 +16,7 @@ DENIED = "bash: ./run.sh: Permission denied"
 def find_fix(failed, output, between, worked, edited=()):
     steps = [step if isinstance(step, Ran) else Ran(step) for step in between]
     episode = Episode(Ran(failed, output, "failed", edited), find_cause(failed, output), steps, Ran(worked))
-    return episode.find_fix()
+    return fixes.find_fix(episode)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +99,7 @@ def test_a_changed_command(failed, output, worked, is_fix):
     assert (found and (found.command, found.is_step)) == ((worked, False) if is_fix else None)
 
 
-@pytest.mark.parametrize("name", ["first-half", "second-half", "look-arounds"])
+@pytest.mark.parametrize("name", ["first-half", "second-half", "look-arounds", "harder"])
 def test_the_stories(api, name):
     def post(payload):
         return api.post("/api/hooks/claude-code", payload).json()

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.cmdmemory.conftest import git
 from tests.support.tools import wait_for
 
 MAKEFILE = (
@@ -68,3 +69,36 @@ def test_a_person_at_the_terminal_counts(installed, familiar):
     installed.wait_on_screen("Do you want to proceed?")
     wait_for(lambda: installed.tmux("send-keys", "Enter") or allowed(installed, "settings.local.json"))
     assert allowed(installed, "settings.local.json") == ["Bash(make check)"]
+
+
+def test_a_subagent_in_a_worktree_has_the_projects_lessons_and_revocations(installed, familiar):
+    git(installed.project, "add", "-A")
+    git(installed.project, "commit", "-qm", "Start")
+    installed.session(["make test"] * 2 + ["make generate", "make test", "rm generated.txt runs.txt"])
+    familiar.run("revoke-auto-allow", "--command", "perl --version", "--cwd", installed.project)
+    tree = installed.home / "tree"
+    git(installed.project, "worktree", "add", "-q", tree)
+
+    task = {"description": "Test", "prompt": "Run the tests", "subagent_type": "general-purpose"}
+    steps = [{"tool": "Agent", "input": task | {"run_in_background": False}}, "make test", "rm runs.txt"]
+    installed.session([*steps, *["perl --version && git count-objects -H"] * 7], cwd=tree)
+    heard = [json.dumps(body["messages"]) for body in installed.model.requests]
+    assert any(
+        "Run the tests" in text and "subagent_type" not in text and "run `make generate` first" in text
+        for text in heard
+    )
+    assert sum("perl" in request["input"].get("command", "") for request in installed.asked) == 7
+    wait_for(lambda: allowed(installed) == ["Bash(git count-objects -H)"])
+    git(installed.project, "worktree", "remove", tree)
+
+
+def test_a_rule_with_a_variable_or_a_folder_allows_only_that(installed, familiar):
+    familiar.configure(commands={"trust_sdk_approvals": True, "promotion_count": 1})
+    installed.write("docs/Makefile", MAKEFILE)
+    approved = ["NODE_ENV=test make check", "cd docs && make check"]
+    installed.session(approved)
+    wait_for(
+        lambda: allowed(installed, "settings.local.json") == [f"Bash({command})" for command in approved]
+    )
+    installed.session(["make check", *approved])
+    assert [request["input"]["command"] for request in installed.asked] == ["make check"]

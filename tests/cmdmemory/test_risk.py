@@ -326,7 +326,9 @@ def test_past_the_limits_nothing_is_harmless(command):
 
 
 @pytest.mark.parametrize(
-    "start", ["pip show", "kubectl get", "docker logs", "brew info", "make", "sed", "awk"]
+    "start", ["pip show", "kubectl get", "docker logs", "brew info", "make", "gradle", "sed", "awk"]
 )
 def test_a_long_near_miss_does_not_stall_the_hook(start):
     assert classify(f"{start} {'a' * 500}!").risk is Risk.RISKY
+    for task in ("test-lint ", "testTest "):
+        assert classify(f"{start} {task * 100}!").risk is Risk.RISKY
