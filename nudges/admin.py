@@ -24,7 +24,6 @@ from nudges.models import Attempt, Backend, Channel, Nudge
 from nudges.placeholders import NAMES
 from nudges.pushes import send_test_push
 from nudges.services import delete_nudge, request_nudge, save_backend, save_channel, save_nudge, snooze_nudge
-from nudges.status import preview_message
 
 SUGGESTED = {"quiet_start": time(22), "quiet_end": time(8), "max_unanswered": 3}
 SNOOZES = {"60": _("1 hour"), "480": _("8 hours"), "1440": _("1 day"), "10080": _("1 week")}
@@ -32,6 +31,7 @@ SNOOZES = {"60": _("1 hour"), "480": _("8 hours"), "1440": _("1 day"), "10080": 
 
 class NudgeAdmin(admin.ModelAdmin):
     form = NudgeForm
+    extra_pages = ((_("Companion"), "admin:nudges_companion"),)
     change_form_template = "nudges/nudge_form.html"
     change_list_template = "nudges/list.html"
     when_empty = _("A nudge lets your assistant write first, after you have been silent for a while.")
@@ -41,13 +41,25 @@ class NudgeAdmin(admin.ModelAdmin):
     fieldsets = (
         (None, {"fields": ("name", "enabled", "backend", "follow_settings", "conversation", "message")}),
         (_("Timing"), {"fields": ("interval_min", "interval_max", "vary_first_wait")}),
-        (_("Manners"), {"fields": ("time_zone", "quiet_start", "quiet_end", "quiet_days", "max_unanswered")}),
+        (
+            _("Manners"),
+            {
+                "fields": (
+                    "time_zone",
+                    "quiet_start",
+                    "quiet_end",
+                    "quiet_days",
+                    "max_unanswered",
+                    "max_per_day",
+                )
+            },
+        ),
         (_("Memory and data"), {"fields": ("domains", "data_url", "forget"), "classes": ("collapse",)}),
     )
 
     class Media:
         css = {"all": ("nudges/nudges.css",)}
-        js = ("nudges/form.js",)
+        js = ("nudges/form.js", "nudges/status.js")
 
     @admin.display(description=_("next nudge"), ordering="timer__due_at")
     def status(self, nudge: Nudge) -> str:
@@ -66,6 +78,13 @@ class NudgeAdmin(admin.ModelAdmin):
 
     def save_model(self, request: HttpRequest, obj: Nudge, form: Any, change: bool) -> None:
         save_nudge(nudge=obj)
+
+    def response_change(self, request: HttpRequest, obj: Nudge) -> HttpResponse:
+        """“Send now” saves the form first, so that what was previewed is what is sent."""
+        if "_send" not in request.POST:
+            return super().response_change(request, obj)
+        self.send_now(request, [obj])
+        return redirect("admin:nudges_nudge_change", obj.pk)
 
     def get_deleted_objects(self, objs: Iterable[Nudge], request: HttpRequest) -> Any:
         """The stock page would list every attempt and delivery."""
@@ -103,10 +122,13 @@ class NudgeAdmin(admin.ModelAdmin):
         messages.success(request, _("Snoozed.") if minutes else _("The snooze has ended."))
 
     def get_urls(self) -> list[URLPattern]:
+        from nudges.chat.setup import set_up  # late: it brings httpx, and every command loads the admin
+
         def posted(view: Any) -> Any:
             return self.admin_site.admin_view(require_POST(view))
 
         return [
+            path("companion/", self.admin_site.admin_view(set_up), name="nudges_companion"),
             path("preview/", posted(self.preview_view), name="nudges_nudge_preview"),
             path("<int:pk>/preview/", posted(self.preview_view), name="nudges_nudge_preview"),
             path("<int:pk>/act/", posted(self.act_view), name="nudges_nudge_act"),
@@ -126,6 +148,8 @@ class NudgeAdmin(admin.ModelAdmin):
 
     def preview_view(self, request: HttpRequest, pk: int | None = None) -> HttpResponse:
         """The message that the form, as it now stands, would send."""
+        from nudges.status import preview_message  # late: it brings httpx, and every command loads the admin
+
         if not self.has_change_permission(request):
             raise PermissionDenied
         stored = get_object_or_404(Nudge, pk=pk) if pk else None
@@ -135,7 +159,8 @@ class NudgeAdmin(admin.ModelAdmin):
         ]
         if faults:
             return JsonResponse({"message": "", "notes": faults})
-        return JsonResponse(vars(preview_message(nudge=form.instance)))
+        draft = preview_message(nudge=form.instance)
+        return JsonResponse({"message": draft.message, "notes": draft.notes})
 
 
 class AttemptAdmin(LookOnly):
@@ -164,7 +189,7 @@ class AttemptAdmin(LookOnly):
 class BackendAdmin(admin.ModelAdmin):
     form = BackendForm
     change_list_template = "nudges/list.html"
-    when_empty = _("A backend is where you chat: your own gateway, opencode or Claude Code.")
+    when_empty = _("A backend is where you chat: Familiar's own page, your gateway, opencode or Claude Code.")
     list_display = ("name", "kind", "place")
     readonly_fields = ("place",)
 
@@ -177,7 +202,15 @@ class BackendAdmin(admin.ModelAdmin):
     def get_fields(self, request: HttpRequest, obj: Backend | None = None) -> Any:
         if obj and obj.from_environment:
             return ("name", "place")
-        return ("name", "kind", "url", "token", *(["forget"] if obj and obj.token else []), "project")
+        return (
+            "name",
+            "kind",
+            "url",
+            "token",
+            *(["forget"] if obj and obj.token else []),
+            "project",
+            *("model", "persona", "context_tokens"),
+        )
 
     def save_model(self, request: HttpRequest, obj: Backend, form: Any, change: bool) -> None:
         save_backend(backend=obj)
@@ -188,20 +221,24 @@ class ChannelAdmin(admin.ModelAdmin):
     change_form_template = "nudges/channel_form.html"
     change_list_template = "nudges/channel_list.html"
     when_empty = _("The start of each reply is pushed to every device and channel listed here.")
-    list_display = ("name", "kind", "service", "enabled", "last_error")
+    list_display = ("name", "kind", "service", "enabled", "trouble")
     actions = ("send_test",)
 
     @admin.display(description=_("service"))
     def service(self, channel: Channel) -> str:
         return origin(channel_address(channel))
 
+    @admin.display(description=_("last error"))
+    def trouble(self, channel: Channel) -> str:
+        return channel.trouble
+
     def get_fields(self, request: HttpRequest, obj: Channel | None = None) -> Any:
         typed_in = obj is None or not (obj.from_environment or obj.kind == Channel.Kind.WEB_PUSH)
-        faults = ["last_error"] if obj and obj.last_error else []
+        faults = ["trouble"] if obj and (obj.last_error or obj.paused) else []
         return ("name", "kind", "address" if typed_in else "service", "enabled", *faults)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Channel | None = None) -> Any:
-        return ("kind", "service", "last_error") if obj else ()
+        return ("kind", "service", "trouble") if obj else ()
 
     def changeform_view(
         self,

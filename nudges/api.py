@@ -5,6 +5,8 @@ from copy import copy
 from typing import Any, TypeVar
 
 from django.db.models import Model
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, status
 from rest_framework.decorators import action
@@ -27,6 +29,10 @@ from nudges.services import request_nudge
 from nudges.status import list_conversations, preview_message
 from nudges.timing import LONGEST_MINUTES
 
+CHAT_NEEDS = gettext_lazy(
+    "Chat needs a token with the nudges, read and write permissions and no domain or project limit."
+)
+
 
 def sees_all_memory(grant: Grant) -> bool:
     return grant.allows(Scope.READ) and grant.allows(Scope.COMMANDS) and not (grant.domains or grant.projects)
@@ -36,14 +42,28 @@ def require_memory(grant: Grant, nudges: Iterable[Nudge]) -> None:
     """Whoever can preview or redirect a nudge can read what its placeholders hold."""
     if not sees_all_memory(grant) and any(nudge.uses_memory for nudge in nudges):
         raise PermissionDenied(
-            "A nudge that has memory placeholders, or follows a gateway's settings, needs a token "
-            "with the read and commands permissions and no domain or project limit."
+            _(
+                "A nudge that has memory placeholders, follows a gateway's settings or goes to the chat "
+                "needs a token with the read and commands permissions and no domain or project limit."
+            )
         )
+
+
+def may_chat(grant: Grant) -> bool:
+    """The chat is given the person's memory, and adds to it."""
+    allowed = all(map(grant.allows, (Scope.NUDGES, Scope.READ, Scope.WRITE)))
+    return allowed and not (grant.domains or grant.projects)
+
+
+def require_chat(grant: Grant, backend: Backend) -> None:
+    """Whoever can redirect a chat backend gets its conversations, and the briefing with them."""
+    if not may_chat(grant) and backend.kind == Backend.Kind.CHAT:
+        raise PermissionDenied(CHAT_NEEDS)
 
 
 def require_owner_for_live(grant: Grant, backend: Backend) -> None:
     if backend.kind == Backend.Kind.CLAUDE_CODE and not grant.local:
-        raise PermissionDenied("Only the owner can set up nudges that wake Claude Code on this machine.")
+        raise PermissionDenied(_("Only the owner can set up nudges that wake Claude Code on this machine."))
 
 
 class StatusSerializer(serializers.ModelSerializer[Timer]):
@@ -70,7 +90,8 @@ class NudgeSerializer(serializers.ModelSerializer[Nudge]):
         fields = (
             *("id", "name", "enabled", "backend", "follow_settings", "conversation", "message"),
             *("interval_min", "interval_max", "vary_first_wait"),
-            *("time_zone", "quiet_start", "quiet_end", "quiet_days", "max_unanswered", "snoozed_until"),
+            *("time_zone", "quiet_start", "quiet_end", "quiet_days", "max_unanswered", "max_per_day"),
+            "snoozed_until",
             *("domains", "data_url", "data_origin", "created_at", "status"),
         )
         extra_kwargs = {"data_url": {"write_only": True}}
@@ -84,7 +105,10 @@ class BackendSerializer(serializers.ModelSerializer[Backend]):
 
     class Meta:
         model = Backend
-        fields = ("id", "name", "kind", "url", "token", "has_token", "project", "from_environment")
+        fields = (
+            *("id", "name", "kind", "url", "token", "has_token", "project", "from_environment"),
+            *("model", "persona", "context_tokens"),
+        )
         extra_kwargs = {"token": {"write_only": True}}
 
     def get_has_token(self, backend: Backend) -> bool:
@@ -95,10 +119,10 @@ class BackendSerializer(serializers.ModelSerializer[Backend]):
         if isinstance(stored, Backend):
             moved = [name for name in ("kind", "url") if attrs.get(name, old := getattr(stored, name)) != old]
             if moved and stored.from_environment:
-                raise serializers.ValidationError({moved[0]: "This backend is set by CHAT_API."})
+                raise serializers.ValidationError({moved[0]: _("This backend is set by CHAT_API.")})
             if moved and stored.token and "token" not in attrs:
                 # Or a caller could collect the stored token at an address of their own.
-                raise serializers.ValidationError({"token": "Give the token again with a new address."})
+                raise serializers.ValidationError({"token": _("Give the token again with a new address.")})
         return attrs
 
 
@@ -118,7 +142,7 @@ class ChannelSerializer(serializers.ModelSerializer[Channel]):
 
     def validate_kind(self, kind: str) -> str:
         if isinstance(self.instance, Channel) and kind != self.instance.kind:
-            raise serializers.ValidationError("A channel's kind cannot change. Add another channel.")
+            raise serializers.ValidationError(_("A channel's kind cannot change. Add another channel."))
         return kind
 
     def validate_keys(self, keys: Any) -> Any:
@@ -126,7 +150,7 @@ class ChannelSerializer(serializers.ModelSerializer[Channel]):
             name in ("p256dh", "auth") and isinstance(key, str) and key.isascii() and key.isprintable()
             for name, key in keys.items()
         ):
-            raise serializers.ValidationError("Give the subscription's p256dh and auth keys.")
+            raise serializers.ValidationError(_("Give the subscription's p256dh and auth keys."))
         return keys
 
 
@@ -256,6 +280,7 @@ class Backends(Editor[Backend]):
     def save(self, row: Backend) -> Backend:
         require_memory(grant_of(self.request), row.nudges.all() if row.pk else [])
         require_owner_for_live(grant_of(self.request), row)
+        require_chat(grant_of(self.request), row)
         return services.save_backend(backend=row)
 
     def perform_destroy(self, instance: Backend) -> None:
@@ -265,7 +290,9 @@ class Backends(Editor[Backend]):
     @action(detail=True)
     def conversations(self, request: Request, pk: str) -> Response:
         """The backend's own list, most recent first."""
-        return self.page_of(list_conversations(backend=self.get_object()), ConversationSerializer)
+        backend = self.get_object()
+        require_chat(grant_of(request), backend)
+        return self.page_of(list_conversations(backend=backend), ConversationSerializer)
 
 
 class Channels(Editor[Channel]):

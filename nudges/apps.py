@@ -1,4 +1,7 @@
+from collections.abc import Callable
+
 from django.apps import AppConfig
+from django.utils.module_loading import import_string
 from django.utils.translation import gettext_lazy as _
 
 
@@ -12,13 +15,12 @@ class NudgesConfig(AppConfig):
         from config.hooks import dispatch
         from config.privacy import erasing, places
         from config.server import jobs
-        from nudges import health, loop
-        from nudges.backends.claude_code import follow_conversation, publish_projects
+        from nudges import health
+        from nudges.backends.claude_code import follow_conversation
 
         dispatch.register(follow_conversation)
-        jobs.register(loop.start_due_work, seconds=1)
-        # Saving a nudge publishes at once; this brings in what was saved on another server.
-        jobs.register(publish_projects, seconds=60)
+        jobs.register(_late("nudges.loop.start_due_work"), seconds=1)
+        jobs.register(_late("nudges.loop.keep_house"), seconds=30)
         jobs.schedule("nudges.attempts.prune_history", minutes=60)
         findings.register(health.check_nudges)
         home.register(health.describe_nudges)
@@ -26,4 +28,16 @@ class NudgesConfig(AppConfig):
         places.exempt("nudges.Backend", "url", "token", "project", "model")
         places.exempt("nudges.Channel", "address", "keys")
         places.exempt("nudges.Nudge", "conversation", "time_zone", "domains", "data_url")
+        places.exempt("nudges.Attempt", "topics")
+        places.exempt("nudges.Phone", "digest")
         places.exempt("nudges.VapidKey", "private_pem")
+
+
+def _late(path: str) -> Callable[..., None]:
+    """These modules bring httpx, which only the process that calls them should pay for."""
+
+    def call(*args: object) -> None:
+        import_string(path)(*args)
+
+    call.__name__ = path
+    return call

@@ -4,17 +4,20 @@ from datetime import timedelta
 
 from django.db import IntegrityError, transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
+from config.database.engines import shrink
 from nudges.backends import chat_for
-from nudges.backends.base import NotSent, ReplyFailed, reply_seconds
+from nudges.backends.base import NotSent, ReplyFailed
 from nudges.claims import Claim, wait_until
 from nudges.conversation import Choices, Conversation
+from nudges.environment import reply_seconds
 from nudges.http import BadStatus
-from nudges.models import Attempt, LiveConversation, Nudge
+from nudges.models import Attempt, Backend, LiveConversation, Nudge
 from nudges.placeholders import MEMORY, names_in
 from nudges.pushes import queue_deliveries
 from nudges.reasons import Obstacle, Reason
-from nudges.replies import LONGEST_REPLY, declines
+from nudges.replies import LONGEST_REPLY, declines, without_reasoning
 from nudges.status import Look, active_choices, compose_message, current_choices, look_at, storable
 
 
@@ -27,7 +30,8 @@ def send_nudge(nudge: Nudge, choices: Choices, look: Look, held: Claim, request:
     draft = compose_message(nudge, choices.message, look.silence, send_at)
     attempt.backend, attempt.conversation = nudge.backend, look.conversation.id
     attempt.message, attempt.detail = draft.message, "; ".join(draft.notes)
-    attempt.holds_memory = bool(names_in(choices.message) & MEMORY)
+    attempt.topics = draft.topics
+    attempt.holds_memory = nudge.backend.kind == Backend.Kind.CHAT or bool(names_in(choices.message) & MEMORY)
     wait_until(send_at)
 
     # Seconds may have passed, and the person may have come back meanwhile.
@@ -62,9 +66,9 @@ def _begin(attempt: Attempt, look: Look, held: Claim) -> bool:
                 return False
             attempt.save()
             if others.filter(arrived=True, finished_at__gte=look.taken_at).exists():
-                raise Obstacle(Reason.BUSY, "another nudge has just been sent there")
+                raise Obstacle(Reason.BUSY, _("another nudge has just been sent there"))
     except IntegrityError:
-        raise Obstacle(Reason.BUSY, "another nudge is being sent there") from None
+        raise Obstacle(Reason.BUSY, _("another nudge is being sent there")) from None
     return True
 
 
@@ -89,8 +93,11 @@ GIVE_UP_AFTER = timedelta(hours=1)
 CLOSED_AFTER = timedelta(minutes=1)
 
 
-def settle_attempt(attempt: Attempt, nudge: Nudge) -> None:
-    """End the attempt by what its conversation shows, or raise the Obstacle that keeps it open."""
+def settle_attempt(attempt: Attempt, nudge: Nudge, *, hurried: bool = False) -> None:
+    """End the attempt by what its conversation shows, or raise the Obstacle that keeps it open.
+
+    A person who asks for a nudge is `hurried`: they need not wait for one that left no trace.
+    """
     if attempt.outcome == Attempt.Outcome.SENDING:
         # We hold the nudge's claim, so whoever was sending is gone.
         record_obstacle(attempt, Attempt.Outcome.UNSURE, Obstacle(Reason.INTERRUPTED))
@@ -105,13 +112,16 @@ def settle_attempt(attempt: Attempt, nudge: Nudge) -> None:
 
     answers = conversation.answers_to_nudge(attempt.follows or attempt.started_at)
     last = answers[-1] if answers and not conversation.busy else None
+    traceless = answers is None and not attempt.arrived
     if last and last.error:
         record_obstacle(attempt, Attempt.Outcome.FAILED, Obstacle(Reason.REPLY_FAILED, last.error))
     elif last and last.text:
         record_reply(attempt, last.text)
-    elif unsure_for < (GIVE_UP_AFTER if conversation.busy else _patience(nudge)):
-        raise cause
-    elif answers is None and not attempt.arrived:
+    elif (conversation.busy or not (hurried and traceless)) and unsure_for < (
+        GIVE_UP_AFTER if conversation.busy else _patience(nudge)
+    ):
+        raise Obstacle(Reason.UNSURE)
+    elif traceless:
         record_obstacle(attempt, Attempt.Outcome.NOT_SENT, cause)
     else:
         record_obstacle(attempt, Attempt.Outcome.FAILED, cause)
@@ -124,7 +134,8 @@ def _read(attempt: Attempt, nudge: Nudge, unsure_for: timedelta) -> Conversation
         return chat_for(attempt.backend, nudge.zone).read(attempt.conversation)
     except Obstacle as error:
         patience = CLOSED_AFTER if error.reason == Reason.NOT_LISTENING else GIVE_UP_AFTER
-        if unsure_for > patience or (isinstance(error, BadStatus) and error.status in (404, 410)):
+        missing = isinstance(error, BadStatus) and error.status in (404, 410)
+        if unsure_for > patience or missing or error.reason == Reason.NO_CONVERSATION:
             return None
         raise
 
@@ -135,7 +146,7 @@ def _patience(nudge: Nudge) -> timedelta:
 
 
 def record_reply(attempt: Attempt, reply: str) -> None:
-    reply = storable(reply.strip(), attempt.backend, LONGEST_REPLY)
+    reply = storable(without_reasoning(reply), attempt.backend, LONGEST_REPLY)
     outcome = Attempt.Outcome.NO_REPLY if declines(reply) else Attempt.Outcome.REPLIED
     with transaction.atomic():
         if _move(attempt, outcome, reply=reply, arrived=True, reason="") and not declines(reply):
@@ -146,6 +157,22 @@ def record_obstacle(attempt: Attempt, outcome: Attempt.Outcome, obstacle: Obstac
     arrival = {"arrived": True} if outcome == Attempt.Outcome.FAILED else {}
     detail = storable(obstacle.detail, attempt.backend)
     _move(attempt, outcome, reason=obstacle.reason, detail=detail, **arrival)
+
+
+def record_outage(nudge: Nudge, obstacle: Obstacle) -> None:
+    """One row for as long as the same fault keeps a nudge from going out."""
+    last = nudge.attempts.first()
+    told = last and last.outcome == Attempt.Outcome.NOT_SENT and last.reason == obstacle.reason
+    if not told and not (last and last.outcome in Attempt.OPEN):
+        nudge.attempts.create(
+            backend=nudge.backend,
+            conversation=nudge.conversation or nudge.timer.conversation,
+            outcome=Attempt.Outcome.NOT_SENT,
+            reason=obstacle.reason,
+            detail=storable(obstacle.detail, nudge.backend),
+            due_at=nudge.timer.due_at,
+            finished_at=timezone.now(),
+        )
 
 
 def _move(attempt: Attempt, outcome: Attempt.Outcome, **fields: object) -> bool:
@@ -169,3 +196,4 @@ def prune_history() -> None:
                 Attempt.objects.filter(pk__in=batch).delete()
     long_ago = timezone.now() - FORGET_CONVERSATION_AFTER
     LiveConversation.objects.filter(active_at__lt=long_ago).exclude(waiter_seen_at__gte=long_ago).delete()
+    shrink()

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from typing import Any, Literal
 
+from django.utils.translation import gettext as _
+
 from nudges.timing import LONGEST_MINUTES, Silence
 
 MARK = "[nudge]"
@@ -19,9 +21,13 @@ class Message:
     error: str = ""
 
 
+def is_nudge(text: str) -> bool:
+    return text.lstrip().startswith(MARK)
+
+
 def user_message(text: str, at: datetime | None) -> Message:
     """A message with the user's role, which is the person's unless it is marked as a nudge."""
-    return Message("nudge" if text.lstrip().startswith(MARK) else "person", at, text)
+    return Message("nudge" if is_nudge(text) else "person", at, text)
 
 
 @dataclass(frozen=True)
@@ -116,10 +122,10 @@ class Choices:
 def read_choices(settings: object) -> Choices:
     """Read a proactive-nudge settings document; a ValueError names the key at fault."""
     if not isinstance(settings, dict):
-        raise ValueError("the settings must be a JSON object")
+        raise ValueError(_("the settings must be a JSON object"))
     push = settings.get("push") or {}
     if not isinstance(push, dict):
-        raise ValueError("push must be a JSON object")
+        raise ValueError(_("push must be a JSON object"))
     enabled = _switch(push.get("enabled"))
     conversation = _text(push, "conversation_id", LONGEST_ID)
     message = _text(push, "message", LONGEST_TEXT)
@@ -128,21 +134,25 @@ def read_choices(settings: object) -> Choices:
     minimum = minimum or min(30.0, maximum or 30.0)
     maximum = maximum or max(60.0, minimum)
     if minimum > maximum:
-        raise ValueError(f"intervalMin ({minimum:g}) is above intervalMax ({maximum:g})")
+        raise ValueError(
+            _("intervalMin (%(min)g) is above intervalMax (%(max)g)") % {"min": minimum, "max": maximum}
+        )
     return Choices(enabled, conversation, message, minimum, maximum)
 
 
 def _switch(value: object) -> bool:
     word = str(value).strip().lower()
     if word not in ("true", "1", "on", "yes", "false", "0", "off", "no", "none", ""):
-        raise ValueError("enabled must be true or false")
+        raise ValueError(_("enabled must be true or false"))
     return word in ("true", "1", "on", "yes")
 
 
 def _text(push: dict[str, Any], key: str, longest: int) -> str:
     value = "" if push.get(key) is None else push[key]
     if isinstance(value, bool) or not isinstance(value, str | int) or len(str(value)) > longest:
-        raise ValueError(f"{key} must be text of at most {longest} characters")
+        raise ValueError(
+            _("%(key)s must be text of at most %(longest)d characters") % {"key": key, "longest": longest}
+        )
     return str(value).strip()
 
 
@@ -155,5 +165,5 @@ def _minutes(push: dict[str, Any], key: str) -> float | None:
     except ValueError:
         minutes = math.nan
     if not 0 < minutes <= LONGEST_MINUTES:
-        raise ValueError(f"{key} must be a number of minutes above 0 and within ten years")
+        raise ValueError(_("%s must be a number of minutes above 0 and within ten years") % key)
     return minutes

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
 
 from nudges.addresses import validate_backend_address
 from nudges.models import Backend, Channel
@@ -33,6 +34,11 @@ def number(name: str) -> float:
     return NUMBERS[name].default if is_malformed(name) or not variable(name) else float(variable(name))
 
 
+def reply_seconds() -> float:
+    """How long a model may take over its reply."""
+    return number("FAMILIAR_NUDGE_REPLY_SECONDS")
+
+
 def is_malformed(name: str) -> bool:
     try:
         return not NUMBERS[name].least <= float(variable(name)) <= NUMBERS[name].most
@@ -45,7 +51,7 @@ def address_and_token(backend: Backend) -> tuple[str, str]:
         return backend.url, backend.token
     url, token = variable("CHAT_API"), variable("CHAT_API_TOKEN") or _token_from_file()
     if not url:
-        raise Obstacle(Reason.NOT_CONFIGURED, "CHAT_API is not set")
+        raise Obstacle(Reason.NOT_CONFIGURED, _("CHAT_API is not set"))
     for name, validate, value in (
         ("CHAT_API", validate_backend_address, url),
         ("CHAT_API_TOKEN", validate_token, token),
@@ -62,7 +68,7 @@ def _token_from_file() -> str:
     try:
         return Path(path).expanduser().read_text(encoding="utf-8-sig").strip() if path else ""
     except (OSError, UnicodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "not UTF-8 text"
+        cause = error.strerror if isinstance(error, OSError) else _("not UTF-8 text")
         raise Obstacle(Reason.NOT_CONFIGURED, f"CHAT_API_TOKEN_FILE: {cause}") from None
 
 

@@ -90,7 +90,15 @@ class BackendForm(SecretForm):
     forget = forms.BooleanField(label=_("Remove the saved token"), required=False)
 
     class Meta:
-        widgets = {"token": _secret_input()}
+        widgets = {"token": _secret_input(), "persona": forms.Textarea(attrs={"rows": 3})}
+
+    def clean(self) -> dict[str, Any]:
+        kept = self.stored and self.cleaned_data.get("token") == "" and not self.cleaned_data.get("forget")
+        if kept and {"url", "kind"} & set(self.changed_data):
+            self.add_error("token", _("Give the token again with a new address."))
+        if "context_tokens" in self.cleaned_data and self.cleaned_data["context_tokens"] is None:
+            self.cleaned_data["context_tokens"] = self.instance.context_tokens
+        return super().clean()
 
 
 class ChannelForm(SecretForm):

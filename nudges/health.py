@@ -48,7 +48,7 @@ def _channels() -> Iterator[Finding]:
     for channel in Channel.objects.failing():
         name = _("Push channel “%(name)s”") % {"name": channel}
         cure = _("Check its address, then send a test from “Devices and channels”.")
-        yield Finding(name, Level.WARNING, channel.last_error, cure)
+        yield Finding(name, Level.WARNING, channel.trouble, cure)
 
 
 def _stalled() -> Iterator[Finding]:

@@ -3,23 +3,22 @@
 import json
 import logging
 import socket
-import ssl
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING, Any
-from urllib.request import getproxies_environment
+from typing import Any
 
-from config.server.discovery import is_loopback
+import httpx
+from django.utils.translation import gettext as _
+
+from config.llm import tls_context, uses_proxy
 from nudges.claims import free_connection
-from nudges.reasons import Obstacle, Reason
-
-if TYPE_CHECKING:
-    import httpx
+from nudges.reasons import Obstacle, Reason, for_status
+from nudges.replies import reason_in
 
 READ_SECONDS = 10.0
+LARGEST_REFUSAL = 8192
 LARGEST_ANSWER = 32 * 1024 * 1024
 
 # At INFO httpx logs each URL, and a push or data URL often holds a key.
@@ -35,30 +34,35 @@ class RequestFailed(Obstacle):
 
 
 class BadStatus(RequestFailed):
-    def __init__(self, response: "httpx.Response", label: str) -> None:
+    def __init__(self, response: httpx.Response, label: str) -> None:
         self.status, self.retry_after = response.status_code, response.headers.get("retry-after", "")
-        note = "; redirects are not followed" if response.is_redirect else ""
-        reason = Reason.UNAUTHORISED if self.status in (401, 403) else Reason.HTTP_ERROR
-        super().__init__(reason, f"{label}: HTTP {self.status}{note}")
+        # Apart from the detail, since it may quote an address that is a secret.
+        self.said = ""
+        with suppress(httpx.HTTPError):
+            self.said = reason_in(next(response.iter_bytes(LARGEST_REFUSAL), b""))
+        note = "; " + _("redirects are not followed") if response.is_redirect else ""
+        super().__init__(for_status(self.status), f"{label}: HTTP {self.status}{note}")
 
 
 @dataclass(frozen=True)
 class Answer:
     """A successful response whose body is still to be read."""
 
-    response: "httpx.Response"
+    response: httpx.Response
     label: str
 
     def refuse_html(self) -> None:
         if "html" in self.response.headers.get("content-type", "").lower():
-            raise RequestFailed(Reason.NOT_UNDERSTOOD, f"{self.label}: an HTML page")
+            raise RequestFailed(Reason.NOT_UNDERSTOOD, f"{self.label}: " + _("an HTML page"))
 
     def chunks(self) -> Iterator[bytes]:
         size = 0
         for chunk in self.response.iter_bytes():
             size += len(chunk)
             if size > LARGEST_ANSWER:
-                raise RequestFailed(Reason.NOT_UNDERSTOOD, f"{self.label}: over {LARGEST_ANSWER >> 20} MB")
+                raise RequestFailed(
+                    Reason.NOT_UNDERSTOOD, f"{self.label}: " + _("over %d MB") % (LARGEST_ANSWER >> 20)
+                )
             yield chunk
 
     def json(self) -> Any:
@@ -66,7 +70,7 @@ class Answer:
         try:
             return json.loads(body)
         except (ValueError, RecursionError):
-            found = "an HTML page" if body.lstrip().startswith(b"<") else "not JSON"
+            found = _("an HTML page") if body.lstrip().startswith(b"<") else _("not JSON")
             raise RequestFailed(Reason.NOT_UNDERSTOOD, f"{self.label}: {found}") from None
 
 
@@ -101,18 +105,6 @@ class _Watchdog:
             self._socket.close()
 
 
-@cache
-def _tls() -> ssl.SSLContext:
-    import httpx
-
-    return httpx.create_ssl_context()
-
-
-def uses_proxy(url: str) -> bool:
-    """Only proxy variables count: asking macOS for its proxies can crash a forked worker."""
-    return not is_loopback(url) and bool(getproxies_environment())
-
-
 @contextmanager
 def request(
     method: str,
@@ -124,15 +116,13 @@ def request(
     seconds: float | None = None,
 ) -> Iterator[Answer]:
     """Make a request, all within `seconds`. Failures name `label`, never the URL or a header."""
-    import httpx  # late: a server without nudges need not pay for it
-
     free_connection()
     seconds = seconds or READ_SECONDS
     watchdog = _Watchdog(seconds)
     timeout = httpx.Timeout(seconds, connect=min(seconds, READ_SECONDS))
     try:
         with (
-            httpx.Client(verify=_tls(), timeout=timeout, trust_env=uses_proxy(url)) as client,
+            httpx.Client(verify=tls_context(), timeout=timeout, trust_env=uses_proxy(url)) as client,
             client.stream(
                 method, url, headers=headers, json=body, extensions={"trace": watchdog.trace}
             ) as response,
@@ -146,7 +136,7 @@ def request(
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         raise _failure(error, watchdog, label, seconds) from None
     except Obstacle as error:
-        if watchdog.expired:
+        if watchdog.expired and not isinstance(error, BadStatus):
             raise _failure(error, watchdog, label, seconds) from None
         raise
     finally:
@@ -154,11 +144,13 @@ def request(
 
 
 def _failure(error: Exception, watchdog: _Watchdog, label: str, seconds: float) -> RequestFailed:
-    import httpx
-
     if watchdog.expired or isinstance(error, httpx.TimeoutException):
-        return RequestFailed(Reason.SLOW, f"{label}: not done in {seconds:g} s", written=watchdog.written)
+        return RequestFailed(
+            Reason.SLOW, f"{label}: " + _("not done in %g s") % seconds, written=watchdog.written
+        )
     # Other errors may quote the header that they object to.
     cause = str(error) if isinstance(error, httpx.NetworkError) else ""
+    if "refused" in cause:
+        cause = _("Connection refused")
     detail = f"{label}: {cause or type(error).__name__}"
     return RequestFailed(Reason.UNREACHABLE, detail, written=watchdog.written)

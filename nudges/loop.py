@@ -7,15 +7,20 @@ from datetime import datetime, timedelta
 from functools import cache, partial
 
 from django.conf import settings
-from django.utils import timezone
+from django.db.models import Model
+from django.utils import timezone, translation
+from django.utils.translation import gettext as _
 
+from config import options
 from config.hooks.client import local_server
 from nudges import claims
-from nudges.attempts import record_obstacle, send_nudge, settle_attempt
+from nudges.attempts import record_obstacle, record_outage, send_nudge, settle_attempt
 from nudges.backends.base import NotSent
+from nudges.backends.claude_code import publish_projects
+from nudges.chat import turns
 from nudges.claims import LOOKAHEAD, Claim, claim, due_rows, leased, wait_until
 from nudges.conversation import Choices
-from nudges.models import Attempt, Claimable, Delivery, Nudge, Timer
+from nudges.models import Attempt, ChatConversation, Claimable, Delivery, LiveConversation, Nudge, Timer, Turn
 from nudges.pushes import deliver_reply
 from nudges.reasons import FAULTS, Obstacle, Reason
 from nudges.services import adopt_environment
@@ -26,6 +31,7 @@ logger = logging.getLogger(__name__)
 
 # Each thread opens a database connection, so a backlog is taken up over several seconds.
 MOST_STARTS = 16
+CLOCK_SKEW = timedelta(minutes=2)
 
 
 def start_due_work() -> None:
@@ -38,13 +44,40 @@ def start_due_work() -> None:
 
 
 def run_claimed(held: Claim) -> None:
-    with leased(held.row):
+    language = options.current().language
+    with leased(held.row), translation.override("en" if language == "auto" else language):
         (check_nudge if held.row.model is Timer else deliver_reply)(held)
 
 
 @cache
 def _start_once() -> None:
+    turns.fail_interrupted_turns()
     adopt_environment(starting=True)
+
+
+def keep_house() -> None:
+    _follow_the_clock_back()
+    turns.end_quiet_conversations()
+    publish_projects()  # saving a nudge publishes at once; this brings in what another server saved
+
+
+def _follow_the_clock_back() -> None:
+    """Each check stamps its lease, so one far ahead shows that the clock ran fast and was corrected."""
+    now = timezone.now()
+    ahead = now + CLOCK_SKEW
+    if not Timer.objects.filter(leased_until__gt=ahead).exists():
+        return
+    stamps: dict[type[Model], tuple[str, ...]] = {
+        Attempt: ("started_at", "finished_at", "follows"),
+        Turn: ("asked_at", "replied_at", "leased_until"),
+        ChatConversation: ("updated_at",),
+        LiveConversation: ("active_at", "person_at", "nudged_at", "replied_at", "waiter_seen_at"),
+    }
+    for model, names in stamps.items():
+        for name in names:
+            model._default_manager.filter(**{f"{name}__gt": ahead}).update(**{name: now})
+    for rows in (Delivery.objects.exclude(run_at=None), Timer.objects.all()):
+        rows.filter(leased_until__gt=ahead).update(run_at=now, leased_until=now)
 
 
 # The backend is polled even while nothing is due, since a reply brings the next nudge forward.
@@ -52,7 +85,7 @@ POLL = timedelta(seconds=60)
 POLL_FOLLOWED = timedelta(seconds=20)
 POLL_SHORTEST = timedelta(seconds=1)
 LONGEST_BACK_OFF = timedelta(minutes=5)
-PASSING = frozenset({Reason.BUSY, Reason.INTERRUPTED})
+PASSING = frozenset({Reason.BUSY, Reason.INTERRUPTED, Reason.UNSURE})
 
 
 @dataclass
@@ -80,6 +113,8 @@ def check_nudge(held: Claim) -> None:
     except Exception:
         logger.exception("Checking nudge %s failed", nudge.pk)
         check.obstacle = Obstacle(Reason.INTERNAL)
+    if check.obstacle and check.obstacle.reason in FAULTS and _may_be_due(nudge):
+        record_outage(nudge, check.obstacle)
     failures = nudge.timer.failures + 1 if _is_retried(check.obstacle) else 0
     held.release(_next_check(check, failures), failures=failures, **_findings(check))
 
@@ -115,7 +150,7 @@ def _send_requested(nudge: Nudge, request: Attempt, held: Claim) -> None:
     """The person's own request overrides timing and manners, and is tried only once."""
     obstacle = Obstacle(Reason.INTERNAL)
     try:
-        _settle_interrupted(nudge)
+        _settle_interrupted(nudge, hurried=True)
         choices = current_choices(nudge)
         send_nudge(nudge, choices, look_at(nudge, choices), held, request)
     except Obstacle as error:
@@ -126,9 +161,17 @@ def _send_requested(nudge: Nudge, request: Attempt, held: Claim) -> None:
             record_obstacle(request, Attempt.Outcome.NOT_SENT, obstacle)
 
 
-def _settle_interrupted(nudge: Nudge) -> None:
+def _settle_interrupted(nudge: Nudge, *, hurried: bool = False) -> None:
     for attempt in nudge.attempts.filter(outcome__in=Attempt.UNDER_WAY):
-        settle_attempt(attempt, nudge)
+        settle_attempt(attempt, nudge, hurried=hurried)
+
+
+def _may_be_due(nudge: Nudge) -> bool:
+    """By the last check that could read the conversation."""
+    timer, now = nudge.timer, timezone.now()
+    capped = nudge.max_unanswered is not None and timer.unanswered >= nudge.max_unanswered
+    held = capped or not nudge.enabled or nudge.snoozing or nudge.quiet.covers(now)
+    return not held and (timer.due_at is None or timer.due_at <= now + LOOKAHEAD)
 
 
 def _is_retried(obstacle: Obstacle | None) -> bool:
@@ -142,7 +185,8 @@ def _next_check(check: Check, failures: int) -> datetime | None:
         return None
     pause = POLL_FOLLOWED if follows else POLL
     if failures:
-        return now + back_off(failures, longest=pause if follows or reason in PASSING else LONGEST_BACK_OFF)
+        wait = back_off(failures, longest=pause if follows or reason in PASSING else LONGEST_BACK_OFF)
+        return now + max(wait, (check.obstacle and check.obstacle.pause) or wait)
     if not check.obstacle and not check.look:  # it only sent what the person asked for
         return now
     if check.choices:
@@ -156,9 +200,14 @@ def _findings(check: Check) -> dict[str, object]:
     found: dict[str, object] = {"checked_at": timezone.now(), "due_at": None, "detail": ""}
     if check.obstacle:
         detail = storable(check.obstacle.detail, check.nudge.backend)
+        due_at = check.nudge.timer.due_at
+        if check.obstacle.reason in FAULTS and due_at and due_at > timezone.now():
+            found["due_at"] = due_at  # so that the history can tell when the fault begins to hold it up
         return found | {"reason": check.obstacle.reason, "detail": detail}
     if check.look is None:
         return found | {"reason": Reason.UNCHECKED}
+    if check.look.plan.reason == Reason.MAX_PER_DAY:
+        found["detail"] = _("at most %d a day") % check.nudge.max_per_day
     return found | {
         "reason": check.look.plan.reason,
         "due_at": check.look.plan.due_at,

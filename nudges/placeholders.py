@@ -8,8 +8,9 @@ from datetime import datetime, timedelta
 
 from nudges.conversation import MARK
 
-MEMORY = frozenset({"briefing", "open_threads", "upcoming", "lessons"})
-NAMES = ("now", "silence", "unanswered", "briefing", "open_threads", "upcoming", "lessons", "data")
+TOPICS = frozenset({"topic", "open_threads", "upcoming"})
+MEMORY = TOPICS | {"briefing", "lessons"}
+NAMES = ("now", "silence", "unanswered", "briefing", "topic", "open_threads", "upcoming", "lessons", "data")
 PLACEHOLDER = re.compile(r"\{\{ ?(" + "|".join(NAMES) + r") ?\}\}")
 
 
@@ -31,6 +32,7 @@ class Wording:
     weekdays: Sequence[str]
     units: Sequence[tuple[str, str]]
     remembered_label: str
+    suggestion: str
     nothing: str
     unavailable: str
 
@@ -57,6 +59,7 @@ ENGLISH = Wording(
     weekdays=("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"),
     units=(("day", "days"), ("hour", "hours"), ("minute", "minutes")),
     remembered_label="(remembered) ",
+    suggestion="You might ask about: ",
     nothing="(nothing)",
     unavailable="(unavailable)",
 )
@@ -64,6 +67,7 @@ CHINESE = Wording(
     weekdays=tuple(f"星期{day}" for day in "一二三四五六日"),
     units=(("天", "天"), ("小时", "小时"), ("分钟", "分钟")),
     remembered_label="（记忆）",
+    suggestion="可以问问：",
     nothing="（无）",
     unavailable="（暂时无法获取）",
 )

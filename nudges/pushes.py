@@ -4,16 +4,17 @@ import logging
 from datetime import datetime, timedelta
 from uuid import uuid4
 
+from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from config.errors import FamiliarError
 from nudges.channels import pusher_for
-from nudges.channels.base import Expired, Notification, PushFailed
+from nudges.channels.base import Expired, Notification, PushFailed, Refused
 from nudges.claims import Claim, free_connection, wait_until
 from nudges.environment import channel_address, variable
-from nudges.models import Attempt, Channel, Delivery
+from nudges.models import Attempt, Channel, ChatConversation, Delivery
 from nudges.replies import excerpt
 from nudges.timing import back_off
 
@@ -26,7 +27,10 @@ PROMPT = timedelta(minutes=10)
 
 
 def queue_deliveries(attempt: Attempt) -> None:
-    channels = [channel for channel in Channel.objects.filter(enabled=True) if channel_address(channel)]
+    switched_on = Channel.objects.filter(enabled=True)
+    if _chat_of(attempt) is None:
+        switched_on = switched_on.filter(phone=None)  # a phone was let in for the chat alone
+    channels = [channel for channel in switched_on if channel_address(channel)]
     Delivery.objects.bulk_create(
         Delivery(attempt=attempt, channel=channel, channel_name=channel.name) for channel in channels
     )
@@ -37,36 +41,51 @@ def deliver_reply(held: Claim) -> None:
     delivery = Delivery.objects.select_related("attempt__nudge", "channel").filter(pk=held.pk).first()
     if delivery is None:
         return
-    channel, now = delivery.channel, timezone.now()
+    channel, attempt, now = delivery.channel, delivery.attempt, timezone.now()
+    # "Send now" overrides the switch and the snooze, and so does the push that follows straight on it.
+    asked_for = attempt.manual and not delivery.tries and now - (attempt.finished_at or now) < PROMPT
     if channel is None or not channel.enabled:
-        _end(held, Delivery.State.FAILED, detail="the channel was removed or switched off")
-    elif now - delivery.attempt.started_at > GIVE_UP_AFTER:
-        _end(held, Delivery.State.FAILED, detail=delivery.detail or "too late to push")
-    elif (opening := _next_opening(delivery.attempt, channel, now)) > now:
+        _end(held, Delivery.State.FAILED, detail=_("the channel was removed or switched off"))
+    elif not attempt.reply:
+        _end(held, Delivery.State.FAILED, detail=_("the conversation was deleted"))
+    elif not attempt.nudge.enabled and not asked_for:
+        _end(held, Delivery.State.FAILED, detail=_("the nudge was switched off"))
+    elif now - attempt.started_at > GIVE_UP_AFTER:
+        _end(held, Delivery.State.FAILED, detail=delivery.detail or _("too late to push"))
+    elif (opening := _next_opening(attempt, channel, now, asked_for=asked_for)) > now:
         held.release(opening)
     else:
         _try(delivery, channel, held)
 
 
 def send_test_push(*, channel: Channel) -> None:
-    if channel.paused_until and channel.paused_until > timezone.now():
+    if channel.paused:
         raise FamiliarError(_("The service asked for a pause. Try again later."))
     try:
-        _push(channel, _("This is a test from Familiar. Notifications work."), tag=uuid4().hex)
+        _push(
+            channel,
+            _notification(
+                _("This is a test from Familiar. Notifications work."),
+                uuid4().hex,
+                "/chat/" if channel.phone_id else "",
+            ),
+        )
     except PushFailed as error:
         raise FamiliarError(_("The push failed: %(cause)s") % {"cause": error}) from None
 
 
-def _next_opening(attempt: Attempt, channel: Channel, now: datetime) -> datetime:
-    opening = max(now, channel.paused_until or now)
+def _next_opening(attempt: Attempt, channel: Channel, now: datetime, *, asked_for: bool) -> datetime:
+    snoozed_until = None if asked_for else attempt.nudge.snoozed_until
+    opening = max(now, channel.paused_until or now, snoozed_until or now)
     return opening if opening - attempt.started_at < PROMPT else attempt.nudge.quiet.next_opening(opening)
 
 
 def _try(delivery: Delivery, channel: Channel, held: Claim) -> None:
-    tries = delivery.tries + 1
+    tries, attempt, chat = delivery.tries + 1, delivery.attempt, _chat_of(delivery.attempt)
+    page = chat.get_absolute_url() if chat else ""
     try:
-        _push(channel, excerpt(delivery.attempt.reply), tag=f"nudge-{delivery.attempt_id}")
-    except Expired as error:
+        _push(channel, _notification(excerpt(attempt.reply), f"nudge-{attempt.pk}", page))
+    except Refused as error:
         _end(held, Delivery.State.FAILED, tries=tries, detail=str(error))
     except PushFailed as error:
         pause = max(error.pause or timedelta(0), back_off(tries, longest=LONGEST_BACK_OFF))
@@ -75,10 +94,20 @@ def _try(delivery: Delivery, channel: Channel, held: Claim) -> None:
         _end(held, Delivery.State.DELIVERED, tries=tries, detail="")
 
 
-def _push(channel: Channel, body: str, *, tag: str) -> None:
+def _chat_of(attempt: Attempt) -> ChatConversation | None:
+    """By its id alone, since a gateway backend may be pointed at Familiar's own chat."""
+    return ChatConversation.objects.filter(pk=attempt.conversation).first()
+
+
+def _notification(body: str, tag: str, page: str) -> Notification:
+    if page:
+        return Notification(variable("PUSH_TITLE", "Familiar"), body, settings.PUBLIC_URL + page, tag)
+    return Notification(variable("PUSH_TITLE", "Chat"), body, variable("PUSH_URL", "/"), tag)
+
+
+def _push(channel: Channel, notification: Notification) -> None:
     """Push once, and keep what that says about the channel."""
-    row = Channel.objects.filter(pk=channel.pk)
-    notification = Notification(variable("PUSH_TITLE", "Chat"), body, variable("PUSH_URL", "/"), tag)
+    row = Channel.objects.filter(pk=channel.pk, address=channel.address)
     try:
         _call_pusher(channel, notification)
     except Expired:

@@ -1,6 +1,9 @@
 """Why a nudge is where it is, in words for the person."""
 
+from datetime import timedelta
+
 from django.db import models
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 
@@ -10,6 +13,8 @@ class Reason(models.TextChoices):
     QUIET = "quiet", _("Held until the quiet time ends.")
     SNOOZED = "snoozed", _("Snoozed.")
     CAPPED = "capped", _("The last nudges went unanswered. It resumes when you reply.")
+    MAX_PER_DAY = "max_per_day", _("Held until tomorrow: today's limit of nudges is reached.")
+    UNSURE = "unsure", _("The last nudge may still be answered, so no other is sent yet.")
     SENDING = "sending", _("A nudge is on its way, or its reply is awaited.")
     DISABLED = "disabled", _("Switched off.")
     DISABLED_THERE = "disabled_by_backend", _("Switched off in the backend's settings.")
@@ -47,17 +52,23 @@ FAULTS = frozenset(
 )
 
 
+def for_status(status: int) -> Reason:
+    return Reason.UNAUTHORISED if status in (401, 403) else Reason.HTTP_ERROR
+
+
 def explain(reason: str, detail: str = "") -> str:
-    label = str(Reason(reason).label) if reason else ""
+    """A detail is stored as it was said, so one in English is translated here."""
+    label, detail = str(Reason(reason).label) if reason else "", detail and gettext(detail)
     return f"{label} ({detail})" if label and detail else label or detail
 
 
 class Obstacle(Exception):
     """What stands in a nudge's way: a fault to retry with back-off, or just a reason to wait."""
 
-    def __init__(self, reason: Reason, detail: str = "") -> None:
+    def __init__(self, reason: Reason, detail: str = "", *, pause: timedelta | None = None) -> None:
         super().__init__(reason, detail)
         self.reason, self.detail = reason, detail
+        self.pause = pause  # how long the backend asked to be left alone
 
     def __str__(self) -> str:
         return explain(self.reason, self.detail)

@@ -6,8 +6,16 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from django.utils.translation import gettext as _
+
 LONGEST_REPLY = 20_000
 PUSHED_CHARACTERS = 200
+_TAGS = "think|thinking|thought|reasoning"
+_REASONING = re.compile(rf"<({_TAGS})>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
+# Some chat templates leave the opening tag in the prompt.
+_REASONING_UNOPENED = re.compile(rf"\A.*</(?:{_TAGS})>", re.DOTALL | re.IGNORECASE)
+STARTS = ("message_start", "response.created")
+ENDS = ("message_stop", "response.completed", "response.incomplete")
 
 
 def whole_characters(text: str) -> str:
@@ -15,9 +23,14 @@ def whole_characters(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
+def without_reasoning(reply: str) -> str:
+    return _REASONING_UNOPENED.sub("", _REASONING.sub("", reply)).strip()
+
+
 def declines(reply: str) -> bool:
-    """Whether the model chose to say nothing. Models like to dress the word in Markdown."""
-    return reply.strip(" \t\r\n`*\"'.。") in ("", "NO_REPLY", r"NO\_REPLY")
+    """Whether the model chose to say nothing. Models like to dress the word up, or to muse around it."""
+    words = reply.strip(" \t\r\n`*_\"'“”.。!！()[]（）").replace("\\_", "_")
+    return not words or words.startswith("NO_REPLY\n") or words.endswith("NO_REPLY")
 
 
 def excerpt(reply: str) -> str:
@@ -33,18 +46,24 @@ class StreamError(ValueError):
 
 
 def read_reply(chunks: Iterable[bytes]) -> str:
+    """A stream that marks its start must mark its end. Any other ends with its connection."""
     parts: list[str] = []
+    unfinished = False
     for name, data in _events(_lines(chunks)):
         if name == "error":
-            raise StreamError(_error_in(_parse(data)) or data[:300] or "error event")
+            raise StreamError(_error_in(_parse(data)) or data[:300] or _("error event"))
         for document in _documents(data):
             if document == "[DONE]":
                 return whole_characters("".join(parts))
             if error := _error_in(document):
                 raise StreamError(error)
+            kind = _dig(document, "type") or name
+            unfinished = kind in STARTS or (unfinished and kind not in ENDS)
             parts.append(_text_in(document))
+    if unfinished:
+        raise StreamError(_("the stream ended before the reply did"))
     if not parts:
-        raise StreamError("the answer held no events")
+        raise StreamError(_("the answer held no events"))
     return whole_characters("".join(parts))
 
 
@@ -71,7 +90,7 @@ def _events(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
         elif field == "event":
             name = value.strip()
         elif not line:
-            if data or name == "error":
+            if data or name in ("error", *ENDS):
                 yield name, "\n".join(data)
             name, data = "", []
 
@@ -84,7 +103,7 @@ def _documents(data: str) -> Iterator[object]:
         return
     for document in map(_parse, data.split("\n")):
         if isinstance(document, str) and document.startswith("{"):
-            raise StreamError("an event was cut short")
+            raise StreamError(_("an event was cut short"))
         yield document
 
 
@@ -104,6 +123,14 @@ def _dig(value: Any, *path: str | int) -> Any:
     return value
 
 
+def reason_in(body: bytes) -> str:
+    """A refusal's own words: JSON's message, or plain text. An HTML page has none worth showing."""
+    document = _parse(body.decode(errors="replace"))
+    places = (("error", "message"), ("error",), ("message",), ("detail",), ("data", "message"), ())
+    words = next((found for place in places if isinstance(found := _dig(document, *place), str)), "")
+    return "" if words.lstrip().startswith("<") else " ".join(words.split())
+
+
 def _error_in(document: object) -> str:
     error = _dig(document, "error") or _dig(document, "response", "error")
     if not error and "error" not in (_dig(document, "type"), _dig(document, "choices", 0, "finish_reason")):
@@ -111,7 +138,7 @@ def _error_in(document: object) -> str:
     for words in (_dig(error, "message"), error, _dig(document, "message")):
         if words and isinstance(words, str):
             return words[:300]
-    return "error event"
+    return _("error event")
 
 
 def _text_in(document: object) -> str:

@@ -9,10 +9,11 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from config.errors import FamiliarError
+from config.privacy.redaction import scrub
 from nudges.backends.claude_code import publish_projects
 from nudges.channels import pusher_for
 from nudges.environment import number, variable
-from nudges.models import Attempt, Backend, Channel, Nudge, Timer
+from nudges.models import Attempt, Backend, Channel, Delivery, Nudge, Timer
 from nudges.models.nudge import validate_minutes
 from nudges.reasons import Reason
 
@@ -35,6 +36,7 @@ def snooze_nudge(*, nudge: Nudge, minutes: float) -> Nudge:
     row = Nudge.objects.filter(pk=nudge.pk)
     row.update(snoozed_until=timezone.now() + timedelta(minutes=minutes) if minutes else None)
     _plan_afresh(row)
+    _wake(Delivery.objects.filter(attempt__nudge=nudge))
     nudge.refresh_from_db()
     return nudge
 
@@ -46,6 +48,7 @@ def delete_nudge(*, nudge: Nudge) -> None:
 
 @transaction.atomic
 def save_backend(*, backend: Backend) -> Backend:
+    backend.persona = scrub(backend.persona)
     backend.full_clean()
     if backend.kind == Backend.Kind.CLAUDE_CODE:
         backend.project = os.path.realpath(os.path.expanduser(backend.project))
@@ -57,6 +60,8 @@ def save_backend(*, backend: Backend) -> Backend:
 def delete_backend(*, backend: Backend) -> None:
     if names := ", ".join(backend.nudges.values_list("name", flat=True)):
         raise FamiliarError(_("Delete the nudges that use this backend first: %(names)s.") % {"names": names})
+    if backend.chats.exists():
+        raise FamiliarError(_("Delete this backend's conversations first."))
     backend.delete()
 
 
@@ -72,9 +77,17 @@ def save_channel(*, channel: Channel) -> Channel:
     if channel.pk is None and channel.kind == Channel.Kind.WEB_PUSH:
         # A device that subscribes again is the same device, and must not get each reply twice.
         channel.pk = Channel.objects.filter(address=channel.address).values_list("pk", flat=True).first()
-    channel.last_error = ""
+    moved = not Channel.objects.filter(pk=channel.pk, address=channel.address).exists()
+    if moved or not channel.paused:  # a pause is the old address's, and stays in view while it lasts
+        channel.last_error, channel.paused_until = "", None
     channel.save()
+    _wake(Delivery.objects.filter(channel=channel))
     return channel
+
+
+def _wake(deliveries: QuerySet[Delivery]) -> None:
+    """Have pushes that wait look again at what holds them."""
+    deliveries.filter(run_at__gt=timezone.now()).update(run_at=timezone.now())
 
 
 def _plan_afresh(nudges: QuerySet[Nudge]) -> None:
@@ -113,7 +126,7 @@ def adopt_environment(*, starting: bool = False) -> None:
             from_environment=True, defaults={"name": "CHAT_API"}
         )
         if not backend.nudges.exists():
-            nudge = Nudge.objects.create(name=_free_name(), backend=backend, follow_settings=True)
+            nudge = Nudge.objects.create(name=free_name("CHAT_API"), backend=backend, follow_settings=True)
             Timer.objects.create(nudge=nudge)
         if starting:
             first_check = timezone.now() + timedelta(milliseconds=number("FIRST_CHECK_MS"))
@@ -123,7 +136,7 @@ def adopt_environment(*, starting: bool = False) -> None:
             )
 
 
-def _free_name() -> str:
+def free_name(wanted: str) -> str:
     taken = set(Nudge.objects.values_list("name", flat=True))
-    names = ("CHAT_API", *(f"CHAT_API {count}" for count in range(2, len(taken) + 2)))
+    names = (wanted, *(f"{wanted} {count}" for count in range(2, len(taken) + 2)))
     return next(name for name in names if name not in taken)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from cmdmemory import reading as command_memory
 from config.errors import FamiliarError
@@ -25,6 +26,7 @@ from nudges.models.nudge import MOST_UNANSWERED
 from nudges.reasons import Obstacle, Reason
 from nudges.replies import whole_characters
 from nudges.timing import Plan, Silence, plan_nudge
+from nudges.topics import Topic, current_topics, fresh_topics
 
 logger = logging.getLogger(__name__)
 
@@ -70,19 +72,24 @@ def look_at(nudge: Nudge, choices: Choices) -> Look:
     taken_at, chat = timezone.now(), chat_for(nudge.backend, nudge.zone)
     conversation_id = choices.conversation or chat.most_recent()
     if len(conversation_id) > LONGEST_ID or not conversation_id.isprintable():
-        raise Obstacle(Reason.NOT_UNDERSTOOD, f"a conversation's id must be at most {LONGEST_ID} characters")
+        raise Obstacle(
+            Reason.NOT_UNDERSTOOD, _("a conversation's id must be at most %d characters") % LONGEST_ID
+        )
     conversation = chat.read(conversation_id)
     sent = Attempt.objects.filter(backend=nudge.backend, conversation=conversation_id, arrived=True)
     sent_at = sent.order_by("-started_at").values_list("started_at", flat=True)[:MOST_UNANSWERED]
     silence = conversation.silence(list(sent_at))
     if silence is None:
         raise Obstacle(Reason.NO_USER_MESSAGE)
-    plan = plan_nudge(nudge.pace(choices), silence, now=timezone.now(), seed=str(nudge.pk))
+    now, sent_today = timezone.now(), 0
+    if nudge.max_per_day and nudge.pk:
+        sent_today = nudge.attempts.filter(arrived=True, started_at__gte=nudge.quiet.day_start(now)).count()
+    plan = plan_nudge(nudge.pace(choices), silence, now=now, seed=str(nudge.pk), sent_today=sent_today)
     return Look(taken_at, conversation, silence, plan)
 
 
 LESSONS_DOMAIN = "commands"
-MOST_LESSONS = 5
+MOST_LESSONS = MOST_TOPICS = 5
 LONGEST_DATA = 4000
 DATA_SECONDS = 5
 
@@ -93,23 +100,33 @@ class Draft:
 
     message: str = ""
     notes: list[str] = field(default_factory=list)
+    topics: list[str] = field(default_factory=list)
 
 
 def compose_message(nudge: Nudge, text: str, silence: Silence | None, now: datetime) -> Draft:
     """A placeholder that cannot be filled says so: the opening matters more than the detail."""
     draft, wording = Draft(), placeholders.wording_for(text)
+    now = now.astimezone(nudge.zone)
 
     def value_of(name: str) -> str:
         try:
-            return _value(name, nudge, silence, now.astimezone(nudge.zone), wording)
+            if name in placeholders.TOPICS:
+                topics = _topics(name, nudge, now)
+                draft.topics += [topic.key for topic in topics]
+                return wording.remembered([str(topic) for topic in topics])
+            return _value(name, nudge, silence, now, wording)
         except Obstacle as error:
             draft.notes.append(error.detail)
         except Exception:
             logger.exception("The placeholder %s could not be filled", name)
-            draft.notes.append(f"{{{{{name}}}}}: failed")
+            draft.notes.append(_("%s could not be filled") % f"{{{{{name}}}}}")
         return wording.unavailable
 
-    draft.message = withhold(placeholders.fill(text, value_of))
+    message = placeholders.fill(text, value_of)
+    if nudge.backend.kind == Backend.Kind.CHAT and not placeholders.names_in(text) & placeholders.TOPICS:
+        topic = value_of("topic")
+        message += f"\n{wording.suggestion}{topic}" if draft.topics else ""
+    draft.message = withhold(message)
     return draft
 
 
@@ -138,15 +155,21 @@ def _value(
             return str(silence.unanswered) if silence else wording.unavailable
         case "briefing":
             return knowledge.briefing(nudge.domains) or wording.nothing
-        case "open_threads":
-            return wording.remembered(knowledge.open_threads(nudge.domains))
-        case "upcoming":
-            return wording.remembered(knowledge.upcoming(now, nudge.domains))
         case "lessons":
             allowed = not nudge.domains or LESSONS_DOMAIN in map(str.lower, nudge.domains)
             return wording.remembered(command_memory.recent_lessons(MOST_LESSONS) if allowed else [])
         case _:
             return _fetch(nudge.data_url) if nudge.data_url else wording.unavailable
+
+
+def _topics(name: str, nudge: Nudge, now: datetime) -> list[Topic]:
+    """Other backends' lists repeat, since a message may well ask for the same list every morning."""
+    topics = current_topics(now, nudge.domains)
+    if name == "topic" or nudge.backend.kind == Backend.Kind.CHAT:
+        topics = fresh_topics(topics, now)
+    if name == "topic":
+        return [topic for topic in topics if not topic.ahead][:1]
+    return [topic for topic in topics if bool(topic.day) == (name == "upcoming")][:MOST_TOPICS]
 
 
 def _fetch(url: str) -> str:

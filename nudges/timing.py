@@ -28,6 +28,10 @@ class Quiet:
             return self.start <= local.time() < self.end
         return local.time() >= self.start or local.time() < self.end
 
+    def day_start(self, moment: datetime, ahead: int = 0) -> datetime:
+        day = moment.astimezone(self.zone).date() + timedelta(days=ahead)
+        return datetime.combine(day, time.min, self.zone).astimezone(UTC)
+
     def next_opening(self, moment: datetime) -> datetime:
         """The first moment from `moment` on that is not quiet."""
         if not self.covers(moment):
@@ -59,6 +63,7 @@ class Pace:
     maximum: timedelta
     vary_first_wait: bool = False
     max_unanswered: int | None = None
+    max_per_day: int | None = None
     snoozed_until: datetime | None = None
     quiet: Quiet = field(default_factory=Quiet)
 
@@ -81,10 +86,10 @@ class Plan:
     """When the nudge is due, if at all, and what it is waiting for."""
 
     due_at: datetime | None
-    reason: Literal["waiting", "snoozed", "quiet", "capped"]
+    reason: Literal["waiting", "snoozed", "quiet", "capped", "max_per_day"]
 
 
-def plan_nudge(pace: Pace, silence: Silence, *, now: datetime, seed: str) -> Plan:
+def plan_nudge(pace: Pace, silence: Silence, *, now: datetime, seed: str, sent_today: int = 0) -> Plan:
     """Plan the next nudge. A `due_at` that is not after `now` means: send."""
     if pace.max_unanswered is not None and silence.unanswered >= pace.max_unanswered:
         return Plan(None, "capped")
@@ -95,6 +100,9 @@ def plan_nudge(pace: Pace, silence: Silence, *, now: datetime, seed: str) -> Pla
     if pace.snoozed_until and pace.snoozed_until > earliest:
         earliest = pace.snoozed_until
         plan = Plan(earliest, "snoozed")
+    tomorrow = pace.quiet.day_start(now, ahead=1)
+    if pace.max_per_day is not None and sent_today >= pace.max_per_day and earliest < tomorrow:
+        return Plan(pace.quiet.next_opening(tomorrow), "max_per_day")
     opening = pace.quiet.next_opening(earliest)
     return Plan(opening, "quiet") if opening > earliest else plan
 

@@ -85,9 +85,14 @@ def main(folder: str) -> int:
         return 0
     import json
 
-    session_id = json.loads(sys.stdin.buffer.read())["session_id"]
-    _become_sole_waiter(folder, session_id)
     sys.path.append(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+    from config.assistants.claude_code import is_borrowed
+
+    payload = json.loads(sys.stdin.buffer.read())
+    if is_borrowed(payload):
+        return 0
+    session_id = payload["session_id"]
+    _become_sole_waiter(folder, session_id)
     message = _wait(folder, project, session_id)
     sys.stderr.buffer.write(message.encode())
     sys.stderr.flush()

@@ -2,18 +2,20 @@
 
 from datetime import tzinfo
 
+from django.utils.module_loading import import_string
+
 from nudges.backends.base import Chat
-from nudges.backends.claude_code import ClaudeCode
-from nudges.backends.gateway import Gateway
-from nudges.backends.opencode import Opencode
 from nudges.models import Backend
 
-CHATS: dict[str, type[Chat]] = {
-    Backend.Kind.GATEWAY: Gateway,
-    Backend.Kind.OPENCODE: Opencode,
-    Backend.Kind.CLAUDE_CODE: ClaudeCode,
+# Named by string, so that only a process that talks to a backend pays for importing httpx.
+CHATS: dict[str, str] = {
+    Backend.Kind.CHAT: "nudges.backends.chat.OwnChat",
+    Backend.Kind.GATEWAY: "nudges.backends.gateway.Gateway",
+    Backend.Kind.OPENCODE: "nudges.backends.opencode.connect",
+    Backend.Kind.CLAUDE_CODE: "nudges.backends.claude_code.ClaudeCode",
 }
 
 
 def chat_for(backend: Backend, zone: tzinfo) -> Chat:
-    return CHATS[backend.kind](backend, zone)
+    chat: Chat = import_string(CHATS[backend.kind])(backend, zone)
+    return chat

@@ -8,14 +8,8 @@ from datetime import datetime, tzinfo
 from django.utils import timezone
 
 from nudges.conversation import Conversation, read_timestamp
-from nudges.environment import number
 from nudges.models import Backend
 from nudges.reasons import Obstacle, Reason
-
-
-def reply_seconds() -> float:
-    """How long a model may take over its reply."""
-    return number("FAMILIAR_NUDGE_REPLY_SECONDS")
 
 
 @dataclass(frozen=True)

@@ -15,15 +15,18 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 from filelock import FileLock
 
 from config.folder import write_atomically
 from config.hooks.events import ConversationEnded, Event, PromptSubmitted, ReplyFinished
 from config.privacy.pause import is_paused
 from nudges import claims
-from nudges.backends.base import Chat, Listed, NotSent, ReplyFailed, reply_seconds
+from nudges.backends.base import Chat, Listed, NotSent, ReplyFailed
 from nudges.conversation import LONGEST_ID, Conversation, Message
-from nudges.models import Backend, LiveConversation, Timer
+from nudges.environment import reply_seconds
+from nudges.models import Backend, LiveConversation, Nudge, Timer
 from nudges.reasons import Obstacle, Reason
 from nudges.replies import LONGEST_REPLY
 from nudges.waiter import PROJECTS_FILE, opted_in
@@ -66,13 +69,13 @@ class ClaudeCode(Chat):
         while time.monotonic() < deadline:
             live = row.first()
             if live is None:
-                raise ReplyFailed(Reason.REPLY_FAILED, "the conversation was closed")
+                raise ReplyFailed(Reason.REPLY_FAILED, _("the conversation was closed"))
             if live.replied_at:
                 if live.reply_error:
                     raise ReplyFailed(Reason.REPLY_FAILED, live.reply_error)
                 return live.reply
             claims.sleep(POLL_SECONDS)
-        raise Obstacle(Reason.SLOW, f"no reply in {reply_seconds():g} s")
+        raise Obstacle(Reason.SLOW, _("no reply in %g s") % reply_seconds())
 
     def _hand_over(self, row: QuerySet[LiveConversation], message: str) -> None:
         """Leave the message for the waiter, and return once it has taken it."""
@@ -138,7 +141,10 @@ def _note_turn(live: LiveConversation, event: Event) -> None:
         live.person_at = event.occurred_at
         live.title = live.title or " ".join(event.text[:1000].split())[:TITLE_LENGTH]
         if awaited:
-            live.replied_at, live.reply_error = event.occurred_at, "you wrote before the reply came"
+            live.replied_at, live.reply_error = (
+                event.occurred_at,
+                gettext_noop("you wrote before the reply came"),
+            )
     elif isinstance(event, ReplyFinished) and awaited:
         live.replied_at, live.reply = event.occurred_at, event.text[:LONGEST_REPLY]
 
@@ -165,8 +171,7 @@ def take_offer(*, session_id: str) -> str | None:
 
 def check_soon(project: str) -> None:
     backends = Backend.objects.filter(kind=Backend.Kind.CLAUDE_CODE, project=project)
-    timers = Timer.objects.filter(nudge__backend__in=backends, nudge__enabled=True)
-    timers.update(run_at=timezone.now(), failures=0)
+    Timer.objects.check_soon(Nudge.objects.filter(backend__in=backends))
 
 
 def _path() -> Path:

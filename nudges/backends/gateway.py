@@ -1,12 +1,15 @@
 """A chat gateway that speaks proactive-nudge's protocol."""
 
+import re
 from collections.abc import Callable
 from typing import Any
+
+from django.utils.translation import gettext as _
 
 from nudges.backends.base import Listed, ReplyFailed
 from nudges.backends.web import WebChat, objects, segment, text_of
 from nudges.conversation import Choices, Conversation, Message, read_choices, user_message
-from nudges.http import RequestFailed
+from nudges.http import BadStatus, RequestFailed
 from nudges.reasons import Obstacle, Reason
 from nudges.replies import StreamError, read_reply
 
@@ -14,6 +17,12 @@ from nudges.replies import StreamError, read_reply
 class Gateway(WebChat):
     def authorization(self, token: str) -> str:
         return f"Bearer {token}"
+
+    def advice(self, url: str, path: str, error: BadStatus) -> str:
+        no_gateway = path in ("/conversations", "/settings") or re.search(r"/v\d\w*(/|$)", url)
+        if error.status in (404, 405) and no_gateway:
+            return _("if this is a model's address, set the backend's kind to “chat”")
+        return ""
 
     def choices(self) -> Choices:
         try:
@@ -38,7 +47,7 @@ class Gateway(WebChat):
         messages = [message for item in items if (message := self._message(item))]
         spoken = [message for message in messages if message.speaker != "assistant"]
         if spoken and spoken[-1].at is None:
-            raise Obstacle(Reason.NOT_UNDERSTOOD, "the last user message has no readable timestamp")
+            raise Obstacle(Reason.NOT_UNDERSTOOD, _("the last user message has no readable timestamp"))
         return Conversation(conversation_id, messages)
 
     def _message(self, item: dict[str, Any]) -> Message | None:

@@ -2,12 +2,15 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from typing import Any
 from urllib.parse import quote
 
+from django.utils.translation import gettext as _
+
 from nudges import environment, http
-from nudges.backends.base import Chat, NotSent, reply_seconds
+from nudges.backends.base import Chat, NotSent
+from nudges.environment import reply_seconds
 from nudges.reasons import Obstacle, Reason
 
 BUSY_STATUSES = (409, 423, 429)
@@ -22,7 +25,7 @@ def segment(conversation_id: str) -> str:
 
 def objects(value: object, what: str) -> list[dict[str, Any]]:
     if not isinstance(value, list):
-        raise Obstacle(Reason.NOT_UNDERSTOOD, f"expected a list of {what}")
+        raise Obstacle(Reason.NOT_UNDERSTOOD, _("expected a list: %s") % what)
     return [item for item in value if isinstance(item, dict)]
 
 
@@ -52,11 +55,22 @@ class WebChat(Chat):
         with self.request("GET", path) as answer:
             return answer.json()
 
-    def request(self, method: str, path: str, **options: Any) -> AbstractContextManager[http.Answer]:
+    @contextmanager
+    def request(self, method: str, path: str, **options: Any) -> Iterator[http.Answer]:
         url, token = environment.address_and_token(self.backend)
         headers = {"Authorization": self.authorization(token)} if token else {}
         label = f"{method} {path.partition('?')[0]}"
-        return http.request(method, url.rstrip("/") + path, label=label, headers=headers, **options)
+        try:
+            with http.request(
+                method, url.rstrip("/") + path, label=label, headers=headers, **options
+            ) as answer:
+                yield answer
+        except http.BadStatus as error:
+            error.detail = "; ".join(filter(None, [error.detail, self.advice(url, path, error), error.said]))
+            raise
+
+    def advice(self, url: str, path: str, error: http.BadStatus) -> str:
+        return ""
 
     @contextmanager
     def post_message(self, path: str, body: object) -> Iterator[http.Answer]:

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
@@ -26,12 +27,15 @@ def validate(channel: Channel) -> None:
 
 
 def push(channel: Channel, notification: Notification) -> None:
-    result = _ask({"address": channel.address, "notification": asdict(notification)})
+    shown = asdict(notification)
+    if settings.PUBLIC_URL and notification.url.startswith(f"{settings.PUBLIC_URL}/chat/"):
+        shown["body"] += f"\n{notification.url}"  # Apprise has no common field for a link
+    result = _ask({"address": channel.address, "notification": shown})
     if result["delivered"]:
         return
     if result["status"] >= 300:
         raise refusal(result["status"], result["retry_after"])
-    raise PushFailed("Apprise could not deliver it")
+    raise PushFailed(_("Apprise could not deliver it"))
 
 
 def _ask(question: dict[str, Any]) -> Any:
@@ -46,4 +50,4 @@ def _ask(question: dict[str, Any]) -> Any:
         )
         return json.loads(child.stdout)
     except (subprocess.SubprocessError, OSError, ValueError) as error:
-        raise PushFailed(f"Apprise failed: {type(error).__name__}") from None
+        raise PushFailed(_("Apprise failed: %s") % type(error).__name__) from None

@@ -1,16 +1,13 @@
 """What all push channels share."""
 
 from dataclasses import dataclass
-from datetime import UTC, timedelta
-from email.utils import parsedate_to_datetime
+from datetime import timedelta
 
 from django.core.exceptions import ValidationError
-from django.utils import timezone
 
 from nudges.addresses import validate_web_address
 
 PUSH_SECONDS = 15
-LONGEST_PAUSE = timedelta(days=1)
 USUAL_PAUSE = timedelta(minutes=1)
 
 
@@ -31,27 +28,21 @@ class PushFailed(Exception):
         self.pause = pause
 
 
-class Expired(PushFailed):
+class Refused(PushFailed):
+    """Trying again would not help."""
+
+
+class Expired(Refused):
     """The subscription is gone for good."""
 
 
 def refusal(status: int, retry_after: str) -> PushFailed:
+    from config.llm import read_retry_after  # late: it brings httpx, and every command loads this module
+
     pause = read_retry_after(retry_after)
     if pause is None and status == 429:
         pause = USUAL_PAUSE
     return PushFailed(f"HTTP {status}", pause=pause)
-
-
-def read_retry_after(header: str) -> timedelta | None:
-    try:
-        seconds = float(header)
-    except ValueError:
-        try:
-            until = parsedate_to_datetime(header)
-        except (ValueError, OverflowError):
-            return None
-        seconds = (until.replace(tzinfo=until.tzinfo or UTC) - timezone.now()).total_seconds()
-    return timedelta(seconds=min(seconds, LONGEST_PAUSE.total_seconds())) if seconds >= 0 else None
 
 
 def validate_address(address: str) -> None:

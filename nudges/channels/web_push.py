@@ -12,10 +12,19 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 from py_vapid import Vapid
 
+from config.llm import uses_proxy
+from config.privacy.redaction import scrub
 from config.server.discovery import is_loopback
-from nudges.channels.base import PUSH_SECONDS, Expired, Notification, PushFailed, refusal, validate_address
+from nudges.channels.base import (
+    PUSH_SECONDS,
+    Expired,
+    Notification,
+    PushFailed,
+    Refused,
+    refusal,
+    validate_address,
+)
 from nudges.claims import free_connection
-from nudges.http import uses_proxy
 from nudges.models import Channel, VapidKey
 
 # The default of 0 would drop every push to a sleeping phone.
@@ -43,7 +52,7 @@ def push(channel: Channel, notification: Notification) -> None:
 
     payload = json.dumps(asdict(notification), ensure_ascii=False)
     if len(payload.encode()) > LARGEST_PAYLOAD:
-        raise PushFailed("PUSH_TITLE and PUSH_URL are too long for Web Push")
+        raise PushFailed(_("PUSH_TITLE and PUSH_URL are too long for Web Push"))
     key = signing_key()
     free_connection()
     with requests.Session() as session:
@@ -62,17 +71,21 @@ def push(channel: Channel, notification: Notification) -> None:
                 requests_session=session,
             )
         except WebPushException as error:
-            raise _failure(error.response) from None
+            raise _failure(error.response, channel.address) from None
         except requests.RequestException as error:
             # Its message quotes the address, which is the subscription's secret.
             raise PushFailed(type(error).__name__) from None
 
 
-def _failure(response: Any) -> PushFailed:
+def _failure(response: Any, address: str) -> PushFailed:
     if response is None:
-        return PushFailed("the subscription is not usable")
-    if response.status_code in (404, 410):
-        return Expired(f"HTTP {response.status_code}: the subscription expired, and was removed")
+        return Refused(_("the subscription is not usable"))
+    status = response.status_code
+    if status in (404, 410):
+        return Expired(_("HTTP %d: the subscription expired, and was removed") % status)
+    if status in (400, 401, 403, 413):
+        said = response.text[:1000].replace(address.rpartition("/")[2] or address, "…")
+        return Refused(f"HTTP {status}: {' '.join(scrub(said).split())[:200]}".removesuffix(": "))
     return refusal(response.status_code, response.headers.get("Retry-After", ""))
 
 

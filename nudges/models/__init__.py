@@ -1,3 +1,4 @@
+from nudges.models.chat import ChatConversation, Phone, Turn
 from nudges.models.history import Attempt, Channel, Delivery, VapidKey
 from nudges.models.live import LiveConversation
 from nudges.models.nudge import Backend, Claimable, Nudge, Timer
@@ -6,10 +7,13 @@ __all__ = [
     "Attempt",
     "Backend",
     "Channel",
+    "ChatConversation",
     "Claimable",
     "Delivery",
     "LiveConversation",
     "Nudge",
+    "Phone",
     "Timer",
+    "Turn",
     "VapidKey",
 ]

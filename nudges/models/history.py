@@ -4,16 +4,18 @@ from datetime import timedelta
 
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from nudges.conversation import LONGEST_ID
+from nudges.models.chat import Phone
 from nudges.models.nudge import Backend, Claimable, Nudge
 from nudges.reasons import Reason, explain
 
 
 class Channels(models.Manager["Channel"]):
     def failing(self) -> models.QuerySet["Channel"]:
-        return self.filter(enabled=True).exclude(last_error="")
+        return self.filter(~models.Q(last_error="") | models.Q(paused_until__gt=timezone.now()), enabled=True)
 
 
 class Channel(models.Model):
@@ -35,6 +37,7 @@ class Channel(models.Model):
     )
     keys = models.JSONField(default=dict, blank=True, help_text="A Web Push subscription's p256dh and auth.")
     from_environment = models.BooleanField(_("set by PUSH_ENDPOINT"), default=False, editable=False)
+    phone = models.ForeignKey(Phone, models.CASCADE, null=True, editable=False, related_name="channels")
     paused_until = models.DateTimeField(_("rate-limited until"), null=True, editable=False)
     last_error = models.TextField(_("last error"), blank=True, editable=False)
     created_at = models.DateTimeField(_("added"), default=timezone.now, editable=False)
@@ -55,6 +58,19 @@ class Channel(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def paused(self) -> bool:
+        return self.paused_until is not None and self.paused_until > timezone.now()
+
+    @property
+    def trouble(self) -> str:
+        error = self.last_error and gettext(self.last_error)
+        if not self.paused:
+            return error
+        until = f"{timezone.localtime(self.paused_until):%Y-%m-%d %H:%M %Z}"
+        pause = gettext("Paused until %(time)s, as the service asked.") % {"time": until}
+        return f"{pause} {error}".strip()
 
 
 class VapidKey(models.Model):
@@ -93,6 +109,7 @@ class Attempt(models.Model):
     manual = models.BooleanField(_("sent by hand"), default=False)
     message = models.TextField(_("message"), blank=True)
     holds_memory = models.BooleanField(default=False, help_text="Whether a memory placeholder was filled.")
+    topics = models.JSONField(default=list, help_text="The keys of the topics in its message.")
     reply = models.TextField(_("reply"), blank=True)
     outcome = models.CharField(_("outcome"), max_length=20, choices=Outcome)
     reason = models.CharField(max_length=30, choices=Reason, blank=True)

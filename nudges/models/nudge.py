@@ -27,6 +27,7 @@ class Backend(models.Model):
     """A place where the person chats."""
 
     class Kind(models.TextChoices):
+        CHAT = "chat", _("Familiar's own chat, with a model's address and key")
         GATEWAY = "gateway", _("Chat gateway")
         OPENCODE = "opencode", _("opencode server")
         CLAUDE_CODE = "claude-code", _("Live Claude Code conversation")
@@ -44,14 +45,14 @@ class Backend(models.Model):
         max_length=500,
         blank=True,
         validators=[validate_backend_address],
-        help_text=_("For a gateway or opencode, such as http://127.0.0.1:4096."),
+        help_text=_("Of the model, gateway or opencode, such as http://127.0.0.1:11434/v1."),
     )
     token = models.CharField(
         _("token"),
         max_length=4000,
         blank=True,
         validators=[validate_token],
-        help_text=_("The gateway's token or opencode's password. It is never shown again."),
+        help_text=_("The model's key, the gateway's token or opencode's password. It is never shown again."),
     )
     project = models.CharField(
         _("project folder"),
@@ -61,6 +62,20 @@ class Backend(models.Model):
             "For Claude Code, the full path of the folder that you start it in. "
             "For opencode, only if it is not the folder that the server runs in."
         ),
+    )
+    model = models.CharField(_("model"), max_length=200, blank=True, help_text=_("As the endpoint names it."))
+    persona = models.TextField(
+        _("persona"),
+        blank=True,
+        validators=[MaxLengthValidator(LONGEST_TEXT)],
+        help_text=_("Who the companion is, and how it talks. Empty means a warm and brief one."),
+    )
+    context_tokens = models.PositiveIntegerField(
+        _("budget (tokens)"),
+        default=8000,
+        blank=True,
+        validators=[MinValueValidator(1000), MaxValueValidator(1_000_000)],
+        help_text=_("The most that the model is sent at once. Older messages are left out."),
     )
     from_environment = models.BooleanField(_("set by CHAT_API"), default=False, editable=False)
 
@@ -82,6 +97,10 @@ class Backend(models.Model):
     def clean(self) -> None:
         if self.kind != self.Kind.GATEWAY and self.pk and self.nudges.filter(follow_settings=True).exists():
             raise ValidationError({"kind": _("A nudge follows this gateway's settings. Change that first.")})
+        if self.kind != self.Kind.CHAT and self.pk and self.chats.exists():
+            raise ValidationError({"kind": _("Delete this backend's conversations first.")})
+        if self.kind == self.Kind.CHAT and not self.model.strip():
+            raise ValidationError({"model": _("Enter the model's name.")})
         if self.kind == self.Kind.CLAUDE_CODE:
             if not os.path.isabs(os.path.expanduser(self.project)) or not self.project.isprintable():
                 raise ValidationError({"project": _("Enter the full path of the project's folder.")})
@@ -170,6 +189,13 @@ class Nudge(models.Model):
         validators=[MinValueValidator(1), MaxValueValidator(MOST_UNANSWERED)],
         help_text=_("Waits double on the way there, and your reply resets the count. Empty means no limit."),
     )
+    max_per_day = models.PositiveSmallIntegerField(
+        _("most nudges a day"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(1000)],
+        help_text=_("Counted from midnight in your time zone. Empty means no limit."),
+    )
     snoozed_until = models.DateTimeField(
         _("snoozed until"), null=True, blank=True, validators=[validate_snooze]
     )
@@ -244,7 +270,8 @@ class Nudge(models.Model):
     @property
     def uses_memory(self) -> bool:
         """Whether what Familiar remembers can get into it. A gateway's settings may ask for anything."""
-        return self.follow_settings or bool(names_in(self.message) & MEMORY)
+        own_chat = self.backend.kind == Backend.Kind.CHAT
+        return own_chat or self.follow_settings or bool(names_in(self.message) & MEMORY)
 
     @property
     def own_choices(self) -> Choices:
@@ -256,6 +283,7 @@ class Nudge(models.Model):
             maximum=timedelta(minutes=choices.interval_max),
             vary_first_wait=self.vary_first_wait,
             max_unanswered=self.max_unanswered,
+            max_per_day=self.max_per_day,
             snoozed_until=self.snoozed_until,
             quiet=self.quiet,
         )
@@ -273,6 +301,10 @@ class Claimable(models.Model):
 
 
 class Timers(models.Manager["Timer"]):
+    def check_soon(self, nudges: models.QuerySet[Nudge]) -> None:
+        """For when a conversation is known to have changed."""
+        self.filter(nudge__in=nudges, nudge__enabled=True).update(run_at=timezone.now(), failures=0)
+
     def failing_by_backend(self) -> list["Timer"]:
         """One failing timer for each backend that has any."""
         failing = self.filter(reason__in=FAULTS, nudge__enabled=True).select_related("nudge__backend")

@@ -10,9 +10,10 @@ from nudges.loop import run_claimed
 from nudges.models import Backend, Channel, Delivery, Nudge, Timer
 from nudges.services import save_backend, save_channel, save_nudge
 from nudges.waiter import PROJECTS_FILE
-from tests.support.chat import Gateway, PushService
+from tests.support.chat import Gateway, Model, PushService
 
 TOKEN = "gw-7f3a9c1e5b"
+KEY = "mk-52c8e0d7a1"
 
 
 class Clock:
@@ -55,6 +56,12 @@ def clock(monkeypatch, db):
 @pytest.fixture
 def gateway():
     with Gateway(now=lambda: timezone.now().timestamp()) as server:
+        yield server
+
+
+@pytest.fixture
+def model():
+    with Model() as server:
         yield server
 
 

@@ -119,3 +119,20 @@ def test_the_home_page_tells_of_the_next_nudge_and_of_failures(
     assert len(describe_nudges(since).decisions) == 2
     names = [finding.name for finding in check_nudges()]
     assert names == ["FIRST_CHECK_MS", "Chat backend “chat”", "Push channel “phone”"]
+
+
+def test_a_new_address_needs_its_token_again(admin_client, backend):
+    fields = {"name": "b", "kind": "gateway", "url": f"{backend.url}/other", "token": ""}
+    page = admin_client.post(f"{LISTS[2]}{backend.pk}/change/", fields)
+    assert list(page.context["adminform"].form.errors) == ["token"]
+
+
+def test_send_now_sends_the_form_as_it_stands(clock, admin_client, gateway, make_nudge, form):
+    gateway.say()
+    path = f"{LISTS[0]}{make_nudge().pk}/change/"
+    admin_client.post(
+        path, form | {"message": "Edited", "enabled": "on", "time_zone": "Asia/Tokyo", "_send": ""}
+    )
+    clock.run(seconds=1)
+    assert gateway.nudges[0][2] == "[nudge] Edited"
+    assert "p.m.</strong> (Asia/Tokyo)" in admin_client.get(path).text

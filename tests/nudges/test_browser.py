@@ -30,6 +30,8 @@ def test_making_a_nudge(familiar, gateway):
         page.get_by_role("button", name="Preview the message").click()
         expect(page.locator("#preview-message")).to_contain_text("[nudge] <b>Quiet</b> for 1")
         page.click("[name=_continue]")
+        expect(page.locator("#status")).to_contain_text("(Asia/Shanghai)")
+        expect(page.locator("#conversations option[value=travel]")).to_have_count(1)
         page.get_by_role("button", name="8 hours").click()
         expect(page.get_by_role("button", name="End the snooze")).to_be_visible()
         page.get_by_role("button", name="Send now").click()
@@ -87,6 +89,12 @@ def test_a_device_subscribes_and_its_worker_turns_a_push_into_a_notification(fam
         return page.evaluate(NOTIFICATIONS)
 
     assert wait_for(push_and_look) == [["Chat", gateway.reply, "/"]]
+
+    push.routes["/device"] = lambda request: request.reply(status=410)
+    page.get_by_role("button", name="Send a test notification").click()
+    expect(page.locator("#state")).to_contain_text("expired")
+    page.get_by_role("button", name="Turn on notifications").click()
+    expect(page.locator("#state")).to_have_text("This device gets notifications.")
 
     page.get_by_role("button", name="Turn off").click()
     expect(page.locator("#state")).to_contain_text("no notifications")

@@ -40,7 +40,7 @@ def test_a_fault_is_shown_and_retried_with_back_off(clock, gateway, nudge, answe
 
     gateway.routes.clear()
     clock.run(seconds=5)
-    assert (outcomes(nudge), status(nudge).failing) == (["replied"], False)
+    assert (outcomes(nudge), status(nudge).failing) == (["not_sent", "replied"], False)
 
 
 def test_a_backend_that_is_down(clock, backend, nudge):
@@ -49,6 +49,64 @@ def test_a_backend_that_is_down(clock, backend, nudge):
     save_backend(backend=backend)
     clock.run(seconds=1)
     assert status(nudge).reason == "unreachable"
+    clock.run(minutes=30)
+    assert nudge.attempts.values_list("outcome", "reason").get() == ("not_sent", "unreachable")
+
+
+def test_an_outage_enters_the_history_with_its_reason_once_it_holds_a_nudge_up(clock, gateway, nudge):
+    gateway.say()
+    clock.run(seconds=1)
+    gateway.routes["/conversations"] = lambda r: r.reply({"error": {"message": "Out of credit"}}, status=402)
+    clock.run(minutes=45)
+    assert outcomes(nudge) == []
+    clock.run(minutes=30)
+    assert "HTTP 402; Out of credit" in nudge.attempts.get().explanation
+
+
+def test_a_models_address_is_pointed_to_the_chat_kind_in_either_language(clock, gateway, nudge, set_options):
+    gateway.routes["/conversations"] = lambda request: request.reply(status=404)
+    clock.run(seconds=1)
+    assert "kind to “chat”" in str(status(nudge))
+    set_options(language="zh-hans")
+    clock.run(seconds=5)
+    assert "模型的地址" in status(nudge).detail
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_send_now_after_a_502_is_sent_or_gives_the_true_reason(clock, gateway, nudge, stored):
+    gateway.routes[SEND] = lambda request: (stored and gateway.take(request), request.reply(status=502))
+    clock.run(seconds=1)
+    gateway.routes.clear()
+    request_nudge(nudge=nudge)
+    clock.run(seconds=5)
+    assert nudge.attempts.values_list("outcome", "reason")[0] == (
+        ("not_sent", "unsure") if stored else ("replied", "")
+    )
+    assert nudge.attempts.filter(detail__contains="502").count() == 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "pushed"),
+    [
+        ("<think>Hm.</think>How did it go?", ["How did it go?"]),
+        ("They left.\n</think>\nHow did it go?", ["How did it go?"]),
+        ("<thinking>a</thinking>How <think>b</think>did it go?", ["How did it go?"]),
+        ("<think>Hm.</think>NO_REPLY", []),
+        ("<think>Never closed", []),
+        ("They may be asleep, so: **NO_REPLY**", []),
+    ],
+)
+def test_reasoning_is_never_pushed(clock, gateway, nudge, phone, reply, pushed):
+    gateway.reply = reply
+    clock.run(seconds=1)
+    assert [notification["body"] for notification in phone.pushed] == pushed
+
+
+@pytest.mark.parametrize(("end", "outcome"), [(b"", "failed"), (event({"type": "message_stop"}), "replied")])
+def test_a_stream_that_marks_its_start_must_mark_its_end(clock, gateway, nudge, phone, end, outcome):
+    streaming(gateway, event({"type": "message_start"}) + delta("How did") + end)
+    clock.run(seconds=1)
+    assert (outcomes(nudge), bool(phone.requests)) == ([outcome], outcome == "replied")
 
 
 def test_a_drip_is_cut_off_at_the_deadline(clock, gateway, nudge, monkeypatch):

@@ -4,14 +4,16 @@ import json
 import subprocess
 import threading
 from contextlib import suppress
+from datetime import UTC, datetime
 
 import httpx
 import pytest
 
+from nudges.models import Backend
 from tests.nudges.conftest import history, post
 from tests.support.model import ScriptedModel
 from tests.support.postgres import free_port
-from tests.support.tools import opencode_binary, wait_for
+from tests.support.tools import opencode2_binary, opencode_binary, wait_for
 
 pytestmark = pytest.mark.client
 PASSWORD = "oc-4d1f9b27"
@@ -25,7 +27,8 @@ def model():
 
 
 @pytest.fixture
-def opencode(tmp_path, model):
+def opencode(request, tmp_path, model):
+    binary = getattr(request, "param", opencode_binary)
     home, port = tmp_path / "opencode", free_port()
     home.mkdir()
     provider = {"options": {"baseURL": f"{model.url}/v1", "apiKey": "dummy"}, "models": {"mock": {}}}
@@ -41,7 +44,7 @@ def opencode(tmp_path, model):
         "HTTPS_PROXY": model.url,
         "NO_PROXY": "127.0.0.1,localhost",
     }
-    argv = [opencode_binary(), "serve", "--hostname", "127.0.0.1", "--port", str(port)]
+    argv = [binary(), "serve", "--hostname", "127.0.0.1", "--port", str(port)]
     server = subprocess.Popen(argv, env=env, cwd=home, stdout=subprocess.DEVNULL)
     url = f"http://127.0.0.1:{port}"
     client = httpx.Client(base_url=url, auth=("opencode", PASSWORD), timeout=120, trust_env=False)
@@ -87,3 +90,27 @@ def test_a_planning_session_is_nudged_as_itself_once_it_is_idle(familiar, openco
     assert "mock error" in familiar.run("nudge", "send", check=False).stderr
     assert [attempt["outcome"] for attempt in history(familiar)] == ["replied", "failed"]
     assert len(push.requests) == 1
+
+
+@pytest.mark.parametrize("opencode", [opencode2_binary], indirect=True)
+def test_version_2_is_nudged_through_its_own_api(api, clock, opencode, model, make_nudge, phone):
+    session = opencode.post("/api/session", json={"title": "Work", "agent": "build"}).json()["data"]["id"]
+    finish = threading.Event()
+    model.steps = [lambda body: finish.wait(120) and {"text": "Done."}, {"text": "Shall we go on?"}]
+    opencode.post(f"/api/session/{session}/prompt", json={"text": "do it"}).raise_for_status()
+    wait_for(lambda: model.requests)
+    fields = {"name": "oc", "kind": "opencode", "url": str(opencode.base_url), "token": PASSWORD}
+    nudge = make_nudge(backend=Backend.objects.get(pk=api.post("/api/nudges/backends", fields).json()["id"]))
+
+    def send_now():
+        clock.now = datetime.now(UTC)
+        api.post(f"/api/nudges/{nudge.pk}/send")
+        clock.run(seconds=1)
+        return nudge.attempts.first()
+
+    assert send_now().reason == "busy"
+    finish.set()
+    wait_for(lambda: not opencode.get("/api/session/active").json()["data"])
+    assert (send_now().conversation, phone.pushed[0]["body"]) == (session, "Shall we go on?")
+    model.steps = [{"status": 401, "type": "authentication_error"}]
+    assert (send_now().detail, len(phone.requests)) == ("mock error", 1)

@@ -8,6 +8,7 @@ from py_vapid import Vapid
 
 from nudges.attempts import KEPT_SENT, KEPT_UNSENT, prune_history
 from nudges.channels.web_push import public_key
+from nudges.health import check_nudges
 from nudges.models import Attempt, Channel, Delivery, Timer
 from nudges.services import save_channel
 from tests.support.chat import Loopback
@@ -128,3 +129,50 @@ def test_history_is_bounded_and_refusals_do_not_push_out_nudges(nudge):
     prune_history()
     assert list(Attempt.objects.order_by("id")) == unsure + sent[600:] + refused[5:]
     assert not Delivery.objects.exists()
+
+
+@pytest.fixture
+def retried(clock, gateway, make_nudge, phone):
+    """A nudge whose push has failed once."""
+    gateway.say(ago=9000)
+    phone.routes["/push"] = lambda request: (phone.routes.clear(), request.reply(status=500))
+    nudge = make_nudge(max_unanswered=1)
+    clock.run(seconds=1)
+    return f"/api/nudges/{nudge.pk}"
+
+
+def test_a_snooze_holds_a_push_that_is_being_retried(api, clock, retried, phone):
+    api.post(f"{retried}/snooze", {"minutes": 60})
+    clock.run(minutes=20)
+    assert len(phone.requests) == 1
+    api.post(f"{retried}/snooze", {"minutes": 0})
+    clock.run(seconds=1)
+    assert Delivery.objects.get().state == "delivered"
+
+
+def test_switching_off_drops_it(api, clock, retried, phone):
+    api.patch(retried, {"enabled": False})
+    clock.run(minutes=20)
+    assert (len(phone.requests), Delivery.objects.get().state) == (1, "failed")
+
+
+def test_a_pause_is_shown_until_the_address_changes(api, admin_client, clock, retried, phone):
+    phone.routes["/push"] = lambda request: request.reply(status=429, Retry_After="86400")
+    clock.run(minutes=1)
+    channel = f"/api/nudges/channels/{Channel.objects.get().pk}"
+    api.patch(channel, {"name": "renamed"})
+    assert "Paused until" in admin_client.get("/admin/nudges/channel/").text
+    assert "Paused until" in next(check_nudges()).detail
+    assert api.patch(channel, {"address": f"{phone.url}/new"}).json()["paused_until"] is None
+    clock.run(seconds=1)
+    assert Delivery.objects.get().state == "delivered"
+
+
+def test_a_web_push_that_is_forbidden_is_final_and_says_why(clock, gateway, make_nudge, push):
+    save_channel(channel=Channel(name="p", kind="web-push", address=f"{push.url}/device", keys=push.keys))
+    push.routes["/device"] = lambda request: request.reply({"reason": "BadJwtToken"}, status=403)
+    gateway.say(ago=9000)
+    make_nudge()
+    clock.run(minutes=10)
+    assert (len(push.requests), Delivery.objects.get().state) == (1, "failed")
+    assert "BadJwtToken" in Channel.objects.get().last_error

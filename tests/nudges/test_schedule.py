@@ -111,7 +111,7 @@ def test_chat_api_waits_for_its_first_check_and_then_follows_the_settings(
     assert "intervalMin (90) is above intervalMax (60)" in str(Timer.objects.get())
     gateway.settings["intervalMax"] = "90"
     clock.run(seconds=60)
-    assert outcomes(Timer.objects.get().nudge) == ["replied"]
+    assert outcomes(Timer.objects.get().nudge) == ["not_sent", "replied"]
 
 
 def test_a_month_keeps_every_rule(clock, gateway, make_nudge, phone, monkeypatch):
@@ -150,3 +150,14 @@ def test_a_month_keeps_every_rule(clock, gateway, make_nudge, phone, monkeypatch
     assert counts == {0, 1, 2, 3}
     assert snoozes and sleeps
     assert len(phone.requests) == len(sent) > 50
+
+
+def test_the_days_cap_holds_until_the_persons_midnight_and_quiet_hours(clock, gateway, make_nudge):
+    gateway.say()  # at 20:00 in Shanghai
+    nudge = make_nudge(max_per_day=2, time_zone="Asia/Shanghai", quiet_start=time(0), quiet_end=time(1))
+    clock.run(hours=3)
+    assert (len(gateway.nudges), status(nudge).reason) == (2, "max_per_day")
+    assert status(nudge).due_at == datetime(2026, 3, 2, 17, tzinfo=UTC)
+    assert "at most 2 a day" in str(status(nudge))
+    clock.run(hours=2, minutes=1)
+    assert len(gateway.nudges) == 3

@@ -126,3 +126,33 @@ class PushService(Loopback):
         if request.headers.get("Content-Encoding") == "aes128gcm":
             return http_ece.decrypt(request.body, private_key=self.key, auth_secret=self.auth)
         return request.body
+
+
+class Model(Loopback):
+    """An OpenAI-compatible endpoint that streams `reply`. While `flowing` is clear, it stalls half way."""
+
+    def __init__(self):
+        super().__init__()
+        self.reply, self.flowing, self.refusal, self.ending = "Nice to hear.", threading.Event(), None, True
+        self.flowing.set()
+
+    @property
+    def prompts(self):
+        return [json.loads(request.body)["messages"] for request in self.requests]
+
+    def answer(self, request):
+        if self.refusal:
+            return request.reply(**self.refusal)
+        reply = self.reply
+        first, second = (
+            event({"choices": [{"delta": {"content": half}}]})
+            for half in (reply[: len(reply) // 2], reply[len(reply) // 2 :])
+        )
+        request.reply(first, content_type="text/event-stream")
+        self.flowing.wait()
+        if self.ending:
+            request.wfile.write(second + b"data: [DONE]\n\n")
+
+    def __exit__(self, *args):
+        self.flowing.set()
+        super().__exit__(*args)

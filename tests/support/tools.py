@@ -40,6 +40,10 @@ def node_folder():
     return _installed("node/bin/node").parent
 
 
+def opencode2_binary():
+    return _installed("node_modules/@opencode/cli-*-*/bin/opencode")
+
+
 def database_program(name):
     return _installed(f"postgres/bin/{name}")
 

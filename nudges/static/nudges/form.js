@@ -20,7 +20,7 @@ document.addEventListener("DOMContentLoaded", () => {
     const answer = await fetch(`/api/nudges/backends/${backend}/conversations`)
       .then((response) => response.json())
       .catch(() => ({ detail: words.failed }));
-    if (backend !== field.backend.value) return;
+    if (!heading.isConnected) return; // a later call has replaced the list
     if (!answer.results) heading.text = answer.detail;
     for (const { id, title, active_at } of answer.results ?? []) {
       const when = active_at ? ` · ${new Date(active_at).toLocaleString()}` : "";

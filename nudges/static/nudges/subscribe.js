@@ -5,7 +5,8 @@
     document.getElementById(id),
   );
   const words = form.dataset;
-  const REMEMBERED = "familiar-channel";
+  const REMEMBERED = words.api.includes("/chat/") ? "familiar-subscription" : "familiar-channel";
+  words.subscribed = false;
 
   function say(text, level = "info") {
     Object.assign(state, { textContent: text, className: `notice ${level}`, hidden: false });
@@ -14,7 +15,7 @@
   if (!("serviceWorker" in navigator && "PushManager" in window)) return say(words.unsupported, "warning");
 
   async function call(method, path, body) {
-    const response = await fetch(`/api/nudges/channels${path}`, {
+    const response = await fetch(`${words.api}${path}`, {
       method,
       headers: { "Content-Type": "application/json", "X-CSRFToken": form.elements.csrfmiddlewaretoken.value },
       body: body && JSON.stringify(body),
@@ -30,17 +31,19 @@
     channel = found;
     if (found) localStorage.setItem(REMEMBERED, found.id);
     else localStorage.removeItem(REMEMBERED);
-    turnOn.disabled = Boolean(found?.enabled);
+    const working = Boolean(found?.enabled && !found.last_error);
+    turnOn.disabled = words.subscribed = working;
     test.disabled = turnOff.disabled = !found;
-    say(found?.enabled ? words.on : words.off, found?.enabled ? "ok" : "info");
+    if (found?.last_error) say(found.last_error, "error");
+    else say(working ? words.on : words.off, working ? "ok" : "info");
   }
   const showingErrors = (work) => (event) => {
     event?.preventDefault();
     return work().catch((error) => say(error.message, "error"));
   };
 
-  // `navigator.serviceWorker.ready` would never settle: the worker is a static file, and this page is
-  // outside its scope. Pushes reach it all the same.
+  // `navigator.serviceWorker.ready` would never settle in the admin, which is outside its worker's scope.
+  // Pushes reach the worker all the same.
   async function activeWorker() {
     const registration = await navigator.serviceWorker.register(words.worker);
     while (!registration.active) {
@@ -59,14 +62,19 @@
     form.onsubmit = showingErrors(async () => {
       // First, because Safari grants it only straight from a tap.
       if ((await Notification.requestPermission()) !== "granted") return say(words.denied, "warning");
-      // One that the server no longer has may have expired, or be for another key.
-      if (!channel) await (await pushManager.getSubscription())?.unsubscribe();
+      // One that fails, or that the server no longer has, may have expired or be for another key.
+      if (channel) await call("DELETE", `/${channel.id}`);
+      await (await pushManager.getSubscription())?.unsubscribe();
       const subscription = await pushManager.subscribe({ userVisibleOnly: true, applicationServerKey: words.key });
       const { endpoint, keys } = subscription.toJSON();
       settle(await call("POST", "", { kind: "web-push", name: device.value, address: endpoint, keys }));
     });
     test.onclick = showingErrors(async () => {
-      await call("POST", `/${channel.id}/test`);
+      try {
+        await call("POST", `/${channel.id}/test`);
+      } finally {
+        settle(await call("GET", `/${channel.id}`)); // a subscription that has expired is removed
+      }
       say(words.tested, "ok");
     });
     turnOff.onclick = showingErrors(async () => {

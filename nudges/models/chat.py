@@ -1,0 +1,95 @@
+"""The conversations that Familiar keeps for a `chat` backend, and the phones that may open them."""
+
+from uuid import uuid4
+
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from nudges.conversation import is_nudge
+from nudges.models.nudge import Backend
+from nudges.replies import declines
+
+SESSION_PREFIX = "chat-"
+
+
+def new_id() -> str:
+    return uuid4().hex
+
+
+class ChatConversation(models.Model):
+    id = models.CharField(primary_key=True, max_length=32, default=new_id, editable=False)
+    backend = models.ForeignKey(Backend, models.PROTECT, related_name="chats")
+    title = models.TextField(blank=True)
+    ended = models.BooleanField(default=False, db_index=True, help_text="Memory was told that it went quiet.")
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        verbose_name = _("conversation")
+        verbose_name_plural = _("conversations")
+        ordering = ("-updated_at",)
+
+    def __str__(self) -> str:
+        return self.title or str(_("New conversation"))
+
+    def get_absolute_url(self) -> str:
+        return f"/chat/{self.pk}"
+
+
+class Turn(models.Model):
+    """A message from the person or a nudge, and the model's reply. It is stored before the model is asked."""
+
+    class State(models.TextChoices):
+        WRITING = "writing"
+        DONE = "done"
+        STOPPED = "stopped"
+        FAILED = "failed"
+
+    conversation = models.ForeignKey(ChatConversation, models.CASCADE, related_name="turns")
+    key = models.CharField(max_length=32, help_text="Tells a message that is sent twice from a new one.")
+    message = models.TextField()
+    recalled = models.TextField(blank=True, help_text="What the message called to mind.")
+    reply = models.TextField(blank=True)
+    error = models.TextField(blank=True)
+    state = models.CharField(max_length=10, choices=State)
+    holder = models.CharField(max_length=32, blank=True)
+    leased_until = models.DateTimeField(default=timezone.now)
+    asked_at = models.DateTimeField(default=timezone.now)
+    replied_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ("id",)
+        constraints = (
+            models.UniqueConstraint(fields=["conversation", "key"], name="each_message_once"),
+            models.UniqueConstraint(
+                fields=["conversation"], condition=models.Q(state="writing"), name="one_reply_at_a_time"
+            ),
+        )
+
+    def __str__(self) -> str:
+        return self.message[:80]
+
+    @property
+    def is_nudge(self) -> bool:
+        return is_nudge(self.message)
+
+    @property
+    def is_shown(self) -> bool:
+        """A nudge leaves no trace, for the person or the model, unless it made the assistant speak."""
+        return not self.is_nudge or (self.state == self.State.DONE and not declines(self.reply))
+
+
+class Phone(models.Model):
+    """A browser that may only chat. `digest` is its link's until it joins, and then its cookie's."""
+
+    name = models.CharField(max_length=100, blank=True)
+    digest = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    joined = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ("id",)
+
+    def __str__(self) -> str:
+        return self.name
