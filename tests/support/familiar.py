@@ -1,13 +1,17 @@
 """Familiar as a person has it: real commands and a real server, in a home folder of their own."""
 
+import atexit
 import json
 import os
 import shlex
+import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
+import tempfile
 from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 
 import httpx
@@ -18,6 +22,17 @@ from tests.support.tools import ROOT, wait_for
 
 # Set to an installed `familiar` script to test that installation instead of the checkout.
 INSTALLED = os.environ.get("FAMILIAR_TEST_PROGRAM")
+
+
+@cache
+def _migrated_database():
+    """Migrating takes longer than most tests, so it is done once and copied."""
+    home = Path(tempfile.mkdtemp(prefix="familiar-template-"))
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    familiar = Familiar(home)
+    familiar.env.pop("FAMILIAR_DATABASE_URL", None)
+    familiar.run("init")
+    return familiar.data / "familiar.sqlite3"
 
 
 class Familiar:
@@ -42,6 +57,8 @@ class Familiar:
 
     def run(self, *arguments, check=True, input="", env=None, cwd=None, timeout=180):
         """Run `familiar ARGUMENTS`."""
+        if arguments and arguments[0] not in ("init", "serve") and "--data" not in arguments and not env:
+            self._skip_migrating()
         done = subprocess.run(
             [*self.argv, *map(str, arguments)],
             env=self.env | (env or {}),
@@ -54,11 +71,19 @@ class Familiar:
         assert not check or done.returncode == 0, done.stderr
         return done
 
+    def _skip_migrating(self):
+        database = self.data / "familiar.sqlite3"
+        is_plain = self.argv[-1] == str(ROOT / "manage.py") and "FAMILIAR_DATABASE_URL" not in self.env
+        if is_plain and not database.exists() and not (self.data / ".env").exists():
+            self.data.mkdir(mode=0o700, exist_ok=True)
+            shutil.copy(_migrated_database(), database)
+
     def json(self, *arguments, **options):
         return json.loads(self.run(*arguments, "--json", **options).stdout)
 
     def start(self, *arguments):
         """Start the server. `api` is then an httpx client with the owner's token."""
+        self._skip_migrating()
         self.run("serve", "--detach", *arguments)
         return self.connect()
 

@@ -102,3 +102,19 @@ def test_the_graph_can_be_explored_and_shows_markup_as_text(home):
     expect(home.locator("#graph img")).to_have_count(0)
     follow(home, "Show its neighbours")
     expect(home.locator(".node")).to_have_count(2)
+
+
+def test_an_import_is_previewed_and_then_done_at_both_widths(home, familiar):
+    for width, city, before in [(1280, "Berlin", None), (390, "Lisbon", "I live in Berlin")]:
+        home.set_viewport_size({"width": width, "height": 800})
+        home.goto(f"{familiar.url}/admin/knowledge/consolidation/transfer/")
+        text = f"- [{2020 + bool(before)}-01-01] I live in {city}\n- ~~{MARKUP}~~"
+        home.get_by_label("File").set_input_files({"name": "a.md", "mimeType": "", "buffer": text.encode()})
+        home.get_by_role("button", name="Preview").click()
+        expect(home.locator("#report li")).to_have_text(re.compile(f"{city}(.*replaces.*Berlin)?\\s*$", re.S))
+        expect(home.locator("#report del")).to_have_count(1 if before else 0)
+        assert f"I live in {city}" not in current_facts(familiar)
+        assert home.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        home.get_by_role("button", name="Go ahead and import").click()
+        expect(home.get_by_role("heading", name="Added from the file")).to_be_visible()
+        assert [fact for fact in current_facts(familiar) if "live" in fact] == [f"I live in {city}"]
