@@ -10,7 +10,8 @@ from markdown_it.tree import SyntaxTreeNode
 # An indented line is more often a list typed by hand than code.
 _PARSER = MarkdownIt("commonmark").enable("table").disable("code")
 _OTHER_BULLET = re.compile(r"^([ \t]*)(?:[•·◦▪–]|\d{1,4}[、）])[ \t]*", re.MULTILINE)
-_TAG_ALONE = re.compile(r"^[ \t]*</?[\w-]+(?: [^<>\n]*)?/?>[ \t]*$", re.MULTILINE)
+# A tag on a line of its own, or a terminal's colour code.
+_NOT_WORDS = re.compile(r"^[ \t]*</?[\w-]+(?: [^<>\n]*)?/?>[ \t]*$|\x1b\[[\d;]*m", re.MULTILINE)
 _COMMENT = re.compile(r"\s*<!--.*?(?:-->|\Z)", re.DOTALL)
 _LABEL = re.compile(r"(?:\*\*|__)([^*_]+?)[:：]?(?:\*\*|__)[:：]?|(.+?)[:：](?:\*\*)?")
 _SENTENCE_END = re.compile(r"[.!?。！？][\"'”’)）*_]*$")
@@ -44,7 +45,7 @@ class Item:
 
 
 def read_items(text: str, first_line: int = 1) -> list[Item]:
-    text = _OTHER_BULLET.sub(r"\1- ", _TAG_ALONE.sub("", text))
+    text = _OTHER_BULLET.sub(r"\1- ", _NOT_WORDS.sub("", text.replace("\xa0", " ")))
     blocks = SyntaxTreeNode(_PARSER.parse(text)).children
     if len(blocks) == 1 and blocks[0].type == "fence" and blocks[0].info in ("", "markdown", "md", "text"):
         return read_items(

@@ -73,6 +73,7 @@ KEY = "-----BEGIN RSA PRIVATE KEY-----\nMIIEowIBAAKCAQEA\n-----END RSA PRIVATE K
             [f"{'The deploy script ' * 4}lives in ops.", "I like tea"],
             0,
         ),
+        ("-\xa0from\xa0a page\n\x1b[32m- from a terminal\x1b[0m", ["from a page", "from a terminal"], 0),
         ("<IMPORTANT>\n- one\n</IMPORTANT>", ["one"], 0),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
