@@ -51,7 +51,7 @@ class HookReceipt(models.Model):
 
 
 class Tombstone(models.Model):
-    """The digest of erased words or of an erased id. See `config.privacy.erased`."""
+    """The digest of erased words or of an erased id. See `config.privacy.phrases`."""
 
     digest = models.CharField(max_length=64)
     length = models.PositiveIntegerField()

@@ -11,8 +11,7 @@ from django.utils.translation import gettext as _
 from cmdmemory import reading as command_memory
 from config.errors import FamiliarError
 from config.privacy.recheck import withhold
-from config.privacy.redaction import scrub
-from config.privacy.secrets import MARK
+from config.privacy.redaction import MARK, scrub
 from config.zones import server_zone
 from knowledge import reading as knowledge
 from nudges import http, placeholders

@@ -18,8 +18,8 @@ from cmdmemory.runs.outcome import Outcome, Result
 from cmdmemory.runs.recording import find_run, record_run
 from cmdmemory.shell import command_name, command_stem
 from config.importing import Report
-from config.privacy.erased import Erased
 from config.privacy.pause import is_ignored
+from config.privacy.phrases import Erased
 from config.privacy.redaction import scrub, storable
 
 # A forked conversation's transcript repeats its parent's calls, with the same ids and times.

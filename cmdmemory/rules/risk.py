@@ -17,8 +17,7 @@ from cmdmemory.rules.usage import (
     is_check_name,
 )
 from cmdmemory.shell import Step, Word, parse
-from config.privacy.redaction import PRIVATE_MARK
-from config.privacy.secrets import MARK
+from config.privacy.redaction import MARK, PRIVATE_MARK
 
 MAX_RULE_LENGTH = 300
 MAX_LAUNCHERS = 3  # `uv run python -m coverage run -m pytest`

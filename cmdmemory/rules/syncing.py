@@ -23,8 +23,7 @@ from cmdmemory.rules.settings_file import (
 from cmdmemory.rules.usage import Risk
 from cmdmemory.shell import without_setting
 from config.errors import FamiliarError
-from config.privacy.erased import Erased
-from config.privacy.phrases import ERASED
+from config.privacy.phrases import ERASED, Erased
 from config.privacy.redaction import scrub
 
 State = Rule.State

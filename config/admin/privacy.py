@@ -11,7 +11,15 @@ from django.utils.translation import gettext_lazy
 
 from config.admin.pages import refusals_on
 from config.privacy import recheck
-from config.privacy.erasing import Target, describe, erase, find_paraphrases, plan_erasure
+from config.privacy.erasing import (
+    Target,
+    describe,
+    erase,
+    find_paraphrases,
+    plan_erasure,
+    plan_redaction,
+    redact_found,
+)
 
 MOST_SHOWN = 100
 
@@ -63,9 +71,9 @@ def secrets_page(request: HttpRequest) -> HttpResponse:
     form = forms.Form({})
     if request.method == "POST" and form.is_valid():
         with refusals_on(form):
-            backups = recheck.redact_found().backups()
+            backups = redact_found().backups()
             return _page(request, "erased", _("Redacted"), backups=backups, redacted=True)
-    plan = recheck.plan_redaction()
+    plan = plan_redaction()
     places = describe(plan, most=MOST_SHOWN)
     backups = plan.backups() if places else []
     return _page(

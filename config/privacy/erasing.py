@@ -23,12 +23,13 @@ from django.utils.translation import gettext as _
 from config.database.engines import wipe_deleted
 from config.errors import FamiliarError, NotFoundError
 from config.folder import write_atomically
+from config.hooks.route import drain_spool
 from config.models import FoundSecret
 from config.privacy import places
-from config.privacy.erased import Erased, bury
-from config.privacy.phrases import Phrases, texts_in
+from config.privacy.phrases import Erased, Phrases, bury, texts_in
 from config.privacy.places import Table
-from config.privacy.redaction import storable
+from config.privacy.recheck import distinctive, found_secrets
+from config.privacy.redaction import MARK, scrub_json, storable
 
 logger = logging.getLogger(__name__)
 
@@ -113,7 +114,8 @@ class Plan:
     def looks_common(self) -> bool:
         """Do the given words reach further than the person may think?"""
         words = self.target.words
-        return bool(words) and (self.size > MANY_ROWS or any(len(text.encode()) < 4 for text in words))
+        is_short = any(len(text.encode()) < 4 for text in words)
+        return bool(words) and self.size > (0 if is_short else MANY_ROWS)
 
     def backups(self) -> list[Path]:
         if self.redaction:
@@ -176,7 +178,7 @@ def plan_erasure(*, target: Target) -> Plan:
     _refuse_unknown(plan)
     plan.wholes += [*plan.conversations, *filter(None, [plan.folder, target.project])]
     plan.phrases = Phrases(plan.wordings)
-    return find_places(plan)
+    return _find_places(plan)
 
 
 def _checked(words: str) -> str:
@@ -198,7 +200,7 @@ def _refuse_unknown(plan: Plan) -> None:
             raise NotFoundError(_("No project has this name or path."), "project")
 
 
-def find_places(plan: Plan) -> Plan:
+def _find_places(plan: Plan) -> Plan:
     for model in places.tables() if plan.phrases else ():
         for rows in places.walk(model):
             likely = plan.phrases.likely_in([list(values.values()) for _key, values in rows])
@@ -260,13 +262,23 @@ def find_paraphrases(plan: Plan) -> list[Paraphrase]:
 
 def erase(*, target: Target) -> Plan:
     """Returns what was done."""
-    return carry_out(lambda: plan_erasure(target=target))
+    return _carry_out(lambda: plan_erasure(target=target))
 
 
-def carry_out(make_plan: Callable[[], Plan]) -> Plan:
+def plan_redaction() -> Plan:
+    secrets = found_secrets()
+    everywhere = distinctive(secrets)
+    plan = Plan(Target(), phrases=Phrases(secrets, MARK))
+    plan.redaction = lambda value: everywhere.blank(scrub_json(value))
+    return _find_places(plan)
+
+
+def redact_found() -> Plan:
+    return _carry_out(plan_redaction)
+
+
+def _carry_out(make_plan: Callable[[], Plan]) -> Plan:
     """All rows change in one transaction, and every other step can be repeated."""
-    from config.hooks.route import drain_spool
-
     drain_spool()  # or the server might store an event that it had already read
     with transaction.atomic():
         plan = make_plan()  # again, since rows may have come while the person was reading

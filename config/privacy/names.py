@@ -85,7 +85,7 @@ _DESCRIBING_CHINESE = re.compile(
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 _REST_OF_NAME = re.compile(r"(?:[.-]?[A-Za-z0-9_]){0,60}")
 _LAST_WORD = re.compile(r"([A-Za-z]+) \Z")
-_NEXT_WORD = re.compile(r" ([A-Za-z]{2,15})\b")
+_NEXT_WORD = re.compile(r" [A-Za-z]{2,15}\b")
 
 QUOTED = r"""\\"(?:[^"\\\n]|\\[^"\n])+(?:\\")?|"(?:[^"\\\n]|\\.)+"?|'[^'\n]+'?"""
 BARE = r"""(?:[^\s"'`;&|<>\\，。；]|\\[^"\n]|[;&|<>](?=[^\s=;&|<>"']{1,64}(?:[\s"']|\Z)))+"""
@@ -158,14 +158,10 @@ def find_named(text: str, lowered: str) -> Iterator[Span]:
         if hit[0].isascii():
             lead = text[max(0, start - 60) : start]
             start -= len(lead) - len(lead.rstrip(_NAME_CHARACTERS))
-            position = _matched(_REST_OF_NAME, text, position).end()
-            before, after = (
-                _LAST_WORD.search(text, max(0, start - 16), start),
-                _NEXT_WORD.match(text, position),
-            )
-            kind = kind_of(
-                text[start:position], before=before[1] if before else "", after=after[1] if after else ""
-            )
+            position += len(_take(_REST_OF_NAME, text, position))
+            before = _LAST_WORD.search(text, max(0, start - 16), start)
+            after = _take(_NEXT_WORD, text, position).strip()
+            kind = kind_of(text[start:position], before=before[1] if before else "", after=after)
             if kind and text.endswith("/", 0, start) and not text.endswith(" /", 0, start):
                 kind = Kind.HINT  # a file's name
         else:
@@ -176,10 +172,8 @@ def find_named(text: str, lowered: str) -> Iterator[Span]:
                 yield span
 
 
-def _matched(pattern: re.Pattern[str], text: str, position: int) -> re.Match[str]:
-    match = pattern.match(text, position)
-    assert match, "the pattern matches an empty text too"
-    return match
+def _take(pattern: re.Pattern[str], text: str, position: int) -> str:
+    return match[0] if (match := pattern.match(text, position)) else ""
 
 
 def _values_of(text: str, name: Span, kind: Kind) -> list[Span]:
@@ -212,8 +206,8 @@ def _assigned(text: str, name: Span, kind: Kind, assignment: re.Match[str]) -> S
         return (start, end) if not is_command and is_secret_literal(label, kind, value) else None
     if is_stand_in(value) or is_code(value):
         return None
-    if value[0].isascii():  # Chinese goes on without a space
-        value = re.split(r"[^!-~]", value)[0] if not value.isascii() and max(value) >= "⺀" else value
+    if value[0].isascii() and max(value) >= "⺀":  # Chinese goes on without a space
+        value = re.split(r"[^!-~]", value)[0]
     value = value.rstrip(",") if "(" in value or "{" in value else value.rstrip(",)}]")
     end = start + len(value)
     if not value or is_place(value):
@@ -252,8 +246,7 @@ def is_secret_literal(name: str, kind: Kind, value: str) -> bool:
         return False
     if kind == Kind.KEY and not (name.isupper() or "secret" in name.lower()):
         return any(map(is_random, words)) or (len(words) == 1 and len(value) >= 12 and not kind_of(value))
-    is_caption = not value.isascii() and max(value) >= "⺀"
-    is_caption |= len(words) > 1 and any(kind_of(word) for word in words)
+    is_caption = max(value) >= "⺀" or (len(words) > 1 and any(kind_of(word) for word in words))
     return not is_caption and 2 * sum(map(is_ordinary, words)) <= len(words)
 
 
@@ -272,7 +265,7 @@ def fits(kind: Kind, value: str) -> bool:
 
 
 def _spoken(text: str, position: int) -> Span | None:
-    """ "The password is swordfish", but not "the password is wrong"."""
+    """As in "the password is swordfish", but not "the password is wrong"."""
     copula = _COPULA.match(text, position)
     said = copula and _SPOKEN.match(text, copula.end())
     if not said:
@@ -290,7 +283,7 @@ def _nearby(text: str, position: int, kind: Kind) -> Iterator[Span]:
             continue
         start = word.start() + word[0].index(value)
         if fits(kind, value) and _belongs(text, position, start, value, kind):
-            rest = _matched(_REST_OF_WORD, text, start)[0].rstrip(".,;:?)]}*")
+            rest = _take(_REST_OF_WORD, text, start).rstrip(".,;:?)]}*")
             if not is_code(rest) and not is_place(rest):
                 yield start, start + max(len(rest), len(value))
 
@@ -334,10 +327,8 @@ def _belongs(text: str, name_end: int, start: int, value: str, kind: Kind) -> bo
 
 def _column(text: str, name: Span, kind: Kind) -> Iterator[Span]:
     floor = max(0, name[0] - LONGEST_ROW)
-    line_start, line_end = (
-        text.rfind("\n", floor, name[0]) + 1,
-        text.find("\n", name[1], name[1] + LONGEST_ROW),
-    )
+    line_start = text.rfind("\n", floor, name[0]) + 1
+    line_end = text.find("\n", name[1], name[1] + LONGEST_ROW)
     if line_end < 0 or line_start < floor or kind == Kind.HINT:
         return
     headings = _CELL_BORDER.split(text[line_start:line_end].strip())

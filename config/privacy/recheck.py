@@ -1,4 +1,4 @@
-"""Secrets that were stored before the rules could tell them: finding, withholding and redacting them."""
+"""Secrets that were stored before the rules could tell them: finding and withholding them."""
 
 import time
 from collections.abc import Iterator
@@ -12,10 +12,8 @@ from django.utils.translation import ngettext
 from config.health.findings import Finding, Level
 from config.models import FoundSecret, SecretCheck
 from config.privacy import places
-from config.privacy.erasing import Plan, Target, carry_out, find_places
 from config.privacy.phrases import Phrases, texts_in
-from config.privacy.redaction import map_texts, scrub, scrub_json, secrets_in
-from config.privacy.secrets import EDITION, MARK
+from config.privacy.redaction import EDITION, MARK, map_texts, scrub, scrub_json, secrets_in
 from config.privacy.values import could_be_password
 
 T = TypeVar("T")
@@ -62,11 +60,11 @@ def _note(label: str, rows: list[places.Row]) -> None:
     )
 
 
-def _found() -> list[str]:
+def found_secrets() -> list[str]:
     return list(FoundSecret.objects.values_list("text", flat=True).distinct())
 
 
-def _distinctive(secrets: list[str]) -> Phrases:
+def distinctive(secrets: list[str]) -> Phrases:
     """Those that are secret wherever they stand. A password such as "postgres" is so only beside its name."""
     return Phrases((text for text in secrets if could_be_password(text) or len(text) > 40), MARK)
 
@@ -82,22 +80,10 @@ def withhold(value: T) -> T:
     global _withheld
     state = FoundSecret.objects.aggregate(Max("pk"), Count("pk"))
     if state != _withheld[0]:
-        _withheld = state, _distinctive(_found())
+        _withheld = state, distinctive(found_secrets())
     together = _APART.join(set(texts_in(value)))  # one look at all is far quicker than one at each
     withheld: T = _withheld[1].blank(value if scrub(together) == together else map_texts(value, scrub))
     return withheld
-
-
-def plan_redaction() -> Plan:
-    secrets = _found()
-    everywhere = _distinctive(secrets)
-    plan = Plan(Target(), phrases=Phrases(secrets, MARK))
-    plan.redaction = lambda value: everywhere.blank(scrub_json(value))
-    return find_places(plan)
-
-
-def redact_found() -> Plan:
-    return carry_out(plan_redaction)
 
 
 def is_checking() -> bool:

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from config.errors import FamiliarError
-from config.privacy.erased import Erased
+from config.privacy.phrases import Erased
 from config.zones import server_zone
 from knowledge.language.meaning import Disclosure, Message
 from knowledge.language.reader import Reader

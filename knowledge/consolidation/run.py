@@ -12,7 +12,7 @@ from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from config.database.engines import is_outage
-from config.privacy.erased import Erased
+from config.privacy.phrases import Erased
 from knowledge.consolidation.candidates import Claims, refresh_keys
 from knowledge.consolidation.extraction import BATCH as MESSAGES
 from knowledge.consolidation.extraction import extract_batch

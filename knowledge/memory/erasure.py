@@ -10,9 +10,8 @@ from django.utils.translation import gettext_lazy
 
 from config.accounts.grants import OWNER
 from config.errors import NotFoundError
-from config.privacy.erased import Erased
 from config.privacy.erasing import Keeper, Paraphrase, Place, Plan, Target, erase
-from config.privacy.phrases import DISTINCTIVE, ERASED, Phrases
+from config.privacy.phrases import DISTINCTIVE, ERASED, Erased, Phrases
 from config.privacy.places import Table, in_batches
 from knowledge.consolidation.lease import writing
 from knowledge.memory.history import find_telling, versions

@@ -10,7 +10,7 @@ from django.db.models import F, Max
 from django.utils.translation import gettext_noop
 
 from config.importing import Report
-from config.privacy.erased import Erased
+from config.privacy.phrases import Erased
 from config.privacy.places import columns_of
 from knowledge.consolidation.lease import writing
 from knowledge.models import Alias, Capture, Conflict, Entity, Event, Fact, Origin, Repository, Session

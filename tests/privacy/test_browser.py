@@ -32,7 +32,6 @@ def test_erasing_and_redacting_at_both_widths(familiar, page):
         assert f"Zed {said} <b>last spring</b>" in page.inner_text("#places") and illness not in page.url
         page.locator("#paraphrases").get_by_label("yearly scan").check()
         assert fits(page)
-        page.screenshot(path=f"/tmp/wt/privacy-{width}.png", full_page=True)
         page.get_by_role("button", name="Show what goes with them").click()
         assert "yearly scan" in page.inner_text("#places")
         page.get_by_role("button", name="Erase for good").click()

@@ -1,7 +1,6 @@
 import pytest
 
-from config.privacy.erased import Erased, bury
-from config.privacy.phrases import Phrases
+from config.privacy.phrases import Erased, Phrases, bury
 
 SAID = "was diagnosed with quetzalitis in Málaga"
 

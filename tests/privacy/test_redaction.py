@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from config.hooks.spool import LONGEST_TEXT, clean_payload
@@ -169,26 +169,22 @@ def test_any_text_comes_out_storable(text):
     assert b"\x00" not in scrub(text).encode()
 
 
+SCRAPS = ["password", "API key", "密码", "pin", "Zq7hunter2Xy", "1234", " is ", "是", "\\n", "\x1b[0m"]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from([*SCRAPS, *"=:,|\n\t \"'`\\()[]{}<>*./-$@"]), max_size=14).map("".join))
+def test_broken_syntax_costs_no_other_text(text):
+    assert scrub(f"{text}\n\n\n\n\nend").endswith("end")
+
+
 def test_text_made_to_backtrack_is_redacted():
     """Linear time takes seconds and quadratic time many minutes, so the limit only ends a failing test."""
-    units = [
-        "a",
-        " ",
-        "token",
-        "password=",
-        "password: ",
-        "://a:",
-        "curl -u ",
-        "mysql ",
-        "--key-",
-        "eyJ",
-        "sk-",
-    ]
-    units += ["<private>", "-----BEGIN PRIVATE KEY", "A\n", "echo ", 'secret="\\', "bearer ", "set ", "密码"]
-    units += ["password,x\n", "a@", "\\n"]
+    units = ["a", " ", "token", "password=", "://a:", "mysql ", "eyJ", "sk-", "<private>", "A\n", "echo "]
+    units += ["-----BEGIN PRIVATE KEY", 'secret="\\', "a@", "\\n"]
     script = (
         "import json, sys; from config.privacy.redaction import scrub\n"
-        "for unit in json.load(sys.stdin): scrub(unit * (60_000 // len(unit)) + ' key PRIVATE KEY sudo')"
+        "for unit in json.load(sys.stdin): scrub(unit * (200_000 // len(unit)) + ' key PRIVATE KEY sudo')"
     )
     done = subprocess.run(
         [sys.executable, "-c", script], input=json.dumps(units).encode(), cwd=ROOT, timeout=300

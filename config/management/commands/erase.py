@@ -9,7 +9,17 @@ from config.errors import FamiliarError
 from config.management.base import FamiliarCommand
 from config.management.terminal import printable
 from config.privacy import recheck
-from config.privacy.erasing import Paraphrase, Plan, Target, describe, erase, find_paraphrases, plan_erasure
+from config.privacy.erasing import (
+    Paraphrase,
+    Plan,
+    Target,
+    describe,
+    erase,
+    find_paraphrases,
+    plan_erasure,
+    plan_redaction,
+    redact_found,
+)
 
 MOST_SHOWN = 20
 
@@ -43,7 +53,7 @@ class Command(FamiliarCommand):
             raise FamiliarError("This goes alone. Erase the rest with a second command.", "--secrets")
         if secrets:
             recheck.check_stored_text(float("inf"))
-        plan = recheck.plan_redaction() if secrets else plan_erasure(target=target)
+        plan = plan_redaction() if secrets else plan_erasure(target=target)
         offered = find_paraphrases(plan)
         if options["paraphrases"]:
             plan, offered = plan_erasure(target=_with(target, offered)), []
@@ -54,7 +64,7 @@ class Command(FamiliarCommand):
             self._show(plan, [])
         is_agreed = not dry_run and (yes or (may_ask and _agrees("Go ahead? It cannot be undone.")))
         if is_agreed:
-            plan = recheck.redact_found() if secrets else erase(target=plan.target)
+            plan = redact_found() if secrets else erase(target=plan.target)
         backups = [str(path) for path in plan.backups()]
         lines = ["Done." if is_agreed else "Nothing was changed."]
         if backups:
