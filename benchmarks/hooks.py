@@ -29,6 +29,11 @@ PAYLOADS = {name: captured_payloads(name) for name in CAPTURED}
 SHELL = {"cwd": "/home/user/demo", "tool_input": {"command": "make check"}}
 
 
+def prepare_hooks(familiar: Familiar) -> None:
+    (familiar.home / "commands").write_text(familiar.run("hook-commands").stdout)
+    familiar.env |= {"CLAUDE_PLUGIN_ROOT": str(PLUGIN), "CLAUDE_PLUGIN_DATA": str(familiar.home)}
+
+
 def one_round(familiar: Familiar) -> Iterator[tuple[str, str, dict[str, Any]]]:
     """Each client, its hook command and a payload."""
     command = {name: one.hook_command(Link(familiar.data)) for name, one in ASSISTANTS.items()}
@@ -77,8 +82,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=100)
     rounds = parser.parse_args().rounds
     with installation() as familiar:
-        (familiar.home / "commands").write_text(familiar.run("hook-commands").stdout)
-        familiar.env |= {"CLAUDE_PLUGIN_ROOT": str(PLUGIN), "CLAUDE_PLUGIN_DATA": str(familiar.home)}
+        prepare_hooks(familiar)
         familiar.start()
         print("Server up:")
         worst = print_times(samples := time_hooks(familiar, rounds))

@@ -1,25 +1,21 @@
 """How late nudges arrive, measured at a loopback gateway from the time that the silence ran out.
 
-One nudge on an idle server is the baseline. Then 100 fall due, first spread out and then all in the same
-instant, while ten more hang on a second backend and consolidations run back to back.
+One nudge on an idle server is the baseline. Then twenty fall due, while a consolidation's model call
+hangs in a job and ten other nudges hang on a second backend.
 """
 
-import itertools
 import statistics
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from benchmarks.harness import installation, p95, verdict
-from tests.support.chat import Gateway, PushService
+from tests.support.chat import Gateway, Model, PushService
 from tests.support.familiar import Familiar
 from tests.support.tools import wait_for
 
-NUDGES = 100
+NUDGES = 20
 HANGING = 10
-INTERVAL = 30  # seconds
+INTERVAL = 10  # seconds
 TARGET = 2
 
 
@@ -47,38 +43,33 @@ def lateness(gateway: Gateway, delays: dict[str, float], seconds: float) -> list
     return [at - due[chat] for at, chat, _message in arrivals]
 
 
-@contextmanager
-def consolidating(familiar: Familiar) -> Iterator[list[int]]:
-    done, batches = threading.Event(), []
-
-    def work() -> None:
-        numbers = itertools.count()
-        while not done.is_set():
-            for number in itertools.islice(numbers, 20):
-                familiar.tool("capture_fact", content=f"Colleague {number} sits in room {number * 7}")
-            familiar.tool("consolidate")
-            batches.append(20)
-
-    worker = threading.Thread(target=work)
-    worker.start()
-    try:
-        yield batches
-    finally:
-        done.set()
-        worker.join()
-    assert batches, "no consolidation ran"
+def hang_a_model_call(familiar: Familiar, model: Model) -> None:
+    """The end of a conversation has a job consolidate it, and the model never answers."""
+    model.routes["/chat/completions"] = model.hang
+    session = {"session_id": "bench", "cwd": str(familiar.home)}
+    familiar.hook({**session, "hook_event_name": "UserPromptSubmit", "prompt": "My sister lives in Porto."})
+    familiar.hook({**session, "hook_event_name": "SessionEnd"})
+    wait_for(lambda: model.requests)
 
 
 def show(label: str, samples: list[float], *, judged: bool = True) -> None:
     figures = f"median {statistics.median(samples):.2f} s, p95 {p95(samples):.2f} s, max {max(samples):.2f} s"
     judgement = "; " + verdict(
-        p95(samples) < TARGET and min(samples) >= 0, f"p95 under {TARGET} s, none early"
+        0 <= min(samples) <= max(samples) < TARGET, f"each within {TARGET} s, none early"
     )
     print(f"{label}: {figures}{judgement if judged else ''}", flush=True)
 
 
 def main() -> None:
-    with installation() as familiar, Gateway() as gateway, Gateway() as stuck, PushService() as push:
+    with (
+        installation() as familiar,
+        Gateway() as gateway,
+        Gateway() as stuck,
+        PushService() as push,
+        Model() as model,
+    ):
+        familiar.env["FAMILIAR_PROVIDER"] = "api"
+        familiar.configure(intelligence={"api": {"base_url": model.url, "model": "m", "timeout_ms": 600_000}})
         familiar.start()
         create(familiar, "/channels", name="phone", kind="endpoint", address=push.url)
         gateway.say(role="assistant", chat="alone")
@@ -97,12 +88,11 @@ def main() -> None:
             gateway.say(role="assistant", chat=chat)
         add_nudges(familiar, stuck, hanging, INTERVAL)
         add_nudges(familiar, gateway, chats, INTERVAL)
-        with consolidating(familiar) as batches:
-            spread = {chat: number * INTERVAL / NUDGES for number, chat in enumerate(chats)}
-            show(f"{NUDGES} nudges over {INTERVAL} s", lateness(gateway, spread, INTERVAL))
-            time.sleep(5)
-            show(f"{NUDGES} nudges in one instant", lateness(gateway, dict.fromkeys(chats, 0), INTERVAL))
-        print(f"{sum(batches)} facts were consolidated meanwhile.")
+        hang_a_model_call(familiar, model)
+        wait_for(lambda: any(request.method == "POST" for request in stuck.requests))
+        spread = {chat: number * INTERVAL / NUDGES for number, chat in enumerate(chats)}
+        label = f"{NUDGES} nudges, while a model call and {HANGING} other nudges hang"
+        show(label, lateness(gateway, spread, INTERVAL))
 
 
 if __name__ == "__main__":

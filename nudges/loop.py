@@ -206,7 +206,7 @@ def _findings(check: Check) -> dict[str, object]:
         return found | {"reason": check.obstacle.reason, "detail": detail}
     if check.look is None:
         return found | {"reason": Reason.UNCHECKED}
-    if check.look.plan.reason == Reason.MAX_PER_DAY:
+    if check.look.plan.reason == "max_per_day":
         found["detail"] = _("at most %d a day") % check.nudge.max_per_day
     return found | {
         "reason": check.look.plan.reason,
