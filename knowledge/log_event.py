@@ -104,12 +104,14 @@ def _from_payload(payload: dict[str, Any], event: dict[str, Any]) -> dict[str, A
 
 def _store(folder: Path, event: dict[str, Any]) -> dict[str, Any]:
     headers = {wire.REQUEST: os.urandom(16).hex(), wire.SESSION: wire.LATEST_SESSION}
+    if event["session_id"]:  # the latest conversation may have nothing to do with this folder
+        headers |= wire.repository_header()
     body = json.dumps(event).encode()
     url = remote_url()
     answer = _post(url, body, headers) if url else deliver(str(folder), ROUTE, body, headers, SECONDS)
     if answer is None or (answer[0] >= 500 and not url):
         # Under the same request id, in case the server stored it and then died.
-        return _store_directly(event, headers[wire.REQUEST])
+        return _store_directly(event, headers)
     if answer[0] != 200 or not answer[1].startswith(b"{"):
         raise refusal(*answer)
     return dict(json.loads(answer[1]))
@@ -130,7 +132,7 @@ def _post(url: str, body: bytes, headers: dict[str, str]) -> tuple[int, bytes]:
     return response.status_code, response.content
 
 
-def _store_directly(event: dict[str, Any], request_id: str) -> dict[str, Any]:
+def _store_directly(event: dict[str, Any], headers: dict[str, str]) -> dict[str, Any]:
     import django
     from django.db import DatabaseError
 
@@ -141,9 +143,12 @@ def _store_directly(event: dict[str, Any], request_id: str) -> dict[str, Any]:
     from knowledge.tools.caller import Caller
     from knowledge.tools.catalogue import LogEvent
 
+    caller = Caller(
+        request_id=headers[wire.REQUEST], session_id=wire.LATEST_SESSION, folder=wire.folder_in(headers)
+    )
     arguments = LogEvent.check(event).given()
     try:
         prepare_store()
-        return log_event(Caller(request_id=request_id, session_id=wire.LATEST_SESSION), **arguments)
+        return log_event(caller, **arguments)
     except DatabaseError as error:
         raise FamiliarError(f"The database failed: {scrub(str(error))}") from error

@@ -105,6 +105,10 @@ class Assistant(Client):
     def hook_of(self, payload: Payload) -> Hook | None:
         return self.hooks.get(payload["hook_event_name"])
 
+    def is_anothers(self, payload: Payload) -> bool:
+        """Did another assistant run this one's hook?"""
+        return False
+
     def read_events(self, payload: Payload, envelope: Event) -> Iterator[Event]:
         """`envelope` holds what the payload cannot: the id, the time and the sender's grant."""
         event = self.place(payload, envelope)

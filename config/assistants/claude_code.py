@@ -144,8 +144,8 @@ class ClaudeCode(Assistant):
             if peek_json(path := _folder(setup.project) / name).get("disableAllHooks") is True:
                 yield switched_off(path, "disableAllHooks")
 
-    def hook_of(self, payload: Payload) -> Hook | None:
-        return Hook.UNUSED if is_borrowed(payload) else super().hook_of(payload)
+    def is_anothers(self, payload: Payload) -> bool:
+        return is_borrowed(payload)
 
     def place(self, payload: Payload, envelope: Event) -> Event:
         """`client` is in what an earlier editors.py restated as Claude Code's."""

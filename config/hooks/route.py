@@ -74,6 +74,8 @@ class HookView(APIView):
 
 
 def _receive(assistant: Assistant, payload: dict[str, Any], envelope: Event) -> Reply:
+    if assistant.is_anothers(payload):
+        return Reply()
     ignored, events = current().recording.ignored_folders, []
     for event in assistant.read_events(payload, envelope):
         places = [event.cwd, event.launch_folder, *spool.places_in(payload)]

@@ -143,10 +143,15 @@ def json_edit(
         except FamiliarError as error:
             raise FamiliarError(f"In {path}, {error} Familiar leaves the file alone until it is.") from error
 
+    def add_text(text: str | None, undo: Undo) -> str | None:
+        if text is not None and not text.strip():
+            undo.blank = text
+        return run(add, text, undo)
+
     def remove_text(text: str | None, undo: Undo) -> str | None:
         after = text and run(take_back, text, undo)
         bare = after != text and "".join((after or "").split()) in ("{}", '{"version":1}')
-        return None if bare and undo.new_file else after
+        return undo.blank if bare and (undo.new_file or undo.blank is not None) else after
 
     def programs(text: str) -> list[str]:
         document = parse(text)
@@ -154,7 +159,7 @@ def json_edit(
         servers = [find(document, [table, SERVER], dict) for table in ("mcpServers", "mcp") if not part]
         return [*chain(*map(programs_in, hooks), *map(server_programs, servers))]
 
-    return Edit(path, partial(run, add), remove_text, programs, mode, part)
+    return Edit(path, add_text, remove_text, programs, mode, part)
 
 
 def server_edit(path: Path, entry: Document, *, table: str = "mcpServers", comments: bool = False) -> Edit:

@@ -27,6 +27,7 @@ class Undo:
     new_folders: list[str] = field(default_factory=list)
     were_empty: list[Keys] = field(default_factory=list)
     swaps: list[Swap] = field(default_factory=list)
+    blank: str | None = None  # the text of a file that was there, but held nothing
 
     def open(self, document: Document, keys: Keys, kind: type) -> Any:
         """The list or object at `keys`, made if need be."""

@@ -29,7 +29,10 @@ FILES = {
     "gemini": {".gemini/settings.json": COMMENTED, ".gemini/trustedFolders.json": '{"/p": "TRUST_FOLDER"}'},
     "qwen": {".qwen/settings.json": '{\n  "mcpServers": { // none yet\n  }\n}\n'},
     "opencode": {".config/opencode/opencode.jsonc": COMMENTED},
-    "copilot": {".copilot/mcp-config.json": '{"mcpServers": {"other": {"command": "y"}}}'},
+    "copilot": {
+        ".copilot/hooks/familiar.json": "\n",
+        ".copilot/mcp-config.json": '{"mcpServers": {"other": {"command": "y"}}}',
+    },
 }
 
 
