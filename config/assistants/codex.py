@@ -44,7 +44,7 @@ END_SECONDS = 3  # the most that it gives a SessionEnd hook
 OUR_TABLE = ["mcp_servers", SERVER]
 # Its default of one second would leave our tools out of the first turn.
 GRACE_KEY = "mcp_optional_startup_grace_ms"
-GRACE_LINE = f"{GRACE_KEY} = 5000 # for Familiar's tools"
+GRACE_LINE = f"{GRACE_KEY} = 10000 # for Familiar's tools"
 
 
 class Codex(Assistant):

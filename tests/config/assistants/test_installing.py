@@ -48,9 +48,7 @@ def test_uninstall_leaves_every_byte_as_it_was(home, client, has_files):
         home.write(name, text)
     before = home.snapshot()
     changes = home.install(client, allow_tools=True)
-    assert (
-        "search_knowledge" in (written := "".join(change.after for change in changes)) or "recall" in written
-    )
+    assert any("capture_fact" in change.after for change in changes)
     assert all(change.after.count("why") == (change.before or "").count("why") for change in changes)
     assert home.install(client) == []
     assert verdict()[0] == (

@@ -50,9 +50,7 @@ def test_a_project_gets_hooks_and_rules_and_is_left_as_it_was(home, client):
     outside = [path.name for path in written if not path.is_relative_to(home.project)]
     assert outside == (["mcp_config.json"] if client == "windsurf" else [])
     text = "".join(path.read_text() for path in written)
-    assert all(
-        word in text for word in ("get_profile", "search_knowledge", "capture_fact", "consolidate", "-IS")
-    )
+    assert all(word in text for word in ("get_profile", "recall", "capture_fact", "consolidate", "-IS"))
     home.uninstall(client, project=home.project)
     assert home.snapshot() == before
 
