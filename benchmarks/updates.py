@@ -71,7 +71,7 @@ def report(pairs: list[Pair], outcomes: list[str]) -> bool:
         found[language, pair["relation"]].append(outcome)
     passed = True
     for language in ("English", "Chinese"):
-        for label, good, share in TARGETS:
+        for label, good, share in (target for target in TARGETS if found[language, target[0]]):
             count, total = (
                 sum(outcome in good for outcome in found[language, label]),
                 len(found[language, label]),

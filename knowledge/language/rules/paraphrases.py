@@ -2,7 +2,7 @@
 
 A model's vectors put "left knee" as close to "right knee" as to any paraphrase, so they never decide alone.
 The guards first settle that two facts agree in numbers, names, negation and who does what, and find the words
-in which they differ. Then the sentences must be alike, and so must those words.
+in which they differ. The more those words could matter, the more alike the sentences must be.
 """
 
 import re
@@ -15,7 +15,7 @@ from typing import NamedTuple
 from knowledge.language.meaning import Likeness
 from knowledge.language.rules.domains import choose_domain
 from knowledge.language.rules.names import find_names
-from knowledge.language.rules.sameness import is_over, prepositions_differ
+from knowledge.language.rules.sameness import is_over, roles_differ
 from knowledge.language.rules.statements import Statement, read_statement
 from knowledge.language.rules.tokens import VALUE_KINDS, stem
 from knowledge.language.rules.vocabulary import OPPOSITES, RELATIONS, words
@@ -26,38 +26,48 @@ class _Bars(NamedTuple):
 
     nothing: float
     synonyms: float
-    addition: float
-    other: float
-    words: float  # how alike two words must be to count as synonyms
+    omission: float
+    addition: float  # the later one says more, which a merge would lose
+    # How alike two words must be to count as synonyms. Two things of a kind are as alike as most synonyms.
+    things: float
+    predicates: float
 
 
-ENGLISH = _Bars(nothing=0.74, synonyms=0.89, addition=0.92, other=inf, words=0.70)
-# The multilingual model finds short texts more alike, and single characters tell it too little to rule by.
-CHINESE = _Bars(nothing=0.80, synonyms=0.89, addition=0.955, other=0.96, words=0.88)
-# One word moves the vector of a long sentence less, so beyond this many the bar rises.
-SHORT = 8
-MOST_UNSHARED = 3
+ENGLISH = _Bars(nothing=0.70, synonyms=0.88, omission=0.90, addition=0.95, things=0.94, predicates=0.65)
+# The multilingual model finds short texts more alike.
+CHINESE = _Bars(nothing=0.78, synonyms=0.88, omission=0.95, addition=0.975, things=0.94, predicates=0.94)
+SHORT = 8  # one word moves the vector of a longer sentence less, so the bars rise with its length
+MOST_UNSHARED = 4
 
 # Grammar, and verbs that take their meaning from their object.
 _LIGHT = words(
-    "self 's be have get do use go take keep of in on at to by with via through as that which there they it "
-    "all per - ' \" ` 会 能 被 由 将 得 地 着 所 时 候 中 里 先 去 来 做 进 行 通"
+    "self 's be have get do use go take keep store manage of in on at to by for with via through as that "
+    "which there they it all per - ' \" ` "
+    "会 能 被 由 将 得 地 着 所 时 候 中 里 先 去 来 进 行 通 个 那 这 给 归 存 放 起"
 )
 _PLAINER = {
     r"\b(?:(?:is|are) (?:required|needed)|ha(?:s|ve) to|needs?|requires?)\b": "must",
     r"必须|一定要|需要|务必|(?<![不主重只想])要(?!求)": " must ",
-    r"(?<=[^，。我户])[之以](?=[前后])|通过": "",
-    r"(在[^，。]{1,12}?)上(?![班课学线传报海午])": r"\1",
+    r"\bwithout\b": "with no",
+    r"被(?=[一-鿿]{4})": " by ",  # with so much after it, it names who acts
     r"\b(is|are) used to\b": r"\1",
+    r"(?<=[^，。我户])[之以](?=[前后])|通过|一些|一下|一次": "",
+    r"保存": "存",
+    r"(在[^，。]{1,12}?)上(?![班课学线传报海午])": r"\1",
 }
-# Small closed classes, whose members are each other's nearest neighbours and never mean the same.
-_CONTRASTS = RELATIONS.union(
-    *OPPOSITES,
-    words("not without from before after over instead-of can must only day night week month year"),
-    words("buy end lend borrow teach study"),
-    "前后左右上下内外东南西北大小高低多少早晚男女正副非无未半过叔舅姑姨伯表堂买借教出入",
+# A fact that has one of these says something else than a fact that lacks it.
+_DECISIVE = RELATIONS.union(
+    words("from over instead-of can only out up down off back"), "副非无未半过叔舅姑姨伯表堂"
 )
-_ENDING = re.compile(r"(?:[eo]rs?|ists?|ions?|ments?|ness|ings?|ly|al|ed|e?s?)")
+# Small closed classes, whose members are each other's nearest neighbours and never mean the same.
+_CONTRASTS = frozenset().union(
+    *OPPOSITES,
+    map(stem, words("before after day night week month year morning afternoon evening")),
+    words("buy end lend borrow teach study"),
+    "前后左右上下内外东南西北大小高低多少早晚男女买借教出入",
+)
+_ENDING = re.compile(r"(?:[eo]rs?|ists?|ions?|ations?|ments?|ness|ings?|ly|al|ed|e?s?)")
+_PREDICATE = re.compile(r"\b(?:is|are|am|'m|was|were|be|gets?) (?:very |\w+ly )?(\w+)")
 _MARKS = words("@maybe @also @brief @new")
 
 Pair = tuple[str, str]
@@ -69,14 +79,11 @@ class _Difference(NamedTuple):
 
 
 def find_paraphrases(pairs: Sequence[Pair], likeness: Likeness) -> list[bool]:
-    """Whether each pair says the same."""
+    """Whether each earlier and later text say the same."""
     differences = {pair: found for pair in pairs if (found := _difference(*pair))}
     if not differences:
         return [False] * len(pairs)
-    asked = [
-        *differences,
-        *(phrases for one in differences.values() for phrases in one.phrases if all(phrases)),
-    ]
+    asked = [*differences, *(pair for one in differences.values() for pair in one.phrases if all(pair))]
     scores = {pair: score or 0 for pair, score in zip(asked, likeness(asked), strict=True)}
     return [pair in differences and scores[pair] >= _bar(pair, differences[pair], scores) for pair in pairs]
 
@@ -85,44 +92,32 @@ def _bar(pair: Pair, difference: _Difference, scores: dict[Pair, float]) -> floa
     bars = ENGLISH if _is_latin("".join(pair)) else CHINESE
     if not difference.phrases:
         return bars.nothing
-    if all(scores.get(phrases, 0) >= bars.words for phrases in difference.phrases):
-        return bars.synonyms
-    bar = bars.other if any(map(all, difference.phrases)) else bars.addition
+    predicates = {word for text in pair for word in _PREDICATE.findall(text)}
+    swapped = list(filter(all, difference.phrases))
+    if any(scores[one] < (bars.things if predicates.isdisjoint(one) else bars.predicates) for one in swapped):
+        return inf
+    bar = max(
+        bars.addition if not old else bars.omission if not new else bars.synonyms
+        for old, new in difference.phrases
+    )
     return 1 - (1 - bar) * min(SHORT / difference.shared, 1)
-
-
-def _is_latin(text: str) -> bool:
-    return not re.search("[\u3400-\u9fff]", text)
 
 
 def _difference(one: str, other: str) -> _Difference | None:
     """None if they differ whatever their words mean."""
     statements = [read_statement(_plainer(text)) for text in (one, other)]
-    if _frame(statements[0]) != _frame(statements[1]) or prepositions_differ(*statements):
-        return None
-    if any(
-        name.text not in b
-        for a, b in ((one, other), (other, one))
-        for name in find_names(a).names
-        if not name.text.isascii()
-    ):
+    if _frame(statements[0], one) != _frame(statements[1], other) or roles_differ(*statements):
         return None
     whole = [_units(statement) for statement in statements]
-    if _turns_on_grammar(*whole):
-        return None
     first, second = ([unit for unit in units if unit not in _LIGHT] for units in whole)
-    if ("have" in whole[0]) == ("have" in whole[1]):  # to teach is to be a teacher, not to have one
-        second = [next((unit for unit in first if _share_a_root(unit, own)), own) for own in second]
-    shared, unshared = set(first) & set(second), set(first) ^ set(second)
-    names = {
-        stem(token.word) for statement in statements for token in statement.tokens if token.kind == "name"
-    }
-    if not shared or unshared & (_CONTRASTS | names) or _swaps_roles(whole, first, second):
+    second = [next((unit for unit in first if _share_a_root(unit, own)), own) for own in second]
+    shared = set(first) & set(second)
+    own = set(first) - shared, set(second) - shared
+    if not shared or max(map(len, own)) > MOST_UNSHARED or _are_opposed(*own):
         return None
-    if max(len(set(units) - shared) for units in (first, second)) > MOST_UNSHARED:
+    if _turns_on_grammar(*whole) or _swaps_roles(whole, first, second):
         return None
-    # A near miss among drugs or diseases costs too much.
-    if unshared and any(choose_domain(text, []) == "medical" for text in (one, other)):
+    if any(own) and _is_exacting(statements, (one, other), own[0] | own[1]):
         return None
     phrases = zip_longest(_unshared(first, shared, one), _unshared(second, shared, other), fillvalue="")
     return _Difference(list(phrases), len(shared))
@@ -134,13 +129,14 @@ def _plainer(text: str) -> str:
     return text
 
 
-def _frame(statement: Statement) -> tuple[object, ...]:
+def _frame(statement: Statement, text: str) -> tuple[object, ...]:
     """What two facts must have exactly alike."""
     tokens = statement.tokens
     values = [token.word for token in tokens if token.kind in (*VALUE_KINDS, "when")]
     denials = sum(token.word == "not" for token in tokens)
     origins = [token.word for before, token in pairwise(tokens) if before.word == "from"]
-    return statement.marks & _MARKS, is_over(statement), values, denials, origins
+    is_past = is_over(statement) and not re.search(r"\b(?:is|are)\b", text)
+    return statement.marks & _MARKS, is_past, values, denials, origins
 
 
 def _units(statement: Statement) -> list[str]:
@@ -152,10 +148,38 @@ def _units(statement: Statement) -> list[str]:
     ]
 
 
+def _is_latin(text: str) -> bool:
+    return not re.search("[\u3400-\u9fff]", text)
+
+
+def _common_length(one: str, other: str) -> int:
+    return len(list(takewhile(bool, map(eq, one, other))))
+
+
 def _share_a_root(one: str, other: str) -> bool:
     """ "paint" and "painter"."""
-    root = len(list(takewhile(bool, map(eq, one, other))))
+    root = _common_length(one, other)
     return one == other or (root >= 4 and all(_ENDING.fullmatch(word[root:]) for word in (one, other)))
+
+
+def _are_opposed(one: set[str], other: set[str]) -> bool:
+    """Words that differ only in a prefix are opposites, as "encrypt" and "decrypt" are."""
+    return bool(
+        (one | other) & _DECISIVE
+        or (one & _CONTRASTS and other & _CONTRASTS)
+        or any(_common_length(a[::-1], b[::-1]) >= 4 for a in one for b in other)
+    )
+
+
+def _is_exacting(statements: list[Statement], pair: Pair, unshared: set[str]) -> bool:
+    """No other name will do for a name, and a near miss among drugs or diseases costs too much."""
+    tokens = (token for statement in statements for token in statement.tokens)
+    chinese = [name.text for text in pair for name in find_names(text).names if not name.text.isascii()]
+    return (
+        any(token.kind == "name" and stem(token.word) in unshared for token in tokens)
+        or any(not unshared.isdisjoint(name) for name in chinese)
+        or any(choose_domain(text, []) == "medical" for text in pair)
+    )
 
 
 def _turns_on_grammar(one: list[str], other: list[str]) -> bool:
@@ -169,15 +193,8 @@ def _turns_on_grammar(one: list[str], other: list[str]) -> bool:
 
 def _swaps_roles(whole: list[list[str]], first: list[str], second: list[str]) -> bool:
     """ "A calls B" is not "B calls A", though it is "B is called by A"."""
-    # Here "I" counts as one of those who act.
-    if all("self" in units for units in whole):
-        first, second = (
-            ["self", *plain] if units[0] == "self" else [*plain, "self"]
-            for units, plain in zip(whole, (first, second), strict=True)
-        )
     places = [second.index(unit) for unit in dict.fromkeys(first) if unit in second]
-    is_passive = [not {"by", "被"}.isdisjoint(units) for units in whole]
-    if is_passive[0] != is_passive[1]:
+    if ("by" in whole[0]) != ("by" in whole[1]):
         return len(places) > 2 and places == sorted(places)
     return any(a > b > c for a, b, c in combinations(places, 3))
 

@@ -50,7 +50,7 @@ class RulesReader:
         if self._likeness:
             pairs = [(claim, other) for claim, other in pairs if _may_be_reworded(claim, other)]
             same = find_paraphrases(
-                [(_plain(claim), _plain(other)) for claim, other in pairs], self._likeness
+                [(_plain(other), _plain(claim)) for claim, other in pairs], self._likeness
             )
             for claim, other in compress(pairs, same):
                 if compare(other, claim) == compare(claim, other) == COEXISTS:  # it overrules no rule

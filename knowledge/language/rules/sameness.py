@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from knowledge.language.rules.changes import attribute_of
-from knowledge.language.rules.statements import Clause, Statement
+from knowledge.language.rules.statements import Clause, Statement, content
 from knowledge.language.rules.tokens import VALUE_KINDS, Token
 from knowledge.language.rules.vocabulary import RELATIONS, words
 
@@ -42,7 +42,7 @@ def says_the_same(one: Statement, other: Statement) -> bool:
         return False
     if one.marks & _MEANINGFUL_MARKS != other.marks & _MEANINGFUL_MARKS or is_over(one) != is_over(other):
         return False
-    if _roles(one) != _roles(other) or (prepositions_differ(one, other) and not _tells_of_home(one)):
+    if roles_differ(one, other):
         return False
     if [token.word for token in first] == [token.word for token in second]:
         return True
@@ -64,14 +64,48 @@ def _is_post(clause: Clause) -> bool:
     return clause.verb == "work" and bool(clause.after("at") and clause.after("as"))
 
 
+def roles_differ(one: Statement, other: Statement) -> bool:
+    """Whether the words that they share play other parts in them."""
+    return (
+        _roles(one) != _roles(other)
+        or _acts_on_user(one) != _acts_on_user(other)
+        or _has_what_the_other_does(one, other)
+        or _has_what_the_other_does(other, one)
+        or (_prepositions_differ(one, other) and not _tells_of_home(one))
+    )
+
+
+def _acts_on_user(statement: Statement) -> bool:
+    """ "My team cooks for me" is not "I cook for my team"."""
+    tokens = [*statement.tokens, Token("")]
+    return any(
+        token.word == "self"
+        and after.word != "'s"
+        and before.kind in ("word", "han")
+        and before.word not in ("when", "while", "that", "and")
+        for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False)
+    )
+
+
+def _has_what_the_other_does(one: Statement, other: Statement) -> bool:
+    """To have a coach is not to coach, nor to be one."""
+    had = {clause.head[-1].word for clause in one.clauses if clause.verb == "have" and clause.head}
+    done = {
+        clause.head[-1].word if clause.verb == "be" and clause.head else clause.verb
+        for clause in other.clauses
+        if clause.who == ("self",) and clause.verb not in ("", "have")
+    }
+    return any(thing.startswith(word) for thing in had for word in done)
+
+
 def _roles(statement: Statement) -> set[str]:
     """ "I am a teacher in Leeds" is not "My teacher is in Leeds"."""
     return {word for clause in statement.clauses if clause.verb == "be" for word in clause.about & RELATIONS}
 
 
-def prepositions_differ(one: Statement, other: Statement) -> bool:
-    """To work in Paris is not to work on Paris. Before a time, any will do."""
-    first, second = (
+def _prepositions_differ(one: Statement, other: Statement) -> bool:
+    """To work in Paris is not to work on Paris, nor is to paint on it to paint it."""
+    first, second = (  # before a time, any will do
         {
             token.word: "in" if before.word == "at" else before.word
             for before, token in pairwise(statement.tokens)
@@ -79,7 +113,14 @@ def prepositions_differ(one: Statement, other: Statement) -> bool:
         }
         for statement in (one, other)
     )
-    return any(first[word] != second[word] for word in first.keys() & second.keys())
+    return any(first[word] != second[word] for word in first.keys() & second.keys()) or any(
+        a.verb == b.verb not in ("", "be")
+        and a.head == b.head
+        and content(a.head)
+        and (a.rest[:1] == a.head[:1]) != (b.rest[:1] == b.head[:1])
+        for a in one.clauses
+        for b in other.clauses
+    )
 
 
 def is_over(statement: Statement) -> bool:

@@ -68,6 +68,8 @@ def test_a_change_is_never_taken_for_a_repeat_nor_a_repeat_for_a_change(table):
         ("I live in Dublin", "We moved the server to Frankfurt", "kept"),
         ("I am a teacher in Leeds", "My teacher is in Leeds", "kept"),
         ("I am 34 years old", "Ivy, my daughter, is 4 years old", "kept"),
+        ("The user paints walls", "The user paints on walls", "kept"),
+        ("I coach football", "I have a football coach", "kept"),
         ("I drink tea", "I don't drink anymore", "kept"),
         ("他的生日是五月一日", "他的生日是六月二日", "kept"),
     ],
