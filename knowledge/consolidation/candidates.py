@@ -159,17 +159,20 @@ def _newest_under(keys: Sequence[int]) -> list[tuple[int, int]]:
 
 def refresh_keys() -> bool:
     """File a batch of imported facts, or of those an earlier release filed. False when none was left."""
-    outdated = Fact.objects.filter(keys_edition__lt=EDITION)
-    if not outdated.exists():
+    facts = list(Fact.objects.filter(keys_edition__lt=EDITION)[:BATCH])
+    if not facts:
         return False
+    claims, candidates = Claims(facts), Candidates([])
+    for fact in facts:  # the slow part, which keeps no writer waiting
+        candidates.add(fact, claims.of(fact))
     with writing():
-        facts, candidates = list(outdated[:BATCH]), Candidates([])
-        MatchKey.objects.filter(fact__in=facts).delete()
-        claims = Claims(facts)
+        batch = Fact.objects.filter(pk__in=candidates.facts)
+        statuses = dict(batch.values_list("pk", "status"))
         for fact in facts:
-            candidates.add(fact, claims.of(fact))
+            fact.status = statuses.get(fact.pk, Fact.Status.RETRACTED)  # it may have been erased meanwhile
+        MatchKey.objects.filter(fact__in=facts).delete()
         candidates.save()
-        Fact.objects.filter(pk__in=[fact.pk for fact in facts]).update(keys_edition=EDITION)
+        batch.update(keys_edition=EDITION)
         outdate_keys(facts)
     return True
 

@@ -89,7 +89,8 @@ class ModelReader(Caller):
         return Reading(analyses, _sentence(answer.summary))
 
     def notice(self, messages: Sequence[Message]) -> list[list[Disclosure]]:
-        room, entries = _Room(Noticed), []
+        room = _Room(Noticed)
+        entries: list[dict[str, Any]] = []
         for number, message in enumerate(messages[: current().extraction.batch_size], 1):
             entry = {
                 "number": number,

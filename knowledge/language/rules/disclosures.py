@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from knowledge.language.rules.statements import fragments, read_statement
 from knowledge.language.rules.user import introductions, names_given
-from knowledge.language.rules.vocabulary import CHINESE_RELATIONS, OCCUPATIONS, RELATIONS
+from knowledge.language.rules.vocabulary import CHINESE_RELATIONS, OCCUPATIONS, PAST_FORMS, RELATIONS
 
 MOST = 10
 LONGEST = 300
@@ -103,21 +103,22 @@ _PASSING = re.compile(
 _PICKS = re.compile(
     r"\b(?:like|love|prefer|hate|dislike) (?:the (?-i:[a-z])|(?-i:[a-z]+ #?(?:\d\d?|[A-Z])\b)|#?\d\b"
     r"|(?:\w+ )?(?:ones?|both|either|yours|them|two|three)\b)"
-    r"|(?:喜欢|讨厌)(?:第|[前后]者|[前后上下]面|刚才|.{1,3}? ?[A-Z一二三四\d](?![A-Za-z\d])\W*(?:$|，))",
+    r"|(?:喜欢|讨厌)(?:第|[前后]者|[前后上下]面|刚才|[一-鿿]{2} ?[A-Z一二三四\d](?![A-Za-z\d])\W*(?:$|，))",
     re.IGNORECASE,
 )
 # An instruction that says of itself that it is to last.
 _STANDING = re.compile(
     r"(?:from now on|going forward|in this (?:repo|repository|project|codebase))\b,? (?:we |please )?"
     r"(?:always|never|use|don't|do not|no)\b"
-    r"|(?:we |please )?(?:always|never|don'?t ever) (?!mind\b)(?!\w+ed\b)\w+ \w"
+    r"|(?:we |please )?(?:always|never|don'?t ever) (?!mind\b)"
+    rf"(?!(?:\w{{2,}}[^e\W]ed|\w{{3,}}ing|{'|'.join(PAST_FORMS)})\b)\w+ \w"
     r"|(?:以后|今后|从现在起)[^，。]{0,8}?(?:都|一律|不要|别|必须)|(?:永远|千万|绝对)(?:不要|别|不能)",
     re.IGNORECASE,
 )
 _UNCLEAR = re.compile(
     r"\b(?:it|that|this(?! repo| project| codebase))\b|[?？它]|[这那](?!个?仓库|个?项目|么)", re.IGNORECASE
 )
-_CHINESE_CLAUSE = re.compile(r"，(?!但|不过|除了|尤其|特别是|也|叫|名叫|名字)")
+_CLAUSE = re.compile(r",? and (?=I\b|[Mm]y )|，(?!但|不过|除了|尤其|特别是|也|叫|名叫|名字)")
 
 
 def find_disclosures(message: str) -> list[str]:
@@ -132,7 +133,7 @@ def find_disclosures(message: str) -> list[str]:
             continue
         is_supposed = re.search(r"\bif\b|如果|(?<![主只])要是", sentence, re.IGNORECASE)
         lasting = [] if is_supposed else list(_lasting(sentence))
-        named = [] if is_supposed else [words for words, _ in introductions(sentence)]
+        named = [] if is_supposed else list(_introduced(sentence))
         found += lasting + [words for words in named if not any(words in part for part in lasting)]
     return list(dict.fromkeys(found))[:MOST]
 
@@ -175,15 +176,27 @@ def _own_words(message: str) -> str:
         text = _HIDDEN * (last_line - 1) + text[last_line - 1 :]
     for match in _OTHER_VOICE.finditer(text):
         start = max(text.rfind(mark, 0, match.start()) for mark in ("\n", ". ", "。")) + 1
-        before = text[start : match.start()]
+        before = text[max(start, match.start() - LONGEST) : match.start()]
         is_own = _REMEMBER.search(before) or (match["colon"] and _OWN_HEADING.search(before))
         if not is_own and not _ENCLOSED.match(text, match.end()):
-            return text[: match.start()]
+            # The person may have the last word, on a line of its own.
+            end = (
+                last_line - 1 if last_line > match.end() and _REMEMBER.match(text[last_line:]) else len(text)
+            )
+            return text[: match.start()] + "\n" + _HIDDEN * (end - match.start() - 1) + text[end:]
     return text
 
 
+def _introduced(sentence: str) -> Iterator[str]:
+    """A name that opens a clause, and not one in "The form says my name is Greta"."""
+    for words, _ in introductions(sentence):
+        before = re.split(r"[,:;，：；—]", sentence.replace("’", "'").partition(words)[0])[-1]
+        if not _LEAD_IN.sub("", before.lstrip()):
+            yield words
+
+
 def _lasting(sentence: str) -> Iterator[str]:
-    for part in _CHINESE_CLAUSE.split(sentence.rpartition(": ")[2].rpartition("：")[2]):
+    for part in _CLAUSE.split(sentence.rpartition(": ")[2].rpartition("：")[2]):
         part = _REQUEST.sub("", _LEAD_IN.sub("", part.strip())).rstrip(";； ")
         if _LASTING.match(part) and not _PASSING.search(part) and not _PICKS.search(part):
             yield part

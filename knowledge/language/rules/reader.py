@@ -1,6 +1,7 @@
 """The rules as a reader. They need no network, and stand in whenever the model cannot be asked."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import compress
 
 from knowledge.language.dates import find_date
@@ -79,6 +80,7 @@ def says_the_same(one: Claim, other: Claim) -> bool:
     return sameness.says_the_same(_statement(one), _statement(other))
 
 
+@lru_cache(maxsize=256)  # a batch needs each claim's three times
 def keys_of(claim: Claim) -> Keys:
     keys = keys_for(_statement(claim))
     return keys._replace(filed=keys.filed | {USER_NAME_KEY}) if names_given(claim.text) else keys

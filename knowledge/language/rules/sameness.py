@@ -91,9 +91,9 @@ def _has_what_the_other_does(one: Statement, other: Statement) -> bool:
     """To have a coach is not to coach, nor to be one."""
     had = {clause.head[-1].word for clause in one.clauses if clause.verb == "have" and clause.head}
     done = {
-        clause.head[-1].word if clause.verb == "be" and clause.head else clause.verb
+        clause.verb if clause.verb not in ("", "be") else clause.head[-1 if clause.verb else 0].word
         for clause in other.clauses
-        if clause.who == ("self",) and clause.verb not in ("", "have")
+        if clause.who == ("self",) and clause.verb != "have" and clause.head
     }
     return any(thing.startswith(word) for thing in had for word in done)
 

@@ -16,7 +16,7 @@ _INTRODUCTION = re.compile(
     rf"|\b(?:(?:i am|i'm|user is) (?:called|named)|call me|(?:i|user) go(?:es)? by) ({_NAME})"
     rf"|\b(?:i am|i'm|(?<!\w )(?:the )?user is) ({_NAME}){_END}"
     rf"|(?:我|用户)的?(?:名字[是叫]|姓名是|名叫) ?({CHINESE_LETTER}{{2,4}}|{_NAME})"
-    rf"|(?:(?:我|用户)[叫是]|叫我) ?({CHINESE_NAME}|{_NAME})(?:{_END}|就[行好]|吧)"
+    rf"|(?:(?:我|用户)[叫是]|叫我) ?({CHINESE_NAME}|{_NAME})(?<![者员师人])(?:{_END}|就[行好]|吧)"
     rf"|^(?:我|用户)叫({CHINESE_LETTER}{{2,4}}){_END}",
     re.IGNORECASE | re.MULTILINE,
 )
