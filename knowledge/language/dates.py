@@ -81,12 +81,12 @@ def _year(text: str | None) -> int | None:
 
 _DATES: dict[str, Callable[[re.Match[str]], Day]] = {
     r"\b(\d{4})[-/](\d\d?)[-/](\d\d?)(?!\d)": lambda m: (int(m[1]), int(m[2]), int(m[3])),
-    rf"\b({MONTH})\.? (?:the )?(\d\d?){_ORDINAL}\b(?!:)(?:,? (\d{{4}})\b)?": lambda m: (
+    rf"\b({MONTH})\.? (?:the )?(\d\d?){_ORDINAL}\b(?!:)(?:(?:, ?| )(\d{{4}})\b)?": lambda m: (
         _year(m[3]),
         to_month(m[1]),
         int(m[2]),
     ),
-    rf"\b(\d\d?){_ORDINAL} (?:of )?({MONTH})\b(?:\.?,? (\d{{4}})\b)?": lambda m: (
+    rf"\b(\d\d?){_ORDINAL} (?:of )?({MONTH})\b(?:\.?(?:, ?| )(\d{{4}})\b)?": lambda m: (
         _year(m[3]),
         to_month(m[2]),
         int(m[1]),
@@ -361,11 +361,11 @@ def _mentions(text: str, today: date) -> Iterator[tuple[tuple[int, int], Dated]]
         year = today.year + _STEPS[match[1]]
         for dated in _in_years([year], to_number(match[2]), _year(match[3])):
             yield match.span(), dated
-    for pattern, read in DATES.items():
-        for match in take(pattern):
-            stated, month, day = read(match)
-            years = [stated] if stated else _likely_years(today, (month, day or 1), tense)
-            yield from ((match.span(), dated) for dated in _in_years(years, month, day))
+    days = [(match.span(), read(match)) for pattern, read in DATES.items() for match in take(pattern)]
+    stated = list(dict.fromkeys(year for _, (year, _, _) in days if year))  # "from 11 May to 15 May 2023"
+    for span, (own, month, day) in days:
+        years = [own] if own else stated or _likely_years(today, (month, day or 1), tense)
+        yield from ((span, dated) for dated in _in_years(years, month, day))
     for match in take(_RECENT):
         with suppress(ValueError, OverflowError):
             count = _count(match[1] or match[3])

@@ -112,8 +112,9 @@ class ModelReader(Caller):
                 if fact.message == number and not is_covered(fact.content, message.captured)
             ][:MOST_PER_ITEM]
             # What the person asks to have remembered is not for the model to pass over.
-            asked = [] if facts or message.captured else find_requests_to_remember(message.text)
-            found.append(facts + [Disclosure(text) for text in asked])
+            kept = [*message.captured, *(fact.text for fact in facts)]
+            asked = find_requests_to_remember(message.text)
+            found.append(facts + [Disclosure(text) for text in asked if not is_covered(text, kept)])
         return found
 
     def summarise(self, exchanges: Sequence[tuple[str, str]]) -> Summary:

@@ -111,6 +111,7 @@ SATURDAY = datetime(2026, 12, 26, 7, 30, tzinfo=TOKYO)  # still Friday in UTC
         ("最近三天", "2026-12-23", 4),
         ("1st of Sept. 2021", "2021-09-01", 1),
         ("2023-05-07", "2023-05-07", 1),
+        ("December 1,2023", "2023-12-01", 1),
         ("2023-05", "2023-05-01", 31),
         ("February 2024", "2024-02-01", 29),
         ("last june", "2026-06-01", 30),
@@ -123,6 +124,11 @@ def test_a_question_names_whole_days_in_the_person_s_zone(words, start, days):
     period = find_periods(question, SATURDAY)[0]
     assert period.start == datetime.fromisoformat(start).replace(tzinfo=TOKYO)
     assert ((period.end - period.start).days, question[slice(*period.span)]) == (days, words)
+
+
+def test_two_dates_share_the_year_that_one_states():
+    periods = find_periods("between August 11 and August 15 2023", SATURDAY)
+    assert [str(period.start.date()) for period in periods] == ["2023-08-11", "2023-08-15"]
 
 
 def test_a_question_s_tense_chooses_among_readings():
