@@ -70,9 +70,8 @@ class Accounts(SystemPage):
 def register_system_pages() -> None:
     admin.site.register(Token, TokenAdmin)
     # OAuth's own tables would be a way round the consent page. Connections are listed with the tokens.
-    for model in (Group, *apps.get_app_config("oauth2_provider").get_models()):
-        if admin.site.is_registered(model):
-            admin.site.unregister(model)
+    oauth_models = apps.get_app_config("oauth2_provider").get_models()
+    admin.site.unregister([Group, *filter(admin.site.is_registered, oauth_models)])
     pages = {
         Schedule: Schedules,
         Success: FinishedJobs,

@@ -1,6 +1,5 @@
 """`search` and `fetch`, in the form that ChatGPT's deep research expects. Only HTTP offers them."""
 
-from collections.abc import Iterable
 from contextlib import suppress
 
 from django.conf import settings
@@ -9,6 +8,7 @@ from pydantic import Field
 
 from config.accounts.grants import Grant, Scope
 from config.errors import NotFoundError
+from config.privacy.recheck import withhold
 from config.server.discovery import find_server
 from knowledge import visibility
 from knowledge.memory.history import find_telling
@@ -51,13 +51,13 @@ def fetch(grant: Grant, *, id: str) -> Shape:
     record = _find(grant, id)
     if isinstance(record, Fact | Capture):
         metadata = fact_shape(record, grant) if isinstance(record, Fact) else capture_shape(record)
-        text = metadata.pop("content")
+        text = withhold(metadata.pop("content"))
         if isinstance(record, Fact) and record.status != Fact.Status.ACTIVE:
             text = f"[{record.status}: no longer true] {text}"
     else:
         session, start = (record.session, record.sequence) if isinstance(record, Event) else (record, 0)
         messages = visibility.events(grant).filter(session=session, event_type="message", sequence__gte=start)
-        text = _transcript(messages.order_by("sequence")[:MOST_MESSAGES])
+        text = _transcript(list(messages.order_by("sequence")[:MOST_MESSAGES]))
         metadata = {"session_id": session.uid, "last_activity_at": timestamp(session.last_activity_at)}
     title = shorten(text, TITLE_LENGTH)
     return {"id": id, "title": title, "text": text, "url": _url(record), "metadata": metadata}
@@ -74,10 +74,11 @@ def _find(grant: Grant, uid: str) -> Fact | Capture | Event | Session:
     return said
 
 
-def _transcript(messages: Iterable[Event]) -> str:
+def _transcript(messages: list[Event]) -> str:
+    contents = withhold([message.content or "" for message in messages])  # before a cut parts a secret
     return "\n\n".join(
-        f"{message.role}, {timestamp(message.occurred_at)}: {shorten(message.content or '', MESSAGE_LENGTH)}"
-        for message in messages
+        f"{message.role}, {timestamp(message.occurred_at)}: {shorten(content, MESSAGE_LENGTH)}"
+        for message, content in zip(messages, contents, strict=True)
     )
 
 
