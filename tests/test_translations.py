@@ -8,6 +8,7 @@ import pytest
 
 from config.accounts.grants import Scope
 from config.accounts.tokens import create_token
+from knowledge.models import Event
 from nudges.models import Backend, Channel, Nudge
 from nudges.services import save_nudge
 from tests.knowledge.admin.stock import stock_everything
@@ -111,6 +112,7 @@ def test_no_english_is_left_on_the_chinese_pages(admin_client, admin_user, set_o
     """Names such as Claude Code may stay: they are the Latin words that the translations keep."""
     kept = {word for _english, chinese in translations() for word in words_in(chinese)}
     stock_everything("蜜蜂")
+    Event.objects.update(metadata={})  # its keys are English, and the erase page quotes them
     for _ in range(2):
         call = {"tool_name": "Bash", "tool_input": {"command": "构建"}, "cwd": "/项目"}
         hook("PostToolUseFailure", error="Exit code 1\n错误：无法构建", **call)
