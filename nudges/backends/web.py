@@ -70,6 +70,7 @@ class WebChat(Chat):
             raise
 
     def advice(self, url: str, path: str, error: http.BadStatus) -> str:
+        """What the person may have got wrong, for a backend that can tell."""
         return ""
 
     @contextmanager

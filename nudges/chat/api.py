@@ -36,6 +36,8 @@ from nudges.services import save_channel
 MOST_STREAMS = 12
 HEARTBEAT_SECONDS = 5
 FRAME_SECONDS = 0.1
+# Rendering a long reply again and again holds the interpreter, so each stream gets this share of it.
+CPU_SHARE = 0.01
 
 _streams = threading.BoundedSemaphore(MOST_STREAMS)
 
@@ -178,6 +180,7 @@ def _events(begin: Callable[[], turns.Draft], *, as_html: bool) -> Generator[byt
         yield _event("message_start", message={"role": "assistant", "content": []})
         while not ended:
             text, ended = draft.wait(sent, HEARTBEAT_SECONDS)
+            began = time.thread_time()
             if text == sent:
                 yield b": waiting\n\n"  # which also finds out a closed tab
             elif as_html:
@@ -188,7 +191,8 @@ def _events(begin: Callable[[], turns.Draft], *, as_html: bool) -> Generator[byt
                 yield _event("content_block_delta", index=0, delta={"type": "text_delta", "text": added})
             sent = text
             if not ended:
-                time.sleep(FRAME_SECONDS)
+                pause = min((time.thread_time() - began) / CPU_SHARE, 1)
+                draft.wait_for_end(max(pause, FRAME_SECONDS))
         if draft.turn.state == Turn.State.DONE:
             yield _event("message_stop")
         else:

@@ -75,6 +75,10 @@ class Draft:
             self.changed.wait_for(lambda: self.ended or self.text != seen, seconds)
             return self.text, self.ended
 
+    def wait_for_end(self, seconds: float) -> None:
+        with self.changed:
+            self.changed.wait_for(lambda: self.ended, seconds)
+
 
 _drafts: dict[str, Draft] = {}  # by their turns' holders
 _STARTED_AT = timezone.now()

@@ -119,6 +119,14 @@ def test_where_no_live_nudge_is_on_the_waiter_exits_without_importing_more(tmp_p
     assert b" json" not in done.stderr and b"socket" not in done.stderr
 
 
+def test_another_assistant_that_runs_the_hook_does_not_wait(tmp_path):
+    (tmp_path / "live-projects").write_text("/home/user/demo")
+    payload = json.dumps({"session_id": "s", "cursor_version": "2.0"}).encode()
+    env = {"CLAUDE_PROJECT_DIR": "/home/user/demo"}
+    subprocess.run([*WAITER, tmp_path], input=payload, env=env, check=True, timeout=60)
+    assert not (tmp_path / "waiters.lock").exists()
+
+
 def waiters(familiar):
     """This installation's waiters, less the shells that run them."""
     return [

@@ -106,6 +106,7 @@ def test_version_2_is_nudged_through_its_own_api(api, clock, opencode, model, ma
         clock.now = datetime.now(UTC)
         api.post(f"/api/nudges/{nudge.pk}/send")
         clock.run(seconds=1)
+        clock.run(seconds=1)  # the push: waiting for the reply used up the first second
         return nudge.attempts.first()
 
     assert send_now().reason == "busy"
