@@ -91,7 +91,8 @@ def replace_facts(caller: Caller, *, fact_ids: Sequence[str], **told: Any) -> Sh
             raise NotFoundError("One of these is the id of no fact.", "replaces") from None
         if not told.get("project") and "personal" not in told:
             told |= {"project": old[0].project} if old[0].project else {"personal": True}
-        answer = capture_fact(caller, **{"domain_hint": old[0].domain} | told)
+        told.setdefault("domain_hint", old[0].domain)
+        answer = capture_fact(caller, **told)
         capture = Capture.objects.get(uid=uid_for(caller))
         for fact in old:
             # These very words may have replaced it already: by the rules, or in a call that is being retried.

@@ -1,3 +1,5 @@
+from typing import Any
+
 import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
@@ -6,7 +8,7 @@ import knowledge.models.facts
 from knowledge.language.cues import kind_of
 
 
-def fill_kinds(apps, schema_editor):
+def fill_kinds(apps: Any, schema_editor: Any) -> None:
     facts = apps.get_model("knowledge", "Fact").objects.using(schema_editor.connection.alias)
     rows = [
         (kind, pk) for pk, text in facts.values_list("pk", "content").iterator() if (kind := kind_of(text))

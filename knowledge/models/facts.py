@@ -17,7 +17,7 @@ class Origin(models.TextChoices):
     IMPORTED = "imported", _("Imported")
 
 
-class KindField(models.CharField):  # type: ignore[type-arg]
+class KindField(models.CharField):
     """Filled from the row's content whenever it is saved, in bulk too."""
 
     def pre_save(self, model_instance: Any, add: bool) -> str:
