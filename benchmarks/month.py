@@ -1,7 +1,7 @@
 """Replays a month of work through the hooks, then asks each question in a new conversation.
 
 Given: the briefing and the prompt's context together hold an answer. Misled: they hold something stale, and
-no answer. Quiet: a prompt that needs no memory gets none.
+no answer. Case does not count. Quiet: a prompt that needs no memory gets none.
 """
 
 import argparse
@@ -94,19 +94,22 @@ def judge(row: Row, briefing: str, context: str) -> str:
         return "over budget"
     if not row["answers"]:
         return "noisy" if context else "quiet"
-    if any(answer in briefing + context for answer in row["answers"]):
+    given = (briefing + context).casefold()
+    if any(answer.casefold() in given for answer in row["answers"]):
         return "given"
-    return "misled" if any(stale in briefing + context for stale in row["stale"]) else "missed"
+    return "misled" if any(stale.casefold() in given for stale in row["stale"]) else "missed"
 
 
 def read(path: Path, who: str) -> Iterator[Row]:
     return (row for row in map(json.loads, path.read_text().splitlines()) if row["who"] == who)
 
 
-def score(folder: Path, who: str, language: str, *, verbose: bool) -> None:
+def score(folder: Path, who: str, language: str, *, keywords_only: bool, verbose: bool) -> None:
     messages, prompts = list(read(folder / "messages.jsonl", who)), list(read(folder / "prompts.jsonl", who))
     with installation() as familiar:
         familiar.env |= MODEL_ENV
+        if keywords_only:
+            familiar.configure(search={"model": ""})
         replay = Replay(familiar.start())
         for _session, conversation in groupby(messages, lambda message: message["session"]):
             replay.converse(list(conversation))
@@ -134,12 +137,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?", default=Path(__file__).parent / "data" / "month")
     parser.add_argument("--only", choices=list(FILLER), help="one language's half")
+    parser.add_argument("--keywords-only", action="store_true", help="as before any model has arrived")
     parser.add_argument("--verbose", action="store_true", help="show what went wrong")
     arguments = parser.parse_args()
     download_both_models()
     for who, language in zip("AB", FILLER, strict=True):
         if arguments.only in (None, language):
-            score(arguments.folder, who, language, verbose=arguments.verbose)
+            score(
+                arguments.folder,
+                who,
+                language,
+                keywords_only=arguments.keywords_only,
+                verbose=arguments.verbose,
+            )
 
 
 if __name__ == "__main__":

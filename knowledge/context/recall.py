@@ -27,7 +27,7 @@ from knowledge.context.lines import (
     with_disputes,
 )
 from knowledge.context.summaries import SLIGHT, SPOKEN, Message, conversation_line, conversations
-from knowledge.language.cues import asks_about_work, is_question, sentences
+from knowledge.language.cues import asks_about_work, is_question, may_ask_from_memory, sentences
 from knowledge.language.dates import find_periods
 from knowledge.models import Citation, Event, Fact
 from knowledge.projects import Project, directory
@@ -41,7 +41,7 @@ BUDGET, MOST_LINES, PROMPT_LENGTH = 1200, 4, 500  # for a prompt: bytes, lines, 
 PROMPT_PART_BYTES, TOOL_PART_BYTES = 260, 700
 CANDIDATES = 8
 # A question asks for what is known, so it takes less to be worth answering than an order does.
-ANSWERS_A_QUESTION = 0.3
+ANSWERS_A_QUESTION = 0.35
 NEAR_THE_BEST = 0.6
 OTHER_PROJECTS = 0.85
 RESTATED = 0.6  # of a prompt's words in its facts: it then adds nothing to them
@@ -73,7 +73,7 @@ def recall_for_prompt(
     text = prompt.strip()[:PROMPT_LENGTH]
     if not (says_enough(text) or asks_about_work(text)):
         return []
-    least = ANSWERS_A_QUESTION if is_question(text) else CLEARLY_RELEVANT
+    least = ANSWERS_A_QUESTION if may_ask_from_memory(text) else CLEARLY_RELEVANT
     found = gather(Query(grant, text, project, now, session_id, least=least, for_hook=True))
     kept, room = [], BUDGET - size(remembered())
     for line in found:

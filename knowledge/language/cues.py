@@ -82,6 +82,10 @@ _QUESTION = _pattern(
     r"[?？]\s*$|^(?:who|whose|what|when|where|why|how|which|did|do|does|is|are|am|was|were|can|should|remind)\b",
     r"什么|啥|哪|谁|为何|怎么|咋|多少|[吗么没呢]\s*$",
 )
+_GENERAL = _pattern(
+    r"\b(?:diff(?:erence)? between|vs|versus|explain|syntax|means?|stands? for)\b",
+    r"区别|差别|什么意思|解释|语法|原理",
+)
 _WORK = _pattern(
     r"\bwhere (?:\w+ ){0,2}(?:i|we|things)(?: \w+)? (?:stop\w*|stand|g[eo]t to|up to|at)\b",
     r"\bwhere (?:was i|were we)\b|\b(?:leave|left) off\b|\bcatch me up\b",
@@ -107,6 +111,11 @@ def is_unfinished(sentence: str) -> bool:
 
 def is_question(prompt: str) -> bool:
     return bool(_QUESTION.search(_plain(prompt)))
+
+
+def may_ask_from_memory(prompt: str) -> bool:
+    """Is it a question, and not one that a textbook would answer?"""
+    return is_question(prompt) and not _GENERAL.search(_plain(prompt))
 
 
 def asks_about_work(prompt: str) -> bool:

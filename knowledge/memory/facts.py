@@ -32,7 +32,8 @@ def add_fact(*, content: str, domain: str = "", project: str = "", importance: f
     given = CaptureFact.check(
         {"content": content, "domain_hint": domain, "project": project, "importance": importance}
     )
-    capture = new_capture(**given.given() | {"project": label_for(project)}, confidence=1.0, use_model=False)
+    told: dict[str, Any] = given.given() | {"project": label_for(project)}
+    capture = new_capture(**told, confidence=1.0, use_model=False)
     with writing():
         capture.save()
         return _filed(OWNER, capture.uid)

@@ -13,12 +13,13 @@ from config.errors import FamiliarError, NotFoundError
 from config.privacy.recheck import withhold
 from config.privacy.redaction import scrub
 from knowledge import visibility
+from knowledge.consolidation.candidates import Claims
 from knowledge.context.briefing import brief, get_profile
 from knowledge.context.lines import day_of
 from knowledge.limits import NAME_LENGTH
 from knowledge.memory import captures, facts
 from knowledge.memory.conversations import announced_session
-from knowledge.models import Fact
+from knowledge.models import Capture, Fact
 from knowledge.projects import PERSONAL, directory
 from knowledge.shapes import Shape, fact_shape, fit
 from knowledge.text import shorten
@@ -83,11 +84,16 @@ def _related(grant: Grant, content_hash: str) -> list[Shape]:
         return []
     project = directory().holding(told.project) or PERSONAL
     found = find_facts(grant, told.content, project=project, limit=MOST_RELATED + 2, wait=False)
-    others = [
-        match.record
-        for match in found
-        if match.confidence >= RELATED and match.record.content_hash != content_hash
+    alike = [match.record for match in found if match.confidence >= RELATED]
+    # Filing's keys know what words alone do not: that "I moved to Lisbon" is about where one lives.
+    claims = Claims([told])
+    keyed = [claim.id for claim in claims.related_to([claims.of(told)]).get(told.uid, ())[:1]]
+    candidates: list[Fact | Capture] = [
+        *alike[:2],
+        *visibility.facts(grant).filter(uid__in=keyed),
+        *alike[2:],
     ]
+    others = [fact for fact in dict.fromkeys(candidates) if fact.content_hash != content_hash]
     return [
         {"id": fact.uid, "content": shorten(fact.content, 300), "date": str(day_of(fact.occurred_at))}
         for fact in others[:MOST_RELATED]

@@ -13,8 +13,10 @@ from django.utils import timezone
 from config import memories
 from knowledge.context import summaries
 from knowledge.language import cues
+from knowledge.mcp.server import _described
 from knowledge.models import Conflict, Event, Fact, Session
 from knowledge.text import content_hash
+from knowledge.tools.catalogue import TOOLS
 from tests.support.endpoint import Endpoint, completion
 
 BANK, RECIPES = "/home/user/bank", "/home/user/recipes"
@@ -360,3 +362,15 @@ def test_the_admin_shows_projects_and_what_a_conversation_was_given(
 )
 def test_questions_about_the_work_are_told_from_others(prompt, asks):
     assert cues.asks_about_work(prompt) is asks
+
+
+def test_a_related_fact_need_share_no_word(call, tell):
+    tell("I live in Berlin", "My bike is green")
+    assert [fact["content"] for fact in call("capture_fact", content="I moved to Lisbon")["related"]] == [
+        "I live in Berlin"
+    ]
+
+
+def test_the_tools_fit_their_budget():
+    listed = [_described(tool).model_dump(by_alias=True, exclude_none=True) for tool in TOOLS.values()]
+    assert len(json.dumps({"tools": listed})) < 13_000
