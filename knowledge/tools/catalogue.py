@@ -56,6 +56,8 @@ class Tool:
             schema["properties"][name] = {key: plain[key] for key in plain if key not in ("title", "default")}
             # A bare date is welcome too, which this format would forbid.
             schema["properties"][name].pop("format", None)
+            if plain.get("maxLength", 0) <= limits.PROJECT_LENGTH:  # no id or name comes near its limit
+                schema["properties"][name].pop("maxLength", None)
         del schema["title"], schema["description"]
         return schema
 
@@ -115,7 +117,7 @@ class Recall(Scoped):
     questions work, with time words such as "last Tuesday". A confidence under 0.4 is a guess.
     """
 
-    query: Query = Field(description="A question or some words, in any language.")
+    query: Query = Field(description="A question or some words.")
     limit: ResultCount | None = Field(None, description="Default 10.")
 
 
@@ -137,10 +139,10 @@ class SearchKnowledge(Arguments):
     A low result_confidence means that it was probably never mentioned.
     """
 
-    query: Query = Field(description="A question or some words, in any language.")
+    query: Query = Field(description="A question or some words.")
     domain: Domain | None = Field(None, description="Favours this domain; hides no other.")
     limit: ResultCount | None = Field(None, description="Default 20.")
-    project: Project | None = Field(None, description="Sees this project's facts and those with no project.")
+    project: Project | None = Field(None, description="A name or path: its facts and personal ones.")
     as_of: Moment | None = Field(None, description="What held at this time, in ISO 8601.")
     explain: bool | None = Field(None, description="Adds the reasons for each rank.")
 
@@ -155,7 +157,7 @@ class GetContext(Arguments):
     """All that bears on a topic: matching facts, the entity of that name, and what is connected to it."""
 
     topic: Query = Field(description="A person, project or subject.")
-    project: Project | None = Field(None, description="Sees this project's facts and those with no project.")
+    project: Project | None = Field(None, description="A name or path: its facts and personal ones.")
 
 
 @tool(Scope.READ, "knowledge.search.services.get_entity", gives="found entity facts relationships")
@@ -285,7 +287,7 @@ class GetEvents(Arguments):
 class SearchEvents(Scoped):
     """Search the words of past conversations, for what was said but never became a fact."""
 
-    query: Query = Field(description="A question or some words, in any language.")
+    query: Query = Field(description="A question or some words.")
     limit: ResultCount | None = Field(None, description="Default 20.")
     session_id: Id | None = Field(None, description="Only this conversation.")
     explain: bool | None = Field(None, description="Adds the reasons for each rank.")
