@@ -32,14 +32,14 @@ Pair = dict[str, str]
 def consolidate_pairs(familiar: Familiar, pairs: list[Pair]) -> list[str]:
     """What became of each pair. Each has a project of its own, so that no two pairs meet."""
     for side in ("old", "new"):
-        if side == "new":
-            familiar.run("reindex", timeout=None)  # which loads the models that the old facts call for
         for number, pair in enumerate(pairs):
             familiar.tool("capture_fact", content=pair[side], project=str(number))
         if reason := familiar.json("consolidate", timeout=None)["fallback_reason"]:
             sys.exit(f"The heuristic stood in for the provider: {reason}")
     statuses: dict[str, list[str]] = {str(number): [] for number in range(len(pairs))}
-    for project, status in familiar.sql("SELECT project, status FROM knowledge_fact ORDER BY id"):
+    for project, status in familiar.sql(
+        "SELECT project, status FROM knowledge_fact WHERE project > '' ORDER BY id"
+    ):
         statuses[project].append(status)
     in_doubt = familiar.sql("SELECT project FROM knowledge_conflict JOIN knowledge_fact f ON f.id = older_id")
     outcomes = {("active",): "merged", ("superseded", "active"): "superseded", ("active", "active"): "kept"}
@@ -96,6 +96,10 @@ def main() -> None:
     with installation() as familiar:
         familiar.env |= MODEL_ENV
         use_provider(familiar, options)
+        # The multilingual model is loaded only for a store that holds another language.
+        familiar.run("capture", "这是一条中文记录")
+        familiar.run("consolidate", env={"FAMILIAR_PROVIDER": "heuristic"})
+        familiar.run("reindex", timeout=None)
         outcomes = consolidate_pairs(familiar.start(), pairs)
     sys.exit(not report(pairs, outcomes))
 
