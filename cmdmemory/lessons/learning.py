@@ -5,7 +5,7 @@ Whoever learns from a run holds its project's lock.
 
 import uuid
 from datetime import datetime, timedelta
-from functools import cache
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Count, Max, Q, QuerySet, Sum
@@ -69,14 +69,14 @@ def latest_fixes(project_id: int | None) -> QuerySet[Lesson]:
     return Lesson.objects.filter(Q(project_id=project_id), fixed_at__isnull=False).order_by("-fixed_at")
 
 
-def learn_from_failure(*, run: Run, name: str, cause: Cause) -> Lesson:
+def learn_from_failure(*, run: Run, name: str, cause: Cause, worked_at: datetime | None) -> Lesson:
     lesson = find_lesson(project_id=run.project_id, name=name, cause=cause)
     changed = ["spellings", "failure_count"]
     # A spool or an import may bring a failure that is older than what is known.
     if lesson.pk is None or run.occurred_at >= lesson.last_failed_at:
         _doubt_fixes(lesson, run, name)
         lesson.command, lesson.last_failed_at = name, run.occurred_at
-        lesson.retired = has_worked_since(run.project_id, [name], run.occurred_at)
+        lesson.retired = bool(worked_at and worked_at > run.occurred_at)
         lesson.assistant = lesson.assistant if lesson.fix else run.assistant
         changed += ["command", "last_failed_at", "retired", "assistant"]
     lesson.spellings = [*(other for other in lesson.spellings if other != name), name][-MAX_SPELLINGS:]
@@ -87,22 +87,16 @@ def learn_from_failure(*, run: Run, name: str, cause: Cause) -> Lesson:
 
 def _doubt_fixes(lesson: Lesson, run: Run, name: str) -> None:
     """A fix has failed if the same cause followed its step, or if it no longer runs at all."""
-    failed = []
-    if lesson.fix_is_step and lesson.fix:
-        for past in reversed(_history(run)):
-            command = command_name(past.command, run.project.path)
-            if past.lesson_id == lesson.pk or command == name:
-                break
-            if _context(past) == _context(run) and command == lesson.fix.rpartition(" && ")[2]:
-                failed = [lesson]
-    if lesson.kind != Kind.CODE:
-        recent = latest_fixes(run.project_id).values("pk")[:MAX_FIXES]
-        is_gone = lesson.kind in {Kind.TOOL, Kind.SCRIPT, Kind.USAGE}
-        failed += [
-            lesson if other == lesson else other
-            for other in Lesson.objects.filter(pk__in=recent, fix=name)
-            if is_gone or (other.signature == lesson.signature and not other.fix_is_step)
-        ]
+    failed = [lesson] if lesson.fix_is_step and _follows_its_step(lesson, run, name) else []
+    if lesson.kind in {Kind.TOOL, Kind.SCRIPT, Kind.USAGE}:
+        others = Lesson.objects.filter(pk__in=latest_fixes(run.project_id).values("pk")[:MAX_FIXES])
+    else:
+        others = Lesson.objects.filter(signature=lesson.signature, fix_is_step=False)
+    failed += [
+        lesson if one == lesson else one
+        for one in others.filter(fix=name)
+        if one.project_id == run.project_id
+    ]
     for other in failed:
         if not other.fix_is_own:
             other.fix_trust -= 1
@@ -110,6 +104,16 @@ def _doubt_fixes(lesson: Lesson, run: Run, name: str) -> None:
                 _drop_fix(other)
             other.save()
             refresh_global_lesson(other)
+
+
+def _follows_its_step(lesson: Lesson, run: Run, name: str) -> bool:
+    for past in reversed(_history(run, lesson)):
+        command = command_name(past.command, run.project.path)
+        if past.lesson_id == lesson.pk or command == name:
+            break
+        if _context(past) == _context(run) and command == lesson.fix.rpartition(" && ")[2]:
+            return True
+    return False
 
 
 def _drop_fix(lesson: Lesson) -> None:
@@ -123,11 +127,11 @@ def learn_from_success(*, run: Run, name: str) -> list[Lesson]:
     # A lesson with one failure has one spelling, and years leave many such under a stem like `pytest`.
     same_stem = Q(stem_key=stem_key(run.project_id, name)) & (Q(command=name) | Q(failure_count__gt=1))
     lessons = Lesson.objects.filter(same_stem | recent, retired=False, last_failed_at__lte=run.occurred_at)
-    history, changed, fixed = cache(lambda: _history(run)), [], []
+    changed, fixed = [], []
     for rank, lesson in enumerate(lessons.order_by("-last_failed_at")[:MAX_CONSIDERED]):
         works_again = name in lesson.spellings and lesson.kind != Kind.MANUAL
         may_learn = works_again or (rank < MAX_OPEN_LESSONS and not _is_settled(lesson))
-        if may_learn and _may_be_fixed(lesson, run, name) and _learn_fix(lesson, run, name, history()):
+        if may_learn and _may_be_fixed(lesson, run, name) and _learn_fix(lesson, run, name):
             fixed.append(lesson)
         if works_again or lesson in fixed:
             lesson.retired = works_again
@@ -154,8 +158,8 @@ def _may_be_fixed(lesson: Lesson, run: Run, name: str) -> bool:
     return is_recent and is_free and could_be_related(lesson.command, name)
 
 
-def _learn_fix(lesson: Lesson, run: Run, name: str, history: list[Run]) -> bool:
-    episode = _episode(lesson, run, name, history)
+def _learn_fix(lesson: Lesson, run: Run, name: str) -> bool:
+    episode = _episode(lesson, run, name)
     if episode is None:
         return False
     fix, is_fresh = find_fix(episode), _has_fresh_fix(lesson)
@@ -178,14 +182,15 @@ def _beats(fix: Fix, lesson: Lesson) -> bool:
     return fix.command == lesson.fix or lesson.fix_trust < MAX_TRUST or fix.evidence >= lesson.fix_evidence
 
 
-def _episode(lesson: Lesson, run: Run, name: str, history: list[Run]) -> Episode | None:
+def _episode(lesson: Lesson, run: Run, name: str) -> Episode | None:
     """What other conversations and subagents did meanwhile is no part of it."""
+    history = _history(run, lesson)
     start = max((place for place, past in enumerate(history) if past.lesson_id == lesson.pk), default=None)
     if start is None:
         return None
 
-    def ran(past: Run) -> Ran:
-        failure = (past.lesson.signature if past.lesson else "?") if past.outcome == Outcome.FAILURE else ""
+    def ran(past: Any) -> Ran:
+        failure = past.lesson__signature or "?" if past.outcome == Outcome.FAILURE else ""
         return Ran(command_name(past.command, run.project.path), past.excerpt, failure, past.edited)
 
     contexts = {_context(history[start]), _context(run)}
@@ -199,14 +204,19 @@ def _episode(lesson: Lesson, run: Run, name: str, history: list[Run]) -> Episode
     )
 
 
-def _history(run: Run) -> list[Run]:
-    """The project's latest runs before this one, oldest first."""
-    window = (run.occurred_at - FIX_WINDOW, run.occurred_at)
+def _history(run: Run, lesson: Lesson) -> list[Any]:
+    """The project's runs from the lesson's last failure to this one, oldest first."""
+    window = (max(lesson.last_failed_at, run.occurred_at - FIX_WINDOW), run.occurred_at)
     runs = Run.objects.filter(project_id=run.project_id, occurred_at__range=window).exclude(pk=run.pk)
-    return list(runs.select_related("lesson").order_by("-occurred_at", "-pk")[:MAX_RUNS_BETWEEN])[::-1]
+    rows = runs.values_list(
+        *("conversation_id", "agent_id", "command", "outcome", "excerpt", "edited"),
+        *("lesson_id", "lesson__signature"),
+        named=True,
+    )
+    return list(rows.order_by("-occurred_at", "-pk")[:MAX_RUNS_BETWEEN])[::-1]
 
 
-def _context(run: Run) -> tuple[int, str]:
+def _context(run: Any) -> tuple[int, str]:
     return run.conversation_id, run.agent_id
 
 

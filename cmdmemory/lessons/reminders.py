@@ -21,7 +21,7 @@ from cmdmemory.models import Conversation, Lesson, Project, Reminder, Run, Tally
 from cmdmemory.options import current
 from cmdmemory.projects import lock_project, open_conversation
 from cmdmemory.rules.syncing import lacks_rule
-from cmdmemory.shell import command_stem
+from cmdmemory.shell import command_stem, program
 from config.hooks.events import Event, Reply
 
 LONGEST_QUOTE = 300
@@ -120,14 +120,19 @@ def _with_known_fix(lesson: Lesson, projects: tuple[str, ...]) -> Lesson | None:
         fixed_at=None, project__isnull=False
     )
     kin = list(same_cause.order_by(F("fixed_at").desc(nulls_first=True))[:MAX_CONSIDERED])
-    told = _under(next((one for one in kin if one.project_id is None), None), lesson, projects)
+    told = under_global_lesson(lesson, next((one for one in kin if one.project_id is None), None), projects)
     if told is None or told.fix:
         return told
     if projects:
         allowed = set(Project.objects.filter(path__in=projects).values_list("pk", flat=True))
         kin = [one for one in kin if one.project_id in allowed]
     kin.sort(key=lambda one: (one.project_id != lesson.project_id, not one.fix_is_own))
-    for source in [*kin, *latest_fixes(lesson.project_id)[:MAX_CONSIDERED]]:
+    # A cause that names one of the command's files may have been fixed for another file.
+    if any(
+        program([word]) in lesson.signature for word in lesson.command.split() if "." in word or "/" in word
+    ):
+        kin += latest_fixes(lesson.project_id)[:MAX_CONSIDERED]
+    for source in kin:
         if source.fix and source.project_id and source.kind == lesson.kind and not source.muted:
             old, new = (source.command, source.signature), (lesson.command, lesson.signature)
             fix = carry_over(source.fix, old=old, new=new)
@@ -138,11 +143,7 @@ def _with_known_fix(lesson: Lesson, projects: tuple[str, ...]) -> Lesson | None:
     return told
 
 
-def under_global_lesson(lesson: Lesson, projects: tuple[str, ...]) -> Lesson | None:
-    return _under(next(iter(Lesson.objects.filter(key=key_of(lesson.signature))), None), lesson, projects)
-
-
-def _under(shared: Lesson | None, lesson: Lesson, projects: tuple[str, ...]) -> Lesson | None:
+def under_global_lesson(lesson: Lesson, shared: Lesson | None, projects: tuple[str, ...]) -> Lesson | None:
     """A copy with what the person wrote for all projects, where that is newer. None if they muted it."""
     told = copy(lesson)
     if shared and shared.muted:
@@ -158,14 +159,17 @@ def _under(shared: Lesson | None, lesson: Lesson, projects: tuple[str, ...]) -> 
 
 
 def _lesson_for(listener: Listener, project: Project, name: str) -> Lesson | None:
-    # Any lesson that the person has advised on speaks, so one failure is enough to be looked at.
     lessons = Lesson.objects.filter(stem_key=stem_key(project.pk, name), retired=False, muted=False)
-    worth_it = lessons.filter(
-        Q(fixed_at__isnull=False) | ~Q(kind=Kind.CODE) & (Q(failure_count__gt=1) | Q(command=name))
-    )
-    for lesson in worth_it.order_by("-last_failed_at")[:MAX_CONSIDERED]:
+    if not lessons.exists():
+        return None  # as for most commands, and far cheaper to ask
+    # The person's advice speaks after a single failure.
+    repeats = ~Q(kind=Kind.CODE) & (Q(failure_count__gt=1) | Q(command=name))
+    for lesson in lessons.filter(repeats | Q(fixed_at__isnull=False)).order_by("-last_failed_at")[
+        :MAX_CONSIDERED
+    ]:
         if _is_about(lesson, name) and not (lesson.ordinary and not lesson.fixed_at):
-            told = under_global_lesson(lesson, listener.event.grant.projects)
+            shared = Lesson.objects.filter(key=key_of(lesson.signature)).first()
+            told = under_global_lesson(lesson, shared, listener.event.grant.projects)
             if told and _speaks(told) and not _is_dealt_with(told, name):
                 if not told.fix_is_step and name != told.command:
                     old, new = (told.command, ""), (name, "")

@@ -19,7 +19,7 @@ MAX_RECOUNT = 1000
 def count_success(*, run: Run) -> None:
     for rule in _rules_of(run):
         rule.success_count += 1
-        rule.save()
+        rule.save(update_fields=["success_count"] if rule.pk else None)
         is_near = rule.success_count >= count_worth_a_look(current().commands)
         if rule.state == Rule.State.WAITING or (rule.state == Rule.State.COUNTING and is_near):
             request_review(run.project, run.conversation)

@@ -8,13 +8,13 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, Value
-from django.db.models.functions import Coalesce, Greatest
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from cmdmemory.lessons.causes import find_cause
 from cmdmemory.lessons.learning import (
     FIX_WINDOW,
+    find_tally,
     learn_from_failure,
     learn_from_success,
     refresh_global_lesson,
@@ -52,7 +52,7 @@ def record_run(
     **facts: Any,
 ) -> Run | None:
     """Takes redacted text, and any other fields of the run. Returns None if the call is already recorded."""
-    if find_run(conversation, tool_use_id):
+    if _runs_of(conversation, tool_use_id).exists():
         return None
     run = Run(
         conversation=conversation,
@@ -83,7 +83,11 @@ def note_edits(*, conversation: Conversation, agent_id: str, paths: Sequence[str
 
 
 def find_run(conversation: Conversation, tool_use_id: str) -> Run | None:
-    return next(iter(Run.objects.filter(conversation=conversation, tool_use_id=_short_id(tool_use_id))), None)
+    return _runs_of(conversation, tool_use_id).first()
+
+
+def _runs_of(conversation: Conversation, tool_use_id: str) -> QuerySet[Run]:
+    return Run.objects.filter(conversation=conversation, tool_use_id=_short_id(tool_use_id))
 
 
 def settle_run(*, run: Run, result: Result) -> None:
@@ -92,15 +96,16 @@ def settle_run(*, run: Run, result: Result) -> None:
     run.outcome, run.exit_code = result.outcome, result.exit_code
     run.in_background, run.output_path = result.in_background, result.output_path
     run.excerpt = _excerpt(result.output, FAILURE_EXCERPT if failed else OTHER_EXCERPT)
+    tally = _tally_of(run, name)
     if failed:
         cause = find_cause(name, result.output, run.project.path)
-        run.lesson = learn_from_failure(run=run, name=name, cause=cause)
+        run.lesson = learn_from_failure(run=run, name=name, cause=cause, worked_at=tally.last_success_at)
         refresh_global_lesson(run.lesson)
         if run.conversation.reminded:
             follow_up_failure(run, run.lesson)
     run.save()
     if result.outcome is not Outcome.UNKNOWN:
-        _count(run, name)
+        _count(run, tally)
     if result.outcome is Outcome.SUCCESS:
         fixed = learn_from_success(run=run, name=name)
         if run.conversation.reminded:
@@ -109,25 +114,22 @@ def settle_run(*, run: Run, result: Result) -> None:
             count_success(run=run)
 
 
-def _count(run: Run, name: str) -> None:
-    key, worked = key_of(run.project_id, name), run.outcome == Outcome.SUCCESS
-    moment = Value(run.occurred_at)
-    success = {
-        "success_count": F("success_count") + 1,
-        "last_success_at": Greatest(Coalesce("last_success_at", moment), moment),
-    }
-    if not Tally.objects.filter(key=key).update(
-        **success if worked else {"failure_count": F("failure_count") + 1}
-    ):
-        Tally.objects.create(
-            key=key,
-            project=run.project,
-            command=name,
-            could_have_rule=bool(classify(name, run.project.path).permissions),
-            last_success_at=run.occurred_at if worked else None,
-            success_count=int(worked),
-            failure_count=int(not worked),
-        )
+def _tally_of(run: Run, name: str) -> Tally:
+    return find_tally(run.project_id, name) or Tally(
+        key=key_of(run.project_id, name),
+        project=run.project,
+        command=name,
+        could_have_rule=bool(classify(name, run.project.path).permissions),
+    )
+
+
+def _count(run: Run, tally: Tally) -> None:
+    if run.outcome == Outcome.SUCCESS:
+        tally.success_count += 1
+        tally.last_success_at = max(tally.last_success_at or run.occurred_at, run.occurred_at)
+    else:
+        tally.failure_count += 1
+    tally.save(update_fields=["success_count", "failure_count", "last_success_at"] if tally.pk else None)
 
 
 def _short_id(tool_use_id: str) -> str:
