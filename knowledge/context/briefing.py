@@ -177,7 +177,9 @@ def _fact_sections(
     lines.sort(key=lambda line: (line.worth, line.date), reverse=True)
     sections = defaultdict(list)
     for line in with_disputes(grant, [line for line in lines if line.key not in left_out]):
-        sections[titles.get(line.id, Section.RECENT)].append(line)
+        # A dispute's newer fact may be no candidate itself.
+        beside = Section.PROJECT if line.project and project else Section.RECENT
+        sections[titles.get(line.id, beside)].append(line)
     return sections
 
 
@@ -233,7 +235,7 @@ def _worth(fact: _Known, today: date, *, ages: bool) -> float:
     """Importance, raised by being told again and lowered by age. What is still to come has no age."""
     worth = 1 - (1 - fact.importance) * 0.85 ** min(fact.source_count - 1, 4)
     days = (today - day_of(max(fact.confirmed_at or fact.occurred_at, fact.valid_from))).days
-    lasting = max(LASTING, fact.importance**2) if ages else 0.8
+    lasting = max(LASTING, fact.importance**2) if ages else 0.65
     return float(worth * (lasting + (1 - lasting) * 0.5 ** (max(days, 0) / HALF_LIFE_DAYS)))
 
 

@@ -15,6 +15,7 @@ _RULE = _pattern(
     r"\b(?:never|always|must|mustn't|shouldn't|should|do not|don't|dont|avoid|forbidden|prohibited)\b",
     r"\b(?:not allowed|may only|can only|only ever|make sure|ha(?:s|ve) to be|(?:does not|doesn't) want)\b",
     r"\b(?:rule|policy|convention)\s*:|^(?:no|use|run|keep|ask|write|answer|reply|prefer|only)\b",
+    r"`[^`]+ [^`]+`",  # a command: how something is done here
     r"不许|不准|不要|不得|不能|不可以|不允许|禁止|严禁|切勿|必须|务必|一定要|一律|统一|只能|只许|永远|总是|要求|要先",
     r"(?:^|[，。；：]|千万)别",
 )
@@ -50,7 +51,9 @@ def _plain(text: str) -> str:
 def kind_of(fact: str) -> str:
     """RULE for a standing instruction, DECISION for a choice that was made, and otherwise nothing."""
     text = _plain(fact)
-    return RULE if _RULE.search(text) else DECISION if _DECISION.search(text) else ""
+    if _RULE.search(text) or _EVERYWHERE.search(text):
+        return RULE
+    return DECISION if _DECISION.search(text) else ""
 
 
 def is_about_person(fact: str, *, domain: str, user_names: Iterable[str], project_name: str) -> bool:

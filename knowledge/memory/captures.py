@@ -55,7 +55,7 @@ def capture_fact(
     @transaction.atomic
     def store() -> Capture:
         uid = storable(session_id) or caller.default_session_id
-        capture.session = open_session(uid, at=timezone.now(), client=caller.name, folder=caller.folder)
+        capture.session = open_session(uid, at=capture.occurred_at, client=caller.name, folder=caller.folder)
         capture.project = _choose_project(grant, capture, project, personal)
         capture.save(force_insert=True)
         cite_source(capture, capture.session, source_event_id, guess=bool(session_id or caller.session_id))

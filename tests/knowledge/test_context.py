@@ -374,3 +374,9 @@ def test_a_related_fact_need_share_no_word(call, tell):
 def test_the_tools_fit_their_budget():
     listed = [_described(tool).model_dump(by_alias=True, exclude_none=True) for tool in TOOLS.values()]
     assert len(json.dumps({"tools": listed})) < 13_000
+
+
+def test_a_backdated_capture_does_not_make_its_conversation_recent(talk, call):
+    talk("old", "Tidy the imports", "Done.", at=datetime(2024, 3, 12, tzinfo=UTC))
+    call("capture_fact", content="Imports are sorted", session_id="old", occurred_at="2024-03-12")
+    assert call("list_sessions", since="2025-01-01")["sessions"] == []
