@@ -122,7 +122,7 @@ def freshness(record: Record, now: datetime, half_life_days: float) -> float:
 PAUSE_SECONDS = 3600
 # How fast a date stops counting for what was said before it, and after it.
 DAYS_BEFORE, DAYS_AFTER = 2, 7
-# What the very edge of a period is worth from outside it, and a less likely reading of its words.
+# What the very edge of a period is worth from outside, and a less likely reading of its words.
 JUST_OUTSIDE, OTHER_READING = 0.5, 0.8
 _DIGIT = re.compile("[0-9]")
 

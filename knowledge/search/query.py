@@ -10,7 +10,10 @@ from knowledge.language.dates import Period, find_periods
 from knowledge.search.terms import count_words, query_terms
 
 MAX_TERMS = 256
+ONE_QUESTION = 100  # characters
 
+_ASKER = re.compile(r"\b(?:do|did|am|was|have|had) i\b|我(?:现在|目前)?[住在是有对]", re.IGNORECASE)
+_THEIRS = re.compile(r"\b(?:my|our|who|whom)\b|我的|谁", re.IGNORECASE)
 _ASKS_WHEN = re.compile(
     r"^when\b|\bwhen (?:did|was|is|will|does|do)\b|\bhow long\b"
     r"|\b(?:what|which) (?:year|month|day|date|time)\b"
@@ -35,6 +38,7 @@ class Question:
     periods: list[Period]
     date_terms: set[str]  # those of `terms` that only name the periods
     asks_when: bool
+    is_about_asker: bool  # "Where do I live?", and not "Where does my sister live?"
     now: datetime
     domain: str = ""
 
@@ -51,7 +55,9 @@ def read_question(text: str, now: datetime, *, domain: str = "", languages: Iter
     others = query_terms(rest, languages, at_least_one=not dates)
     terms = list(dict.fromkeys(others + dates))[:MAX_TERMS]
     asks_when = bool(_ASKS_WHEN.search(plain.lower()))
-    return Question(text, topic, terms, periods, set(dates).difference(others), asks_when, now, domain)
+    about_asker = len(text) <= ONE_QUESTION and bool(_ASKER.search(plain)) and not _THEIRS.search(plain)
+    date_terms = set(dates).difference(others)
+    return Question(text, topic, terms, periods, date_terms, asks_when, about_asker, now, domain)
 
 
 def tells_when(text: str) -> bool:

@@ -14,20 +14,21 @@ from knowledge.search.query import tells_when
 from knowledge.search.terms import EITHER, capitalised_terms, index_terms, words_behind
 
 FACT_WEIGHTS = {
-    "meaning": 7.0,
+    "meaning": 4.0,
     "keywords": 1.0,
     "exact": 4.0,
     "fusion": 0.5,
-    "entities": 1.0,
-    "subject": 1.5,
+    "entities": 0.5,
+    "subject": 2.0,
     "date": 5.0,
-    "conversation": 4.0,
+    "time": 1.0,
+    "conversation": 4.5,
     "domain": 1.5,
     "importance": 1.0,
     "recency": 0.3,
 }
 EVENT_WEIGHTS = {
-    "meaning": 4.0,
+    "meaning": 2.0,
     "keywords": 1.0,
     "exact": 4.0,
     "fusion": 0.5,
@@ -36,13 +37,20 @@ EVENT_WEIGHTS = {
     "time": 2.0,
     "neighbours": 2.5,
     "conversation": 4.5,
-    "reply": 2.0,
+    "reply": 2.3,
+    "context": 1.5,
+    "substance": 3.0,
     "recency": 0.3,
 }
 
 # The similarity of a typical good match. Without a vector, keywords make up for up to this much.
 GOOD_SIMILARITY = 0.55
+# Meaning counts in proportion to the best match, unless that is weaker than this.
+WEAK_SIMILARITY = 0.3
+TELLING_LENGTH = 100  # a message this long is half way to having substance
+ALL_WORDS = 0.3  # what holding every word is worth, beside holding every code
 DISPUTE_LEAD = 0.001
+_FIRST_PERSON = re.compile(r"\bI\b")
 _ASKS = re.compile("[?？]")
 
 
@@ -52,10 +60,11 @@ def measure(evidence: Evidence, meaning_per_keyword: float) -> dict[str, Scores]
     keywords = _scaled(evidence.held @ evidence.postings.weights * length_discount(lengths))
     meaning = np.nan_to_num(evidence.similarity).clip(0)
     stand_in = np.isnan(evidence.similarity) * keywords * GOOD_SIMILARITY
+    best = max(meaning.max(), WEAK_SIMILARITY)
     match = (keywords + 3 * (meaning + stand_in)) / 4
     return {
-        "meaning": meaning,
-        "keywords": keywords + stand_in * meaning_per_keyword,
+        "meaning": meaning / best,
+        "keywords": keywords + stand_in / max(best, GOOD_SIMILARITY) * meaning_per_keyword,
         "exact": _exact(evidence),
         "fusion": _scaled(evidence.fusion),
         "entities": evidence.entities,
@@ -65,6 +74,8 @@ def measure(evidence: Evidence, meaning_per_keyword: float) -> dict[str, Scores]
         "neighbours": _with_neighbours(evidence),
         "conversation": _best_of_sitting(evidence, match),
         "reply": after_a_question(evidence, match),
+        "context": np.mean([np.append(meaning, 0)[evidence.neighbours[step]] for step in (-2, 1)], axis=0),
+        "substance": _substance(evidence, lengths),
         "domain": np.array([bool(question.domain) and r.domain == question.domain for r in records], float),
         "importance": np.array([record.importance for record in records]),
         "recency": evidence.freshness,
@@ -77,17 +88,37 @@ def after_a_question(evidence: Evidence, values: Scores) -> Scores:
     return np.append(values * asks, 0)[evidence.neighbours[-1]]
 
 
+def _substance(evidence: Evidence, lengths: Scores) -> Scores:
+    """People give their news early, at some length, and not as a question. Tool output is long regardless."""
+    told = np.where(np.isnan(evidence.similarity), 0.5, lengths / (lengths + TELLING_LENGTH))
+    early = np.array([max(record.position, 1) ** -0.5 for record in evidence.records])
+    ends_asking = np.array([record.opening.rstrip().endswith(("?", "？")) for record in evidence.records])
+    return np.asarray(0.7 * told + 0.4 * early - 0.2 * ends_asking).clip(0)
+
+
 def _exact(evidence: Evidence) -> Scores:
     """For records with all the question's numbers, or else all its words. Vectors confuse lookalikes."""
-    needed = evidence.held[:, evidence.numbers] if evidence.numbers.any() else evidence.held
-    return np.asarray(needed.all(axis=1) * evidence.postings.share(evidence.held))
+    if evidence.numbers.any():
+        return np.asarray(
+            evidence.held[:, evidence.numbers].all(axis=1) * evidence.postings.share(evidence.held)
+        )
+    return np.asarray(evidence.held.all(axis=1) * evidence.postings.share(evidence.held) * ALL_WORDS)
 
 
 def _about_whom_asked(evidence: Evidence) -> Scores:
     """Whether the speaker, or else the first name in the record, is someone whom the question names."""
-    names = {*capitalised_terms(evidence.question.text), *evidence.postings.ubiquitous}
-    names.intersection_update(evidence.question.terms)
+    question = evidence.question
+    names = {
+        *capitalised_terms(question.text),
+        *(term.partition(EITHER)[0] for term in evidence.postings.ubiquitous),
+    }
+    if question.is_about_asker and not any(capitalised_terms(question.text)):
+        return np.array([not _is_about_another(record) for record in evidence.records], dtype=float)
     return np.array([bool(names) and _subject(record) in names for record in evidence.records], dtype=float)
+
+
+def _is_about_another(record: Record) -> bool:
+    return record.domain == "people" and not _FIRST_PERSON.search(record.opening)
 
 
 def _subject(record: Record) -> str | None:

@@ -116,3 +116,14 @@ def test_a_long_backlog_is_a_finding(monkeypatch):
     found("a")
     assert index.count_waiting(Step.TERMS) == 0
     assert [finding.level for finding in health.check_search()] == ["ok", "ok"]
+
+
+def test_an_older_editions_terms_are_made_again_and_its_vectors_kept(endpoint):
+    stored = fact("My dog runs scheduleInvoiceReminder")
+    assert found("dog")
+    engine = engine_for(Fact)
+    engine.add_terms({stored.pk: ["scheduleinvoiceremind"]})
+    run(f"DROP TABLE {engine.notes}")
+    index.install()
+    assert found("invoice reminder") == [stored.content]
+    assert endpoint.texts.count(stored.content) == 1

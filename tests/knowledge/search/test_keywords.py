@@ -58,6 +58,13 @@ SYNTAX = [
         ("東京のラーメンが好き", "ラーメン"),
         ("나는 서울에 산다", "서울"),
         ("Я живу в Москве", "москве"),
+        ("Моя сестра живёт в Казани", "Казань"),
+        ("Купил новый велосипед", "новые велосипеды"),
+        ("資料庫每週備份", "备份"),
+        ("数据库每周备份", "備份"),
+        ("TypeError in scheduleInvoiceReminder", "invoice reminder"),
+        ("Call parseHTTPResponse first", "http responses"),
+        ("It is in schedule_invoice", "scheduleInvoice"),
         ("मुझे हिन्दी पसंद है", "हिन्दी"),
     ],
 )
@@ -141,3 +148,15 @@ def test_a_bad_argument_is_named(search, arguments, field):
     with pytest.raises(FamiliarError) as raised:
         search(OWNER, **arguments)
     assert raised.value.field == field
+
+
+def test_a_word_is_stemmed_as_the_stores_languages_would():
+    facts([*OTHERS, "Meine Schwester wohnt mit ihren Katzen in alten Häusern"])
+    assert len(found("Haus")) == len(found("Katze")) == 1
+
+
+def test_the_end_of_a_long_chinese_query_counts():
+    facts([*OTHERS, "元旦晚会表演魔术"])
+    assert (
+        found("".join(chr(0x7000 + 7 * number) for number in range(200)) + "，魔术")[0] == "元旦晚会表演魔术"
+    )

@@ -1,6 +1,7 @@
 import pytest
 
 from config.accounts.grants import OWNER
+from knowledge.models import Conflict
 from knowledge.search.evidence import fuse
 from knowledge.search.ranking import LOW_CONFIDENCE
 from knowledge.search.services import search_events, search_knowledge
@@ -163,3 +164,21 @@ def test_pending_holds_the_matching_captures():
     answer = search_knowledge(OWNER, query="porto")
     assert [pending["content"] for pending in answer["pending"]] == ["I moved to Porto"]
     assert "pending" in answer["suggested_refinement"]
+
+
+@pytest.mark.parametrize("model", [None, pytest.param("real_model", marks=pytest.mark.model)])
+def test_a_question_about_oneself_is_not_answered_about_another(model, request):
+    if model:
+        request.getfixturevalue(model)
+    fact("I moved to Lisbon", said="2024-01-01", domain="profile")
+    fact("My sister lives in Munich", domain="people")
+    assert found("Where do I live?")[0] == "I moved to Lisbon"
+    assert found("Where does my sister live?")[0] == "My sister lives in Munich"
+
+
+def test_the_newer_of_two_disputed_facts_comes_first():
+    older, newer = fact("The staging port is 8443"), fact("It listens on 9443 now")
+    Conflict.objects.create(older=older, newer=newer)
+    assert found("staging port") == [newer.content, older.content]
+    Conflict.objects.update(settled_at=day("2026-01-01"))
+    assert found("staging port") == [older.content]
