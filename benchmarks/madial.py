@@ -89,8 +89,9 @@ def main() -> None:
             for stored, asked, target in trials:
                 memories, dialogues = data[stored]["memories"], data[asked]["dialogues"]
                 ours = recall(memories, dialogues, by_familiar(familiar, stored))
+                plain = recall(memories, dialogues, by_bm25(memories))
                 print(
-                    f"{store}, {stored} asked in {asked}: BM25 {recall(memories, dialogues, by_bm25(memories)):.3f},",
+                    f"{store}, {stored} asked in {asked}: BM25 {plain:.3f},",
                     f"Familiar {ours:.3f}, which {verdict(ours >= target, str(target))}",
                 )
         memory = sum(process.memory_full_info().pss for process in familiar.processes()) / 2**20

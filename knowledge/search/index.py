@@ -77,7 +77,7 @@ def add_terms(model: Indexed) -> Iterator[int]:
     kinds = {"prose": Value(False), "own": Value(True)} if model is Fact else {"prose": PROSE, "own": TYPED}
     while waiting := engine.waiting(Step.TERMS, TERMS_BATCH):
         records = model.objects.filter(pk__in=engine.among(waiting.values())).exclude(content=None)
-        rows = list(records.annotate(**kinds).values_list("pk", "content", "prose", "own"))
+        rows = list(records.annotate(**kinds).values_list("pk", "content", *kinds))
         found = {pk: terms.distinct_terms(text) + [terms.SAID] * prose for pk, text, prose, _ in rows}
         languages = {other_language(text) for _, text, _, own in rows if own}
         with transaction.atomic():

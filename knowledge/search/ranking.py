@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 import numpy as np
 
@@ -49,6 +50,8 @@ GOOD_SIMILARITY = 0.55
 WEAK_SIMILARITY = 0.3
 TELLING_LENGTH = 100  # a message this long is half way to having substance
 ALL_WORDS = 0.3  # what holding every word is worth, beside holding every code
+# What is left of a score that is beside the point, and the share of the best match that makes a good one.
+BESIDE_THE_POINT, GOOD_SHARE = 0.4, 0.6
 DISPUTE_LEAD = 0.001
 _FIRST_PERSON = re.compile(r"\bI\b")
 _ASKS = re.compile("[?？]")
@@ -62,7 +65,7 @@ def measure(evidence: Evidence, meaning_per_keyword: float) -> dict[str, Scores]
     stand_in = np.isnan(evidence.similarity) * keywords * GOOD_SIMILARITY
     best = max(meaning.max(), WEAK_SIMILARITY)
     match = (keywords + 3 * (meaning + stand_in)) / 4
-    return {
+    signals = {
         "meaning": meaning / best,
         "keywords": keywords + stand_in / max(best, GOOD_SIMILARITY) * meaning_per_keyword,
         "exact": _exact(evidence),
@@ -80,6 +83,21 @@ def measure(evidence: Evidence, meaning_per_keyword: float) -> dict[str, Scores]
         "importance": np.array([record.importance for record in records]),
         "recency": evidence.freshness,
     }
+    discount = np.where(_is_beside_the_point(evidence, _scaled(meaning + stand_in)), BESIDE_THE_POINT, 1)
+    return {name: values * discount for name, values in signals.items()}
+
+
+def _is_beside_the_point(evidence: Evidence, match: Scores) -> Flags:
+    """About another day, when the day asked for has a good match; or about another person than the asker."""
+    # A fact is dated by what it tells of. A message often tells of an earlier day.
+    is_dated = all(record.domain for record in evidence.records)
+    inside = evidence.date_closeness > JUST_OUTSIDE
+    one_day = all(period.end - period.start <= timedelta(days=1) for period in evidence.question.periods)
+    other_time = ~inside & (one_day and is_dated and (match[inside] >= GOOD_SHARE).any())
+    if not evidence.question.is_about_asker or any(capitalised_terms(evidence.question.text)):
+        return np.asarray(other_time)
+    theirs = [one.domain == "people" and not _FIRST_PERSON.search(one.opening) for one in evidence.records]
+    return np.asarray(other_time | theirs)
 
 
 def after_a_question(evidence: Evidence, values: Scores) -> Scores:
@@ -112,13 +130,7 @@ def _about_whom_asked(evidence: Evidence) -> Scores:
         *capitalised_terms(question.text),
         *(term.partition(EITHER)[0] for term in evidence.postings.ubiquitous),
     }
-    if question.is_about_asker and not any(capitalised_terms(question.text)):
-        return np.array([not _is_about_another(record) for record in evidence.records], dtype=float)
     return np.array([bool(names) and _subject(record) in names for record in evidence.records], dtype=float)
-
-
-def _is_about_another(record: Record) -> bool:
-    return record.domain == "people" and not _FIRST_PERSON.search(record.opening)
 
 
 def _subject(record: Record) -> str | None:

@@ -219,4 +219,4 @@ def _related_stems() -> dict[str, list[str]]:
 def _simplifier() -> Callable[[str], str]:
     from opencc import OpenCC
 
-    return OpenCC("t2s").convert  # type: ignore[no-any-return]
+    return OpenCC("t2s").convert

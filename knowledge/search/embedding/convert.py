@@ -1,6 +1,6 @@
 """Builds an int8 ONNX graph from a BERT-family model's safetensors, with no PyTorch. Free of Django.
 
-The graph takes one text's token ids and gives its pooled vector.
+The graph takes one text's token ids and their rows of the word table, and gives its pooled vector.
 """
 
 import json
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
 
-from knowledge.search.embedding.files import MAX_TOKENS, PLAIN_ONNX, POOLING, SAFETENSORS
+from knowledge.search.embedding.files import MAX_TOKENS, PLAIN_ONNX, POOLING, SAFETENSORS, WORDS, WORDS_FILE
 
 MICROSOFT = "com.microsoft"
 # The families that name a layer's parts otherwise than BERT does.
@@ -41,12 +41,12 @@ OTHER_NAMES = {
 
 
 def convert(source: Path, target: Path) -> None:
-    """Write the graph into the folder `target`, with its weights in a file that ONNX Runtime can map."""
+    """Write the graph, its weights and the word table into the folder `target`."""
     config = json.loads((source / "config.json").read_bytes())
     pooling = json.loads((source / POOLING).read_bytes()) if (source / POOLING).exists() else {}
     with safe_open(source / SAFETENSORS, "numpy") as weights:
         graph = _Graph(config, weights)
-        states = graph.embeddings()
+        states = graph.embeddings(target / WORDS_FILE)
         bias = graph.distance_bias() if config["model_type"] == "mpnet" else ""
         for number in range(config.get("num_hidden_layers") or config["n_layers"]):
             states = graph.layer(f"encoder.layer.{number}", states, bias)
@@ -55,6 +55,7 @@ def convert(source: Path, target: Path) -> None:
     else:
         vector = graph.add("ReduceMean", states, axes=[1], keepdims=0)
     inputs = [helper.make_tensor_value_info("input_ids", TensorProto.INT64, [1, "tokens"])]
+    inputs.append(helper.make_tensor_value_info(WORDS, TensorProto.INT8, [1, "tokens", "width"]))
     outputs = [helper.make_tensor_value_info(vector, TensorProto.FLOAT, None)]
     model = helper.make_model(
         helper.make_graph(graph.nodes, "encoder", inputs, outputs, graph.constants),
@@ -96,9 +97,10 @@ class _Graph:
             name = name.replace(ours, theirs)
         return np.asarray(self.weights.get_tensor(self.keys[self.prefix + name]), dtype=np.float32)
 
-    def embeddings(self) -> str:
+    def embeddings(self, words_file: Path) -> str:
         table, scales = _quantised(self.read("embeddings.word_embeddings.weight"), 127)
-        rows = self.add("Cast", self.add("Gather", table, "input_ids"), to=TensorProto.FLOAT)
+        np.save(words_file, table)
+        rows = self.add("Cast", WORDS, to=TensorProto.FLOAT)
         words = self.add("Mul", rows, self.add("Gather", scales, "input_ids"))
         # RoBERTa and its heirs count places from after the padding's.
         first = 0 if self.family in ("bert", "distilbert") else self.config["pad_token_id"] + 1

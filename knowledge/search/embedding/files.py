@@ -22,6 +22,8 @@ QUANTISED_ONNX = ("onnx/model_quantized.onnx", "model_quantized.onnx")
 PLAIN_ONNX = ("onnx/model.onnx", "model.onnx")
 SAFETENSORS, POOLING = "model.safetensors", "1_Pooling/config.json"
 TOKENIZER, SENTENCEPIECE = "tokenizer.json", "sentencepiece.bpe.model"
+# A converted model's int8 word table, and the name of the graph's input that takes a text's rows of it.
+WORDS_FILE, WORDS = "words.npy", "words"
 NEEDED = f"{TOKENIZER}, and model.onnx or a BERT-family model's config.json and {SAFETENSORS}"
 
 
@@ -127,4 +129,4 @@ def _converted(name: str) -> Path:
         name = str(folder)
         with suppress(OSError, ValueError):
             name += str((folder / SAFETENSORS).stat().st_mtime_ns)
-    return Path(hub.HF_ASSETS_CACHE, "familiar", hashlib.sha256(os.fsencode(name)).hexdigest()[:16])
+    return Path(hub.HF_ASSETS_CACHE, "familiar", hashlib.sha256(os.fsencode(name)).hexdigest()[:20])

@@ -10,7 +10,7 @@ import numpy as np
 
 from knowledge.search.arrays import Vectors
 from knowledge.search.embedding.embedder import DamagedError
-from knowledge.search.embedding.files import MAX_TOKENS, SENTENCEPIECE, ModelFiles
+from knowledge.search.embedding.files import MAX_TOKENS, SENTENCEPIECE, WORDS, WORDS_FILE, ModelFiles
 
 
 class LocalEncoder:
@@ -43,6 +43,8 @@ class LocalEncoder:
     def _encode(self, text: str) -> Vectors:
         ids = np.array([self._tokenize(text)], dtype=np.int64)
         known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        if WORDS in self._inputs:  # mapped anew for each text, so that its 96 MB never stay in memory
+            known[WORDS] = np.load(self._folder / WORDS_FILE, mmap_mode="r")[ids]
         outputs = self._session.run(None, {name: known[name] for name in self._inputs})
         return np.asarray(outputs[0][0].mean(axis=0) if outputs[0].ndim == 3 else outputs[0][0], np.float32)
 

@@ -56,7 +56,8 @@ def test_each_family_gives_its_reference_vector(family, pooling, tmp_path):
     convert(source, tmp_path)
     reference = json.loads((source / "reference.json").read_text())
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
-    (vectors,) = session.run(None, {"input_ids": np.array([reference["ids"]])})
+    ids = np.array([reference["ids"]])
+    (vectors,) = session.run(None, {"input_ids": ids, files.WORDS: np.load(tmp_path / files.WORDS_FILE)[ids]})
     assert cosine(vectors[0], reference[pooling]) > 0.999
 
 

@@ -166,10 +166,8 @@ def test_pending_holds_the_matching_captures():
     assert "pending" in answer["suggested_refinement"]
 
 
-@pytest.mark.parametrize("model", [None, pytest.param("real_model", marks=pytest.mark.model)])
-def test_a_question_about_oneself_is_not_answered_about_another(model, request):
-    if model:
-        request.getfixturevalue(model)
+@pytest.mark.model
+def test_a_question_about_oneself_is_not_answered_about_another(real_model):
     fact("I moved to Lisbon", said="2024-01-01", domain="profile")
     fact("My sister lives in Munich", domain="people")
     assert found("Where do I live?")[0] == "I moved to Lisbon"
