@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from nudges.replies import read_reply
 from tests.nudges.conftest import KEY, TOKEN, history, post
 from tests.nudges.test_browser import SUBSCRIBE
+from tests.support import postgres
 from tests.support.browser import log_in, open_page
 from tests.support.tools import wait_for
 
@@ -156,3 +157,20 @@ def test_the_loop_by_the_api_through_a_gateway_backend_and_a_kill(familiar, mode
         "failed",
     ]
     assert len(push.requests) == 1
+
+
+@pytest.mark.postgres
+def test_a_backup_and_a_move_to_postgres_carry_the_conversations(familiar, model):
+    familiar.env.pop("FAMILIAR_DATABASE_URL", None)
+    own = post(familiar.start(), "/backends", name="own", kind="chat", url=model.url, model="m")["id"]
+    chat = familiar.api.post("/api/chat/conversations", json={"backend": own}).json()["id"]
+    familiar.api.post("/api/chat/gateway/send", json={"conversation_id": chat, "message": "你好"})
+    familiar.stop()
+    familiar.run("backup", familiar.home / "copy")
+    familiar.sql("DELETE FROM nudges_turn")
+    familiar.run("restore", familiar.home / "copy")
+    familiar.run("move-to-postgres", url := postgres.create_database())
+    familiar.env["FAMILIAR_DATABASE_URL"] = url
+    assert familiar.sql("SELECT conversation_id, message, reply FROM nudges_turn") == [
+        (chat, "你好", model.reply)
+    ]

@@ -94,6 +94,7 @@ def test_a_planning_session_is_nudged_as_itself_once_it_is_idle(familiar, openco
 
 @pytest.mark.parametrize("opencode", [opencode2_binary], indirect=True)
 def test_version_2_is_nudged_through_its_own_api(api, clock, opencode, model, make_nudge, phone):
+    wait_for(lambda: opencode.get("/api/session").is_success)  # its web app is up before its API
     session = opencode.post("/api/session", json={"title": "Work", "agent": "build"}).json()["data"]["id"]
     finish = threading.Event()
     model.steps = [lambda body: finish.wait(120) and {"text": "Done."}, {"text": "Shall we go on?"}]
