@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from nudges.timing import LONGEST_MINUTES, Silence
 
 MARK = "[nudge]"
+TITLE_LENGTH = 80
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,12 @@ class Message:
 
 def is_nudge(text: str) -> bool:
     return text.lstrip().startswith(MARK)
+
+
+def title_from(message: str) -> str:
+    """The ellipsis is how erasing knows that a phrase may be cut off there."""
+    words = " ".join(message[:1000].split())
+    return words if len(words) <= TITLE_LENGTH else words[: TITLE_LENGTH - 1] + "…"
 
 
 def user_message(text: str, at: datetime | None) -> Message:

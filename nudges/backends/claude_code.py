@@ -24,7 +24,7 @@ from config.hooks.events import ConversationEnded, Event, PromptSubmitted, Reply
 from config.privacy.pause import is_paused
 from nudges import claims
 from nudges.backends.base import Chat, Listed, NotSent, ReplyFailed
-from nudges.conversation import LONGEST_ID, Conversation, Message
+from nudges.conversation import LONGEST_ID, Conversation, Message, title_from
 from nudges.environment import reply_seconds
 from nudges.models import Backend, LiveConversation, Nudge, Timer
 from nudges.reasons import Obstacle, Reason
@@ -105,7 +105,6 @@ def _is_open(live: LiveConversation) -> bool:
 
 
 EVENTS = (PromptSubmitted, ReplyFinished, ConversationEnded)
-TITLE_LENGTH = 80
 
 
 def follow_conversation(event: Event) -> None:
@@ -139,7 +138,7 @@ def _note_turn(live: LiveConversation, event: Event) -> None:
     awaited = live.nudged_at is not None and live.replied_at is None and live.nudged_at <= event.occurred_at
     if isinstance(event, PromptSubmitted) and event.typed:
         live.person_at = event.occurred_at
-        live.title = live.title or " ".join(event.text[:1000].split())[:TITLE_LENGTH]
+        live.title = live.title or title_from(event.text)
         if awaited:
             live.replied_at, live.reply_error = (
                 event.occurred_at,

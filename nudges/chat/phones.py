@@ -9,6 +9,7 @@ from django.contrib.auth.models import AnonymousUser
 from django.http import HttpRequest, HttpResponseBase
 from django.urls import reverse
 from django.utils import timezone
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import SessionAuthentication
 from rest_framework.request import Request
 
@@ -54,3 +55,11 @@ class PhoneAuthentication(SessionAuthentication):
             self.enforce_csrf(request)
             return AnonymousUser(), phone
         return None
+
+
+class PhoneScheme(OpenApiAuthenticationExtension):
+    target_class = PhoneAuthentication
+    name = "phoneAuth"
+
+    def get_security_definition(self, auto_schema: object) -> dict[str, str]:
+        return {"type": "apiKey", "in": "cookie", "name": COOKIE}

@@ -15,7 +15,6 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone, translation
-from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
@@ -32,7 +31,7 @@ from config.zones import server_zone
 from knowledge import reading as knowledge
 from nudges import claims
 from nudges.chat.prompt import build_prompt
-from nudges.conversation import is_nudge
+from nudges.conversation import is_nudge, title_from
 from nudges.environment import reply_seconds
 from nudges.models import Attempt, Backend, ChatConversation, Timer, Turn
 from nudges.models.chat import SESSION_PREFIX, new_id
@@ -44,7 +43,6 @@ logger = logging.getLogger(__name__)
 
 COMPANION = Grant("chat", frozenset({Scope.READ, Scope.WRITE, Scope.EVENTS}))
 LONGEST_MESSAGE = 100_000
-TITLE_LENGTH = 60
 ENDS_AFTER = timedelta(minutes=5)
 INTERRUPTED = gettext_noop("Familiar was stopped in the middle of this reply.")
 
@@ -163,7 +161,7 @@ def begin_turn(conversation_id: str, message: str, key: str, *, again: bool = Fa
         turn.leased_until = timezone.now() + claims.LEASE
         turn.save()
         if not turn.is_nudge:
-            title = conversation.title or Truncator(" ".join(message[:500].split())).chars(TITLE_LENGTH, "…")
+            title = conversation.title or title_from(message)
             row.update(title=title, ended=False)
             Timer.objects.check_soon(conversation.backend.nudges.all())
     _drafts[turn.holder] = draft = Draft(turn)
