@@ -6,7 +6,6 @@ Columns are found by looking at the models, so a new one is covered without bein
 import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -42,7 +41,6 @@ def tables() -> list[Table]:
     return [model for model in [*own, *map(apps.get_model, OTHER_TABLES)] if columns_of(model)]
 
 
-@cache
 def columns_of(model: Table) -> dict[str, "Field[Any, Any]"]:
     return {
         field.name: field

@@ -66,7 +66,7 @@ def scrub_json(value: Any, limit: int | None = None) -> Any:
         names = dict.fromkeys(("value", "Value"), label) if isinstance(label, str) else {}
         return {
             storable(key) if key.isidentifier() and len(key) < 24 else scrub(key, limit): (
-                MARK if _is_secret(names.get(key, key), item) else scrub_json(item, limit)
+                MARK if _is_secret(names.get(key) or key, item) else scrub_json(item, limit)
             )
             for key, item in value.items()
         }

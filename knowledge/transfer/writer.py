@@ -56,11 +56,11 @@ class Writer:
                 self.erased_ids.add(values.get("uid", ""))
                 self.report.left_out[gettext_noop("records that you erased")] += 1
                 return
-            for name in values.keys() & columns_of(TABLES[record.kind].model).keys() - {
+            for column in values.keys() & columns_of(TABLES[record.kind].model).keys() - {
                 "uid",
                 "content_hash",
             }:
-                values[name] = self.erased.blank(values[name])
+                values[column] = self.erased.blank(values[column])
             if self.project and values.get("origin") == Origin.IMPORTED and "content" in values:
                 values["project"] = self.project
             if record.kind == "entity":
