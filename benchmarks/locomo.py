@@ -20,7 +20,7 @@ from tests.support.embedding import MODEL_ENV, download_model
 from tests.support.familiar import Familiar
 
 TOP, DEEPEST = 10, 100
-TARGETS = {"facts": 0.66, "turns": 0.78}
+TARGETS = {"facts": 0.685, "turns": 0.834}
 TARGET_AUC = 0.85
 TOOLS = {"facts": "search_knowledge", "turns": "search_events"}
 

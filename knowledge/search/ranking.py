@@ -52,7 +52,7 @@ TELLING_LENGTH = 100  # a message this long is half way to having substance
 ALL_WORDS = 0.3  # what holding every word is worth, beside holding every code
 # What is left of a score that is beside the point, and the share of the best match that makes a good one.
 BESIDE_THE_POINT, GOOD_SHARE = 0.4, 0.6
-DISPUTE_LEAD = 0.001
+DISPUTE_LEAD, DISPUTE_DEPTH = 0.001, 3
 _FIRST_PERSON = re.compile(r"\bI\b")
 _ASKS = re.compile("[?？]")
 
@@ -259,12 +259,13 @@ def decide(evidence: Evidence, weights: Mapping[str, float], limit: int) -> Verd
     replies, words = "reply" in weights, weigh_words(evidence)
     trust, supported = confidences(evidence, words, replies=replies), is_supported(evidence, replies=replies)
     parts["dispute"] = np.zeros(len(scores))
-    for older, newer in evidence.disputes:  # whatever finds the older fact finds the newer one first
-        lift = max(scores[older] + DISPUTE_LEAD - scores[newer], 0)
-        scores[newer] += lift
-        parts["dispute"][newer] += lift
-        trust[newer] = max(trust[newer], trust[older])
-        supported[newer] |= supported[older]
+    leading = np.sort(scores)[-DISPUTE_DEPTH:][0]
+    for older, newer in evidence.disputes:
+        # A conflict is only a suspicion, so it reorders two good answers and promotes no poor one.
+        if scores[older] >= leading and GOOD_SHARE * scores[older] <= scores[newer] <= scores[older]:
+            parts["dispute"][newer] += scores[older] + DISPUTE_LEAD - scores[newer]
+            scores[newer] = scores[older] + DISPUTE_LEAD
+            trust[newer] = max(trust[newer], trust[older])
     # Records come in order of id, so the newer of two equals wins.
     order = np.argsort(scores, kind="stable")[::-1]
     order = order[supported[order]][:limit]

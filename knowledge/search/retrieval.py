@@ -96,8 +96,6 @@ def _gather(
 
     shortlist = list(fused)[: max(SHORTLIST, limit)]
     around = set(corpus.around([read[pk] for pk in shortlist[:WITH_NEIGHBOURS]]))
-    disputes = _disputes(corpus, shortlist)
-    around.update(newer for _, newer in disputes)
     read.update((record.id, record) for record in corpus.read(around - read.keys()))
     ids = sorted(read.keys() & {*shortlist, *around})
     similarity = np.full(len(ids), np.nan)
@@ -111,7 +109,7 @@ def _gather(
         entities=named.closeness(np.array(ids, dtype=np.int64)),
         freshness=np.array([freshness(read[pk], question.now, half_life) for pk in ids]),
         fusion=np.array([fused.get(pk, 0.0) for pk in ids]),
-        disputes=[(ids.index(older), ids.index(newer)) for older, newer in disputes if newer in read],
+        disputes=_disputes(corpus, ids),
     )
 
 
@@ -163,11 +161,12 @@ def _by_meaning(corpus: Corpus, meaning: Meaning, limit: int) -> list[int]:
 
 
 def _disputes(corpus: Corpus, ids: list[int]) -> list[tuple[int, int]]:
-    """The older and the newer fact of each unsettled conflict whose older one is among these."""
+    """The places among `ids` of the older and the newer fact of each unsettled conflict."""
     if corpus.model is not Fact:
         return []
     unsettled = Conflict.objects.filter(older_id__in=corpus.engine.among(ids), settled_at=None)
-    return list(unsettled.order_by("newer_id").values_list("older_id", "newer_id"))
+    pairs = unsettled.order_by("newer_id").values_list("older_id", "newer_id")
+    return [(ids.index(older), ids.index(newer)) for older, newer in pairs if newer in ids]
 
 
 @dataclass(frozen=True)

@@ -175,8 +175,13 @@ def test_a_question_about_oneself_is_not_answered_about_another(real_model):
 
 
 def test_the_newer_of_two_disputed_facts_comes_first():
-    older, newer = fact("The staging port is 8443"), fact("It listens on 9443 now")
+    older, newer = (
+        fact("The staging port is 8443"),
+        fact("After the move to the new cluster, staging has port 9443"),
+    )
     Conflict.objects.create(older=older, newer=newer)
     assert found("staging port") == [newer.content, older.content]
     Conflict.objects.update(settled_at=day("2026-01-01"))
-    assert found("staging port") == [older.content]
+    assert found("staging port") == [older.content, newer.content]
+    Conflict.objects.create(older=older, newer=fact("Port is my favourite wine"))
+    assert found("staging port")[0] == older.content
