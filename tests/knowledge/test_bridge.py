@@ -60,6 +60,8 @@ def test_every_tool_and_resource(familiar, revision):
             first, _ = (await call("get_history", fact_id=new["fact_id"]))["versions"]
             assert first["sources"][0]["events"][0]["id"] == event["event_id"]
             assert (await call("retract_fact", fact_id=new["fact_id"]))["fact"]["status"] == "retracted"
+            assert "Emacs" in str(await call("recall", query="Emacs"))
+            assert (await call("list_sessions"))["sessions"] == []  # nobody has replied
             assert called == set(tools)
 
             assert {str(resource.uri) for resource in (await client.list_resources()).resources} == URIS
