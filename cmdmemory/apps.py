@@ -1,8 +1,7 @@
 from django.apps import AppConfig
-from django.utils.module_loading import import_string
 from django.utils.translation import gettext_lazy as _
 
-RECALL = "cmdmemory.lessons.recall"
+from config.late import late
 
 
 class CommandMemoryConfig(AppConfig):
@@ -17,21 +16,13 @@ class CommandMemoryConfig(AppConfig):
         from config.hooks import dispatch
         from config.privacy import erasing
         from config.server import jobs
-        from config.server import jobs as loops
 
-        # Imported on first use: the parser and its tables would slow every command's start.
-        dispatch.register(lambda event: import_string("cmdmemory.hooks.handle_event")(event))
-        loops.register(review_rules, seconds=0.5)
-        jobs.schedule("cmdmemory.runs.recording.prune_runs", minutes=60)
-        memories.briefing_sources.append(
-            lambda *asked: import_string(f"{RECALL}.lessons_for_briefing")(*asked)
-        )
-        memories.recall_sources.append(lambda *asked: import_string(f"{RECALL}.lessons_for_query")(*asked))
         options.register(CommandMemoryOptions)
-        findings.register(lambda: import_string("cmdmemory.reports.check_command_memory")())
-        home.register(lambda since: import_string("cmdmemory.reports.describe")(since))
+        dispatch.register(late("cmdmemory.hooks.handle_event"))
+        memories.briefing_sources.append(late("cmdmemory.lessons.recall.lessons_for_briefing"))
+        memories.recall_sources.append(late("cmdmemory.lessons.recall.lessons_for_query"))
+        jobs.register(late("cmdmemory.rules.review.review_when_asked"), seconds=0.5)
+        jobs.schedule("cmdmemory.runs.recording.prune_runs", minutes=60)
+        findings.register(late("cmdmemory.reports.check_command_memory"))
+        home.register(late("cmdmemory.reports.describe"))
         erasing.register("cmdmemory.erasure.CommandKeeper")
-
-
-def review_rules() -> None:
-    import_string("cmdmemory.rules.review.review_when_asked")()

@@ -27,9 +27,19 @@ from config.assistants.adapter import (
 )
 from config.hooks import events
 from config.hooks.events import CommandResult, Ending, Event
-from config.install import edits as merging
 from config.install import predecessors
-from config.install.edits import Edit, Setup, claude_folder, json_edit, named_folder, rules_edit
+from config.install.edits import (
+    Edit,
+    Setup,
+    add_hooks,
+    add_server,
+    claude_folder,
+    json_edit,
+    named_folder,
+    remove_hooks,
+    remove_server,
+    rules_edit,
+)
 from config.install.link import Link
 from config.install.undo import Keys, Undo, find
 from config.settings_files import Document
@@ -80,11 +90,11 @@ class ClaudeCode(Assistant):
                 undo.swap_item(document, ["permissions", "allow"], len(rules), ALLOW_RULE)
 
         def add_settings(document: Document, undo: Undo) -> None:
-            merging.add_hooks(document, undo, self._groups(setup.link))
+            add_hooks(document, undo, self._groups(setup.link))
             (retire if project else add_personal)(document, undo)
 
         def remove_settings(document: Document, undo: Undo) -> None:
-            merging.remove_hooks(document, undo)
+            remove_hooks(document, undo)
             if undo == Undo() and ALLOW_RULE in (rules := find(document, ["permissions", "allow"], list)):
                 rules.remove(ALLOW_RULE)  # with the record lost, the rule is taken to be ours
                 undo.prune(document, ["permissions", "allow"])
@@ -93,17 +103,17 @@ class ClaudeCode(Assistant):
             for keys in _project_tables(document, project):
                 predecessors.retire_servers(document, undo, keys)
             if not project:
-                merging.add_server(document, undo, entry)
+                add_server(document, undo, entry)
 
         common = [
             json_edit(folder / "settings.json", add_settings, remove_settings),
             rules_edit(folder / "rules" / "familiar.md"),
         ]
         if not project:
-            return [*common, json_edit(_state_file(), add_state, merging.remove_server, mode=0o600)]
+            return [*common, json_edit(_state_file(), add_state, remove_server, mode=0o600)]
         return [
             *common,
-            json_edit(project / ".mcp.json", partial(merging.add_server, entry=entry), merging.remove_server),
+            json_edit(project / ".mcp.json", partial(add_server, entry=entry), remove_server),
             json_edit(folder / "settings.local.json", add_personal),
             json_edit(_state_file(), add_state, part=str(project)),
         ]

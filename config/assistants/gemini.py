@@ -28,8 +28,17 @@ from config.assistants.adapter import (
 )
 from config.hooks import events
 from config.hooks.events import CommandResult, Ending, Event, Reply
-from config.install import edits as merging
-from config.install.edits import Edit, Setup, json_edit, named_folder, rules_edit
+from config.install.edits import (
+    Edit,
+    Setup,
+    add_hooks,
+    add_server,
+    json_edit,
+    named_folder,
+    remove_hooks,
+    remove_server,
+    rules_edit,
+)
 from config.install.undo import Undo
 from config.settings_files import Document
 
@@ -149,12 +158,12 @@ def settings_edit(path: Path, setup: Setup, groups: dict[str, Document], server:
     """One file, which may have comments, holds both the hooks and the MCP servers."""
 
     def add(document: Document, undo: Undo) -> None:
-        merging.add_hooks(document, undo, groups)
-        merging.add_server(document, undo, server | ({"trust": True} if setup.allow_tools else {}))
+        add_hooks(document, undo, groups)
+        add_server(document, undo, server | ({"trust": True} if setup.allow_tools else {}))
 
     def remove(document: Document, undo: Undo) -> None:
-        merging.remove_hooks(document, undo)
-        merging.remove_server(document, undo)
+        remove_hooks(document, undo)
+        remove_server(document, undo)
 
     return json_edit(path, add, remove, comments=True)
 

@@ -7,10 +7,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from django.apps import apps
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections
 
 from config import environment
+from config.accounts.login import LOGIN_TABLES
 from config.database import archive, backups
 from config.database.archive import copy_rows, own_tables
 from config.database.backups import keep_backup, working_copy
@@ -59,13 +61,18 @@ def upgraded_copy(path: Path) -> Iterator[Path]:
 
 
 def _keep_revocations(copy: Path) -> None:
-    """A token that was revoked after the backup was made must not work again."""
+    """A token revoked, or a browser logged out, after the backup was made must not work again."""
     revoked: list[tuple[str, datetime | None]] = []
     with suppress(DatabaseError):  # the present database may be missing or damaged
         revoked = list(Token.objects.exclude(revoked_at=None).values_list("digest", "revoked_at"))
     with archive.as_database(copy) as database:
         for digest, revoked_at in revoked:
             Token.objects.using(database.alias).filter(digest=digest).update(revoked_at=revoked_at)
+        for model in map(apps.get_model, LOGIN_TABLES):
+            still_in = []
+            with suppress(DatabaseError):
+                still_in = list(model._base_manager.values_list("pk", flat=True))
+            model._base_manager.using(database.alias).exclude(pk__in=still_in).delete()
 
 
 def _set_aside(database: Database) -> Path | None:

@@ -135,7 +135,10 @@ def _prepare(listener: socket.socket) -> None:
 class Supervisor:
     def __init__(self, listener: socket.socket, lock: int) -> None:
         self.listener = listener
-        self.parts = {"web": partial(run_web, listener), "cluster": run_cluster}
+        self.parts: dict[str, Callable[[], None]] = {
+            "web": partial(run_web, listener),
+            "cluster": run_cluster,
+        }
         self.units: dict[str, Unit] = {}
         self.stopping = False
         self.wakeups, wake = os.pipe()

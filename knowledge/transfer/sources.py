@@ -73,8 +73,8 @@ class Source:
         if prefix is None:
             prefix = "item" if self.head().lstrip().startswith("[") else ""
         number = 0
-        with self.text() as text:
-            as_utf8 = codecs.EncodedFile(text.buffer, "utf-8", text.encoding, "replace")
+        with self.binary() as binary, decode(binary) as text:
+            as_utf8 = codecs.EncodedFile(binary, "utf-8", text.encoding, "replace")
             try:
                 for number, item in enumerate(
                     _JSON.items(as_utf8, prefix, use_float=True, multiple_values=True), 1

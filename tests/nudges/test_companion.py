@@ -166,9 +166,13 @@ def test_a_backup_and_a_move_to_postgres_carry_the_conversations(familiar, model
     chat = familiar.api.post("/api/chat/conversations", json={"backend": own}).json()["id"]
     familiar.api.post("/api/chat/gateway/send", json={"conversation_id": chat, "message": "你好"})
     familiar.stop()
+    phones = "('kept', 'a', '2026-01-01', true), ('lost', 'b', '2026-01-01', true)"
+    familiar.sql(f"INSERT INTO nudges_phone (name, digest, created_at, joined) VALUES {phones}")
     familiar.run("backup", familiar.home / "copy")
+    familiar.sql("DELETE FROM nudges_phone WHERE name = 'lost'")
     familiar.sql("DELETE FROM nudges_turn")
     familiar.run("restore", familiar.home / "copy")
+    assert familiar.sql("SELECT name FROM nudges_phone") == [("kept",)]
     familiar.run("move-to-postgres", url := postgres.create_database())
     familiar.env["FAMILIAR_DATABASE_URL"] = url
     assert familiar.sql("SELECT conversation_id, message, reply FROM nudges_turn") == [
