@@ -52,6 +52,7 @@ LABELS: dict[str, dict[str, Any]] = {
     },
     "reason": {reason: _(reason) for reason in _REASONS},
     "signal": {
+        "context": _("The exchange fits"),
         "conversation": _("Its conversation fits"),
         "date": _("Date"),
         "dispute": _("Disputes an earlier result"),
@@ -66,6 +67,7 @@ LABELS: dict[str, dict[str, Any]] = {
         "recency": _("Recent"),
         "reply": _("Answers a similar question"),
         "subject": _("About whom you asked"),
+        "substance": _("Says something"),
         "time": _("Says when"),
     },
     "trigger": {

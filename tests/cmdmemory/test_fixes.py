@@ -99,6 +99,7 @@ def test_a_changed_command(failed, output, worked, is_fix):
     assert (found and (found.command, found.is_step)) == ((worked, False) if is_fix else None)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["first-half", "second-half", "look-arounds", "harder"])
 def test_the_stories(api, name):
     def post(payload):

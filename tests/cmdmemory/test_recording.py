@@ -170,6 +170,7 @@ _FIELDS = ["cwd", "session_id", "transcript_path", "prompt", "error"]
 _FIELDS += ["tool_use_id", "tool_name", "tool_input", "tool_response"]
 
 
+@pytest.mark.long
 @settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     name=st.sampled_from(

@@ -36,6 +36,7 @@ def test_every_captured_payload_is_taken(api, name):
     assert HookReceipt.objects.count() == (not tells_nothing)
 
 
+@pytest.mark.long
 @examples(max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.data())
 def test_no_odd_field_makes_a_hook_fail(api, data):

@@ -51,6 +51,7 @@ def test_an_odd_argument_is_taken_or_named(api, call, tool):
     assert call("get_stats")["pending"] == 0
 
 
+@pytest.mark.long
 def test_results_fit_a_context_window(call, tell):
     def long(number, length=limits.FACT_LENGTH):
         return (f"Ada likes bees and Bob{number} likes wasps. " * 400)[:length]

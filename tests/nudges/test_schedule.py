@@ -114,6 +114,7 @@ def test_chat_api_waits_for_its_first_check_and_then_follows_the_settings(
     assert outcomes(Timer.objects.get().nudge) == ["not_sent", "replied"]
 
 
+@pytest.mark.long
 def test_a_month_keeps_every_rule(clock, gateway, make_nudge, phone, monkeypatch):
     """March in Berlin, whose clocks change on the 29th, with snoozes and a laptop that sleeps."""
     monkeypatch.setattr(loop, "POLL", timedelta(minutes=90))  # or the month takes 45,000 checks

@@ -156,7 +156,7 @@ def test_only_a_database_that_was_offered_is_imported_by_its_path(post, tmp_path
 
 
 def test_every_signal_of_the_search_has_a_label():
-    assert LABELS["signal"].keys() == FACT_WEIGHTS.keys() | EVENT_WEIGHTS.keys()
+    assert LABELS["signal"].keys() == FACT_WEIGHTS.keys() | EVENT_WEIGHTS.keys() | {"dispute"}
 
 
 def test_matched_words_are_shown_as_typed(get):

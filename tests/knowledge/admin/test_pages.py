@@ -45,7 +45,8 @@ def test_every_page_opens_when_nothing_is_known(admin_client):
     assert all('class="blank"' in pages[ROOT + path] for path in LISTS if "?" not in path)
 
 
-def test_text_stays_text_and_looking_changes_nothing(admin_client):
+@pytest.mark.long
+def test_text_stays_text_looking_changes_nothing_and_every_page_needs_a_login(admin_client, client):
     stock_everything(ATTACK)
     before = list(export_json_lines())
     pages = crawl(admin_client)
@@ -56,12 +57,7 @@ def test_text_stays_text_and_looking_changes_nothing(admin_client):
             for url, page in pages.items()
         )
     assert list(export_json_lines()) == before
-
-
-def test_every_page_needs_a_login(admin_client, client):
-    stock_everything("text")
-    for url in crawl(admin_client):
-        assert client.get(url).url.startswith("/admin/login/")
+    assert [url for url in pages if not client.get(url).url.startswith("/admin/login/")] == []
 
 
 @pytest.mark.parametrize("path", [*LISTS, *SEARCHES])

@@ -114,6 +114,7 @@ PIECES = st.sampled_from(
 )
 
 
+@pytest.mark.long
 @settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(PIECES | st.text(st.characters(), max_size=30), min_size=1, max_size=12).map(" ".join))
 def test_any_text_can_be_stored_and_searched_for(query):

@@ -156,6 +156,7 @@ def texts(tmp_path):
     return TEXTS | {"export.jsonl": export}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", [*sorted(TEXTS.keys() - {"notes.md"}), "export.jsonl"])
 @FUZZ
 @given(data=st.data())
@@ -169,6 +170,7 @@ def test_any_value_anywhere(name, texts, tmp_path, data):
     outcome(path)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", TEXTS)
 @FUZZ
 @given(start=st.integers(0, 1500), length=st.integers(0, 500), junk=st.binary(max_size=8))
@@ -182,6 +184,7 @@ def test_any_damage_anywhere(name, tmp_path, start, length, junk):
             assert is_json(decode(file).read()), "the damage was passed over in silence"
 
 
+@pytest.mark.long
 @settings(FUZZ, max_examples=60)
 @given(data=st.data(), value=st.sampled_from([None, -1, 1e300, "", "x" * 300, "[[", b"\xff", "a\x00b"]))
 def test_any_value_in_a_database(tmp_path, data, value):
