@@ -19,7 +19,7 @@ from knowledge.limits import ID_LENGTH, NAME_LENGTH, TOOL_OUTPUT_LENGTH
 from knowledge.memory.conversations import announce_call, append_event, open_session
 from knowledge.models import Session
 from knowledge.options import current
-from knowledge.projects import Project, directory
+from knowledge.projects import directory
 from knowledge.text import OWN_COMMAND, keep_ends, shorten
 
 MOST_FILES = 30
@@ -61,8 +61,7 @@ def advise(event: Event) -> Reply | None:
     if isinstance(event, events.ConversationStarted):
         return Reply(context=_briefing(event))
     if isinstance(event, events.PromptSubmitted) and event.typed:
-        late_briefing = _briefing(event) if claim_owed_briefing(_session_id(event)) else ""
-        return Reply(context="\n\n".join(filter(None, [late_briefing, _recalled(event)])))
+        return Reply(context=_recalled(event) if current().recall.per_prompt else _owed_briefing(event))
     return None
 
 
@@ -70,7 +69,8 @@ def _briefing(event: Event) -> str:
     if not current().recall.briefing:
         return ""
     session_id = _session_id(event)
-    briefing = brief(event.grant, _project(event)).without(already_given(session_id))
+    project = directory().to_brief(event.grant, event.project)
+    briefing = brief(event.grant, project).without(already_given(session_id))
     if briefing.lines and _is_too_late(event):
         owe_briefing(session_id)
     elif briefing.lines:
@@ -78,34 +78,33 @@ def _briefing(event: Event) -> str:
     return briefing.text
 
 
+def _owed_briefing(event: Event) -> str:
+    return _briefing(event) if claim_owed_briefing(_session_id(event)) else ""
+
+
 def _recalled(event: events.PromptSubmitted) -> str:
-    if not current().recall.per_prompt:
-        return ""
+    """An owed briefing is made last, so that it stays owed if recall fails or uses up the hook's time."""
     from knowledge.context.recall import as_text, recall_for_prompt  # numpy, which few hooks need
 
     session_id = _session_id(event)
     lines = recall_for_prompt(
         event.grant,
         event.text,
-        project=_project(event),
+        project=directory().to_brief(event.grant, event.project),
         session_id=session_id,
         now=event.occurred_at,
         given=already_given(session_id),
     )
+    if briefing := _owed_briefing(event):
+        given = already_given(session_id)
+        lines = [line for line in lines if not line.is_in(given)]
     if lines and not _is_too_late(event):
         note_given(session_id, lines, at=event.occurred_at, is_briefing=False)
-    return as_text(lines)
+    return "\n\n".join(filter(None, [briefing, as_text(lines)]))
 
 
 def _session_id(event: Event) -> str:
     return event.session_id[:ID_LENGTH] or event.assistant[:NAME_LENGTH]
-
-
-def _project(event: Event) -> Project | None:
-    """Outside the projects that a token is limited to, it is told of those, as it may see nothing else."""
-    known = directory()
-    project, allowed = known.at(event.project), known.labels_within(event.grant)
-    return None if allowed and allowed.isdisjoint(project.labels) else project
 
 
 def _is_too_late(event: Event) -> bool:

@@ -14,12 +14,12 @@ from pathlib import PurePath
 from django.db import connection
 from django.db.models import Q
 
-from config.accounts.grants import Grant
+from config.accounts.grants import Grant, Scope
 from config.errors import FamiliarError
 from config.privacy.redaction import storable
 from config.projects import checkout_of, is_home, is_inside, project_of
 from knowledge.limits import PROJECT_LENGTH
-from knowledge.models import Repository
+from knowledge.models import Capture, Fact, Repository, Session
 from knowledge.text import name_key
 
 MOST_LISTED = 40
@@ -118,18 +118,36 @@ class Directory:
                 labels.update(project.labels)
         return labels
 
+    def to_brief(self, grant: Grant, path: str) -> Project | None:
+        """Outside the projects that a token is limited to, it is told of those, as it may see no other."""
+        project, allowed = self.at(path), self.labels_within(grant)
+        return None if allowed and allowed.isdisjoint(project.labels) else project
+
     def seen_by(self, grant: Grant) -> list[Project]:
-        allowed = self.labels_within(grant)
-        return [project for project in self.projects if not allowed or allowed.intersection(project.labels)]
+        """A project's name tells something too, so a token gets only those in which it may read."""
+        if allowed := self.labels_within(grant):
+            return [project for project in self.projects if allowed.intersection(project.labels)]
+        return [project for project in self.projects if _has_readable_rows(grant, project)]
 
     def require(self, grant: Grant, spelled: str, *, near: Project = PERSONAL) -> Project:
         """A project that the token may not see is as unknown as one that does not exist."""
-        project, seen = self.find(spelled, near=near, local=grant.local), self.seen_by(grant)
-        if project and (not grant.projects or self.holding(project.name) in seen):
+        project = self.find(spelled, near=near, local=grant.local)
+        if project and not grant.projects and (project == near or not grant.domains):
+            return project
+        seen = self.seen_by(grant)
+        if project and self.holding(project.name) in seen:
             return project
         names = ", ".join(sorted(project.name for project in seen)[:MOST_LISTED])
         known = f"The known ones are: {names}." if names else "None is known yet."
         raise FamiliarError(f"No project has this name or path. {known}", "project")
+
+
+def _has_readable_rows(grant: Grant, project: Project) -> bool:
+    own = Q(project__in=project.labels)
+    if grant.allows(Scope.EVENTS) and (not grant.domains or Session.objects.filter(own).exists()):
+        return True
+    own &= Q(domain__in=grant.domains) if grant.domains else Q()
+    return Fact.objects.filter(own).exists() or Capture.objects.filter(own).exists()
 
 
 def directory() -> Directory:

@@ -49,6 +49,9 @@ class Line:
     def text(self) -> str:
         return " ".join(f"{label}: {text}" if label else text for label, text in self.parts)
 
+    def is_in(self, given: set[Key]) -> bool:
+        return self.key in given or (self.kind == EXCHANGE and given.issuperset(self.covers))
+
     def render(self, *, with_project: bool = False) -> str:
         """With the day it was said, without which "next week" would mislead."""
         notes = [_("said %s") % day_of(self.date) if self.kind == FACT else str(day_of(self.date))]

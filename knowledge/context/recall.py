@@ -77,8 +77,8 @@ def recall_for_prompt(
     found = gather(Query(grant, text, project, now, session_id, least=least, for_hook=True))
     kept, room = [], BUDGET - size(remembered())
     for line in found:
-        is_known = line.key in given or (line.kind == EXCHANGE and given.issuperset(line.covers))
-        if not is_known and line.worth >= NEAR_THE_BEST * found[0].worth and size(line.render()) <= room:
+        is_wanted = not line.is_in(given) and line.worth >= NEAR_THE_BEST * found[0].worth
+        if is_wanted and size(line.render()) <= room:
             kept.append(line)
             room -= size(line.render())
     return kept[:MOST_LINES]

@@ -40,8 +40,9 @@ class Caller:
 
     @property
     def default_session_id(self) -> str:
-        """Scripts that name no conversation share one for each token."""
-        return self.session_id or f"direct-{self.grant.name}"
+        """Scripts that name no conversation share one for each token and repository."""
+        place = f"-{uuid.uuid5(uuid.NAMESPACE_URL, self.folder).hex[:8]}" if self.folder else ""
+        return self.session_id or f"direct-{self.grant.name}{place}"
 
 
 Row = TypeVar("Row", bound=Identified)

@@ -63,7 +63,8 @@ def read_resource(name: str, *, grant: Grant, headers: Mapping[str, str]) -> str
     if name == "profile":
         text = get_profile(grant)["profile"]
     else:
-        text = brief(grant, directory().at(folder) if (folder := wire.folder_in(headers)) else None).text
+        folder = wire.folder_in(headers)
+        text = brief(grant, directory().to_brief(grant, folder) if folder else None).text
     return withhold(text) or "Nothing is remembered yet."
 
 

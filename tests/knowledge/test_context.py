@@ -380,3 +380,51 @@ def test_a_backdated_capture_does_not_make_its_conversation_recent(talk, call):
     talk("old", "Tidy the imports", "Done.", at=datetime(2024, 3, 12, tzinfo=UTC))
     call("capture_fact", content="Imports are sorted", session_id="old", occurred_at="2024-03-12")
     assert call("list_sessions", since="2025-01-01")["sessions"] == []
+
+
+@pytest.mark.parametrize("fault", ["fails", "is late"])
+def test_an_owed_briefing_outlasts_a_recall_that_goes_wrong(api, tell, ask, monkeypatch, fault):
+    tell("My name is Nora")
+    event = {"hook_event_name": "SessionStart", "session_id": "new"}
+    api.post("/api/hooks/claude-code", event, headers={"Familiar-Spooled": "1"})
+    with monkeypatch.context() as patch:
+
+        def recall(*args, **kwargs):
+            if fault == "fails":
+                raise RuntimeError
+            patch.setattr("knowledge.hooks.PATIENCE", 0)
+            return []
+
+        patch.setattr("knowledge.context.recall.recall_for_prompt", recall)
+        ask("go on")
+    assert ask("what is my name?").count("Nora") == 1
+
+
+def test_a_token_is_told_only_of_projects_in_which_it_may_read(call, tell, talk, token_client):
+    tell("The ledger is in cents", project="bank", domain_hint="work")
+    tell("The next scan is in May", project="oncology", domain_hint="medical")
+    talk("soup", "Scale the soup", "Scaled.", cwd=RECIPES)
+
+    def refusal(client, project):
+        return call("recall", by=client, query="ledger", project=project, status=400)["project"][0]
+
+    limited = token_client(["read"], domains=["work"])
+    assert refusal(limited, "oncology") == refusal(limited, "nothing")
+    assert refusal(limited, "nothing").endswith(": bank.")
+    assert call("recall", by=limited, query="ledger", project="Bank")["results"]
+    assert refusal(token_client(["read"]), "nothing").endswith(": bank, oncology.")
+    assert refusal(token_client(["read", "events"], domains=["work"]), "nothing").endswith(": bank, recipes.")
+
+
+def test_a_token_outside_its_project_is_briefed_on_that_project(tell, token_client):
+    tell("The ledger is in cents", project="bank")
+    client = token_client(["read"], projects=["bank"])
+    answer = client.get("/api/knowledge/resources/briefing", headers={"Familiar-Project": RECIPES})
+    assert "cents" in answer.json()["text"]
+
+
+def test_the_search_command_keeps_to_a_project_s_conversations(talk):
+    talk("ledger", "Scale the ledger", "Done.")
+    talk("soup", "Scale the soup", "Done.", cwd=RECIPES)
+    call_command("search", "scale", "--events", "--project", "Bank", stdout=(printed := StringIO()))
+    assert "ledger" in printed.getvalue() and "soup" not in printed.getvalue()

@@ -91,6 +91,12 @@ def test_the_bridge_s_folder_stands_in_for_a_hook(call):
     assert Capture.objects.get().project == "订单"
 
 
+def test_a_script_s_folder_does_not_stick_to_its_later_calls(call):
+    for folder in ("/work/bank", "/work/shop", ""):
+        call("capture_fact", content="The port is 80", headers={"Familiar-Project": folder})
+    assert [capture.project for capture in Capture.objects.order_by("pk")] == ["bank", "shop", ""]
+
+
 def test_a_token_s_project_is_its_repository_and_no_other(hook, call, token_client):
     for folder in ("/work/api", "/play/api"):
         hook("UserPromptSubmit", session_id=folder, cwd=folder, prompt=f"the port of {folder}")

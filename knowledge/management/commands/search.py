@@ -1,3 +1,4 @@
+import os
 from datetime import datetime
 from typing import Any
 
@@ -6,6 +7,7 @@ from django.core.management.base import CommandParser
 from config.accounts.grants import OWNER
 from config.errors import FamiliarError
 from config.management.base import FamiliarCommand
+from knowledge.projects import directory
 from knowledge.search.services import DEFAULT_LIMIT, search_events, search_knowledge
 from knowledge.shapes import Shape
 from knowledge.text import shorten
@@ -21,7 +23,7 @@ class Command(FamiliarCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("query", nargs="+", help="a question, or some words")
         parser.add_argument("--domain", help="favour facts of this domain")
-        parser.add_argument("--project", help="only this project's facts, and those with no project")
+        parser.add_argument("--project", help="only this project, and the facts that have none")
         parser.add_argument("--as-of", metavar="TIME", help="what held at this ISO 8601 date or time")
         parser.add_argument("--events", action="store_true", help="search messages and tool results instead")
         parser.add_argument("--limit", type=int, default=DEFAULT_LIMIT, help="default: %(default)s")
@@ -31,8 +33,11 @@ class Command(FamiliarCommand):
         filters = {
             name: options[name] for name in ("domain", "project", "as_of") if options[name] is not None
         }
+        if options["events"] and filters.keys() - {"project"}:
+            raise FamiliarError("--domain and --as-of apply to facts, so not with --events.")
         if options["events"] and filters:
-            raise FamiliarError("--domain, --project and --as-of apply to facts, so not with --events.")
+            spelled = filters["project"]
+            filters["project"] = directory().require(OWNER, os.getcwd() if spelled == "." else spelled)
         if "as_of" in filters:
             filters["as_of"] = _moment(filters["as_of"])
         search = search_events if options["events"] else search_knowledge
