@@ -6,6 +6,7 @@ from datetime import datetime
 from config.accounts.grants import Grant, Scope
 from knowledge.context import agenda
 from knowledge.context.briefing import brief
+from knowledge.options import current
 from knowledge.projects import PERSONAL
 from knowledge.text import domain_key
 
@@ -13,6 +14,10 @@ from knowledge.text import domain_key
 def briefing(domains: Iterable[str]) -> str:
     """The personal one, which holds nothing of any project."""
     return brief(_reader(domains), PERSONAL).text
+
+
+def briefs_assistants() -> bool:
+    return current().recall.briefing
 
 
 def open_threads(domains: Iterable[str], limit: int = 5) -> list[str]:

@@ -70,6 +70,8 @@ class Plan:
     wordings: list[str] = field(default_factory=list)  # sought everywhere
     wholes: list[str] = field(default_factory=list)  # ids, and texts too short to seek: only remembered
     conversations: set[str] = field(default_factory=set)
+    emptied: set[tuple[str, str]] = field(default_factory=set)  # messages: each one's conversation and text
+    reminded: set[str] = field(default_factory=set)  # the conversations that recalled something that goes
     folder: str = ""  # the project's
     phrases: Phrases = field(default_factory=Phrases)
     redaction: Callable[[Any], Any] | None = None  # set when secrets are redacted, and nothing is erased

@@ -75,6 +75,7 @@ class KnowledgeKeeper(Keeper):
             plan.delete(Capture, plan.holding(Capture, "content"))
             plan.delete(OpenThread, plan.holding(OpenThread, "text"))
             _drop_summaries(plan)
+            _find_reminded(plan)
         for model in (Entity, Alias, Repository):
             plan.delete(model, plan.holding(model, "name", "key", "path"))
         named = _related(Mention, "entity", fact=plan.deleted[Fact])
@@ -163,6 +164,8 @@ def _empty_messages(plan: Plan, keys: Iterable[int]) -> None:
     keys = list(keys)
     plan.overwrite(Event, keys, content=ERASED, content_ref="", metadata={}, awaits_extraction=False)
     plan.wholes += _related(Event, "uid", pk=keys)
+    for batch in in_batches(keys):
+        plan.emptied.update(Event.objects.filter(pk__in=batch).values_list("session__uid", "content"))
 
 
 def _select_conversations(plan: Plan) -> None:
@@ -209,6 +212,16 @@ def _drop_summaries(plan: Plan) -> None:
         plan.overwrite(model, [key for key, text in _pairs(model, "id", "summary", keys) if text], summary="")
     for batch in in_batches(runs):
         plan.delete_all(OpenThread.objects.filter(consolidation__in=batch, fact=None))
+
+
+def _find_reminded(plan: Plan) -> None:
+    """Recall quotes excerpts, which no search for a whole text finds."""
+    events = {*plan.deleted[Event], *plan.changed[Event]}
+    gone = _related(Event, "uid", pk=events) | _related(Event, "session__uid", pk=events)
+    for model in (Fact, Capture):
+        gone |= _related(model, "uid", pk=plan.deleted[model])
+    recalls = Handover.objects.filter(is_briefing=False).values_list("session__uid", "records")
+    plan.reminded.update(uid for uid, records in recalls if any(key in gone for _kind, key in records))
 
 
 def _keep_merged_names(plan: Plan) -> None:

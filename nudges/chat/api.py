@@ -22,6 +22,7 @@ from rest_framework.settings import api_settings
 from rest_framework.views import APIView
 from rest_framework.viewsets import ViewSet
 
+from config.accounts.grants import Scope
 from config.accounts.permissions import HasGrant, grant_of
 from config.errors import FamiliarError
 from nudges import claims
@@ -160,7 +161,9 @@ def _messages(turn: Turn) -> list[dict[str, Any]]:
     return [asked | {"error": _(turn.error)} if turn.error else asked]
 
 
-def _stream(request: Request, begin: Callable[[], turns.Draft]) -> HttpResponseBase:
+def _stream(request: Request, begin: Callable[..., turns.Draft]) -> HttpResponseBase:
+    if not isinstance(request.auth, Phone) and not grant_of(request).allows(Scope.EVENTS):
+        begin = partial(begin, grant=turns.WITHOUT_EVENTS)
     body = _events(begin, as_html="html" in request.query_params)
     try:
         next(body)  # a refusal is still a status; and only a started generator cleans up when closed

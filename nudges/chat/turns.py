@@ -6,7 +6,7 @@ thread of its own, so a closed tab does not end it; requests only follow its dra
 
 import logging
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -42,6 +42,7 @@ from nudges.topics import current_topics, fresh_topics
 logger = logging.getLogger(__name__)
 
 COMPANION = Grant("chat", frozenset({Scope.READ, Scope.WRITE, Scope.EVENTS}))
+WITHOUT_EVENTS = replace(COMPANION, scopes=COMPANION.scopes - {Scope.EVENTS})
 LONGEST_MESSAGE = 100_000
 ENDS_AFTER = timedelta(minutes=5)
 INTERRUPTED = gettext_noop("Familiar was stopped in the middle of this reply.")
@@ -58,6 +59,7 @@ class Draft:
     turn: Turn
     text: str = ""
     ended: bool = False
+    grant: Grant = COMPANION  # what its message may recall
     failure: llm.ModelError | None = None
     changed: threading.Condition = field(default_factory=threading.Condition)
 
@@ -90,9 +92,16 @@ def start_conversation(*, backend: Backend, reuse_empty: bool = False) -> ChatCo
     )
     conversation.ended, conversation.updated_at = False, timezone.now()
     conversation.save()
-    # Its answer is not kept: the model has no memory, so each message gets the briefing afresh.
-    _tell_memory(events.ConversationStarted, conversation.pk)
+    _start_afresh(conversation.pk)
     return conversation
+
+
+def _start_afresh(conversation_id: str) -> None:
+    """The answer is not kept, since each message gets the briefing anew. That one holds no conversations.
+
+    Memory must not count them as given, or it would never recall them.
+    """
+    _tell_memory(events.ConversationStarted, conversation_id, grant=WITHOUT_EVENTS)
 
 
 def find_conversation(conversation_id: str) -> ChatConversation:
@@ -112,13 +121,16 @@ def delete_conversation(*, conversation_id: str) -> None:
     ChatConversation.objects.filter(pk=conversation_id).delete()
 
 
-def send_message(*, conversation_id: str, message: str = "", key: str = "", again: bool = False) -> Draft:
+def send_message(
+    *, conversation_id: str, grant: Grant = COMPANION, message: str = "", key: str = "", again: bool = False
+) -> Draft:
     """Store the message and start its reply. Sent twice, it joins that reply, or retries one that failed.
 
     `again` has the reply to the person's last message written afresh.
     """
     draft, is_new = begin_turn(conversation_id, message, key, again=again)
     if is_new:
+        draft.grant = grant
         claims.start_thread(partial(translation.override(translation.get_language())(write_reply), draft))
     return draft
 
@@ -191,9 +203,12 @@ def write_reply(draft: Draft) -> None:
 def _ask_model(draft: Draft) -> None:
     turn, backend = draft.turn, draft.turn.conversation.backend
     if not turn.is_nudge:
+        if turn.conversation.ended:  # as it was before this message
+            _start_afresh(turn.conversation_id)  # what was recalled long ago may no longer fit the prompt
         # The event's id is the turn's, so a retry records nothing twice.
-        said = {"id": f"chat-{turn.conversation_id}-{turn.pk}", "occurred_at": turn.asked_at}
-        if recalled := _tell_memory(events.PromptSubmitted, turn.conversation_id, text=turn.message, **said):
+        event_id = f"chat-{turn.conversation_id}-{turn.pk}"
+        said = {"id": event_id, "occurred_at": turn.asked_at, "grant": draft.grant, "text": turn.message}
+        if recalled := _tell_memory(events.PromptSubmitted, turn.conversation_id, **said):
             _held(turn).update(recalled=recalled)
     messages = _prompt_for(turn)
     if not messages:
@@ -221,7 +236,7 @@ def _prompt_for(turn: Turn) -> list[dict[str, str]]:
     turns = list(turn.conversation.turns.filter(pk__lte=turn.pk).reverse()[: backend.context_tokens // 16])
     if turns[:1] != [turn]:
         return []
-    briefing = knowledge.briefing(())
+    briefing = knowledge.briefing(()) if knowledge.briefs_assistants() else ""
     messages = build_prompt(
         persona=backend.persona, briefing=briefing, newest_first=turns, now=now, budget=backend.context_tokens
     )

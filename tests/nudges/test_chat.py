@@ -234,6 +234,53 @@ def test_erasing_reaches_the_chat_and_its_nudges(clock, chat, model, nudge, whol
     assert Turn.objects.count() == (0 if whole else 2)
 
 
+@pytest.fixture
+def ask_later(api, chat, model):
+    """One conversation has named a wine. Returns what the model is told with a question about it."""
+    model.reply = "The Quetzal vineyard makes a dry riesling."
+    chat.say("Which wine goes with trout?")
+    model.reply = "Let me think."
+    api.post("/api/knowledge/recall", {"query": "index"})
+    chat.start()
+
+    def ask():
+        chat.say("Which wine did you say goes with trout?")
+        return model.prompts[-1][0]["content"]
+
+    return ask
+
+
+def test_the_last_conversation_is_recalled_for_those_who_may_read_it(chat, ask_later, token_client):
+    owner, chat.api = chat.api, token_client(["nudges", "read", "write"])
+    assert "Quetzal" not in ask_later()
+    chat.api = owner
+    assert "Quetzal" in ask_later()
+
+
+def test_after_a_pause_a_thing_can_be_recalled_again(clock, ask_later):
+    ask_later(), ask_later()
+    clock.skip(minutes=6)
+    loop.keep_house()
+    ask_later()
+    assert ["Quetzal" in turn.recalled for turn in Turn.objects.all()] == [False, True, False, True]
+
+
+def test_the_briefing_can_be_turned_off(api, chat, model, set_options):
+    api.post("/api/knowledge/capture_fact", {"content": "My name is Wendeline"})
+    for is_on in (True, False):
+        set_options(recall={"briefing": is_on})
+        chat.say("Hello")
+        assert ("Wendeline" in str(model.prompts[-1])) == is_on
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_erasing_reaches_a_message_and_the_chats_that_recalled_it(ask_later, whole):
+    assert "Quetzal" in ask_later()
+    asked, reply = Event.objects.order_by("pk")[:2]
+    erase(target=Target(conversation=reply.session.uid) if whole else Target(messages=(asked.uid, reply.uid)))
+    assert "Quetzal" not in everything_stored() and "wine goes with" not in everything_stored()
+
+
 def test_bad_input_is_named(api, chat, backend):
     for message in ("", "  ", None, ["x"], "x" * 100_001):
         assert list(chat.post(message).json()) == ["message"]
