@@ -18,6 +18,7 @@ import httpx
 from django.utils.translation import gettext as _
 
 from config.errors import FamiliarError
+from config.nested import value_at
 from config.privacy.redaction import scrub
 from config.server.discovery import is_loopback
 
@@ -112,12 +113,12 @@ def tls_context() -> ssl.SSLContext:
 def _replies(endpoint: Endpoint, request: dict[str, Any]) -> Iterator[Reply]:
     content = thought = shown = finish = ""
     for document, is_last in _documents(endpoint, request):
-        if _dig(document, "error") or _dig(document, "choices", 0, "finish_reason") == "error":
+        if value_at(document, "error") or value_at(document, "choices", 0, "finish_reason") == "error":
             raise ModelError(_("The model failed: %s") % _reason(document, endpoint))
-        part = _dig(document, "choices", 0, "delta") or _dig(document, "choices", 0, "message")
-        content += _words(_dig(part, "content") or _dig(part, "refusal"))
-        thought += _words(_dig(part, "reasoning_content") or _dig(part, "reasoning"))
-        finish = _dig(document, "choices", 0, "finish_reason") or finish or ("stop" if is_last else "")
+        part = value_at(document, "choices", 0, "delta") or value_at(document, "choices", 0, "message")
+        content += _words(value_at(part, "content") or value_at(part, "refusal"))
+        thought += _words(value_at(part, "reasoning_content") or value_at(part, "reasoning"))
+        finish = value_at(document, "choices", 0, "finish_reason") or finish or ("stop" if is_last else "")
         text, mused = split_reasoning(_joined(content))
         if not finish and ("<think>".startswith(text) or "<thinking>".startswith(text)):
             continue  # nothing to show yet, or the start of a tag
@@ -195,7 +196,7 @@ def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 def _whole(body: bytes) -> Any:
     document = _parse(body)
-    if not (_dig(document, "choices", 0, "message") or _dig(document, "error")):
+    if not (value_at(document, "choices", 0, "message") or value_at(document, "error")):
         raise ModelError(_("The answer is not a chat completion. The address usually ends in /v1."))
     return document
 
@@ -212,7 +213,7 @@ def _refusal(response: httpx.Response, body: Any, endpoint: Endpoint) -> ModelEr
 def _reason(body: Any, endpoint: Endpoint) -> str:
     """The endpoint's own words, wherever its kind puts them, without the key that some of them quote."""
     places = (("error", "message"), (0, "error", "message"), ("error",), ("message",), ("detail",), ())
-    words = next((found for place in places if isinstance(found := _dig(body, *place), str)), "")
+    words = next((found for place in places if isinstance(found := value_at(body, *place), str)), "")
     if words.lstrip().startswith("<"):  # a proxy's HTML page
         return ""
     words = words.replace(endpoint.key, "…") if endpoint.key else words
@@ -226,19 +227,10 @@ def _parse(body: bytes) -> Any:
         return body.decode(errors="replace")
 
 
-def _dig(value: Any, *path: str | int) -> Any:
-    try:
-        for key in path:
-            value = value[key]
-    except (LookupError, TypeError):
-        return None
-    return value
-
-
 def _words(content: Any) -> str:
     """Content is a string, or a list of typed parts."""
     if isinstance(content, list):
-        return "".join(_words(_dig(part, "text")) for part in content if _dig(part, "type") == "text")
+        return "".join(_words(value_at(part, "text")) for part in content if value_at(part, "type") == "text")
     return content if isinstance(content, str) else ""
 
 

@@ -4,9 +4,10 @@ import codecs
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from django.utils.translation import gettext as _
+
+from config.nested import value_at
 
 LONGEST_REPLY = 20_000
 PUSHED_CHARACTERS = 200
@@ -57,7 +58,7 @@ def read_reply(chunks: Iterable[bytes]) -> str:
                 return whole_characters("".join(parts))
             if error := _error_in(document):
                 raise StreamError(error)
-            kind = _dig(document, "type") or name
+            kind = value_at(document, "type") or name
             unfinished = kind in STARTS or (unfinished and kind not in ENDS)
             parts.append(_text_in(document))
     if unfinished:
@@ -114,28 +115,20 @@ def _parse(data: str) -> object:
         return data
 
 
-def _dig(value: Any, *path: str | int) -> Any:
-    try:
-        for key in path:
-            value = value[key]
-    except (LookupError, TypeError):
-        return None
-    return value
-
-
 def reason_in(body: bytes) -> str:
     """A refusal's own words: JSON's message, or plain text. An HTML page has none worth showing."""
     document = _parse(body.decode(errors="replace"))
     places = (("error", "message"), ("error",), ("message",), ("detail",), ("data", "message"), ())
-    words = next((found for place in places if isinstance(found := _dig(document, *place), str)), "")
+    words = next((found for place in places if isinstance(found := value_at(document, *place), str)), "")
     return "" if words.lstrip().startswith("<") else " ".join(words.split())
 
 
 def _error_in(document: object) -> str:
-    error = _dig(document, "error") or _dig(document, "response", "error")
-    if not error and "error" not in (_dig(document, "type"), _dig(document, "choices", 0, "finish_reason")):
+    error = value_at(document, "error") or value_at(document, "response", "error")
+    marks = value_at(document, "type"), value_at(document, "choices", 0, "finish_reason")
+    if not error and "error" not in marks:
         return ""
-    for words in (_dig(error, "message"), error, _dig(document, "message")):
+    for words in (value_at(error, "message"), error, value_at(document, "message")):
         if words and isinstance(words, str):
             return words[:300]
     return _("error event")
@@ -143,13 +136,13 @@ def _error_in(document: object) -> str:
 
 def _text_in(document: object) -> str:
     """The visible words of an event. Thinking and tool calls travel under other keys."""
-    kind = _dig(document, "type")
+    kind = value_at(document, "type")
     if kind == "content_block_delta":
-        text = _dig(document, "delta", "text")
+        text = value_at(document, "delta", "text")
     elif kind == "content_block_start":
-        text = _dig(document, "content_block", "text")
+        text = value_at(document, "content_block", "text")
     elif kind == "response.output_text.delta":
-        text = _dig(document, "delta")
+        text = value_at(document, "delta")
     else:
-        text = _dig(document, "choices", 0, "delta", "content")
+        text = value_at(document, "choices", 0, "delta", "content")
     return text if isinstance(text, str) else ""

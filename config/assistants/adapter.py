@@ -18,6 +18,7 @@ from config.hooks import events
 from config.hooks.events import CommandResult, Ending, Event, Reply
 from config.install.edits import Client, Setup
 from config.install.link import Link
+from config.nested import value_at
 from config.settings_files import Document, read_json
 
 Payload = dict[str, Any]
@@ -294,12 +295,6 @@ def _(message: str) -> str:
     from django.utils.translation import gettext
 
     return gettext(message)
-
-
-def value_at(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def text_at(value: Any, *keys: str) -> str:

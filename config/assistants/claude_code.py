@@ -23,7 +23,6 @@ from config.assistants.adapter import (
     switched_off,
     text_at,
     time_at,
-    value_at,
 )
 from config.hooks import events
 from config.hooks.events import CommandResult, Ending, Event
@@ -42,6 +41,7 @@ from config.install.edits import (
 )
 from config.install.link import Link
 from config.install.undo import Keys, Undo, find
+from config.nested import value_at
 from config.settings_files import Document
 
 ALLOW_RULE = "mcp__familiar__*"

@@ -28,7 +28,6 @@ from config.assistants.adapter import (
     switched_off,
     text_at,
     time_at,
-    value_at,
 )
 from config.errors import FamiliarError
 from config.hooks import events
@@ -37,6 +36,7 @@ from config.hooks.spool import LONGEST_TEXT
 from config.install.edits import SERVER, Edit, Setup, hooks_edit, named_folder, rules_edit, server_programs
 from config.install.link import is_our_hook
 from config.install.undo import Undo, find
+from config.nested import value_at
 from config.privacy.redaction import scrub
 from config.settings_files import Document, read_text
 

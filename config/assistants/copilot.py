@@ -23,12 +23,12 @@ from config.assistants.adapter import (
     switched_off,
     text_at,
     time_at,
-    value_at,
 )
 from config.hooks import events
 from config.hooks.events import CommandResult, Ending, Event, Reply
 from config.hooks.spool import LONGEST_TEXT
 from config.install.edits import Edit, Setup, hooks_edit, named_folder, rules_edit, server_edit
+from config.nested import value_at
 from config.privacy.redaction import scrub
 
 TRANSCRIPT_SECONDS = 2

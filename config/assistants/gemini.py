@@ -24,7 +24,6 @@ from config.assistants.adapter import (
     switched_off,
     text_at,
     time_at,
-    value_at,
 )
 from config.hooks import events
 from config.hooks.events import CommandResult, Ending, Event, Reply
@@ -40,6 +39,7 @@ from config.install.edits import (
     rules_edit,
 )
 from config.install.undo import Undo
+from config.nested import value_at
 from config.settings_files import Document
 
 # It escapes < in what a hook returns, so no context holds one.

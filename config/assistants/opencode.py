@@ -21,12 +21,12 @@ from config.assistants.adapter import (
     spoken,
     text_at,
     time_at,
-    value_at,
 )
 from config.hooks import events
 from config.hooks.events import CommandResult, Event, Reply
 from config.install.edits import RULES, Edit, Setup, named_folder, own_file_edit, server_edit
 from config.install.link import programs_in
+from config.nested import value_at
 
 MARK = "Written by `familiar install opencode`"
 # The rules are in here because an AGENTS.md of ours would stop opencode reading ~/.claude/CLAUDE.md.

@@ -20,12 +20,12 @@ from config.assistants.adapter import (
     switched_off,
     text_at,
     time_at,
-    value_at,
 )
 from config.assistants.gemini import hook_groups, settings_edit
 from config.hooks import events
 from config.hooks.events import CommandResult, Ending, Event
 from config.install.edits import Edit, Setup, named_folder, rules_edit
+from config.nested import value_at
 
 _HOOK_CONTEXT = "<qwen:user-prompt-submit-context>"
 
