@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from knowledge.language.rules.statements import fragments, read_statement
 from knowledge.language.rules.user import introductions, names_given
-from knowledge.language.rules.vocabulary import CHINESE_RELATIONS, OCCUPATIONS, PAST_FORMS, RELATIONS
+from knowledge.language.rules.vocabulary import CHINESE_KIN, KIN, OCCUPATIONS, PAST_FORMS
 
 MOST = 10
 LONGEST = 300
@@ -72,7 +72,6 @@ _REQUEST = re.compile(
     r"|[，,](?:所以|请|帮我|你|能不能|有什么|给我|推荐).*",
     re.IGNORECASE,
 )
-_KIN = "|".join(sorted(RELATIONS))
 _LASTING = re.compile(
     r"i(?:'m| am)(?: also| now| not| no longer| severely| currently)* (?:allergic|intolerant|lactose|vegan"
     r"|vegetarian|diabetic|pregnant|married|single|divorced|engaged|based in|left-handed|colou?r-?blind"
@@ -82,15 +81,15 @@ _LASTING = re.compile(
     r"| currently)* (?:live|work (?:at|for|as|in|from|remotely)|prefer|like|love|hate|dislike|enjoy|stand"
     r"|speak|(?-i:(?:moved|relocated) to [A-Z]\w+)|grew up|was born|was diagnosed|got married|go by|eat|drink"
     r"|smoke|drive an?|take \w+ (?:for|daily|every|\d+ ?mg)"
-    rf"|quit (?:smoking|drinking|my job)|have (?:an? |two |three |\d )?(?:\w+ )?(?:{_KIN}|allergy|asthma"
+    rf"|quit (?:smoking|drinking|my job)|have (?:an? |two |three |\d )?(?:\w+ )?(?:{KIN}|allergy|asthma"
     r"|diabetes|adhd)s?)\b"
     r"|i (?:always|never|usually) (?:use|eat|drink|work|write|take|wake)\b|call me (?-i:[A-Z])"
     r"|my (?:\w+ )?(?:name|birthday|time ?zone|pronouns|blood type|hometown|favou?rite \w+) (?:is|are)\b"
-    rf"|my (?:{_KIN})(?:'s (?:name|birthday))?(?-i:,? [A-Z]\w+,?)? (?:is|lives|works|has|loves|likes)\b"
+    rf"|my (?:{KIN})(?:'s (?:name|birthday))?(?-i:,? [A-Z]\w+,?)? (?:is|lives|works|has|loves|likes)\b"
     r"|我(?:现在|已经|一直|也|很|最|不再?|特别|非常|比较|更|刚|最近|上个月|去年)*(?:叫|姓|住在|搬到|搬去|来自"
     r"|喜欢|讨厌|爱[吃喝]|不[吃喝]|吃素|会说|养了|结婚|戒[烟酒]|患有|对.{1,12}过敏|在.{1,15}(?:工作|上班)"
     r"|今年.{1,4}岁|是一[名位])"
-    rf"|我的?(?:名字|生日|老家|血型|职业|[大小]?(?:{'|'.join(CHINESE_RELATIONS)}))(?:是|叫|在|住|对|喜欢)",
+    rf"|我的?(?:名字|生日|老家|血型|职业|[大小]?(?:{CHINESE_KIN}))(?:是|叫|在|住|对|喜欢)",
     re.IGNORECASE,
 )
 # These make a sentence about the task at hand, or unintelligible without it.

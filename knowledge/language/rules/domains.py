@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from knowledge.language.rules.user import names_given
-from knowledge.language.rules.vocabulary import CHINESE_RELATIONS, RELATIONS
+from knowledge.language.rules.vocabulary import CHINESE_KIN, KIN
 from knowledge.options import DomainOptions
 from knowledge.text import domain_key
 
@@ -67,7 +67,7 @@ _BUILT_IN = (
         name="people",
         description="Family, friends, colleagues and pets",
         importance=0.6,
-        patterns=[rf"\b(?:{'|'.join(sorted(RELATIONS))})s?\b|{'|'.join(CHINESE_RELATIONS)}"],
+        patterns=[rf"\b(?:{KIN})s?\b|{CHINESE_KIN}"],
     ),
     DomainOptions(
         name="work",

@@ -6,9 +6,11 @@ from itertools import pairwise
 from knowledge.language.dates import MONTH, WEEKDAY
 from knowledge.language.meaning import Graph, Link, Name
 from knowledge.language.rules.vocabulary import (
+    CHINESE_KIN,
     CHINESE_PLACES,
     CHINESE_RELATIONS,
     GENERIC,
+    KIN,
     PAST_FORMS,
     PRODUCTS,
     RELATIONS,
@@ -63,13 +65,12 @@ _ORGANISATION = re.compile(
 _PLACE = re.compile(
     r"\b(?:Street|Road|Avenue|Park|Lake|River|Mount|Mountains|Beach|Island|City|Canyon|Valley|Bay|Airport)\b"
 )
-_KIN = "|".join(sorted(RELATIONS))
 _ROLE_BEFORE = re.compile(
-    rf"(?:\b(my|user's|our|i have an?|user has an?) (?:\w+ )?)?\b({_KIN})(?:'s name is|,| is| named| called"
+    rf"(?:\b(my|user's|our|i have an?|user has an?) (?:\w+ )?)?\b({KIN})(?:'s name is|,| is| named| called"
     r"| is called| is named)? $",
     re.IGNORECASE,
 )
-_ROLE_AFTER = re.compile(rf"(?: is|,) (?:my|(?:the )?user's|our) (?:\w+ )?({_KIN})\b(?!')", re.IGNORECASE)
+_ROLE_AFTER = re.compile(rf"(?: is|,) (?:my|(?:the )?user's|our) (?:\w+ )?({KIN})\b(?!')", re.IGNORECASE)
 _ALIAS = re.compile(
     r",? \(?(?:also known as|known as|aka|a\.k\.a\.|(?:who )?goes by|nicknamed|is also called"
     r"|is also known as|is short for|or just) [\"']?| \(",
@@ -122,7 +123,7 @@ _LINK = re.compile(
     + "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _LINKS.items())
     + ") (?:the )?(?:[Pp]roject )?"
 )
-_KIN_LINK = re.compile(rf"'s ({_KIN})(?:,| is)? ")
+_KIN_LINK = re.compile(rf"'s ({KIN})(?:,| is)? ")
 
 
 def _find_english(text: str) -> Graph:
@@ -223,14 +224,13 @@ _PLAIN_WORDS = re.compile(
     r"|夏[天季]|余额|韩[国语剧]|杜绝|顾[客问]|曾经|许[多可]|何时|钟[头表]|段落|熊猫|胡[椒萝]|田径"
     r"|小[时说学区组米心孩吃猫狗女儿]|老[家板师婆公是人]|阿[姨里]|雷[雨达]|叶子|范围|谢谢|张[贴开]|林业"
 )
-_CHINESE_KIN = "|".join(CHINESE_RELATIONS)
 _RELATED = re.compile(
-    rf"(我|用户)?的?[大小]?({_CHINESE_KIN}|猫|狗)(?:(?:，?名字叫|名叫|叫)({CHINESE_LETTER}{{1,4}}?)"
+    rf"(我|用户)?的?[大小]?({CHINESE_KIN}|猫|狗)(?:(?:，?名字叫|名叫|叫)({CHINESE_LETTER}{{1,4}}?)"
     rf"|是?({CHINESE_NAME})){_FOLLOWER}"
 )
 _CALLED = re.compile(rf"(?:叫|名字是)({CHINESE_LETTER}{{2,4}}?){_FOLLOWER}")
 _PERSON = re.compile(
-    rf"(?:^|(?<=[，。、；和跟与给是 ]))({CHINESE_NAME}){_FOLLOWER}(?:是(?:我|用户)的({_CHINESE_KIN}))?"
+    rf"(?:^|(?<=[，。、；和跟与给是 ]))({CHINESE_NAME}){_FOLLOWER}(?:是(?:我|用户)的({CHINESE_KIN}))?"
 )
 _CHINESE_ORGANISATION = re.compile(
     rf"({CHINESE_LETTER}{{2,8}}(?:公司|集团|大学|学院|医院|银行|研究所))|(?:在|入职了?"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from knowledge.language.rules.names import CHINESE_LETTER, CHINESE_NAME, is_plain_word
 from knowledge.language.rules.statements import read_statement
-from knowledge.language.rules.vocabulary import CHINESE_RELATIONS, QUALITIES, RELATIONS
+from knowledge.language.rules.vocabulary import CHINESE_KIN, KIN, QUALITIES, RELATIONS
 
 READ = 2000
 _WORD = r"(?-i:[A-ZÀ-ÖØ-ÞĀ-Ž][a-zß-ɏ]+(?:[-']?[A-Z][a-z]+)?)"
@@ -21,9 +21,7 @@ _INTRODUCTION = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _FIRST_PERSON = re.compile(r"(?<![A-Za-z])(?:I|[Mm]y|me|[Uu]ser)(?![A-Za-z/])|我(?!们)|用户")
-_KIN_BEFORE = re.compile(
-    rf"(?:\b(?:{'|'.join(sorted(RELATIONS))}|named|called),? |{'|'.join(CHINESE_RELATIONS)}|叫)$"
-)
+_KIN_BEFORE = re.compile(rf"(?:\b(?:{KIN}|named|called),? |{CHINESE_KIN}|叫)$")
 
 
 def introductions(text: str) -> Iterator[tuple[str, str]]:

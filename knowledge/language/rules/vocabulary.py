@@ -51,6 +51,8 @@ CHINESE_RELATIONS = {
     }.items()
     for word in spellings.split()
 }
+# The same, as alternatives for a pattern.
+KIN, CHINESE_KIN = "|".join(sorted(RELATIONS)), "|".join(CHINESE_RELATIONS)
 
 # Things of which their owner has one at a time, so that a new value replaces the old.
 SINGULAR = words(
