@@ -8,12 +8,12 @@ from config.management.base import FamiliarCommand
 
 
 class Command(FamiliarCommand):
-    help = "Learn from past commands: an ai-memory folder, or Claude Code transcripts. Writes no allow rule."
+    help = "Learn from past commands: an ai-memory folder, or assistants' transcripts. Writes no allow rule."
     reports = True
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
-            "path", nargs="?", metavar="PATH", help="default: ~/.ai-memory and ~/.claude/projects"
+            "path", nargs="?", metavar="PATH", help="default: ~/.ai-memory and each assistant's transcripts"
         )
         parser.add_argument(
             "--dry-run", action="store_true", help="report what would be added, and store nothing"
