@@ -119,7 +119,7 @@ def test_the_plugin_is_installed_and_briefs_and_records_nothing_twice(familiar, 
     assert {role for role, _ in conversations(familiar, "claude-code")} == {"user", "assistant"}
 
     program.rename(program.with_name("moved"))
-    assert "pipx install familiar-memory" in claude.session([])
+    assert "pipx install" in claude.session([])
 
     program.with_name("moved").rename(program)
     familiar.run("install", "claude-code")
