@@ -41,7 +41,6 @@ class Summary:
     done: str
     left: str
     files: tuple[str, ...] = ()
-    by_model: bool = False
     messages: tuple[Message, ...] = ()  # that it was read from
 
 
@@ -52,7 +51,7 @@ def summary_of(grant: Grant, session: Session) -> Summary:
     is_usable = is_current and not visibility.is_limited(grant)
     if is_usable and not Fact.objects.filter(session=session, status=Fact.Status.RETRACTED).exists():
         asked, done, left = [*session.summary.split("\n"), "", ""][:3]
-        return Summary(asked, done, left, files, by_model=True)
+        return Summary(asked, done, left, files)
     return replace(read_summary(_ends(grant, session, LAST_MESSAGES)), files=files)
 
 

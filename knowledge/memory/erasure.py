@@ -1,7 +1,6 @@
 """Knowledge's part in erasing: facts with their sources, messages, conversations and projects."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from django.db.models import Q
@@ -10,7 +9,7 @@ from django.utils.translation import gettext_lazy
 
 from config.accounts.grants import OWNER
 from config.errors import NotFoundError
-from config.privacy.erasing import Keeper, Paraphrase, Place, Plan, Target, erase
+from config.privacy.erasing import Keeper, Paraphrase, Place, Plan
 from config.privacy.phrases import DISTINCTIVE, ERASED, Erased, Phrases
 from config.privacy.places import Table, in_batches
 from knowledge.consolidation.lease import writing
@@ -35,11 +34,6 @@ from knowledge.search.services import ranked_ids
 from knowledge.text import content_hash, shorten
 
 MOST_QUERIES, MOST_PARAPHRASES = 3, 8
-
-
-def erase_fact(*, fact_id: str) -> list[Path]:
-    """Destroy a fact, its tellings and its words everywhere. Returns the backups that still hold them."""
-    return erase(target=Target(facts=(fact_id,))).backups()
 
 
 class KnowledgeKeeper(Keeper):

@@ -245,7 +245,7 @@ class GetStats(Arguments):
 
 @tool(Scope.WRITE, "knowledge.memory.conversations.log_event", gives="event_id sequence session_id")
 class LogEvent(Arguments):
-    """Record a message or tool result of this conversation. Not needed in Claude Code, whose hooks do it."""
+    """Record a message or tool result of this conversation. Not needed where hooks are installed."""
 
     event_type: Literal["message", "tool_call", "tool_calls", "tool_result", "artifact"]
     role: Literal["user", "assistant", "system", "tool"]

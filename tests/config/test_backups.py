@@ -149,8 +149,8 @@ def test_backups_that_hold_a_text_are_named(familiar):
     familiar.run("backup", "before")
     familiar.run("capture", text)
     familiar.run("backup", "after")
-    ask = f"from config.database.backups import backups_holding as b; print(*b({text!r}))"
-    assert familiar.run("shell", "-v", "0", "-c", ask).stdout.strip() == str(familiar.home / "after")
+    shown = familiar.run("erase", text, "--dry-run").stdout
+    assert [name for name in ("before", "after") if str(familiar.home / name) in shown] == ["after"]
 
 
 CONNECT = """

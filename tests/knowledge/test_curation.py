@@ -7,7 +7,7 @@ from django.apps import apps
 from django.db import connection
 
 from config.errors import FamiliarError
-from knowledge.memory.erasure import erase_fact
+from config.privacy.erasing import Target, erase
 from knowledge.memory.facts import add_fact, merge_entities
 from knowledge.models import Entity, Fact
 
@@ -79,7 +79,7 @@ def test_erasing_removes_the_text_everywhere(hook, call, tell, held):
         and call("search_events", query="quetzalitis")["results"]
     )
 
-    assert erase_fact(fact_id=erased) == []
+    assert erase(target=Target(facts=(erased,))).backups() == []
 
     everything = str(
         [list(model.objects.values()) for model in apps.get_app_config("knowledge").get_models()]
@@ -95,5 +95,5 @@ def test_erasing_removes_the_text_everywhere(hook, call, tell, held):
 
 def test_erasing_a_version_keeps_the_history_joined(tell):
     tell("I live in Berlin", "I moved to Paris", "I moved to Rome")
-    erase_fact(fact_id=Fact.objects.get(content="I moved to Paris").uid)
+    erase(target=Target(facts=(Fact.objects.get(content="I moved to Paris").uid,)))
     assert Fact.objects.get(content="I live in Berlin").superseded_by.content == "I moved to Rome"

@@ -57,7 +57,12 @@ class Familiar:
 
     def run(self, *arguments, check=True, input="", env=None, cwd=None, timeout=180):
         """Run `familiar ARGUMENTS`."""
-        if arguments and arguments[0] not in ("init", "serve") and "--data" not in arguments and not env:
+        if (
+            arguments
+            and arguments[0] not in ("init", "serve", "restore", "move-to-postgres")
+            and "--data" not in arguments
+            and not env
+        ):
             self._skip_migrating()
         done = subprocess.run(
             [*self.argv, *map(str, arguments)],

@@ -77,7 +77,7 @@ def test_settling_a_conflict_from_the_home_page(home, familiar):
 def test_erasing_names_the_backups_that_still_hold_the_text(home, familiar):
     familiar.run("backup", backup := familiar.home / "before.sqlite3")
     follow(home, "I am allergic to peanuts")
-    follow(home, "Erase")
+    follow(home.locator("#content"), "Erase")
     home.get_by_role("button", name="Erase for good").click()
     expect(home.locator("pre")).to_contain_text(str(backup))
     assert "peanuts" not in familiar.run("export-knowledge").stdout
