@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import IO, Any, NoReturn
 
-import chardet
 from tqdm import tqdm
 
 from config.privacy.redaction import scrub
@@ -69,6 +68,8 @@ def _listed(counts: Counter[str]) -> str:
 
 def encoding_of(sample: bytes) -> str:
     """What begins as ASCII may go on as UTF-8, and UTF-8 with a damaged byte is like no encoding at all."""
+    import chardet  # late: a server at rest need not carry its models
+
     found = chardet.detect(sample, include_encodings=_ENCODINGS.split(), max_bytes=SAMPLE_BYTES)
     name = found["encoding"] or "ascii"
     return "utf-8" if name == "ascii" or found["confidence"] < 0.005 else name

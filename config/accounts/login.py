@@ -73,7 +73,8 @@ def log_in_by_link(request: HttpRequest) -> HttpResponse:
         messages.error(request, _("That link is used or expired. Run “familiar open” for a new one."))
         return redirect("admin:login")
     response = redirect(_destination(request))
-    response.delete_cookie(_DESTINATION, path=reverse("admin:login"))
+    if _DESTINATION in request.COOKIES:
+        response.delete_cookie(_DESTINATION, path=reverse("admin:login"))
     return response
 
 
