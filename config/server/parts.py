@@ -39,6 +39,8 @@ def web_server(listener: socket.socket) -> Any:
 def run_web(listener: socket.socket) -> None:
     server = web_server(listener)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then finishes the requests it has
+    # A hook gives up the GIL at each query, and by default would wait 5 ms to get it back from a search.
+    sys.setswitchinterval(0.0002)
     start_loops()
     server.run()
 

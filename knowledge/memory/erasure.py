@@ -159,7 +159,8 @@ def _empty_messages(plan: Plan, keys: Iterable[int]) -> None:
     plan.overwrite(Event, keys, content=ERASED, content_ref="", metadata={}, awaits_extraction=False)
     plan.wholes += _related(Event, "uid", pk=keys)
     for batch in in_batches(keys):
-        plan.emptied.update(Event.objects.filter(pk__in=batch).values_list("session__uid", "content"))
+        said = Event.objects.filter(pk__in=batch).values_list("session__uid", "content")
+        plan.emptied.update((conversation, text or "") for conversation, text in said)
 
 
 def _select_conversations(plan: Plan) -> None:
