@@ -5,6 +5,7 @@ Whoever learns from a run holds its project's lock.
 
 import uuid
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any
 
 from django.db import transaction
@@ -127,11 +128,13 @@ def learn_from_success(*, run: Run, name: str) -> list[Lesson]:
     # A lesson with one failure has one spelling, and years leave many such under a stem like `pytest`.
     same_stem = Q(stem_key=stem_key(run.project_id, name)) & (Q(command=name) | Q(failure_count__gt=1))
     lessons = Lesson.objects.filter(same_stem | recent, retired=False, last_failed_at__lte=run.occurred_at)
+    considered = list(lessons.order_by("-last_failed_at")[:MAX_CONSIDERED])
     changed, fixed = [], []
-    for rank, lesson in enumerate(lessons.order_by("-last_failed_at")[:MAX_CONSIDERED]):
+    history = cache(lambda: _history(run, considered[-1]))  # read once, and only if a lesson needs it
+    for rank, lesson in enumerate(considered):
         works_again = name in lesson.spellings and lesson.kind != Kind.MANUAL
         may_learn = works_again or (rank < MAX_OPEN_LESSONS and not _is_settled(lesson))
-        if may_learn and _may_be_fixed(lesson, run, name) and _learn_fix(lesson, run, name):
+        if may_learn and _may_be_fixed(lesson, run, name) and _learn_fix(lesson, run, name, history()):
             fixed.append(lesson)
         if works_again or lesson in fixed:
             lesson.retired = works_again
@@ -158,8 +161,9 @@ def _may_be_fixed(lesson: Lesson, run: Run, name: str) -> bool:
     return is_recent and is_free and could_be_related(lesson.command, name)
 
 
-def _learn_fix(lesson: Lesson, run: Run, name: str) -> bool:
-    episode = _episode(lesson, run, name)
+def _learn_fix(lesson: Lesson, run: Run, name: str, history: list[Any]) -> bool:
+    since_failure = [past for past in history if past.occurred_at >= lesson.last_failed_at]
+    episode = _episode(lesson, run, name, since_failure)
     if episode is None:
         return False
     fix, is_fresh = find_fix(episode), _has_fresh_fix(lesson)
@@ -182,9 +186,8 @@ def _beats(fix: Fix, lesson: Lesson) -> bool:
     return fix.command == lesson.fix or lesson.fix_trust < MAX_TRUST or fix.evidence >= lesson.fix_evidence
 
 
-def _episode(lesson: Lesson, run: Run, name: str) -> Episode | None:
+def _episode(lesson: Lesson, run: Run, name: str, history: list[Any]) -> Episode | None:
     """What other conversations and subagents did meanwhile is no part of it."""
-    history = _history(run, lesson)
     start = max((place for place, past in enumerate(history) if past.lesson_id == lesson.pk), default=None)
     if start is None:
         return None
@@ -210,7 +213,7 @@ def _history(run: Run, lesson: Lesson) -> list[Any]:
     runs = Run.objects.filter(project_id=run.project_id, occurred_at__range=window).exclude(pk=run.pk)
     rows = runs.values_list(
         *("conversation_id", "agent_id", "command", "outcome", "excerpt", "edited"),
-        *("lesson_id", "lesson__signature"),
+        *("lesson_id", "lesson__signature", "occurred_at"),
         named=True,
     )
     return list(rows.order_by("-occurred_at", "-pk")[:MAX_RUNS_BETWEEN])[::-1]
