@@ -4,9 +4,12 @@ from django.db import migrations, models
 
 
 def mark_earlier_rows(apps: Any, schema_editor: Any) -> None:
-    apps.get_model("cmdmemory", "Project").objects.update(outdated=True, may_be_worktree=True)
-    apps.get_model("cmdmemory", "Conversation").objects.exclude(reminder=None).update(reminded=True)
-    lessons, when = apps.get_model("cmdmemory", "Lesson").objects, models.F("last_failed_at")
+    def rows(name: str) -> Any:  # a restore migrates a copy, not the live database
+        return apps.get_model("cmdmemory", name).objects.using(schema_editor.connection.alias)
+
+    rows("Project").update(outdated=True, may_be_worktree=True)
+    rows("Conversation").exclude(reminder=None).update(reminded=True)
+    lessons, when = rows("Lesson"), models.F("last_failed_at")
     lessons.exclude(fix="", own_advice="").update(fixed_at=when)
     lessons.exclude(fix_is_own=False, own_advice="").update(advised_at=when)
 
