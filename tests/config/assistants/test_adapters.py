@@ -16,7 +16,7 @@ from config.health.assistants import check_clients
 from config.hooks import dispatch, events
 from config.hooks.events import Ending, Reply
 from knowledge.tools.catalogue import TOOLS
-from tests.config.test_hook_route import ANY_JSON
+from tests.config.hooks.test_route import ANY_JSON
 from tests.support.tools import ASSISTANT_DATA, ROOT, captured_payloads
 
 CURSOR = {"conversation_id": "c", "workspace_roots": ["/home/user/demo"], "cursor_version": "3.1"}

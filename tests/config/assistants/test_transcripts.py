@@ -16,7 +16,7 @@ from config.importing import Report
 from knowledge.models import Event
 from knowledge.transfer.importer import import_knowledge
 from tests.config.assistants.conftest import PLACES
-from tests.config.test_hook_route import ANY_JSON
+from tests.config.hooks.test_route import ANY_JSON
 from tests.support.tools import ASSISTANT_DATA, captured_payloads
 
 pytestmark = pytest.mark.django_db
