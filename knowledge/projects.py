@@ -15,6 +15,7 @@ from django.db import connection
 from django.db.models import Q
 
 from config.accounts.grants import Grant, Scope
+from config.database import sql
 from config.errors import FamiliarError
 from config.privacy.redaction import storable
 from config.projects import checkout_of, is_home, is_inside, project_of
@@ -174,12 +175,12 @@ def register_repository(path: str) -> str:
     """The label for what is learned in the repository at this path."""
     if not is_project_folder(path):
         return ""
-    names = Repository.objects.filter(path=path).values_list("name", flat=True)
-    if not names.exists():
-        # The second row stands in if another repository has taken the name meanwhile.
-        rows = [Repository(path=path, name=name) for name in (directory().at(path).name, path)]
-        Repository.objects.bulk_create(rows, ignore_conflicts=True)
-    return names.first() or path
+    if known := sql.select(Repository, "path = %s", path):
+        return known[0].name
+    # The second row stands in if another repository has taken the name meanwhile.
+    rows = [Repository(path=path, name=name) for name in (directory().at(path).name, path)]
+    Repository.objects.bulk_create(rows, ignore_conflicts=True)
+    return Repository.objects.filter(path=path).values_list("name", flat=True).first() or path
 
 
 def repository_at(folder: str) -> str:

@@ -3,13 +3,14 @@
 Whoever learns from a run holds its project's lock.
 """
 
+import json
 import uuid
 from datetime import datetime, timedelta
 from functools import cache
-from typing import Any
+from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import Count, Max, Q, QuerySet, Sum
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -22,6 +23,7 @@ from cmdmemory.options import current
 from cmdmemory.projects import lock_project
 from cmdmemory.runs.outcome import Outcome
 from cmdmemory.shell import command_name, command_stem
+from config.database import sql
 from config.errors import FamiliarError
 from config.privacy.redaction import scrub
 
@@ -35,6 +37,24 @@ MAX_SPELLINGS = 20
 MAX_TRUST = 2
 
 
+class _Past(NamedTuple):
+    conversation_id: int
+    agent_id: str
+    command: str
+    outcome: str
+    excerpt: str
+    edited: str  # JSON
+    lesson_id: int | None
+    signature: str | None
+
+
+_HISTORY = f"""
+    SELECT conversation_id, agent_id, run.command, outcome, excerpt, edited, lesson_id, signature
+    FROM cmdmemory_run AS run LEFT JOIN cmdmemory_lesson AS lesson ON lesson.id = lesson_id
+    WHERE run.project_id = %s AND occurred_at BETWEEN %s AND %s AND run.id <> %s
+    ORDER BY occurred_at DESC, run.id DESC LIMIT {MAX_RUNS_BETWEEN}"""
+
+
 def stem_key(project_id: int, name: str) -> str:
     return key_of(project_id, command_stem(name))
 
@@ -43,7 +63,7 @@ def find_lesson(*, project_id: int, name: str, cause: Cause) -> Lesson:
     """The lesson that such a failure belongs to; unsaved if it is the first."""
     stem = stem_key(project_id, name)
     key = key_of(stem, cause.signature)
-    return next(iter(Lesson.objects.filter(key=key)), None) or Lesson(
+    return sql.by_key(Lesson, key) or Lesson(
         key=key,
         project_id=project_id,
         command=name,
@@ -57,12 +77,7 @@ def find_lesson(*, project_id: int, name: str, cause: Cause) -> Lesson:
 
 
 def find_tally(project_id: int | None, name: str) -> Tally | None:
-    return next(iter(Tally.objects.filter(key=key_of(project_id, name))), None)
-
-
-def has_worked_since(project_id: int | None, names: list[str], moment: datetime) -> bool:
-    keys = [key_of(project_id, name) for name in names]
-    return Tally.objects.filter(key__in=keys, last_success_at__gt=moment).exists()
+    return sql.by_key(Tally, key_of(project_id, name))
 
 
 def latest_fixes(project_id: int | None) -> QuerySet[Lesson]:
@@ -82,7 +97,7 @@ def learn_from_failure(*, run: Run, name: str, cause: Cause, worked_at: datetime
         changed += ["command", "last_failed_at", "retired", "assistant"]
     lesson.spellings = [*(other for other in lesson.spellings if other != name), name][-MAX_SPELLINGS:]
     lesson.failure_count += 1
-    lesson.save(update_fields=changed if lesson.pk else None)
+    sql.save(lesson, *changed)
     return lesson
 
 
@@ -90,14 +105,16 @@ def _doubt_fixes(lesson: Lesson, run: Run, name: str) -> None:
     """A fix has failed if the same cause followed its step, or if it no longer runs at all."""
     failed = [lesson] if lesson.fix_is_step and _follows_its_step(lesson, run, name) else []
     if lesson.kind in {Kind.TOOL, Kind.SCRIPT, Kind.USAGE}:
-        others = Lesson.objects.filter(pk__in=latest_fixes(run.project_id).values("pk")[:MAX_FIXES])
+        newest = "SELECT id FROM cmdmemory_lesson WHERE project_id = %s AND fixed_at IS NOT NULL"
+        others = sql.select(
+            Lesson,
+            f"id IN ({newest} ORDER BY fixed_at DESC LIMIT {MAX_FIXES}) AND fix = %s",
+            run.project_id,
+            name,
+        )
     else:
-        others = Lesson.objects.filter(signature=lesson.signature, fix_is_step=False)
-    failed += [
-        lesson if one == lesson else one
-        for one in others.filter(fix=name)
-        if one.project_id == run.project_id
-    ]
+        others = sql.select(Lesson, "signature = %s AND NOT fix_is_step AND fix = %s", lesson.signature, name)
+    failed += [lesson if one == lesson else one for one in others if one.project_id == run.project_id]
     for other in failed:
         if not other.fix_is_own:
             other.fix_trust -= 1
@@ -122,13 +139,23 @@ def _drop_fix(lesson: Lesson) -> None:
     lesson.fixed_at = lesson.advised_at if lesson.own_advice else None
 
 
+# The open lessons of the command's stem, and the project's latest. A lesson with one failure has one
+# spelling, and years leave many such under a stem like `pytest`.
+_OPEN_LESSONS = f"""id IN (
+    SELECT id FROM cmdmemory_lesson
+    WHERE stem_key = %s AND (command = %s OR failure_count > 1) AND NOT retired
+    UNION ALL SELECT id FROM (
+        SELECT id FROM cmdmemory_lesson
+        WHERE project_id = %s AND last_failed_at BETWEEN %s AND %s AND NOT retired
+        ORDER BY last_failed_at DESC LIMIT {MAX_OPEN_LESSONS}
+    ) AS latest
+) AND last_failed_at <= %s ORDER BY last_failed_at DESC LIMIT {MAX_CONSIDERED}"""
+
+
 def learn_from_success(*, run: Run, name: str) -> list[Lesson]:
     """Retire the lessons of this very command, and return the recent ones that it gave a fix."""
-    recent = Q(project_id=run.project_id, last_failed_at__gte=run.occurred_at - FIX_WINDOW)
-    # A lesson with one failure has one spelling, and years leave many such under a stem like `pytest`.
-    same_stem = Q(stem_key=stem_key(run.project_id, name)) & (Q(command=name) | Q(failure_count__gt=1))
-    lessons = Lesson.objects.filter(same_stem | recent, retired=False, last_failed_at__lte=run.occurred_at)
-    considered = list(lessons.order_by("-last_failed_at")[:MAX_CONSIDERED])
+    stem, now = stem_key(run.project_id, name), run.occurred_at
+    considered = sql.select(Lesson, _OPEN_LESSONS, stem, name, run.project_id, now - FIX_WINDOW, now, now)
     changed, fixed = [], []
     history = cache(lambda: _history(run, considered[-1]))  # read once, and only if a lesson needs it
     for rank, lesson in enumerate(considered):
@@ -138,7 +165,7 @@ def learn_from_success(*, run: Run, name: str) -> list[Lesson]:
             fixed.append(lesson)
         if works_again or lesson in fixed:
             lesson.retired = works_again
-            lesson.save()
+            sql.save(lesson)
             changed.append(lesson)
     # In one order, so that two projects cannot each hold a global lesson that the other wants.
     for lesson in sorted(changed, key=lambda lesson: lesson.signature):
@@ -161,9 +188,8 @@ def _may_be_fixed(lesson: Lesson, run: Run, name: str) -> bool:
     return is_recent and is_free and could_be_related(lesson.command, name)
 
 
-def _learn_fix(lesson: Lesson, run: Run, name: str, history: list[Any]) -> bool:
-    since_failure = [past for past in history if past.occurred_at >= lesson.last_failed_at]
-    episode = _episode(lesson, run, name, since_failure)
+def _learn_fix(lesson: Lesson, run: Run, name: str, history: list[_Past]) -> bool:
+    episode = _episode(lesson, run, name, history)
     if episode is None:
         return False
     fix, is_fresh = find_fix(episode), _has_fresh_fix(lesson)
@@ -186,15 +212,17 @@ def _beats(fix: Fix, lesson: Lesson) -> bool:
     return fix.command == lesson.fix or lesson.fix_trust < MAX_TRUST or fix.evidence >= lesson.fix_evidence
 
 
-def _episode(lesson: Lesson, run: Run, name: str, history: list[Any]) -> Episode | None:
+def _episode(lesson: Lesson, run: Run, name: str, history: list[_Past]) -> Episode | None:
     """What other conversations and subagents did meanwhile is no part of it."""
     start = max((place for place, past in enumerate(history) if past.lesson_id == lesson.pk), default=None)
     if start is None:
         return None
 
-    def ran(past: Any) -> Ran:
-        failure = past.lesson__signature or "?" if past.outcome == Outcome.FAILURE else ""
-        return Ran(command_name(past.command, run.project.path), past.excerpt, failure, past.edited)
+    def ran(past: _Past) -> Ran:
+        failure = past.signature or "?" if past.outcome == Outcome.FAILURE else ""
+        return Ran(
+            command_name(past.command, run.project.path), past.excerpt, failure, json.loads(past.edited)
+        )
 
     contexts = {_context(history[start]), _context(run)}
     return Episode(
@@ -207,19 +235,14 @@ def _episode(lesson: Lesson, run: Run, name: str, history: list[Any]) -> Episode
     )
 
 
-def _history(run: Run, lesson: Lesson) -> list[Any]:
+def _history(run: Run, lesson: Lesson) -> list[_Past]:
     """The project's runs from the lesson's last failure to this one, oldest first."""
-    window = (max(lesson.last_failed_at, run.occurred_at - FIX_WINDOW), run.occurred_at)
-    runs = Run.objects.filter(project_id=run.project_id, occurred_at__range=window).exclude(pk=run.pk)
-    rows = runs.values_list(
-        *("conversation_id", "agent_id", "command", "outcome", "excerpt", "edited"),
-        *("lesson_id", "lesson__signature", "occurred_at"),
-        named=True,
-    )
-    return list(rows.order_by("-occurred_at", "-pk")[:MAX_RUNS_BETWEEN])[::-1]
+    since = max(lesson.last_failed_at, run.occurred_at - FIX_WINDOW)
+    rows = sql.execute(_HISTORY, run.project_id, since, run.occurred_at, run.pk or 0)
+    return [_Past(*row) for row in reversed(rows)]
 
 
-def _context(run: Any) -> tuple[int, str]:
+def _context(run: Run | _Past) -> tuple[int, str]:
     return run.conversation_id, run.agent_id
 
 
@@ -227,29 +250,30 @@ def refresh_global_lesson(lesson: Lesson) -> None:
     """Sum up the lesson's cause across projects, if it has appeared in several."""
     if lesson.kind in {Kind.CODE, Kind.MANUAL} or (lesson.ordinary and not lesson.fix):
         return
-    kin = Lesson.objects.filter(signature=lesson.signature, project__isnull=False)
-    kin = kin.exclude(ordinary=True, fixed_at=None)
-    if not kin.exclude(Q(project_id=lesson.project_id)).exists():
-        return
-    totals = kin.aggregate(
-        projects=Count("project", distinct=True),
-        failures=Sum("failure_count"),
-        active=Count("pk", filter=Q(retired=False)),
-        latest=Max("last_failed_at"),
-    )
-    if totals["projects"] < current().commands.global_lesson_projects:
-        return
-    shared = Lesson.objects.select_for_update().get_or_create(
-        key=key_of(lesson.signature),
-        defaults={"signature": lesson.signature, "kind": lesson.kind, "subject": lesson.subject},
+    kin = "signature = %s AND project_id IS NOT NULL AND (ordinary IS NOT TRUE OR fixed_at IS NOT NULL)"
+    totals = "COUNT(DISTINCT project_id), SUM(failure_count), COUNT(*) FILTER (WHERE NOT retired)"
+    projects, failures, active = sql.execute(
+        f"SELECT {totals} FROM cmdmemory_lesson WHERE {kin}", lesson.signature
     )[0]
-    shared.failure_count, shared.last_failed_at = totals["failures"], totals["latest"]
-    shared.retired, shared.ordinary = not totals["active"], False
+    if projects < current().commands.global_lesson_projects:
+        return
+    key, cause = (
+        key_of(lesson.signature),
+        {"signature": lesson.signature, "kind": lesson.kind, "subject": lesson.subject},
+    )
+    shared = (
+        sql.by_key(Lesson, key, lock=True)
+        or Lesson.objects.select_for_update().get_or_create(key=key, defaults=cause)[0]
+    )
+    latest = sql.select(Lesson, f"{kin} ORDER BY last_failed_at DESC LIMIT 1", lesson.signature)[0]
+    shared.failure_count, shared.last_failed_at = failures, latest.last_failed_at
+    shared.retired, shared.ordinary = not active, False
     if not shared.fix_is_own:
-        best = kin.exclude(fix="").order_by("-fixed_at").first() or lesson
+        fixed = sql.select(Lesson, f"{kin} AND fix <> '' ORDER BY fixed_at DESC LIMIT 1", lesson.signature)
+        best = next(iter(fixed), lesson)
         shared.command, shared.fix, shared.fix_is_step = best.command, best.fix, best.fix_is_step
         shared.assistant = best.assistant
-    shared.save()
+    sql.save(shared)
 
 
 @transaction.atomic

@@ -9,19 +9,19 @@ from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.db.models import F, Q, QuerySet
 from django.utils import translation
 from django.utils.translation import gettext as _
 
 from cmdmemory.lessons.actions import main_action
 from cmdmemory.lessons.causes import Kind
 from cmdmemory.lessons.fixes import BRANCH, branch_in, carry_over
-from cmdmemory.lessons.learning import MAX_CONSIDERED, find_tally, has_worked_since, latest_fixes, stem_key
+from cmdmemory.lessons.learning import MAX_CONSIDERED, find_tally, latest_fixes, stem_key
 from cmdmemory.models import Conversation, Lesson, Project, Reminder, Run, Tally, key_of
 from cmdmemory.options import current
 from cmdmemory.projects import lock_project, open_conversation
 from cmdmemory.rules.syncing import lacks_rule
 from cmdmemory.shell import command_stem, program
+from config.database import sql
 from config.hooks.events import Event, Reply
 
 LONGEST_QUOTE = 300
@@ -49,28 +49,31 @@ class Listener:
     def agent_id(self) -> str:
         return self.event.agent_id and key_of(self.event.agent_id)
 
-    def reminders(self) -> QuerySet[Reminder]:
+    def reminders(self, lesson: Lesson) -> list[Reminder]:
         """Those that it still holds."""
-        return Reminder.objects.filter(
-            conversation=self.conversation, agent_id=self.agent_id, forgotten=False
-        )
+        held = "conversation_id = %s AND lesson_id = %s AND agent_id = %s AND NOT forgotten"
+        return sql.select(Reminder, held, self.conversation.pk, lesson.pk, self.agent_id)
 
     def forget(self) -> None:
         if self.conversation.reminded:
-            self.reminders().update(forgotten=True)
+            self.conversation.reminder_set.filter(agent_id=self.agent_id).update(forgotten=True)
 
     def note(self, lesson: Lesson, moment: str) -> None:
-        Reminder.objects.create(
-            conversation=self.conversation,
+        reminder = Reminder(
+            conversation_id=self.conversation.pk,
             agent_id=self.agent_id,
             lesson_id=lesson.pk,
             moment=moment,
             fix_key=_fix_key(lesson.fix),
             given_at=self.event.occurred_at,
         )
-        Lesson.objects.filter(pk=lesson.pk).update(reminder_count=F("reminder_count") + 1)
+        sql.save(reminder)
+        sql.execute(
+            "UPDATE cmdmemory_lesson SET reminder_count = reminder_count + 1 WHERE id = %s", lesson.pk
+        )
         if not self.conversation.reminded:
-            Conversation.objects.filter(pk=self.conversation.pk).update(reminded=True)
+            self.conversation.reminded = True
+            sql.save(self.conversation, "reminded")
 
 
 def remind_before(*, listener: Listener, project: Project, name: str) -> Reply | None:
@@ -79,7 +82,7 @@ def remind_before(*, listener: Listener, project: Project, name: str) -> Reply |
     if lesson is None:
         return _hint_at_habit(listener, project, name)
     lock_project(project.path)
-    given = list(listener.reminders().filter(lesson_id=lesson.pk))
+    given = listener.reminders(lesson)
     is_certain = name in lesson.spellings or lesson.kind == Kind.MANUAL
     with in_language(listener.conversation):
         if current().commands.guard and is_certain and not any(one.moment == Moment.GUARD for one in given):
@@ -102,7 +105,7 @@ def remind_after(*, listener: Listener, lesson: Lesson, output: str) -> Reply | 
     if told is None or not (told.fix or told.own_advice):
         return None
     # A reminder before the command already carried what the lesson itself knows.
-    given = listener.reminders().filter(lesson=lesson)
+    given = listener.reminders(lesson)
     if any(one.moment == Moment.AFTER or one.fix_key == _fix_key(told.fix) for one in given):
         return None
     listener.note(told, Moment.AFTER)
@@ -116,10 +119,10 @@ def _with_known_fix(lesson: Lesson, projects: tuple[str, ...]) -> Lesson | None:
     """A copy to tell. With `projects`, only their lessons may lend it a fix."""
     if lesson.kind == Kind.CODE:
         return copy(lesson)
-    same_cause = Lesson.objects.filter(signature=lesson.signature).exclude(
-        fixed_at=None, project__isnull=False
+    same_cause = "signature = %s AND (fixed_at IS NOT NULL OR project_id IS NULL)"
+    kin = sql.select(
+        Lesson, f"{same_cause} ORDER BY fixed_at DESC NULLS FIRST LIMIT {MAX_CONSIDERED}", lesson.signature
     )
-    kin = list(same_cause.order_by(F("fixed_at").desc(nulls_first=True))[:MAX_CONSIDERED])
     told = under_global_lesson(lesson, next((one for one in kin if one.project_id is None), None), projects)
     if told is None or told.fix:
         return told
@@ -158,17 +161,16 @@ def under_global_lesson(lesson: Lesson, shared: Lesson | None, projects: tuple[s
     return told
 
 
+# The person's advice speaks after a single failure.
+_MAY_SPEAK = f"""stem_key = %s AND NOT retired AND NOT muted
+    AND (fixed_at IS NOT NULL OR (kind <> '{Kind.CODE}' AND (failure_count > 1 OR command = %s)))
+    ORDER BY last_failed_at DESC LIMIT {MAX_CONSIDERED}"""
+
+
 def _lesson_for(listener: Listener, project: Project, name: str) -> Lesson | None:
-    lessons = Lesson.objects.filter(stem_key=stem_key(project.pk, name), retired=False, muted=False)
-    if not lessons.exists():
-        return None  # as for most commands, and far cheaper to ask
-    # The person's advice speaks after a single failure.
-    repeats = ~Q(kind=Kind.CODE) & (Q(failure_count__gt=1) | Q(command=name))
-    for lesson in lessons.filter(repeats | Q(fixed_at__isnull=False)).order_by("-last_failed_at")[
-        :MAX_CONSIDERED
-    ]:
+    for lesson in sql.select(Lesson, _MAY_SPEAK, stem_key(project.pk, name), name):
         if _is_about(lesson, name) and not (lesson.ordinary and not lesson.fixed_at):
-            shared = Lesson.objects.filter(key=key_of(lesson.signature)).first()
+            shared = sql.by_key(Lesson, key_of(lesson.signature))
             told = under_global_lesson(lesson, shared, listener.event.grant.projects)
             if told and _speaks(told) and not _is_dealt_with(told, name):
                 if not told.fix_is_step and name != told.command:
@@ -197,17 +199,20 @@ def _is_about(lesson: Lesson, name: str) -> bool:
     return lesson.kind in _ALWAYS_GENERAL or (lesson.kind in _OFTEN_GENERAL and len(lesson.spellings) > 1)
 
 
+_DEALT_WITH = f"""
+    SELECT 1 FROM cmdmemory_tally WHERE key IN (%s, %s) AND last_success_at > %s
+    UNION ALL SELECT 1 FROM cmdmemory_lesson
+    WHERE stem_key = %s AND command = %s AND kind = '{Kind.CODE}' AND NOT retired AND last_failed_at > %s"""
+
+
 def _is_dealt_with(lesson: Lesson, name: str) -> bool:
     """Since the last failure it has worked, had the fix's step run, or got as far as failing in the code."""
     if lesson.kind == Kind.MANUAL:
         return False
-    commands = [name, lesson.fix.rpartition(" && ")[2]] if lesson.fix_is_step else [name]
+    step = lesson.fix.rpartition(" && ")[2] if lesson.fix_is_step else name
     since = max(lesson.last_failed_at, lesson.advised_at or lesson.last_failed_at)
-    in_code = Lesson.objects.filter(stem_key=lesson.stem_key, retired=False, kind=Kind.CODE, command=name)
-    return (
-        has_worked_since(lesson.project_id, commands, since)
-        or in_code.filter(last_failed_at__gt=since).exists()
-    )
+    keys = key_of(lesson.project_id, name), key_of(lesson.project_id, step)
+    return bool(sql.execute(_DEALT_WITH, *keys, since, lesson.stem_key, name, since))
 
 
 def _hint_at_habit(listener: Listener, project: Project, name: str) -> Reply | None:
@@ -226,36 +231,41 @@ def _hint_at_habit(listener: Listener, project: Project, name: str) -> Reply | N
 
 def follow_up_failure(run: Run, lesson: Lesson) -> None:
     """Count the reminders that the same failure followed. The fix may still come, and then counts instead."""
-    given = Reminder.objects.filter(conversation_id=run.conversation_id, lesson=lesson)
-    rows = list(given.values_list("pk", "agent_id", "repeated", "helped"))
-    if waiting := [pk for pk, agent_id, *ends in rows if agent_id == run.agent_id and not any(ends)]:
-        Reminder.objects.filter(pk__in=waiting).update(repeated=True)
-        is_first = not any(repeated for _pk, _agent, repeated, _helped in rows)
-        Lesson.objects.filter(pk=lesson.pk).update(
-            repeated_count=F("repeated_count") + len(waiting),
-            unheeded_count=F("unheeded_count") + int(is_first),
-        )
+    given = sql.select(Reminder, "conversation_id = %s AND lesson_id = %s", run.conversation_id, lesson.pk)
+    is_first = not any(one.repeated for one in given)
+    for reminder in given:
+        if reminder.agent_id == run.agent_id and not (reminder.repeated or reminder.helped):
+            reminder.repeated = True
+            lesson.repeated_count += 1
+            lesson.unheeded_count += is_first
+            is_first = False
+            sql.save(reminder, "repeated")
+            sql.save(lesson, "repeated_count", "unheeded_count")
 
 
 def follow_up_success(run: Run, name: str, fixed: Sequence[Lesson]) -> None:
     """Count the reminders that this run took the fix from, or whose failure it mended."""
-    waiting = Reminder.objects.filter(
-        conversation_id=run.conversation_id, agent_id=run.agent_id, helped=False
+    waiting, context = (
+        "conversation_id = %s AND agent_id = %s AND NOT helped",
+        (run.conversation_id, run.agent_id),
     )
-    for reminder in waiting.filter(lesson__project_id=run.project_id).select_related("lesson"):
-        lesson = reminder.lesson
-        # A command that simply works, before its reminder could be read, owes it nothing.
-        works_again = name in lesson.spellings and (reminder.repeated or reminder.moment != Moment.BEFORE)
-        is_fix = (
-            bool(reminder.fix_key) and reminder.fix_key == _fix_key(name) and name not in lesson.spellings
-        )
-        if is_fix or lesson in fixed or (works_again and lesson.kind != Kind.MANUAL):
-            Reminder.objects.filter(pk=reminder.pk).update(helped=True, repeated=False)
-            Lesson.objects.filter(pk=lesson.pk).update(
-                helped_count=F("helped_count") + 1,
-                repeated_count=F("repeated_count") - int(reminder.repeated),
-                unheeded_count=0,
-            )
+    told = f"id IN (SELECT lesson_id FROM cmdmemory_reminder WHERE {waiting})"
+    lessons = {one.pk: one for one in sql.select(Lesson, told, *context) if one.project_id == run.project_id}
+    for reminder in sql.select(Reminder, waiting, *context) if lessons else []:
+        lesson = lessons.get(reminder.lesson_id)
+        if lesson and (lesson in fixed or _has_helped(reminder, lesson, name)):
+            lesson.helped_count += 1
+            lesson.repeated_count -= reminder.repeated
+            lesson.unheeded_count, reminder.helped, reminder.repeated = 0, True, False
+            sql.save(lesson, "helped_count", "repeated_count", "unheeded_count")
+            sql.save(reminder, "helped", "repeated")
+
+
+def _has_helped(reminder: Reminder, lesson: Lesson, worked: str) -> bool:
+    if worked not in lesson.spellings:
+        return bool(reminder.fix_key) and reminder.fix_key == _fix_key(worked)
+    # A command that simply works, before its reminder could be read, owes it nothing.
+    return lesson.kind != Kind.MANUAL and (reminder.repeated or reminder.moment != Moment.BEFORE)
 
 
 def _fix_key(command: str) -> str:

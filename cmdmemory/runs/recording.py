@@ -8,7 +8,6 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from cmdmemory.lessons.causes import find_cause
@@ -29,6 +28,7 @@ from cmdmemory.rules.counting import count_success
 from cmdmemory.rules.risk import classify
 from cmdmemory.runs.outcome import Outcome, Result, read_clean_exit
 from cmdmemory.shell import command_name, without_cd_to
+from config.database import sql
 from config.database.engines import shrink
 from config.hooks.events import BackgroundCommandFinished
 from config.privacy.redaction import scrub
@@ -52,7 +52,7 @@ def record_run(
     **facts: Any,
 ) -> Run | None:
     """Takes redacted text, and any other fields of the run. Returns None if the call is already recorded."""
-    if _runs_of(conversation, tool_use_id).exists():
+    if find_run(conversation, tool_use_id):
         return None
     run = Run(
         conversation=conversation,
@@ -73,21 +73,19 @@ def record_run(
 
 def note_edits(*, conversation: Conversation, agent_id: str, paths: Sequence[str], now: datetime) -> None:
     """An edit may be what mends a command, so the run before it keeps the files' names."""
-    runs = Run.objects.filter(
-        conversation=conversation, agent_id=agent_id, occurred_at__range=(now - FIX_WINDOW, now)
-    )
-    for pk, edited in runs.order_by("-occurred_at", "-pk").values_list("pk", "edited")[:1]:
-        names = list(dict.fromkeys([*edited, *(os.path.basename(path)[:100] for path in paths)]))[:MAX_EDITS]
-        if names != edited:
-            Run.objects.filter(pk=pk).update(edited=names)
+    latest = """conversation_id = %s AND agent_id = %s AND occurred_at BETWEEN %s AND %s
+        ORDER BY occurred_at DESC, id DESC LIMIT 1"""
+    for run in sql.select(Run, latest, conversation.pk, agent_id, now - FIX_WINDOW, now):
+        names = dict.fromkeys([*run.edited, *(os.path.basename(path)[:100] for path in paths)])
+        run.edited = list(names)[:MAX_EDITS]
+        sql.save(run, "edited")
 
 
 def find_run(conversation: Conversation, tool_use_id: str) -> Run | None:
-    return _runs_of(conversation, tool_use_id).first()
-
-
-def _runs_of(conversation: Conversation, tool_use_id: str) -> QuerySet[Run]:
-    return Run.objects.filter(conversation=conversation, tool_use_id=_short_id(tool_use_id))
+    runs = sql.select(
+        Run, "conversation_id = %s AND tool_use_id = %s", conversation.pk, _short_id(tool_use_id)
+    )
+    return next(iter(runs), None)
 
 
 def settle_run(*, run: Run, result: Result) -> None:
@@ -103,7 +101,7 @@ def settle_run(*, run: Run, result: Result) -> None:
         refresh_global_lesson(run.lesson)
         if run.conversation.reminded:
             follow_up_failure(run, run.lesson)
-    run.save()
+    sql.save(run)
     if result.outcome is not Outcome.UNKNOWN:
         _count(run, tally)
     if result.outcome is Outcome.SUCCESS:
@@ -129,7 +127,7 @@ def _count(run: Run, tally: Tally) -> None:
         tally.last_success_at = max(tally.last_success_at or run.occurred_at, run.occurred_at)
     else:
         tally.failure_count += 1
-    tally.save(update_fields=["success_count", "failure_count", "last_success_at"] if tally.pk else None)
+    sql.save(tally, "success_count", "failure_count", "last_success_at")
 
 
 def _short_id(tool_use_id: str) -> str:

@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
 
+from config.database import sql
 from config.hooks.events import Event, Probed, Reply
 from config.privacy.recheck import withhold
 
@@ -48,13 +49,10 @@ def dispatch(events: Sequence[Event]) -> Reply:
 
 
 def _take_receipt(event_id: str) -> bool:
-    # In SQL because the ORM cannot say whether an ignored conflict happened.
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "INSERT INTO config_hookreceipt (id, received_at) VALUES (%s, %s) ON CONFLICT DO NOTHING",
-            [event_id, connection.ops.adapt_datetimefield_value(timezone.now())],
-        )
-        return cursor.rowcount == 1
+    take = (
+        "INSERT INTO config_hookreceipt (id, received_at) VALUES (%s, %s) ON CONFLICT DO NOTHING RETURNING id"
+    )
+    return bool(sql.execute(take, event_id, timezone.now()))
 
 
 def _advice(adviser: Handler, event: Event) -> Reply | None:

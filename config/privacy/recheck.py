@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from django.db import transaction
-from django.db.models import Count, Max
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from config.database import sql
 from config.health.findings import Finding, Level
 from config.models import FoundSecret, SecretCheck
 from config.privacy import places
@@ -78,7 +78,7 @@ def withhold(value: T) -> T:
     Today's rules apply at once. What the check has found is also held back where it stands without its name.
     """
     global _withheld
-    state = FoundSecret.objects.aggregate(Max("pk"), Count("pk"))
+    state = sql.execute("SELECT MAX(id), COUNT(*) FROM config_foundsecret")
     if state != _withheld[0]:
         _withheld = state, distinctive(found_secrets())
     together = _APART.join(set(texts_in(value)))  # one look at all is far quicker than one at each

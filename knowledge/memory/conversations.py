@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from config.accounts.grants import Grant
 from config.assistants.adapter import is_automated
+from config.database import sql
 from config.database.engines import shrink
 from config.errors import NotFoundError
 from config.privacy.redaction import scrub, scrub_json, storable
@@ -42,13 +43,11 @@ def open_session(
     uid: str, *, at: datetime, client: str = "", folder: str = "", new_events: int = 0
 ) -> Session:
     """Note activity in a conversation, and number its `new_events` up to the `last_sequence` returned."""
-    moment = connection.ops.adapt_datetimefield_value(min(at, timezone.now()))
-    with connection.cursor() as cursor:
-        cursor.execute(_TOUCH, [uid, client, moment, moment, new_events])
-        pk, project, last_sequence = cursor.fetchall()[0]
+    moment = min(at, timezone.now())
+    pk, project, last_sequence = sql.execute(_TOUCH, uid, client, moment, moment, new_events)[0]
     # A conversation stays with the repository that it began in.
     if not project and (project := register_repository(folder)):
-        Session.objects.filter(pk=pk).update(project=project)
+        sql.execute("UPDATE knowledge_session SET project = %s WHERE id = %s", project, pk)
     fields = {"id": pk, "uid": uid, "project": project, "last_sequence": last_sequence}
     return Session.from_db(connection.alias, list(fields), list(fields.values()))
 
@@ -116,7 +115,7 @@ def append_event(
     event = Event(session=session, sequence=session.last_sequence, occurred_at=occurred_at, **redacted)
     # Facts drawn from a limited token's words could land outside its limits, and replace what it cannot see.
     event.awaits_extraction = not is_limited(grant) and worth_extracting(event)
-    event.save()
+    sql.save(event)
     return event
 
 
