@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from config.accounts.grants import Scope
 from config.hooks import events
-from config.hooks.client import PATIENCE
+from config.hooks.delivery import PATIENCE
 from config.hooks.events import Ending, Event, Reply
 from config.projects import checkout_of, tidy
 from config.server.jobs import enqueue

@@ -9,7 +9,7 @@ from typing import Any
 
 from config.errors import FamiliarError
 from config.folder import data_folder
-from config.hooks.client import deliver
+from config.hooks.delivery import deliver
 from config.privacy.pause import may_record
 from config.privacy.redaction import scrub, scrub_json
 from knowledge.limits import EVENT_LENGTH, TOOL_OUTPUT_LENGTH

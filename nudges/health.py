@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from config.admin.home import Decision, Overview
 from config.health.findings import Finding, Level
-from config.hooks.client import local_server
+from config.hooks.delivery import local_server
 from nudges.environment import NUMBERS, is_malformed
 from nudges.models import Attempt, Channel, Timer
 from nudges.reasons import Reason

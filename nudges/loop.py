@@ -12,7 +12,7 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from config import options
-from config.hooks.client import local_server
+from config.hooks.delivery import local_server
 from nudges import claims
 from nudges.attempts import record_obstacle, record_outage, send_nudge, settle_attempt
 from nudges.backends.base import NotSent

@@ -57,7 +57,7 @@ def _wait(folder: str, project: str, session_id: str) -> str:
     import json
     import time
 
-    from config.hooks.client import deliver
+    from config.hooks.delivery import deliver
 
     parent, refusals, rung, ask_at = os.getppid(), 0, 0, 0.0
     question = json.dumps({"session_id": session_id}).encode()

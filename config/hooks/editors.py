@@ -11,7 +11,7 @@ from pathlib import Path
 
 
 def main(folder: str) -> None:
-    from config.hooks.client import PATIENCE, read_stdin, send_event
+    from config.hooks.delivery import PATIENCE, read_stdin, send_event
 
     deadline = time.monotonic() + PATIENCE
     payload = json.loads(read_stdin())

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from config.folder import claimed
 from config.hooks import spool
-from config.hooks.client import ROUTE, envelope, fallback_argv, print_output
+from config.hooks.delivery import ROUTE, envelope, fallback_argv, print_output
 from config.privacy.pause import may_record
 
 REFUSED_FOR_GOOD = (400, 413)

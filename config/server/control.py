@@ -19,7 +19,7 @@ from filelock import FileLock
 
 from config.errors import FamiliarError
 from config.folder import claimed
-from config.hooks.client import local_server
+from config.hooks.delivery import local_server
 from config.server.discovery import Server, familiar_argv, find_server, own_environment
 
 STOP_SECONDS = 15

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from config.errors import FamiliarError
 from config.folder import claimed, create_folder
-from config.hooks.client import local_server
+from config.hooks.delivery import local_server
 
 ROOT = Path(__file__).resolve().parents[2]
 

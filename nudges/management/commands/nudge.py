@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from config.accounts.grants import OWNER
 from config.errors import FamiliarError, NotFoundError
-from config.hooks.client import local_server
+from config.hooks.delivery import local_server
 from config.management.base import FamiliarCommand
 from nudges.api import AttemptSerializer, StatusSerializer
 from nudges.environment import variable

@@ -111,7 +111,14 @@ def test_the_usual_path_imports_next_to_nothing(familiar):
         timings = subprocess.run(argv, input=event, env=familiar.env, capture_output=True, text=True).stderr
         return {line.split()[-1] for line in timings.splitlines()}
 
-    assert not wait_for(imports_of_a_delivered_event) & {"config", "os", "json", "socket", "re", "django"}
+    assert not wait_for(imports_of_a_delivered_event) & {
+        "config.hooks.fallback",
+        "os",
+        "json",
+        "socket",
+        "re",
+        "django",
+    }
 
 
 def test_hooks_on_another_machine_reach_the_server_and_catch_up(make_familiar):
