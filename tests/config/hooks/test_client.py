@@ -150,3 +150,20 @@ def test_a_server_that_never_answers_in_time_still_gets_every_event(familiar):
         server.released.set()
         wait_for(lambda: not spool.waiting(familiar.data), 30)
     assert list(dict.fromkeys(request.body["prompt"] for request in server.requests)) == texts
+
+
+def test_the_plugin_stands_down_while_installed_hooks_do_its_work(familiar):
+    familiar.start()
+    kept, project = familiar.home / "plugin", familiar.home / "shop"
+    kept.mkdir()
+    (kept / "commands").write_text(familiar.run("hook-commands").stdout)
+    settings = project / ".claude" / "settings.json"
+    settings.parent.mkdir(parents=True)
+    env = familiar.env | {"CLAUDE_PLUGIN_DATA": str(kept), "CLAUDE_PROJECT_DIR": str(project)}
+    for text, held in [("before", "{}"), ("meanwhile", familiar.hook_command()), ("after", "{}")]:
+        settings.write_text(held)
+        for _ in range(2):
+            argv = ["sh", ROOT / ".claude-plugin/familiar/run", "hook"]
+            subprocess.run(argv, input=json.dumps(prompt(text)).encode(), env=env, check=True)
+    drained(familiar)
+    assert stored_prompts(familiar) == ["before", "before", "after", "after"]
