@@ -4,6 +4,8 @@ import argparse
 import subprocess
 import sys
 import time
+from contextlib import suppress
+from statistics import mean, median
 
 import psutil
 
@@ -16,6 +18,7 @@ SETTLING_SECONDS = 45  # past the first scheduled jobs, of which each worker tak
 
 
 def cpu_seconds(processes: list[psutil.Process]) -> float:
+    """With that of the children which have ended."""
     return sum(sum(process.cpu_times()[:4]) for process in processes)
 
 
@@ -25,7 +28,7 @@ def megabytes(processes: list[psutil.Process]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=120, help="how long to watch it")
+    parser.add_argument("--seconds", type=int, default=320, help="by default, long enough for a job")
     seconds = parser.parse_args().seconds
     download_model()
     with installation() as familiar, Gateway() as gateway:
@@ -40,15 +43,22 @@ def main() -> None:
         if not familiar.tool("search_knowledge", query="pictures upstairs")["results"]:
             sys.exit("A search by meaning found nothing, so the model is not loaded.")
 
-        processes = familiar.processes()
+        samples = []
         with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as bare:
-            before = cpu_seconds(processes)
-            time.sleep(seconds)
-            share, memory = 100 * (cpu_seconds(processes) - before) / seconds, megabytes(processes)
+            before, end = cpu_seconds(familiar.processes()), time.monotonic() + seconds
+            while time.monotonic() < end:
+                with suppress(psutil.NoSuchProcess):
+                    samples.append((len(processes := familiar.processes()), megabytes(processes)))
+                time.sleep(0.5)
+            share = 100 * (cpu_seconds(familiar.processes()) - before) / seconds
             print(f"a waiting interpreter: {megabytes([psutil.Process(bare.pid)]):.0f} MB PSS")
             bare.communicate(b"\n")
-    print(f"Familiar's {len(processes)} processes: {share:.2f}% of a core, {memory:.0f} MB PSS")
-    print(verdict(len(processes) <= 10 and memory <= 280, "at most 10 processes and 280 MB"))
+    counts, sizes = zip(*samples, strict=True)
+    awake = mean(count > min(counts) for count in counts)
+    print(f"at rest: {min(counts)} processes, {median(sizes):.0f} MB PSS")
+    print(f"while jobs ran, {awake:.1%} of the time: up to {max(counts)} processes and {max(sizes):.0f} MB")
+    print(f"on average: {share:.2f}% of a core, {mean(sizes):.0f} MB")
+    print(verdict(max(counts) <= 10 and mean(sizes) <= 280, "at most 10 processes, and 280 MB on average"))
 
 
 if __name__ == "__main__":

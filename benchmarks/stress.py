@@ -89,6 +89,8 @@ class Run:
             while self.begun < (number + 1) * self.operations / (kills + 1):
                 await asyncio.sleep(0.02)
             part = ("supervisor", "web", "cluster")[number % 3]
+            if part == "cluster":  # which is there only while it has a job
+                await asyncio.to_thread(self.familiar.queue, "time.sleep", 2)
             victims = await asyncio.to_thread(wait_for, partial(self.processes_of, part))
             with suppress(psutil.NoSuchProcess):
                 chance.choice(victims).kill()

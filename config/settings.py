@@ -161,6 +161,7 @@ Q_CLUSTER = {
     "catch_up": False,
     "save_limit": 100,
     "guard_cycle": 2,
+    "scheduler": False,  # the web process runs it
 }
 
 LOGGING = {

@@ -1,6 +1,8 @@
 from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _
 
+from config.late import late
+
 
 class KnowledgeConfig(AppConfig):
     name = "knowledge"
@@ -27,6 +29,6 @@ class KnowledgeConfig(AppConfig):
         places.exempt("knowledge.Capture", "domain", "domain_limits")
         search_wiring.register()
         home.register()
-        jobs.schedule("knowledge.consolidation.jobs.consolidate_overdue", minutes=1)
+        jobs.register(late("knowledge.consolidation.jobs.queue_overdue"), seconds=60, at_once=False)
         jobs.schedule("knowledge.context.summaries.summarise_silent_conversations", minutes=10)
         jobs.schedule("knowledge.memory.conversations.prune", minutes=60)

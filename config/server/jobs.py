@@ -33,7 +33,7 @@ MOVED = {
 }
 
 _schedules: dict[str, int] = {}
-_loops: list[tuple[Callable[[], object], float]] = []
+_loops: list[tuple[Callable[[], object], float, bool]] = []
 
 
 def enqueue(function: str, *ids: int | str) -> None:
@@ -85,17 +85,18 @@ def follow_clock() -> None:
         stuck.update(lock=now)
 
 
-def register(function: Callable[[], object], *, seconds: float) -> None:
-    """Declare, in an app's `ready()`, a loop."""
-    _loops.append((function, seconds))
+def register(function: Callable[[], object], *, seconds: float, at_once: bool = True) -> None:
+    """Declare, in an app's `ready()`, a loop. Unless `at_once`, it begins with its pause."""
+    _loops.append((function, seconds, at_once))
 
 
 def start_loops() -> None:
-    for function, seconds in _loops:
-        threading.Thread(target=_repeat, args=(function, seconds), daemon=True).start()
+    for loop in _loops:
+        threading.Thread(target=_repeat, args=loop, daemon=True).start()
 
 
-def _repeat(function: Callable[[], object], seconds: float) -> None:
+def _repeat(function: Callable[[], object], seconds: float, at_once: bool) -> None:
+    time.sleep(0 if at_once else seconds)
     while True:
         try:
             function()

@@ -1,4 +1,8 @@
-"""The two parts that the supervisor runs: the web server with the loops, and the django-q2 cluster."""
+"""The two parts that the supervisor runs: the web server with the loops, and the django-q2 cluster.
+
+The cluster's five processes would be a third of a resting server's memory. So it ends when it has
+no work, and the web process asks for another when a job is queued.
+"""
 
 import multiprocessing
 import os
@@ -6,14 +10,17 @@ import signal
 import socket
 import sys
 import uuid
+from collections.abc import Callable
 from multiprocessing.process import BaseProcess
 from typing import Any
 
 from django.conf import settings
+from django_q.brokers import get_broker
 from django_q.cluster import Sentinel
+from django_q.scheduler import scheduler
 from waitress.server import create_server
 
-from config.server.jobs import start_loops, take_over_queue
+from config.server.jobs import register, start_loops, take_over_queue
 from config.wsgi import application
 
 THREADS = 24  # a streamed chat reply holds one for as long as it lasts
@@ -36,7 +43,15 @@ def web_server(listener: socket.socket) -> Any:
     )
 
 
-def run_web(listener: socket.socket) -> None:
+def run_web(listener: socket.socket, ask_for_cluster: Callable[[], object]) -> None:
+    broker = get_broker()
+
+    def watch_queue() -> None:
+        if broker.queue_size() or broker.lock_size():
+            ask_for_cluster()
+
+    register(watch_queue, seconds=1)
+    register(scheduler, seconds=30, at_once=False)
     server = web_server(listener)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then finishes the requests it has
     # A hook gives up the GIL at each query, and by default would wait 5 ms to get it back from a search.
@@ -45,21 +60,23 @@ def run_web(listener: socket.socket) -> None:
     server.run()
 
 
-class FailFastSentinel(Sentinel):
-    """A member that is killed may hold a lock of the shared queues for ever, and its replacement would
-    wait on it. So the whole cluster ends, and the supervisor starts a new one."""
-
+class BriefSentinel(Sentinel):
     def reincarnate(self, process: BaseProcess) -> None:
+        # A member that is killed may hold a lock of the shared queues for ever, and its replacement
+        # would wait on it. So the whole cluster ends.
         if process.exitcode != 0:
             os._exit(1)
         super().reincarnate(process)
 
     def status(self) -> str:
         signal.alarm(STUCK_SECONDS)  # asked once a cycle; if the guard loop itself blocks, this ends it
+        # Redis cannot count the jobs that are running, so with it the cluster stays.
+        if self.broker.queue_size() == 0 and self.broker.lock_size() == 0:
+            self.stop_event.set()
         return super().status()
 
 
 def run_cluster() -> None:
     take_over_queue()
     context = multiprocessing.get_context("fork")
-    FailFastSentinel(context.Event(), context.Event(), uuid.uuid4())
+    BriefSentinel(context.Event(), context.Event(), uuid.uuid4())

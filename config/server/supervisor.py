@@ -47,11 +47,12 @@ class Unit:
         os.close(reading)
         connections.close_all()
         self.pid = os.fork()
-        self.ended = False
+        self.status: int | None = None
         if self.pid == 0:
             self._become(name, run, unwanted)
 
     def _become(self, name: str, run: Callable[[], None], unwanted: Iterable[int]) -> None:
+        status = 1
         try:
             os.setpgid(0, self.guard.pid)
             signal.set_wakeup_fd(-1)
@@ -61,14 +62,16 @@ class Unit:
                 os.close(descriptor)
             silence_standard_streams()
             run()
+            status = 0
         except Exception:
             logger.exception("The %s process failed", name)
         finally:
-            os._exit(0)
+            os._exit(status)
 
     def is_alive(self) -> bool:
-        self.ended = self.ended or os.waitpid(self.pid, os.WNOHANG)[0] != 0
-        return not self.ended and self.guard.poll() is None
+        if self.status is None and (ended := os.waitpid(self.pid, os.WNOHANG))[0]:
+            self.status = ended[1]
+        return self.status is None and self.guard.poll() is None
 
     def stop(self, grace: float = 0) -> None:
         """Give the child `grace` seconds to finish, then kill it and all that it started."""
@@ -79,7 +82,7 @@ class Unit:
             time.sleep(0.02)
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.guard.pid, signal.SIGKILL)
-        if not self.ended:
+        if self.status is None:
             os.kill(self.pid, signal.SIGKILL)  # it may not have joined the group yet
             os.waitpid(self.pid, 0)
         self.guard.wait()
@@ -97,6 +100,7 @@ def silence_standard_streams() -> None:
 FIRST_DRAIN_SECONDS = 10  # what is left of a longer spool drains once the server is up
 SHORTEST_LIFE = 1  # a part that keeps dying is started at most this often
 WEB_GRACE = 3
+CLUSTER_WANTED = b"\0"  # on the pipe that signals wake the supervisor by; no signal has this number
 
 
 def serve(*, host: str, port: int, any_port: bool, on_ready: Callable[[str], None]) -> None:
@@ -107,7 +111,7 @@ def serve(*, host: str, port: int, any_port: bool, on_ready: Callable[[str], Non
         url = f"http://{local_host(listener)}:{listener.getsockname()[1]}"
         supervisor = Supervisor(listener, lock)
         try:
-            supervisor.start_missing()
+            supervisor.start("web")
             with announced(folder, url) as announcement:
                 supervisor.private.append(announcement)
                 logger.info("Serving at %s", url)
@@ -135,16 +139,12 @@ def _prepare(listener: socket.socket) -> None:
 class Supervisor:
     def __init__(self, listener: socket.socket, lock: int) -> None:
         self.listener = listener
-        self.parts: dict[str, Callable[[], None]] = {
-            "web": partial(run_web, listener),
-            "cluster": run_cluster,
-        }
         self.units: dict[str, Unit] = {}
         self.stopping = False
-        self.wakeups, wake = os.pipe()
-        self.private = [lock, self.wakeups, wake]  # descriptors that no child may keep
-        os.set_blocking(wake, False)
-        signal.set_wakeup_fd(wake)
+        self.wakeups, self.wake = os.pipe()
+        self.private = [lock, self.wakeups]  # descriptors that no child may keep
+        os.set_blocking(self.wake, False)
+        signal.set_wakeup_fd(self.wake)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # respect nohup
@@ -153,27 +153,30 @@ class Supervisor:
     def _ask_to_stop(self, *_: object) -> None:
         self.stopping = True
 
-    def start_missing(self) -> None:
-        for name in [name for name in self.parts if name not in self.units]:
+    def start(self, name: str) -> None:
+        if name not in self.units:
             unwanted = [*self.private, *(unit.lifeline for unit in self.units.values())]
             self.units[name] = Unit(name, partial(self._run_part, name), unwanted)
 
     def _run_part(self, name: str) -> None:
-        if name != "web":
+        if name == "web":
+            run_web(self.listener, partial(os.write, self.wake, CLUSTER_WANTED))
+        else:
             self.listener.close()
-        self.parts[name]()
+            run_cluster()
 
     def watch(self) -> None:
         while not self.stopping:
             for name, unit in list(self.units.items()):
                 if not unit.is_alive():
-                    logger.warning("The %s process ended; starting another", name)
+                    if name == "web" or unit.status != 0:
+                        logger.warning("The %s process ended, and will be replaced", name)
                     self.units.pop(name).stop()
                     time.sleep(max(0, unit.started + SHORTEST_LIFE - time.monotonic()))
-            self.start_missing()
+            self.start("web")
             rotate_log(settings.DATA_DIR)
-            if select.select([self.wakeups], [], [], 30)[0]:
-                os.read(self.wakeups, 4096)
+            if select.select([self.wakeups], [], [], 30)[0] and CLUSTER_WANTED in os.read(self.wakeups, 4096):
+                self.start("cluster")
 
     def stop(self) -> None:
         for name, unit in self.units.items():

@@ -33,9 +33,20 @@ def consolidate_at_threshold() -> None:
 
 def consolidate_overdue() -> None:
     """Catches up on what no trigger took, and on what the model missed."""
+    if trigger := _overdue_trigger():
+        consolidate_in_background(trigger)
+
+
+def queue_overdue() -> None:
+    """A loop, since a schedule would wake the cluster every minute to find nothing."""
+    if _overdue_trigger():
+        enqueue("knowledge.consolidation.jobs.consolidate_overdue")
+
+
+def _overdue_trigger() -> str:
     if is_threshold_reached():
-        consolidate_in_background("threshold")
-    elif minutes := current().consolidation.max_wait_minutes:
+        return "threshold"
+    if minutes := current().consolidation.max_wait_minutes:
         now = timezone.now()
         due = now - timedelta(minutes=minutes)
         oldest = (
@@ -45,4 +56,5 @@ def consolidate_overdue() -> None:
         missed = Fact.objects.filter(awaits_model=True).exists() and is_worth_asking()
         # A row from the future was stamped by a clock that ran fast, and is due at once.
         if missed or any(row and not due <= row.created_at <= now for row in oldest):
-            consolidate_in_background("schedule")
+            return "schedule"
+    return ""

@@ -5,11 +5,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.db import connection
 from django.utils import timezone
+from django.utils.module_loading import import_string
+from django_q.models import OrmQ
 
 from config.options import current, unused_keys
 from knowledge import reading
 from knowledge.consolidation import filing
-from knowledge.consolidation.jobs import consolidate_overdue
+from knowledge.consolidation.jobs import consolidate_overdue, queue_overdue
 from knowledge.consolidation.lease import Turn
 from knowledge.consolidation.run import BusyError, consolidate
 from knowledge.health import check_consolidation
@@ -135,11 +137,17 @@ def test_a_living_run_is_waited_for_and_a_lapsed_one_is_not(call):
     assert call("consolidate")["skipped"]
 
 
-def test_the_schedule_takes_what_has_waited_too_long(call, held):
+def test_the_schedule_takes_what_has_waited_too_long(call, held, django_capture_on_commit_callbacks):
+    def queued():
+        with django_capture_on_commit_callbacks(execute=True):
+            queue_overdue()
+        return [import_string(job.func()) for job in OrmQ.objects.all()]
+
     call("capture_fact", content="I keep bees")
     consolidate_overdue()
-    assert held() == []
+    assert (held(), queued()) == ([], [])
     Capture.objects.update(created_at=timezone.now() - timedelta(minutes=31))
+    assert queued() == [consolidate_overdue]
     consolidate_overdue()
     assert held() == ["I keep bees"]
 

@@ -137,6 +137,13 @@ class Familiar:
         assert response.status_code == 200, response.text
         return response.json()
 
+    def queue(self, function, *arguments):
+        """Queue a job, as the server's own code would."""
+        call = f"async_task({function!r}, *{arguments!r})"
+        program = f"import django; django.setup(); from django_q.tasks import async_task; {call}"
+        env = self.env | {"DJANGO_SETTINGS_MODULE": "config.settings"}
+        subprocess.run([sys.executable, "-c", program], env=env, cwd=ROOT, check=True, timeout=180)
+
     def hook_command(self, event="PreToolUse"):
         """The installed shell command for this event, or before `install` a plain one."""
         with suppress(FileNotFoundError):

@@ -33,7 +33,8 @@ def test_the_first_run_sets_up_and_says_what_to_do_next(make_familiar):
 
 
 def test_stop_waits_until_everything_is_gone(familiar):
-    processes = familiar.start().processes()
+    start_with_a_long_job(familiar)
+    processes = familiar.processes()
     familiar.stop()
     assert not (familiar.data / "server.json").exists()
     wait_for(lambda: not any(map(is_running, processes)))
@@ -50,23 +51,42 @@ def test_ctrl_c_stops_a_server_in_the_foreground(familiar):
 
 
 def test_nothing_outlives_a_killed_supervisor_and_the_port_is_free_again(familiar):
-    url = familiar.start().url
+    start_with_a_long_job(familiar)
+    url = familiar.url
     familiar.kill()
     assert familiar.start("--port", url.rpartition(":")[2]).url == url
 
 
-def test_any_part_that_dies_is_replaced(familiar):
-    def parts():
-        running = psutil.process_iter(["ppid", "name"])  # which leaves out one that ends meanwhile
-        return [one for one in running if one.info["ppid"] == familiar.pid and one.info["name"] != "sh"]
+def parts(familiar):
+    running = psutil.process_iter(["ppid", "name"])  # which leaves out one that ends meanwhile
+    return [one for one in running if one.info["ppid"] == familiar.pid and one.info["name"] != "sh"]
 
-    familiar.start()
-    workers = wait_for(lambda: parts()[-1].children())
-    for victim in (workers[0], parts()[0]):
+
+def start_with_a_long_job(familiar):
+    """Returns the cluster's members."""
+    familiar.start().queue("time.sleep", 600)
+    return wait_for(lambda: len(members := parts(familiar)[-1].children()) == 4 and members)
+
+
+def test_any_part_that_dies_is_replaced(familiar):
+    workers = start_with_a_long_job(familiar)
+    for victim in (workers[0], parts(familiar)[0]):
         os.kill(victim.pid, signal.SIGKILL)
-    wait_for(lambda: familiar.log().count("starting another") == 2 and len(parts()) == 2)
+    wait_for(lambda: familiar.log().count("will be replaced") == 2 and len(parts(familiar)) == 2)
     wait_for(lambda: not any(map(is_running, workers)))
     assert familiar.connect().api.get("/healthz").status_code == 200
+
+
+@pytest.mark.both_engines
+def test_the_cluster_is_there_only_while_it_has_work(familiar):
+    def done():
+        return familiar.sql("SELECT count(*) FROM django_q_task WHERE func = 'time.sleep' AND success")[0][0]
+
+    familiar.start()
+    for count, seconds in enumerate((3, 0), 1):  # the first outlasts a look at the queue
+        familiar.queue("time.sleep", seconds)
+        wait_for(lambda count=count: done() == count and len(familiar.processes()) == 3)
+    assert "will be replaced" not in familiar.log()
 
 
 def test_a_second_server_is_refused(familiar):
