@@ -8,7 +8,7 @@ from statistics import median
 import httpx
 
 from benchmarks.harness import captured_payload, installation, verdict
-from benchmarks.hooks import print_times, time_hooks
+from benchmarks.hooks import prepare_hooks, print_times, time_hooks
 from tests.support.familiar import Familiar
 
 PAGES = ["", "cmdmemory/lesson/", "cmdmemory/lesson/?q=tool-77", "cmdmemory/rule/", "cmdmemory/neverallow/"]
@@ -91,7 +91,7 @@ def main() -> None:
         fill(full, arguments.runs)
         samples: dict[Familiar, dict[str, list[float]]] = {empty: defaultdict(list), full: defaultdict(list)}
         for familiar in samples:
-            familiar.run("install", "claude-code")
+            prepare_hooks(familiar)
             time_hooks(familiar.start(), 3)
         # In turns, so that a busy moment costs both stores as much.
         for _ in range(arguments.rounds):

@@ -45,7 +45,7 @@ def one_round(familiar: Familiar) -> Iterator[tuple[str, str, dict[str, Any]]]:
     session = {"session_id": uuid.uuid4().hex, "transcript_path": str(ASSISTANT_DATA / "codex.jsonl")}
     for name, cases in CAPTURED.items():
         for case in cases:
-            yield name, command[name], PAYLOADS[name][case] | session
+            yield name, command[name], PAYLOADS[name][case] | session | {"tool_call_id": uuid.uuid4().hex}
     for event in ("tool.execute.before", "tool.execute.after"):
         yield (
             "opencode",
