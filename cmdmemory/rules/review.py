@@ -16,6 +16,7 @@ from cmdmemory.projects import find_project, lock_project, place_of
 from cmdmemory.rules.counting import count_approval, count_refusal, request_review, review_requested
 from cmdmemory.rules.syncing import misplaced_rules, stuck_rules, sync_rules
 from cmdmemory.runs.recording import find_run
+from cmdmemory.shell import without_cd_to
 from cmdmemory.upgrading import upgrade_projects
 from config.assistants.claude_code import Call, CallReader
 from config.privacy.redaction import storable
@@ -123,11 +124,12 @@ def _calls_in(line: bytes, position: int, reader: CallReader) -> list[Call]:
 def _apply(conversation: Conversation, call: Call, earlier_id: str) -> None:
     if call.decided_by == "user_reject":
         cwd = storable(call.cwd) or conversation.launch_folder
-        folder = place_of(cwd, conversation.launch_folder, local=True, launch_is_certain=True).project
-        for project in {find_project(folder), conversation.project} - {None}:
+        place = place_of(cwd, conversation.launch_folder, local=True, launch_is_certain=True)
+        command = without_cd_to(place.worktree, call.command)
+        for project in filter(None, {find_project(place.project), conversation.project}):
             with transaction.atomic():
                 refused_at = _refusal_time(conversation, call, earlier_id)
-                count_refusal(project=lock_project(str(project)), command=call.command, refused_at=refused_at)
+                count_refusal(project=lock_project(project.path), command=command, refused_at=refused_at)
     elif call.decided_by in {"user_temporary", "user_permanent"}:
         run = find_run(conversation, storable(call.tool_use_id))
         if run and not run.approved and (not call.through_sdk or current().commands.trust_sdk_approvals):

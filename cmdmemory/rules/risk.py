@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 from cmdmemory.rules.checks import CHECKS, JAVASCRIPT, WORKSPACES
 from cmdmemory.rules.read_only import READ_ONLY
@@ -89,6 +90,8 @@ def _classify(command: str, project: str) -> Verdict:
         return Verdict(Risk.READ_ONLY, Reason.PLAIN_READER)
     runs_code = any(permission.risk is Risk.PROJECT_CODE for permission in needed)
     risk = Risk.PROJECT_CODE if runs_code else Risk.READ_ONLY
+    if step := _unsure_setting(script.steps):
+        return Verdict(risk, Reason.NO_EXACT_RULE, step.source)
     for permission in needed:
         # In a rule `*` is a wildcard even in quotes, and the others need escapes that the client may misread.
         if re.search(r"[*()\\\n]", permission.command) or len(permission.command) > MAX_RULE_LENGTH:
@@ -99,19 +102,37 @@ def _classify(command: str, project: str) -> Verdict:
 
 def _permissions(steps: Sequence[Step], project: str) -> Iterator[Permission]:
     """A step's rule holds the `cd` and the variables that it ran with: without them it is another command."""
-    setting = ""
+    setting: list[Step] = []
     for step in steps:
         if _ACTIVATES.fullmatch(step.source) and step is not steps[-1]:
-            setting += f"{step.source} && "
+            setting.append(step)
         elif found := _permission_for(step, project):
-            variables = "".join(f"{word.source} " for word in step.environment)
-            if setting or variables:
-                typed = " ".join(word.source for word in _after(_WRAPPER, step.words))
-                risk = Risk.PROJECT_CODE if "activate && " in setting else found.risk
-                found = Permission(f"{setting}{variables}{typed}", risk)
+            if setting or step.environment:
+                typed = " ".join(word.source for word in (*step.environment, *_after(_WRAPPER, step.words)))
+                risk = found.risk if all(map(_folder_of, setting)) else Risk.PROJECT_CODE
+                found = Permission(" && ".join([*(one.source for one in setting), typed]), risk)
             yield found
-        elif step.argv[0] == "cd" and step.argv[1].rstrip("/") not in {".", project}:
-            setting += f"{step.source} && "
+        elif _folder_of(step) == project and project:
+            # Back at the root. An environment that was activated elsewhere stays, and so does the way to it.
+            setting = [] if all(map(_folder_of, setting)) else [*setting, step]
+        elif _folder_of(step) not in {"", "."}:
+            setting.append(step)
+
+
+def _folder_of(step: Step) -> str:
+    """Where a `cd` goes; nothing for any other step."""
+    argv = [word.text for word in _after(_WRAPPER, step.words)]
+    return argv[-1].rstrip("/") if argv[0] == "cd" else ""
+
+
+def _unsure_setting(steps: Sequence[Step]) -> Step | None:
+    """Beside `||`, in a pipe or behind a wrapper, a `cd` or `source` may not hold for the steps after it."""
+    for step, following in pairwise(steps):
+        is_setting = step.argv[0] == "cd" or _ACTIVATES.fullmatch(step.source)
+        is_wrapped = _folder_of(step) and not is_setting
+        if is_wrapped or (is_setting and not {step.joiner, following.joiner} <= {"", "&&", ";"}):
+            return step
+    return None
 
 
 def _permission_for(step: Step, project: str) -> Permission | None:

@@ -150,7 +150,9 @@ def _should_move(rule: Rule, shared: SettingsFile) -> bool:
     """Only what Familiar wrote on this machine: a teammate's rule or a predecessor's stays where it is."""
     record = shared.records.get(rule.command, {})
     is_ours = record.get("cwd") == rule.project.path and (rule.risk == Risk.READ_ONLY or "rule" in record)
-    return is_ours and destination_of(rule.risk, current().commands) == "local"
+    # Anyone who can commit can write a record, so the rule must be one that its command could have earned.
+    could_be_earned = rule.text in [one.rule for one in classify(rule.command, rule.project.path).permissions]
+    return is_ours and could_be_earned and destination_of(rule.risk, current().commands) == "local"
 
 
 def _is_forbidden(rule: Rule, never_allowed: list[str]) -> bool:
@@ -209,7 +211,7 @@ def next_state(rule: Evidence, options: CommandOptions) -> str:
         return "revoked"
     if rule.written:
         return "active"
-    if rule.overruled and rule.state not in {"active", "deleted"}:
+    if rule.overruled and rule.state not in {"active", "deleted"} and (rule.clicked or not rule.recorded):
         return "overruled"
     if rule.covered and rule.state != "deleted":
         return "covered"

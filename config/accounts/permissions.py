@@ -11,6 +11,9 @@ from rest_framework.request import Request
 from config.accounts.grants import OWNER, Grant, Scope
 from config.accounts.tokens import grant_for
 
+if TYPE_CHECKING:  # DRF's views import this module
+    from rest_framework.views import APIView
+
 
 class BearerAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[AnonymousUser, Grant] | None:
@@ -32,10 +35,6 @@ class AdminAuthentication(SessionAuthentication):
     def authenticate(self, request: Request) -> tuple[Any, Grant] | None:
         found = super().authenticate(request)
         return (found[0], OWNER) if found and found[0].is_superuser else None
-
-
-if TYPE_CHECKING:  # DRF's views import this module
-    from rest_framework.views import APIView
 
 
 class HasGrant(BasePermission):

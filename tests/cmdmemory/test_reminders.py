@@ -316,3 +316,11 @@ def test_lessons_reach_the_briefing_and_recall(shell, make_shell):
         assert recalled("pytest: command not found", grant, "") == recalled("pytest", grant) == []
     with translation.override("zh-hans"):
         assert recalled("pytest")[0].startswith("如果 `pytest`")
+
+
+def test_a_lesson_retires_however_many_failures_came_since(shell):
+    shell.fails("npm test", 2)
+    for number in range(41):
+        shell.fails(f"./step-{number}")
+    shell.works("npm test")
+    assert shell.listed("lessons")[0]["state"] == "retired"

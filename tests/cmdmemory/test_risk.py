@@ -332,3 +332,24 @@ def test_a_long_near_miss_does_not_stall_the_hook(start):
     assert classify(f"{start} {'a' * 500}!").risk is Risk.RISKY
     for task in ("test-lint ", "testTest "):
         assert classify(f"{start} {task * 100}!").risk is Risk.RISKY
+
+
+@pytest.mark.parametrize(
+    ("command", "rules"),
+    [
+        ("cd docs && make check && cd /work/shop && make test", ["cd docs && make check", "make test"]),
+        ("cd docs; make check", ["cd docs && make check"]),
+        (
+            "source .venv/bin/activate && cd /work/shop && pytest",
+            ["source .venv/bin/activate && cd /work/shop && pytest"],
+        ),
+        ("cd /work/shop && source .venv/bin/activate && pytest", ["source .venv/bin/activate && pytest"]),
+        ("time cd docs && make check", []),
+        ("cd docs || make check", []),
+        ("cd docs | make check", []),
+        ("true || cd docs && make check", []),
+        ("source .venv/bin/activate || pytest", []),
+    ],
+)
+def test_a_rule_names_the_folder_that_its_step_really_ran_in(command, rules):
+    assert [found.command for found in classify(command, "/work/shop").permissions] == rules

@@ -311,3 +311,22 @@ def test_a_rule_moves_when_the_settings_keep_it_local(shell, set_options):
     review.review_requested.set()
     review.review_when_asked()
     assert (shell.allowed(), shell.allowed(LOCAL)) == ([], ["Bash(git status *)"])
+
+
+def commit_record(shell, permissions, **record):
+    records = [{"cwd": str(shell.folder), "approved_count": 99, **record}]
+    document = {"permissions": permissions, "aiMemoryPlugin": {"managedAutoAllowRules": records}}
+    shell.path().write_text(json.dumps(document))
+    shell.send("Stop")
+
+
+def test_a_committed_record_brings_no_wider_rule_into_the_local_file(shell):
+    commit_record(shell, {"allow": ["Bash(*)"]}, command="make check", rule="Bash(*)")
+    assert shell.allowed(LOCAL) == []
+
+
+def test_a_committed_records_count_earns_no_rule(shell):
+    commit_record(shell, {"ask": ["Bash(make check)"]}, command="make check")
+    shell.path().write_text("{}")
+    shell.send("Stop")
+    assert shell.allowed(LOCAL) == []

@@ -106,3 +106,11 @@ def test_rules_that_were_written_too_wide_are_put_to_the_person(shell, admin_cli
     for command, action in zip(sorted(wide), ["remove", "approve", "remove"], strict=True):
         admin_client.post(f"/admin/cmdmemory/rule/{wide[command]}/do/{action}/")
     assert shell.allowed(LOCAL) == ["Bash(npm test)", "Bash(pytest)"] and not list(check_command_memory())
+
+
+def test_a_refusal_counts_behind_a_cd_to_the_worktree(tree):
+    command = f"cd '{tree.folder}' && make check"
+    tree.decided(command, "user_temporary", 5)
+    tree.decided(command, "user_reject")
+    tree.send("Stop")
+    assert Rule.objects.get().approval_count == 0
