@@ -26,6 +26,7 @@ from knowledge.context.lines import (
     size,
     with_disputes,
 )
+from knowledge.context.retractions import Retractions
 from knowledge.context.summaries import SLIGHT, SPOKEN, Message, conversation_line, conversations
 from knowledge.language.cues import asks_about_work, is_question, may_ask_from_memory, sentences
 from knowledge.language.dates import find_periods
@@ -194,6 +195,8 @@ def _exchanges(query: Query, messages: Sequence[tuple[Event, float]]) -> Iterabl
         captures = sources[uid]
         facts = [capture.fact for capture in captures if capture.fact]
         if any(fact.status == Fact.Status.RETRACTED for fact in facts):
+            continue
+        if Retractions(message.session).are_in("\n".join(text for _uid, _role, text in pair)):
             continue
         told = [
             telling

@@ -17,6 +17,7 @@ from django.utils.translation import gettext as _
 from config.accounts.grants import OWNER, Grant
 from knowledge import visibility
 from knowledge.context.lines import CONVERSATION, MESSAGE, Line
+from knowledge.context.retractions import Retractions
 from knowledge.language.cues import is_unfinished, sentences
 from knowledge.language.reader import is_worth_asking, summarise
 from knowledge.models import Citation, Event, Fact, Session
@@ -49,7 +50,8 @@ def summary_of(grant: Grant, session: Session) -> Summary:
     # A model's summary may repeat what a limited token may not read, or what was withdrawn since.
     is_current = session.summary and session.summarised_through == session.last_sequence
     is_usable = is_current and not visibility.is_limited(grant)
-    if is_usable and not Fact.objects.filter(session=session, status=Fact.Status.RETRACTED).exists():
+    withdrawn = Fact.objects.filter(session=session, status=Fact.Status.RETRACTED)
+    if is_usable and not (withdrawn.exists() or Retractions(session).are_in(session.summary)):
         asked, done, left = [*session.summary.split("\n"), "", ""][:3]
         return Summary(asked, done, left, files)
     return replace(read_summary(_ends(grant, session, LAST_MESSAGES)), files=files)
@@ -75,13 +77,16 @@ def read_summary(messages: Sequence[Message]) -> Summary:
 
 
 def _ends(grant: Grant, session: Session, count: int) -> list[Message]:
-    """Without the prompts whose facts were retracted, which a summary must not bring back."""
+    """Without the prompts whose facts were retracted, and the sentences that repeat such a fact."""
     retracted = Citation.objects.filter(event=OuterRef("pk"), capture__fact__status=Fact.Status.RETRACTED)
     said = visibility.events(grant).filter(SPOKEN, ~Exists(retracted), session=session)
     rows = said.values_list("uid", "role", Left("content", MESSAGE_LENGTH))
     last = list(rows.order_by("-sequence")[:count])[::-1]
     first = list(rows.filter(role=Event.Role.USER).order_by("sequence")[:1]) if len(last) == count else []
-    return list(dict.fromkeys(first + last))
+    retractions = Retractions(session)
+    kept = [(uid, role, retractions.remove_from(text)) for uid, role, text in dict.fromkeys(first + last)]
+    # An emptied reply stays, since its prompt was answered.
+    return [(uid, role, text) for uid, role, text in kept if text or role == Event.Role.ASSISTANT]
 
 
 def conversation_line(grant: Grant, session: Session, *, part_bytes: int = PART_BYTES) -> Line:
