@@ -187,6 +187,12 @@ def repository_at(folder: str) -> str:
     return project_of(checkout_of(folder, "", local=True), local=True)
 
 
+def as_typed_in_shell(spelled: str) -> str:
+    """A command's `--project`, where a folder may be given from the working one."""
+    is_relative = spelled.partition("/")[0] in (".", "..", "~")
+    return repository_at(os.path.abspath(os.path.expanduser(spelled))) if is_relative else spelled
+
+
 def is_project_folder(path: str) -> bool:
     """What is said in the home folder, or in "/" where desktop apps start, is about no project."""
     is_folder = os.path.isabs(path) and bool(PurePath(path).name) and len(path) <= PROJECT_LENGTH

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import UTC, date, datetime, time
 
 from django.db.models import Q
 from django.utils import timezone
@@ -78,7 +78,9 @@ def quote(text: str) -> str:
 
 
 def day_of(moment: datetime) -> date:
-    return moment.astimezone(server_zone()).date()
+    """The person's day. A bare date is stored as midnight in UTC, and is that day in every zone."""
+    in_utc = moment.astimezone(UTC)
+    return (in_utc if in_utc.time() == time() else moment.astimezone(server_zone())).date()
 
 
 def size(text: str) -> int:

@@ -8,6 +8,7 @@ from typing import Any
 from django.db import DEFAULT_DB_ALIAS, connections
 
 from config.database.engines import one_moment
+from knowledge.context.lines import day_of
 from knowledge.models import Capture, Fact
 from knowledge.shapes import timestamp
 from knowledge.transfer.tables import TABLES, VERSION
@@ -51,7 +52,7 @@ def export_markdown() -> Iterator[str]:
 
 
 def _dated(told: Fact | Capture) -> str:
-    return f"[{told.occurred_at.date().isoformat()}] {_plain(told.content)}"
+    return f"[{day_of(told.occurred_at)}] {_plain(told.content)}"
 
 
 def _plain(text: str) -> str:

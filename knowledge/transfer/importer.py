@@ -1,5 +1,6 @@
 """Importing a file, a folder or a ZIP. A new format is one file in `formats`, and one line here."""
 
+import os
 import sys
 from collections.abc import Iterator
 from functools import partial
@@ -14,7 +15,7 @@ from knowledge.consolidation.filing import file_at_once
 from knowledge.consolidation.lease import writing
 from knowledge.consolidation.run import consolidate, extract_imported
 from knowledge.models import Capture, Conflict, Fact, Origin
-from knowledge.projects import directory
+from knowledge.projects import directory, repository_at
 from knowledge.transfer.formats import (
     chatgpt,
     claude,
@@ -63,20 +64,20 @@ def import_knowledge(
     `project` is for the statements of a list, in place of the one that their file suggests.
     """
     report = Report(dry_run=dry_run)
-    if project and (found := directory().find(project)):
+    if found := directory().find(project):
         project = found.name
+    elif os.path.isabs(project):
+        project = repository_at(project)
     with open_sources(path, report) as sources:
-        known = _in_known_formats(sources)
-        if not known:
-            supported = "; ".join(format.NAME for format in FORMATS)
-            is_empty = len(sources) == 1 and not sources[0].size
-            fault = "is empty" if is_empty else "is in no supported format"
-            raise FamiliarError(f"{path.name} {fault}. The supported formats are: {supported}.")
+        is_repository = isinstance(path, Path) and (path / ".git").exists()
+        if not (known := _in_known_formats(sources, only_memory=is_repository)):
+            raise FamiliarError(_why_nothing_is_read(path.name or ".", sources, report, is_repository))
         report.format = ", ".join(dict.fromkeys(format.NAME for _, format in known))
         report.left_out[OTHER_FILES] += len(sources) - len(known)
-        writer, finished = Writer(report, extract=extract, project=project), 0
+        writer, finished = Writer(report, extract=extract), 0
         with progress_bar(sum(source.size for source, _ in known)) as bar:
             for source, format in known:
+                source.project = project
                 for count, record in enumerate(format.read(source, report)):
                     writer.add(record)
                     if count % 100 == 0:
@@ -93,16 +94,27 @@ def import_knowledge(
     return report
 
 
-def _in_known_formats(sources: list[Source]) -> list[tuple[Source, Format]]:
+def _in_known_formats(sources: list[Source], *, only_memory: bool) -> list[tuple[Source, Format]]:
     known = []
     for source in sources:
         head = source.head()
         if format := next((format for format in FORMATS if format.recognises(source, head)), None):
             known.append((source, format))
-    # Beside an export or an assistant's memory, other text is a README. Alone, it is what was meant.
-    return [
-        (source, format) for source, format in known if format is not notes or notes.is_memory(source)
-    ] or known
+    # Beside code, an export or an assistant's memory, other text is a README. Alone, it is what was meant.
+    memory = [(source, format) for source, format in known if format is not notes or notes.is_memory(source)]
+    return memory if memory or only_memory else known
+
+
+def _why_nothing_is_read(name: str, sources: list[Source], report: Report, is_repository: bool) -> str:
+    if report.problems:
+        return report.problems[0]["reason"]
+    if is_repository:
+        return (
+            f"{name} is a repository with no CLAUDE.md, AGENTS.md or other memory in it. To read other text "
+            "as facts, name its file or a folder inside the repository."
+        )
+    fault = "is empty" if len(sources) == 1 and not sources[0].size else "is in no supported format"
+    return f"{name} {fault}. The supported formats are: {'; '.join(format.NAME for format in FORMATS)}."
 
 
 def _sort_statements(statements: list[Capture], report: Report) -> None:

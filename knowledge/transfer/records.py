@@ -18,6 +18,7 @@ from knowledge.language.reader import choose_domain, weigh
 from knowledge.limits import FACT_LENGTH
 from knowledge.models import Entity, Origin
 from knowledge.options import current
+from knowledge.projects import is_project_folder
 from knowledge.text import content_hash
 from knowledge.transfer.sources import Source
 
@@ -33,6 +34,7 @@ class Record(NamedTuple):
     kind: str
     position: str
     values: dict[str, Any]
+    folder: str = ""  # the repository that it belongs to, which may be known here by a name
 
 
 class BrokenRecordError(Exception):
@@ -83,15 +85,23 @@ def statement(
     source: Source, position: str, content: str, said: datetime | None = None, **more: Any
 ) -> Record:
     """A capture to consolidate. It is known again by its text and date, whichever file holds it."""
-    content = scrub(content).strip()
-    uid = derived_id("statement", content_hash(content), str(said), *filter(None, [more.get("project")]))
-    values = {"id": uid, "content": content, "occurred_at": said or source.modified, "undated": not said}
-    return Record("capture", position, values | {"origin": Origin.IMPORTED.value} | more)
+    content, project = scrub(content).strip(), source.project or more.get("project", "")
+    values = more | {
+        "id": derived_id("statement", content_hash(content), str(said), *filter(None, [project])),
+        "content": content,
+        "project": project,
+        "origin": Origin.IMPORTED.value,
+        # Said in the future, it would outrank every correction until then.
+        "occurred_at": min(said, timezone.now()) if said else source.modified,
+        "undated": not said,
+    }
+    return Record("capture", position, values, project if is_project_folder(project) else "")
 
 
 def settled_statement(source: Source, position: str, content: str, **more: Any) -> tuple[Record, Record]:
     """A fact and its capture, for a source that has sorted what it holds and links other records to it."""
-    told, domains = statement(source, position, content, **more).values, current().domains
+    record, domains = statement(source, position, content, **more), current().domains
+    told = record.values
     told["domain"] = choose_domain(content, domains)
     filed = {
         "valid_from": source.modified,
@@ -99,7 +109,7 @@ def settled_statement(source: Source, position: str, content: str, **more: Any) 
         "recurs_on": yearly_date(content),
     }
     capture = told | {"fact": told["id"], "consolidated_at": timezone.now()}
-    return Record("fact", position, told | filed), Record("capture", position, capture)
+    return record._replace(kind="fact", values=told | filed), record._replace(values=capture)
 
 
 def yearly_date(content: str) -> str:
@@ -129,7 +139,7 @@ class Conversation:
     client: str
     clock: datetime  # the latest time seen, which an undated message takes
     title: str | None = None
-    project: str = ""
+    folder: str = ""
     begun: bool = False
 
     def message(
@@ -142,9 +152,7 @@ class Conversation:
         if not self.begun:
             self.begun = True
             times = {"started_at": self.clock, "last_activity_at": self.clock}
-            yield Record(
-                "session", position, {"id": self.id, "client": self.client, "project": self.project, **times}
-            )
+            yield Record("session", position, {"id": self.id, "client": self.client, **times}, self.folder)
         event = {"id": derived_id(self.id, key), "session": self.id, "role": role, "content": text}
         metadata = {"conversation": self.title} if self.title else None
         yield Record(

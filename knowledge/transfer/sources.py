@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -20,7 +20,7 @@ import ijson
 from django.utils.translation import gettext_noop
 
 from config.errors import FamiliarError
-from config.importing import SAMPLE_BYTES, Report, decode
+from config.importing import SAMPLE_BYTES, Report, encoding_of
 
 ARCHIVE_BYTES = 20 * 1024**3
 # Beyond this size an archive may expand only so many times. Conversations expand about tenfold.
@@ -35,6 +35,10 @@ _JSON = ijson.get_backend("python")
 Row = dict[str, Any]
 
 
+class _UnreadableArchiveError(FamiliarError):
+    pass
+
+
 @dataclass
 class Source:
     name: str
@@ -43,6 +47,7 @@ class Source:
     opener: Callable[[], IO[bytes]]
     path: Path | None = None  # none for an upload, or inside an archive
     among: "dict[PurePath, Source]" = field(default_factory=dict)  # the files found with it, if any
+    project: str = ""  # of its statements, where the person has named one
     _opened: IO[bytes] | None = field(default=None, init=False)
 
     @contextmanager
@@ -53,9 +58,15 @@ class Source:
         except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
             raise FamiliarError(f"The archive is damaged at {self.name}. Download it again.") from error
 
+    @cached_property
+    def encoding(self) -> str:
+        with self.binary() as binary:
+            return encoding_of(binary.read(SAMPLE_BYTES))
+
     @contextmanager
     def text(self) -> Iterator[io.TextIOWrapper]:
-        with self.binary() as binary, decode(binary) as text:
+        encoding = self.encoding
+        with self.binary() as binary, io.TextIOWrapper(binary, encoding, "replace") as text:
             yield text
 
     def head(self) -> str:
@@ -72,16 +83,19 @@ class Source:
         """Each value under an ijson prefix, with its position. By default, those at the top."""
         if prefix is None:
             prefix = "item" if self.head().lstrip().startswith("[") else ""
-        number = 0
-        with self.binary() as binary, decode(binary) as text:
-            as_utf8 = codecs.EncodedFile(binary, "utf-8", text.encoding, "replace")
+        number, encoding = 0, self.encoding
+        with self.binary() as binary:
+            as_utf8 = codecs.EncodedFile(binary, "utf-8", encoding, "replace")
             try:
                 for number, item in enumerate(
                     _JSON.items(as_utf8, prefix, use_float=True, multiple_values=True), 1
                 ):
                     yield f"{self.name}, item {number}", item
             except (ijson.JSONError, ValueError):
-                reason = "the JSON is broken or cut short here, so nothing after it was read"
+                reason = (
+                    "the JSON is broken or cut short here, so this item is missing and nothing after it "
+                    "was read. Mend it or download it again, and repeat the import"
+                )
                 report.skip(f"{self.name}, item {number + 1}", reason)
 
 
@@ -107,10 +121,11 @@ def open_sources(given: Path | Source, report: Report) -> Iterator[list[Source]]
         return
     with ExitStack() as archives:
         found = list(_files_in(given) if isinstance(given, Path) else _members(given, archives))
-        files = [one for file in found for one in _unpacked(file, archives)]
+        files = [one for file in found for one in _unpacked(file, archives, report)]
         readable = [file for file in files if PurePath(file.name).suffix.lower() in _DATA_SUFFIXES]
         report.left_out[OTHER_FILES] += len(files) - len(readable)
-        _check_expansion(given, readable)
+        packed = given.size if isinstance(given, Source) else sum(file.size for file in found)
+        _check_expansion(given.name, packed, readable)
         among = {PurePath(file.name): file for file in readable}
         for file in readable:
             file.among = among
@@ -130,22 +145,29 @@ def _is_zip(source: Source) -> bool:
         return file.read(4) == b"PK\x03\x04"
 
 
-def _unpacked(file: Source, archives: ExitStack, depth: int = 1) -> Iterator[Source]:
+def _unpacked(file: Source, archives: ExitStack, report: Report, depth: int = 1) -> Iterator[Source]:
     """The file, or all that is in it if it is a ZIP."""
     if not file.name.lower().endswith(".zip"):
         yield file
     elif depth > ARCHIVE_DEPTH:
         raise FamiliarError(f"{file.name} is inside more than {ARCHIVE_DEPTH} ZIPs. Unpack it first.")
     else:
-        for member in _members(file, archives, f"{file.name}/"):
-            yield from _unpacked(member, archives, depth + 1)
+        try:
+            members = _members(file, archives, f"{file.name}/")
+        except _UnreadableArchiveError as error:  # among other files, it may have nothing to do with them
+            report.skip(file.name, error.message)
+            return
+        for member in members:
+            yield from _unpacked(member, archives, report, depth + 1)
 
 
 def _members(whole: Source, archives: ExitStack, prefix: str = "") -> list[Source]:
     try:
         archive = archives.enter_context(zipfile.ZipFile(archives.enter_context(whole.opener())))
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
-        raise FamiliarError(f"{whole.name} is a damaged or incomplete ZIP. Download it again.") from error
+        raise _UnreadableArchiveError(
+            f"{whole.name} is a damaged or incomplete ZIP. Download it again."
+        ) from error
     members = [
         member
         for member in sorted(archive.infolist(), key=lambda member: member.filename)
@@ -154,21 +176,22 @@ def _members(whole: Source, archives: ExitStack, prefix: str = "") -> list[Sourc
     # zipfile reads no more than the declared size, and with these two methods it reads in bounded pieces.
     for member in members:
         if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise FamiliarError(f"{whole.name} is encrypted or unusually compressed. Unpack it first.")
+            raise _UnreadableArchiveError(
+                f"{whole.name} is encrypted or unusually compressed. Unpack it first."
+            )
     files = [
         Source(prefix + member.filename, member.file_size, whole.modified, partial(archive.open, member))
         for member in members
     ]
-    _check_expansion(whole, [file for file in files if file.name.lower().endswith(".zip")])
+    _check_expansion(whole.name, whole.size, [file for file in files if file.name.lower().endswith(".zip")])
     return files
 
 
-def _check_expansion(given: Path | Source, files: list[Source]) -> None:
-    packed = given.size if isinstance(given, Source) else sum(file.size for file in _files_in(given))
+def _check_expansion(name: str, packed: int, files: list[Source]) -> None:
     expanded = sum(file.size for file in files if file.path is None)
     if expanded > (limit := min(ARCHIVE_BYTES, max(ARCHIVE_RATIO_FROM_BYTES, ARCHIVE_RATIO * packed))):
         raise FamiliarError(
-            f"{given.name} would expand to {expanded:,} bytes; the limit for an archive of its size is "
+            f"{name} would expand to {expanded:,} bytes; the limit for an archive of its size is "
             f"{limit:,}. If you trust it, unpack it and import the folder."
         )
 

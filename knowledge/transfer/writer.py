@@ -1,5 +1,6 @@
 """Stores records in short transactions, so that hooks never wait long and memory stays flat."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -14,6 +15,7 @@ from config.privacy.phrases import Erased
 from config.privacy.places import columns_of
 from knowledge.consolidation.lease import writing
 from knowledge.models import Alias, Capture, Conflict, Entity, Event, Fact, Origin, Repository, Session
+from knowledge.projects import directory, register_repository
 from knowledge.transfer.records import DERIVED_PREFIX, BrokenRecordError, Record, skipping
 from knowledge.transfer.tables import TABLES, Table, clean
 
@@ -30,8 +32,8 @@ Waiting = list[tuple[str, dict[str, Any]]]
 class Writer:
     """Under `report.dry_run` it decides the same things, and writes nothing."""
 
-    def __init__(self, report: Report, *, extract: bool, project: str) -> None:
-        self.report, self.extract, self.project = report, extract, project
+    def __init__(self, report: Report, *, extract: bool) -> None:
+        self.report, self.extract = report, extract
         self.statements: list[Capture] = []  # new, and still to be sorted into facts
         self.spoken: list[str] = []  # the ids of the person's messages, if they are to be read for facts
         self.facts: list[str] = []  # the first few that came sorted
@@ -46,6 +48,7 @@ class Writer:
         self.matched_facts: set[int] = set()
         self.successors: list[tuple[str, str, str]] = []  # these may come later in the file
         self.pretended: set[int] = set()
+        self.labels: dict[str, str] = {}  # by the repository's path
         self.erased = Erased()
         self.erased_ids: set[str] = set()
 
@@ -56,13 +59,11 @@ class Writer:
                 self.erased_ids.add(values.get("uid", ""))
                 self.report.left_out[gettext_noop("records that you erased")] += 1
                 return
-            for column in values.keys() & columns_of(TABLES[record.kind].model).keys() - {
-                "uid",
-                "content_hash",
-            }:
+            if record.folder:
+                values["project"] = self._label_of(record.folder)
+            texts = columns_of(TABLES[record.kind].model).keys() - {"uid", "content_hash"}
+            for column in values.keys() & texts:
                 values[column] = self.erased.blank(values[column])
-            if self.project and values.get("origin") == Origin.IMPORTED and "content" in values:
-                values["project"] = self.project
             if record.kind == "entity":
                 # Names that differ only in case or accents are one entity, so the first must be stored.
                 if (name := (values["key"], values.get("type", Entity.Type.OTHER))) in self.waiting_names:
@@ -75,6 +76,16 @@ class Writer:
             self.characters += len(values.get("content", ""))
         if self.records >= BATCH_RECORDS or self.characters >= BATCH_CHARACTERS:
             self._flush()
+
+    def _label_of(self, path: str) -> str:
+        """The one that its conversations use, since a fact is compared only with those of its own label."""
+        if path not in self.labels:
+            # A folder that is gone must not take the name of the one that the repository moved to.
+            if os.path.isdir(path) and not self.report.dry_run:
+                register_repository(path)
+            known = directory().projects
+            self.labels[path] = next((project.name for project in known if project.path == path), path)
+        return self.labels[path]
 
     def _was_erased(self, kind: str, values: dict[str, Any]) -> bool:
         table = TABLES[kind]

@@ -4,6 +4,7 @@ from django.core.management.base import CommandParser
 
 from config.management.base import FamiliarCommand
 from knowledge.memory.captures import capture_fact
+from knowledge.projects import as_typed_in_shell
 from knowledge.tools.caller import Caller
 from knowledge.tools.catalogue import CaptureFact
 
@@ -15,7 +16,7 @@ class Command(FamiliarCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("content", metavar="TEXT")
         parser.add_argument("--domain", dest="domain_hint", metavar="DOMAIN")
-        parser.add_argument("--project")
+        parser.add_argument("--project", type=as_typed_in_shell, help="a name or a folder")
         parser.add_argument("--confidence", help="from 0 to 1")
         parser.add_argument("--importance", help="from 0 to 1")
         parser.add_argument("--occurred-at", help="when it was said, in ISO 8601")

@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from config.management.base import FamiliarCommand
+from knowledge.projects import as_typed_in_shell
 from knowledge.transfer.importer import import_knowledge
 
 
@@ -22,7 +23,10 @@ class Command(FamiliarCommand):
             help="also learn facts from your imported messages, with the provider in your settings",
         )
         parser.add_argument(
-            "--project", default="", help="the name or folder of the project that a list is about"
+            "--project",
+            type=as_typed_in_shell,
+            default="",
+            help="the name or folder of the project that a list is about",
         )
 
     def handle(self, *args: Any, **options: Any) -> None:

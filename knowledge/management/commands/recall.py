@@ -4,6 +4,7 @@ from django.core.management.base import CommandParser
 
 from config.accounts.grants import OWNER
 from config.management.base import FamiliarCommand
+from knowledge.projects import as_typed_in_shell
 from knowledge.tools import wire
 from knowledge.tools.calls import call_tool
 from knowledge.tools.catalogue import TOOLS, Recall
@@ -15,7 +16,11 @@ class Command(FamiliarCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("query", metavar="QUERY")
-        parser.add_argument("--project", help="a name or a folder; only that project, and personal facts")
+        parser.add_argument(
+            "--project",
+            type=as_typed_in_shell,
+            help="a name or a folder; only that project, and personal facts",
+        )
         parser.add_argument("--since", help="in ISO 8601, such as 2024-03-12")
         parser.add_argument("--until", help="in ISO 8601; a date counts to its end")
         parser.add_argument("--limit", help="default: 10")

@@ -1,17 +1,18 @@
-import os
 from datetime import datetime
 from typing import Any
 
 from django.core.management.base import CommandParser
 
-from config.accounts.grants import OWNER
 from config.errors import FamiliarError
 from config.management.base import FamiliarCommand
-from knowledge.projects import directory
-from knowledge.search.services import DEFAULT_LIMIT, search_events, search_knowledge
+from knowledge.context.lines import day_of
+from knowledge.projects import as_typed_in_shell
+from knowledge.search.services import DEFAULT_LIMIT
 from knowledge.shapes import Shape
 from knowledge.text import shorten
 from knowledge.tools.arguments import parse_moment
+from knowledge.tools.caller import Caller
+from knowledge.tools.searching import search_events, search_knowledge
 
 LINE_LENGTH = 300
 
@@ -23,7 +24,9 @@ class Command(FamiliarCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("query", nargs="+", help="a question, or some words")
         parser.add_argument("--domain", help="favour facts of this domain")
-        parser.add_argument("--project", help="only this project, and the facts that have none")
+        parser.add_argument(
+            "--project", type=as_typed_in_shell, help="only this project, and the facts that have none"
+        )
         parser.add_argument("--as-of", metavar="TIME", help="what held at this ISO 8601 date or time")
         parser.add_argument("--events", action="store_true", help="search messages and tool results instead")
         parser.add_argument("--limit", type=int, default=DEFAULT_LIMIT, help="default: %(default)s")
@@ -35,13 +38,10 @@ class Command(FamiliarCommand):
         }
         if options["events"] and filters.keys() - {"project"}:
             raise FamiliarError("--domain and --as-of apply to facts, so not with --events.")
-        if options["events"] and filters:
-            spelled = filters["project"]
-            filters["project"] = directory().require(OWNER, os.getcwd() if spelled == "." else spelled)
         if "as_of" in filters:
             filters["as_of"] = _moment(filters["as_of"])
         search = search_events if options["events"] else search_knowledge
-        found = search(OWNER, query=" ".join(query), limit=limit, explain=explain, **filters)
+        found = search(Caller(), query=" ".join(query), limit=limit, explain=explain, **filters)
         lines = [line for result in found["results"] for line in _describe(result)]
         lines += [
             f"pending           {shorten(capture['content'], LINE_LENGTH)}"
@@ -60,10 +60,14 @@ def _moment(text: str) -> datetime:
 
 def _describe(result: Shape) -> list[str]:
     record = result.get("fact") or result["event"]
-    day = (record.get("valid_from") or record["occurred_at"])[:10]
+    day = day_of(parse_moment(record.get("valid_from") or record["occurred_at"]))
     label = record.get("domain") or record["role"]
     text = shorten(record["content"], LINE_LENGTH)
     lines = [f"{result['confidence']:4.0%}  {day}  {text}  [{label}]"]
+    lines += [
+        f"      disputed by: {shorten(rival['content'], LINE_LENGTH)}"
+        for rival in result.get("disputed_by", ())
+    ]
     if explanation := result.get("explanation"):
         parts = ", ".join(f"{name} {value:+.2f}" for name, value in explanation["signals"].items())
         lines.append(f"      score {result['score']:.2f}: {parts}")

@@ -5,16 +5,18 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path, PurePath
 from typing import Any
 
+from django.utils import timezone
 from django.utils.translation import gettext_noop
 
 from config.errors import FamiliarError
 from config.importing import RECORD_LENGTH, Report
 from config.privacy.redaction import scrub
 from config.projects import is_home
+from knowledge.context.lines import day_of
 from knowledge.limits import CONTEXT_LENGTH
 from knowledge.projects import directory, is_project_folder, repository_at
 from knowledge.transfer.exporter import MARKDOWN_TITLE
@@ -34,6 +36,7 @@ _FIELD = re.compile(r"^[ \t]*([\w-]+):[ \t]*(.*)$", re.MULTILINE)
 _DATE_FIELDS = ("updated_at", "modified", "updated", "created_at", "created", "date")
 _DATE = re.compile(r"\[(\d{4})[-/.](\d\d?)[-/.](\d\d?)\]\.?\s*(?:[-–:]\s+)?")
 _POINTER = re.compile(r"\[[^\]]+\]\(([^)]+\.md)\)")
+_INCLUDE = re.compile(r"@(\S+\.\w+)")
 _OBSERVATION = re.compile(r"\[([^\[\]()]+)\]\s+")
 _RELATION = re.compile(r"(\w[\w ]{0,40}?)?\s*\[\[([^\]]+)\]\](\s*\(.*\))?")
 _LINK = re.compile(r"\[\[(?:[^\]|]+\|)?([^\]]+)\]\]")
@@ -72,7 +75,11 @@ def is_memory(source: Source) -> bool:
     """Among other files, it is read only if an assistant keeps it as memory: a README holds no facts."""
     path = source.path or PurePath(source.name)
     in_memory_folder = path.parent.name == "memory" or source.beside("MEMORY.md")
-    return bool(in_memory_folder or path.name.lower() in INSTRUCTION_FILES or _notes(source.head())[0].tool)
+    return bool(in_memory_folder or _is_instruction_file(path.name) or _notes(source.head())[0].tool)
+
+
+def _is_instruction_file(name: str) -> bool:
+    return PurePath(name).name.lower() in INSTRUCTION_FILES
 
 
 def read(source: Source, report: Report) -> Iterator[Record]:
@@ -103,17 +110,22 @@ def read_note(note: Note, source: Source, report: Report, **more: Any) -> Iterat
             report.left_out[gettext_noop("items that are struck out")] += 1
         elif (pointer := _POINTER.match(item.text)) and source.beside(pointer[1]):
             report.left_out[gettext_noop("pointers to notes that are read themselves")] += 1
+        elif (included := _INCLUDE.fullmatch(item.text)) and _is_instruction_file(source.name):
+            if not (_is_instruction_file(included[1]) and source.beside(included[1])):
+                report.skip(position, f"it takes in {included[1]}. Import that file too, with --project")
         elif "\ufffd" in item.text:
             report.skip(position, "some of it is not text in the file's encoding. Save the file as UTF-8")
         else:
             content = item.whole()
             if dated := _DATE.match(item.text):
-                content = content.replace(dated[0], "", 1)
                 try:  # noon in UTC is that day nearly everywhere
-                    said = read_time(f"{dated[1]}-{dated[2]:0>2}-{dated[3]:0>2}T12:00")
+                    day = datetime(int(dated[1]), int(dated[2]), int(dated[3]), 12, tzinfo=UTC)
                 except ValueError:
                     report.skip(position, f"{dated[0].strip('[]-–:. ')} is no date")
                     continue
+                # A day to come is when something will happen, and not when it was told.
+                if day.date() <= day_of(timezone.now()):
+                    content, said = content.replace(dated[0], "", 1), day
             context = (item.under[-1] if item.under else item.title)[:CONTEXT_LENGTH]
             content = re.sub(r"\\([<\[])", r"\1", content)
             yield statement(source, position, content, said, capture_context=context, **more)
@@ -180,7 +192,7 @@ def _project_of(source: Source) -> str:
     path = source.path.absolute() if source.path else PurePath(source.name)
     if path.parent.name == "memory" and path.parent.parent.name.startswith("-"):
         return _folder_named(path.parent.parent.name)
-    if not isinstance(path, Path) or path.name.lower() not in INSTRUCTION_FILES:
+    if not isinstance(path, Path) or not _is_instruction_file(path.name):
         return ""
     in_home = next((folder for folder in path.parents if is_home(str(folder.parent))), None)
     if in_home and in_home.name.startswith("."):

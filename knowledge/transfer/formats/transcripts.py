@@ -14,7 +14,7 @@ from config.importing import Report, read_json_lines
 from config.privacy.pause import is_ignored
 from config.privacy.redaction import storable
 from knowledge.options import current
-from knowledge.projects import is_project_folder, repository_at
+from knowledge.projects import repository_at
 from knowledge.transfer.records import Conversation, Record
 from knowledge.transfer.sources import Source, open_copy
 
@@ -51,9 +51,8 @@ class Transcripts:
                 if event.agent_id or is_ignored([folder], ignored_folders):
                     continue
                 if event.session_id not in conversations:
-                    project = path if is_project_folder(path := repository_at(folder)) else ""
                     conversations[event.session_id] = Conversation(
-                        event.session_id, event.assistant, source.modified, project=project
+                        event.session_id, event.assistant, source.modified, folder=repository_at(folder)
                     )
                 role = "user" if isinstance(event, PromptSubmitted) else "assistant"
                 time = None if event.occurred_at == UNDATED else event.occurred_at

@@ -1,7 +1,12 @@
 """The memory that people already have in other tools."""
 
+from datetime import timedelta
+from io import StringIO
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import call_command
+from django.utils import timezone
 
 from config.accounts.grants import OWNER
 from config.errors import FamiliarError
@@ -109,10 +114,10 @@ def test_auto_memory_belongs_to_its_repository_unless_it_is_about_the_person(tmp
     }
     report = import_knowledge(path=write(tmp_path / "projects" / slug / "memory", notes))
     assert facts("project") == [
-        ("Releases are cut on Mondays", str(repository)),
+        ("Releases are cut on Mondays", "billing-api"),
         (
             "Do not mock the database in tests.\n**Why:** a mocked test once hid a broken migration.",
-            str(repository),
+            "billing-api",
         ),
         ("The user is a data engineer.", ""),
     ]
@@ -129,10 +134,60 @@ def test_of_a_repository_only_the_instruction_files_are_read(tmp_path):
     }
     report = import_knowledge(path=write(tmp_path, files))
     assert facts("project") == [
-        ("Run `make check` first", str(tmp_path)),
-        ("Never: edit dist/", str(tmp_path)),
+        ("Run `make check` first", tmp_path.name),
+        ("Never: edit dist/", tmp_path.name),
     ]
     assert "Left out: files in no supported format (1)" in report.as_text()
+
+
+def test_a_repository_without_instructions_gives_no_facts(tmp_path):
+    write(tmp_path, {".git/HEAD": "", "README.md": "- no fact", "notes/me.md": "- I keep bees"})
+    with pytest.raises(FamiliarError, match=r"a repository with no CLAUDE\.md"):
+        import_knowledge(path=tmp_path)
+    import_knowledge(path=tmp_path / "notes")
+    assert facts() == ["I keep bees"]
+
+
+def test_a_line_that_takes_in_another_file_is_no_fact(tmp_path):
+    files = {"CLAUDE.md": "@AGENTS.md\n@docs/style.md", "AGENTS.md": "- Run `make check` first"}
+    (problem,) = import_knowledge(path=write(tmp_path, files)).problems
+    assert facts() == ["Run `make check` first"] and "docs/style.md" in problem["reason"]
+
+
+@pytest.mark.parametrize("is_known", [True, False])
+def test_an_imported_fact_meets_those_told_in_its_repository(tmp_path, hook, call, is_known):
+    shop = write(tmp_path / "shop", {".git/HEAD": "", "CLAUDE.md": "- Releases are cut on Mondays"})
+    if is_known:
+        hook("SessionStart", cwd=str(shop))
+    import_knowledge(path=shop)
+    hook("SessionStart", cwd=str(shop))
+    call("capture_fact", content="Releases are cut on Mondays", session_id="session-1")
+    call("consolidate")
+    assert facts("project", "source_count") == [("Releases are cut on Mondays", "shop", 2)]
+
+
+def test_one_list_can_go_into_several_projects(tmp_path, monkeypatch):
+    write(tmp_path, {"rules.md": "- Squash each merge", "shop/.git/HEAD": "", "shop/src/x": ""})
+    monkeypatch.chdir(tmp_path / "shop" / "src")
+    for project in ("bank", ".", "Bank", ".", "shop"):
+        call_command("import_knowledge", tmp_path / "rules.md", "--project", project, stdout=StringIO())
+    assert facts("project") == [("Squash each merge", "bank"), ("Squash each merge", "shop")]
+
+
+def test_nothing_is_imported_as_said_in_the_future(load):
+    later = timezone.now() + timedelta(days=400)
+    load("plans.md", f"- [{later:%F}] Conference in Rome")
+    load("mem0.json", f'[{{"memory": "User lives in Berlin", "created_at": "{later.isoformat()}"}}]')
+    assert facts() == [f"[{later:%F}] Conference in Rome", "User lives in Berlin"]
+    assert not Fact.objects.filter(occurred_at__gt=timezone.now()).exists()
+
+
+def test_a_damaged_zip_among_other_files_costs_only_itself(tmp_path):
+    write(tmp_path, {"fixture.zip": "PK"})
+    with pytest.raises(FamiliarError, match=r"fixture\.zip is a damaged"):
+        import_knowledge(path=tmp_path)
+    report = import_knowledge(path=write(tmp_path, {"AGENTS.md": "- Run `make check` first"}))
+    assert (report.added["facts"], report.skipped) == (1, 1)
 
 
 def test_basic_memorys_notes_are_said_of_their_titles(tmp_path):
