@@ -18,6 +18,7 @@ from typing import Any
 from benchmarks.harness import installation, verdict
 from tests.support.embedding import MODEL_ENV, download_both_models
 from tests.support.familiar import Familiar
+from tests.support.tools import context
 
 Row = dict[str, Any]
 
@@ -57,9 +58,7 @@ class Replay:
             json={"hook_event_name": name, "session_id": session, "cwd": str(folder), **payload},
             headers={"Familiar-Time": str(int(at.timestamp() * 1e9))},
         )
-        return str(
-            response.raise_for_status().json().get("hookSpecificOutput", {}).get("additionalContext", "")
-        )
+        return str(context(response.raise_for_status().json()))
 
     def converse(self, messages: list[Row]) -> None:
         session, repo = str(uuid.uuid4()), messages[0]["repo"]
@@ -89,12 +88,12 @@ class Replay:
         return briefing, self.hook("UserPromptSubmit", *where, prompt=row["prompt"])
 
 
-def judge(row: Row, briefing: str, context: str) -> str:
-    if len(briefing.encode()) > BRIEFING_BYTES or len(context.encode()) > PROMPT_BYTES:
+def judge(row: Row, briefing: str, recalled: str) -> str:
+    if len(briefing.encode()) > BRIEFING_BYTES or len(recalled.encode()) > PROMPT_BYTES:
         return "over budget"
     if not row["answers"]:
-        return "noisy" if context else "quiet"
-    given = (briefing + context).casefold()
+        return "noisy" if recalled else "quiet"
+    given = (briefing + recalled).casefold()
     if any(answer.casefold() in given for answer in row["answers"]):
         return "given"
     return "misled" if any(stale.casefold() in given for stale in row["stale"]) else "missed"
@@ -120,10 +119,10 @@ def score(folder: Path, who: str, language: str, *, keywords_only: bool, verbose
             mode = familiar.tool(tool, query=messages[0]["text"])["mode"]
         counts: Counter[str] = Counter()
         for row in prompts:
-            briefing, context = replay.ask(row)
-            counts[outcome := judge(row, briefing, context)] += 1
+            briefing, recalled = replay.ask(row)
+            counts[outcome := judge(row, briefing, recalled)] += 1
             if verbose and outcome not in ("given", "quiet"):
-                print(f"{outcome}: {row['prompt']!r}\n{context}")
+                print(f"{outcome}: {row['prompt']!r}\n{recalled}")
     questions = sum(bool(row["answers"]) for row in prompts)
     met = counts["given"] >= 0.84 * questions and counts["quiet"] >= 0.8 * (len(prompts) - questions)
     print(

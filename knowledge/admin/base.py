@@ -14,6 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from config.accounts.grants import OWNER
 from config.admin.pages import LookOnly
 from knowledge.admin.labels import LABELS, label
+from knowledge.projects import directory, in_project
 
 
 class ListAdmin(LookOnly):
@@ -100,6 +101,24 @@ def value_filter(field: str, heading: Any) -> type[admin.SimpleListFilter]:
             return queryset.filter(**{field: chosen}) if chosen else queryset
 
     return ValueFilter
+
+
+class ProjectFilter(admin.SimpleListFilter):
+    """A project's rows, under whichever of its labels they are stored."""
+
+    title = _("project")
+    parameter_name = "project"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        names = [name for name, _title in project_choices()[:MOST_CHOICES]]
+        return [(name, name) for name in dict.fromkeys([*names, self.value()]) if name]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(in_project(self.value(), personal=False))
+
+
+def project_choices() -> list[tuple[str, str]]:
+    return sorted((project.name, project.name) for project in directory().projects)
 
 
 def domain_choices(also: str = "") -> list[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """Sorting facts: what waits, the conflicts found, the runs, and the model calls that they spent."""
 
+from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
@@ -16,8 +17,9 @@ from config.accounts.grants import OWNER
 from config.errors import FamiliarError
 from config.server.jobs import enqueue
 from knowledge import visibility
-from knowledge.admin import erasure, transfer
+from knowledge.admin import transfer
 from knowledge.admin.base import ListAdmin, StateFilter, page
+from knowledge.admin.facts import erase
 from knowledge.admin.labels import day, label
 from knowledge.consolidation.triggers import JOB
 from knowledge.language.usage import calls_today
@@ -47,7 +49,7 @@ class CaptureAdmin(ListAdmin):
     list_filter = (WaitingFilter,)
 
     def pages(self) -> dict[str, tuple[str, Any]]:
-        return {"erase": ("<int:pk>/erase/", lambda request, pk: erasure.erase(request, pk, Capture))}
+        return {"erase": ("<int:pk>/erase/", partial(erase, model=Capture))}
 
     def list_context(self, request: HttpRequest) -> dict[str, Any]:
         return {"title": _("Waiting to be sorted")}
@@ -89,16 +91,14 @@ class ConflictAdmin(ListAdmin):
 
 
 def _settled_elsewhere(pk: int) -> str:
-    statuses = Conflict.objects.filter(pk=pk).values_list("older__status", "newer__status").first() or (
-        "",
-        "",
-    )
+    statuses = Conflict.objects.filter(pk=pk).values_list("older__status", "newer__status")
+    older, newer = statuses.first() or ("", "")
     outcome = {
         (True, True): _("Both facts were kept."),
         (True, False): _("The earlier fact was kept."),
         (False, True): _("The later fact was kept."),
         (False, False): _("One or both of its facts are gone."),
-    }[statuses[0] == Fact.Status.ACTIVE, statuses[1] == Fact.Status.ACTIVE]
+    }[older == Fact.Status.ACTIVE, newer == Fact.Status.ACTIVE]
     return _("This conflict was already settled, so your choice changed nothing. %s") % outcome
 
 

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from config.accounts.grants import OWNER
 from knowledge import visibility
-from knowledge.admin.base import ListAdmin, page, value_filter
+from knowledge.admin.base import ListAdmin, ProjectFilter, page, value_filter
 from knowledge.context.briefing import brief, get_profile
 from knowledge.context.lines import CONVERSATION, EXCHANGE, FACT
 from knowledge.context.summaries import conversations, summary_of
@@ -71,7 +71,7 @@ class ConversationAdmin(ListAdmin):
     when_empty = _("No conversations yet. They are recorded once an assistant is connected.")
     change_list_template = "knowledge/conversation_list.html"
     list_display = ("opening", "project", "client", "last_activity_at")
-    list_filter = (value_filter("project", _("project")), value_filter("client", _("assistant")))
+    list_filter = (ProjectFilter, value_filter("client", _("assistant")))
     ordering = ("-last_activity_at",)
 
     def pages(self) -> dict[str, tuple[str, Any]]:

@@ -18,10 +18,19 @@ from django.views.decorators.http import require_POST
 
 from config.accounts.grants import OWNER
 from config.admin.pages import refusals_on, submitted
+from config.admin.privacy import erase_page
 from config.errors import FamiliarError
 from knowledge import limits, visibility
-from knowledge.admin import erasure, search
-from knowledge.admin.base import DomainForm, ListAdmin, StateFilter, page, selection, value_filter
+from knowledge.admin import search
+from knowledge.admin.base import (
+    DomainForm,
+    ListAdmin,
+    ProjectFilter,
+    StateFilter,
+    page,
+    selection,
+    value_filter,
+)
 from knowledge.admin.context import show_briefing
 from knowledge.admin.labels import day
 from knowledge.memory.history import versions
@@ -145,6 +154,10 @@ def restore(request: HttpRequest, pk: int) -> HttpResponse:
     )
 
 
+def erase(request: HttpRequest, pk: int, model: type[Fact | Capture] = Fact) -> HttpResponse:
+    return erase_page(request, fact=get_object_or_404(model, pk=pk).uid)
+
+
 @admin.action(description=_("Retract the selected facts"))
 def retract_selected(model_admin: Any, request: HttpRequest, chosen: QuerySet[Fact]) -> HttpResponse | None:
     from knowledge.memory.facts import retract_fact
@@ -202,7 +215,7 @@ class FactAdmin(ListAdmin):
     list_filter = (
         StatusFilter,
         value_filter("domain", _("domain")),
-        value_filter("project", _("project")),
+        ProjectFilter,
         "origin",
     )
     search_fields = ("content",)
@@ -221,7 +234,7 @@ class FactAdmin(ListAdmin):
             "correct": ("<int:pk>/correct/", correct),
             "retract": ("<int:pk>/retract/", retract),
             "restore": ("<int:pk>/restore/", restore),
-            "erase": ("<int:pk>/erase/", erasure.erase),
+            "erase": ("<int:pk>/erase/", erase),
         }
 
     def list_context(self, request: HttpRequest) -> dict[str, Any]:

@@ -5,11 +5,11 @@ from datetime import datetime
 from pathlib import PurePath
 from typing import Any
 
-from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import gettext_noop, pgettext_lazy
 
+from knowledge.context.lines import day_of
 from knowledge.models import Entity, Fact
 from knowledge.text import shorten
 
@@ -94,7 +94,7 @@ def label(value: str, kind: str) -> str:
 
 
 def day(moment: datetime) -> str:
-    return date_format(timezone.localtime(moment))
+    return date_format(day_of(moment))
 
 
 def true_from(fact: Fact) -> str:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from config.accounts.grants import OWNER
 from config.admin.pages import refusals_on
 from knowledge import limits
-from knowledge.admin.base import DomainForm, page
+from knowledge.admin.base import DomainForm, page, project_choices
 from knowledge.models import Event, Fact
 
 # Kindred signals share a colour; the lesser ones share the last.
@@ -35,7 +35,9 @@ class SearchForm(DomainForm):
     no_domain = _("Any")
     q = forms.CharField(required=False, max_length=limits.QUERY_LENGTH)
     domain = forms.ChoiceField(label=_("Favour a domain"), required=False)
-    project = forms.CharField(label=_("Project"), required=False, max_length=limits.PROJECT_LENGTH)
+    project = forms.ChoiceField(
+        label=_("Project"), required=False, choices=lambda: [("", _("Any")), *project_choices()]
+    )
     as_of = forms.DateField(
         label=_("As it was on"), required=False, widget=forms.DateInput(attrs={"type": "date"})
     )

@@ -222,13 +222,9 @@ def _section(fact: _Known, project: Project | None) -> Section:
         return Section.PROFILE if fact.domain == "profile" else Section.HEALTH
     if fact.kind == RULE:
         return Section.INSTRUCTIONS
-    return (
-        Section.RECENT
-        if not fact.project
-        else Section.DECISIONS
-        if fact.kind == DECISION
-        else Section.PROJECT
-    )
+    if not fact.project:
+        return Section.RECENT
+    return Section.DECISIONS if fact.kind == DECISION else Section.PROJECT
 
 
 def _worth(fact: _Known, today: date, *, ages: bool) -> float:

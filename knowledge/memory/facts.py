@@ -127,12 +127,8 @@ def restore_fact(*, fact_id: str) -> Fact:
         twins = Fact.objects.filter(content_hash=fact.content_hash, project=fact.project)
         if current := twins.filter(status=Fact.Status.ACTIVE).first():
             return current
-        fact.status, fact.valid_until, fact.retired_at, fact.retired_reason = (
-            Fact.Status.ACTIVE,
-            None,
-            None,
-            "",
-        )
+        fact.status, fact.retired_reason = Fact.Status.ACTIVE, ""
+        fact.valid_until = fact.retired_at = None
         fact.keys_edition = 0  # so that consolidation compares new facts with it again
         fact.save(update_fields=["status", "valid_until", "retired_at", "retired_reason", "keys_edition"])
         return fact

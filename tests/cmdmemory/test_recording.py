@@ -1,4 +1,3 @@
-import json
 import os
 from datetime import timedelta
 
@@ -11,12 +10,7 @@ from cmdmemory.models import Lesson, Project, Rule, Run, Tally
 from cmdmemory.rules.review import review_projects
 from cmdmemory.runs.outcome import read_clean_exit
 from cmdmemory.runs.recording import prune_runs
-from tests.support.tools import HOOK_PAYLOADS
-
-
-def captured(name):
-    payload = json.loads((HOOK_PAYLOADS / f"{name}.json").read_text())
-    return payload.pop("hook_event_name"), payload
+from tests.support.tools import captured
 
 
 @pytest.mark.parametrize(

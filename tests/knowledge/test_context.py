@@ -17,7 +17,9 @@ from knowledge.mcp.server import _described
 from knowledge.models import Conflict, Event, Fact, Session
 from knowledge.text import content_hash
 from knowledge.tools.catalogue import TOOLS
+from knowledge.transfer.exporter import export_markdown
 from tests.support.endpoint import Endpoint, completion
+from tests.support.tools import context
 
 BANK, RECIPES = "/home/user/bank", "/home/user/recipes"
 
@@ -25,10 +27,6 @@ BANK, RECIPES = "/home/user/bank", "/home/user/recipes"
 @pytest.fixture(autouse=True)
 def _patient_hooks(monkeypatch):
     monkeypatch.setattr("knowledge.hooks.PATIENCE", 50)
-
-
-def context(output):
-    return output.get("hookSpecificOutput", {}).get("additionalContext", "")
 
 
 @pytest.fixture
@@ -189,6 +187,76 @@ def test_a_retracted_fact_does_not_return_as_an_exchange(talk, call, start, ask)
     fact = call("capture_fact", content="The combination is in the drawer", session_id="earlier")
     call("retract_fact", fact_id=fact["fact_id"])
     assert "drawer" not in start() + ask("where does the vault combination live?")
+
+
+@pytest.mark.parametrize(
+    ("fact", "prompt", "reply", "word"),
+    [
+        (
+            "The user is allergic to peanuts",
+            "plan the team dinner",
+            "As you're allergic to peanuts, no satay.",
+            "peanut",
+        ),
+        ("Nora moved to Lisbon", "plan the team dinner", "You moved to Lisbon, so I booked there.", "Lisbon"),
+        ("我对花生过敏", "安排一下团队聚餐", "因为你对花生过敏，我没有点沙爹。", "花生"),
+    ],
+)
+def test_a_retracted_fact_does_not_return_in_a_reply(talk, tell, call, start, ask, fact, prompt, reply, word):
+    tell("My name is Nora")
+    uid = call("capture_fact", content=fact, personal=True)["fact_id"]
+    talk("earlier", prompt, f"{reply}\nThe table is booked for twelve people at eight.")
+
+    def given(session):
+        recalled = json.dumps([call("recall", query=reply), call("list_sessions")], ensure_ascii=False)
+        return [
+            word in text for text in (ask(reply, session=session), start(session=session + "2"), recalled)
+        ]
+
+    assert all(given("before"))
+    call("retract_fact", fact_id=uid)
+    assert not any(given("after"))
+    assert "twelve people" in start()
+    talk("later", prompt, reply)
+    assert word in start(session="since")
+
+
+def test_a_retraction_hides_no_other_value_and_no_other_project(talk, call):
+    talk("here", "where is staging?", "The staging admin proxy server listens on port 9443.")
+    talk("soup", "where is staging?", "The staging admin proxy server listens on port 8443.", cwd=RECIPES)
+    fact = call("capture_fact", content="The staging admin proxy server listens on port 8443", project="bank")
+    call("retract_fact", fact_id=fact["fact_id"])
+    assert {found["session_id"] for found in call("recall", query="staging port")["results"]} == {
+        "here",
+        "soup",
+    }
+
+
+@pytest.mark.parametrize(
+    ("said", "day"), [("2024-03-12", "2024-03-12"), ("2024-03-12T02:30:00Z", "2024-03-11")]
+)
+def test_a_day_is_the_person_s_wherever_it_is_shown(tell, start, monkeypatch, said, day):
+    monkeypatch.setitem(settings.ENV.ENVIRON, "TZ", "America/Los_Angeles")
+    tell("My bike is green", occurred_at=said)
+    call_command("search", "bike", stdout=(found := StringIO()))
+    assert all(day in text for text in (start(), found.getvalue(), "".join(export_markdown())))
+
+
+def test_a_command_takes_a_project_from_the_working_folder(tmp_path, monkeypatch, tell):
+    (tmp_path / ".git").mkdir()
+    (tmp_path / "src").mkdir()
+    monkeypatch.chdir(tmp_path / "src")
+    tell("The ledger is on paper", project="bank")
+
+    def run(*arguments):
+        call_command(*arguments, stdout=(printed := StringIO()))
+        return printed.getvalue()
+
+    run("capture", "The ledger is in cents", "--project", ".")
+    for command, project in (("search", "."), ("recall", "..")):
+        printed = run(command, "ledger", "--project", project)
+        assert "cents" in printed and "paper" not in printed
+    assert "The known ones are" in run("search", "ledger", "--project", "bnak")
 
 
 def test_lessons_join_the_briefing_and_recall(start, call, monkeypatch):

@@ -1,6 +1,5 @@
 """Conversation events from Claude Code's hooks, and what the hooks are answered."""
 
-import json
 from datetime import timedelta
 
 import pytest
@@ -10,16 +9,7 @@ from django_q.models import OrmQ
 from knowledge.limits import TOOL_OUTPUT_LENGTH
 from knowledge.memory.conversations import prune
 from knowledge.models import Capture, Event
-from tests.support.tools import HOOK_PAYLOADS
-
-
-def captured(name):
-    payload = json.loads((HOOK_PAYLOADS / f"{name}.json").read_text())
-    return payload.pop("hook_event_name"), payload
-
-
-def context(output):
-    return output.get("hookSpecificOutput", {}).get("additionalContext", "")
+from tests.support.tools import captured, context
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,17 @@ HOOK_PAYLOADS = ROOT / "tests" / "data" / "hooks"
 ASSISTANT_DATA = ROOT / "tests" / "data" / "assistants"
 
 
+def captured(name):
+    """The name and payload of an event that Claude Code sent, for the `hook` fixture."""
+    payload = json.loads((HOOK_PAYLOADS / f"{name}.json").read_text())
+    return payload.pop("hook_event_name"), payload
+
+
+def context(output):
+    """What a hook's output adds to the model's context."""
+    return output.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
 def captured_payloads(assistant):
     """What the real client sent, by `EVENT-case`. Copilot's get their event's name, as its hooks give it."""
     captured = json.loads((ASSISTANT_DATA / f"{assistant}-hooks.json").read_text())

@@ -162,3 +162,11 @@ def test_every_signal_of_the_search_has_a_label():
 def test_matched_words_are_shown_as_typed(get):
     make_fact("Ada runs a bakery")
     assert "(bakeries)" in get("fact/search/", q="bakeries")
+
+
+def test_a_project_s_list_holds_its_facts_under_every_label(get, hook):
+    hook("SessionStart", cwd="/work/shop")
+    for number, label in enumerate(["shop", "Shop", "/work/shop", "bank"]):
+        Fact.objects.create(content=f"Rule {number}", project=label)
+    listed = get("fact/", project="shop")
+    assert [f"Rule {number}" in listed for number in range(4)] == [True, True, True, False]
