@@ -63,6 +63,18 @@ class Hook(Enum):
     UNUSED = auto()
 
 
+# Claude Code's names, which other assistants have taken over.
+USUAL_HOOKS = {
+    "SessionStart": Hook.START,
+    "UserPromptSubmit": Hook.PROMPT,
+    "PreToolUse": Hook.BEFORE_TOOL,
+    "PostToolUse": Hook.AFTER_TOOL,
+    "Stop": Hook.REPLY,
+    "PreCompact": Hook.COMPACTION,
+    "SessionEnd": Hook.END,
+}
+
+
 class ToolCall(NamedTuple):
     tool: str
     id: str
@@ -278,6 +290,22 @@ def latest_records(event: Event, holding: str) -> Iterator[Payload]:
                 yield json.loads(tail[start : end if end > 0 else None])
 
 
+def placed_records(records: Iterable[Payload], envelope: Event) -> Iterator[tuple[Payload, Event]]:
+    """For transcripts like Claude Code's, in which each record says when and where it was made."""
+    launch_folder = ""
+    for record in records:
+        launch_folder = launch_folder or text_at(record, "cwd")
+        event = replace(
+            envelope,
+            id=text_at(record, "uuid"),
+            occurred_at=time_at(record, "timestamp"),
+            session_id=text_at(record, "sessionId") or envelope.session_id,
+            cwd=text_at(record, "cwd") or launch_folder,
+            launch_folder=launch_folder,
+        )
+        yield record, event
+
+
 def peek_json(path: Path, *, comments: bool = False) -> Document:
     """For looking only: a file that cannot be read is reported when it comes to editing it."""
     with suppress(FamiliarError):
@@ -288,6 +316,12 @@ def peek_json(path: Path, *, comments: bool = False) -> Document:
 def switched_off(path: Path, key: str) -> Problem:
     detail = _("%(key)s in %(file)s turns off Familiar's hooks.") % {"key": key, "file": path}
     return Problem(detail, _("Remove that setting."), is_fault=True)
+
+
+def all_hooks_disabled(*paths: Path) -> Iterator[Problem]:
+    for path in paths:
+        if peek_json(path, comments=True).get("disableAllHooks") is True:
+            yield switched_off(path, "disableAllHooks")
 
 
 def _(message: str) -> str:

@@ -11,16 +11,18 @@ from typing import Any
 from config.assistants.adapter import (
     HOOK_SECONDS,
     UNDATED,
+    USUAL_HOOKS,
     Assistant,
     Hook,
     Payload,
     Problem,
     ToolCall,
+    all_hooks_disabled,
     as_text,
     objects_at,
     peek_json,
+    placed_records,
     prompt_event,
-    switched_off,
     text_at,
     time_at,
 )
@@ -58,18 +60,11 @@ _CLIENT_TEXT = re.compile(
 class ClaudeCode(Assistant):
     name, title, program = "claude-code", "Claude Code", "claude"
     per_project = takes_allow_tools = True
-    hooks = {
-        "SessionStart": Hook.START,
-        "UserPromptSubmit": Hook.PROMPT,
-        "PreToolUse": Hook.BEFORE_TOOL,
+    hooks = USUAL_HOOKS | {
         "PermissionRequest": Hook.UNUSED,
         "PermissionDenied": Hook.UNUSED,
-        "PostToolUse": Hook.AFTER_TOOL,
         "PostToolUseFailure": Hook.TOOL_FAILED,
-        "Stop": Hook.REPLY,
         "SubagentStop": Hook.SUBAGENT_END,
-        "PreCompact": Hook.COMPACTION,
-        "SessionEnd": Hook.END,
     }
     reaches_model = (*Assistant.reaches_model, Hook.BEFORE_TOOL)
     editing_tools = ("Edit", "MultiEdit", "Write", "NotebookEdit")
@@ -150,9 +145,8 @@ class ClaudeCode(Assistant):
         return {event: {"matcher": "", "hooks": hooks[event]} for event in self.hooks}
 
     def problems(self, setup: Setup) -> Iterator[Problem]:
-        for name in ("settings.json", "settings.local.json"):
-            if peek_json(path := _folder(setup.project) / name).get("disableAllHooks") is True:
-                yield switched_off(path, "disableAllHooks")
+        folder = _folder(setup.project)
+        return all_hooks_disabled(folder / "settings.json", folder / "settings.local.json")
 
     def is_anothers(self, payload: Payload) -> bool:
         return is_borrowed(payload)
@@ -184,17 +178,8 @@ class ClaudeCode(Assistant):
         )
 
     def read_transcript(self, records: Iterable[Payload], envelope: Event) -> Iterator[Event]:
-        reader, launch_folder = CallReader(), ""
-        for record in records:
-            launch_folder = launch_folder or text_at(record, "cwd")
-            event = replace(
-                envelope,
-                id=text_at(record, "uuid"),
-                occurred_at=time_at(record, "timestamp"),
-                session_id=text_at(record, "sessionId") or envelope.session_id,
-                cwd=text_at(record, "cwd") or launch_folder,
-                launch_folder=launch_folder,
-            )
+        reader = CallReader()
+        for record, event in placed_records(records, envelope):
             yield from _said(record, event)
             for call in reader.read(record):
                 result = _read_response(call.response) if call.error is None else _read_error(call.error)

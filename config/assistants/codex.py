@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 from config.assistants.adapter import (
     HOOK_SECONDS,
+    USUAL_HOOKS,
     Assistant,
     Hook,
     Payload,
@@ -50,15 +51,7 @@ GRACE_LINE = f"{GRACE_KEY} = 10000 # for Familiar's tools"
 class Codex(Assistant):
     name, title, program = "codex", "Codex", "codex"
     takes_allow_tools = True
-    hooks = {
-        "SessionStart": Hook.START,
-        "UserPromptSubmit": Hook.PROMPT,
-        "PreToolUse": Hook.BEFORE_TOOL,
-        "PostToolUse": Hook.AFTER_TOOL,
-        "Stop": Hook.REPLY,
-        "PreCompact": Hook.COMPACTION,
-        "SessionEnd": Hook.END,
-    }
+    hooks = USUAL_HOOKS
     reaches_model = (*Assistant.reaches_model, Hook.BEFORE_TOOL)
     editing_tools = ("apply_patch",)
     transcript_pattern = "*sessions/**/rollout-*.jsonl"  # also archived_sessions

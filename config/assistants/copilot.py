@@ -16,11 +16,10 @@ from config.assistants.adapter import (
     Payload,
     Problem,
     ToolCall,
+    all_hooks_disabled,
     exited,
     latest_records,
-    peek_json,
     prompt_event,
-    switched_off,
     text_at,
     time_at,
 )
@@ -73,9 +72,7 @@ class Copilot(Assistant):
         ]
 
     def problems(self, setup: Setup) -> Iterator[Problem]:
-        for name in ("settings.json", "config.json"):
-            if peek_json(path := self.folder() / name, comments=True).get("disableAllHooks") is True:
-                yield switched_off(path, "disableAllHooks")
+        return all_hooks_disabled(self.folder() / "settings.json", self.folder() / "config.json")
 
     def write_reply(self, payload: Payload, reply: Reply) -> Payload:
         output = {"additionalContext": reply.context, "systemMessage": reply.message}

@@ -17,6 +17,7 @@ from config.assistants.adapter import (
     ToolCall,
     exited,
     objects_at,
+    peek_json,
     prompt_event,
     spoken,
     text_at,
@@ -24,7 +25,7 @@ from config.assistants.adapter import (
 )
 from config.hooks import events
 from config.hooks.events import CommandResult, Event, Reply
-from config.install.edits import RULES, Edit, Setup, named_folder, own_file_edit, server_edit
+from config.install.edits import RULES, SERVER, Edit, Setup, named_folder, own_file_edit, server_edit
 from config.install.link import programs_in
 from config.nested import value_at
 
@@ -120,16 +121,21 @@ class Opencode(Assistant):
     def edits(self, setup: Setup) -> list[Edit]:
         entry = setup.link.mcp_entry()
         server = {"type": "local", "command": [entry["command"], *entry["args"]]}
-        files = [self.folder() / name for name in ("opencode.json", "opencode.jsonc")]
         constants = {"COMMAND": self.hook_command(setup.link), "TIMEOUT": HOOK_SECONDS * 1000, "RULES": RULES}
         head = "".join(f"const {name} = {json.dumps(value)}\n" for name, value in constants.items())
         plugin = own_file_edit(
             self.folder() / "plugins" / "familiar.js", MARK, f"// {MARK}\n{head}\n{PLUGIN}"
         )
         return [
-            server_edit(next(filter(Path.exists, files), files[0]), server, table="mcp", comments=True),
+            server_edit(self._settings_file(), server, table="mcp", comments=True),
             replace(plugin, programs=_programs_of_plugin),
         ]
+
+    def _settings_file(self) -> Path:
+        """It reads both. Ours is the one that has our entry, or else one that exists."""
+        files = [self.folder() / name for name in ("opencode.json", "opencode.jsonc")]
+        ours = (path for path in files if value_at(peek_json(path, comments=True), "mcp", SERVER))
+        return next(ours, None) or next(filter(Path.exists, files), files[0])
 
     def advice(self, setup: Setup) -> list[str]:
         return ["Restart opencode to use it. Version 2 gets the tools, but does not run this plugin."]

@@ -7,19 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from config.assistants.adapter import (
+    USUAL_HOOKS,
     Assistant,
     Hook,
     Payload,
     Problem,
     ToolCall,
+    all_hooks_disabled,
     exited,
     objects_at,
-    peek_json,
+    placed_records,
     prompt_event,
     spoken,
-    switched_off,
     text_at,
-    time_at,
 )
 from config.assistants.gemini import hook_groups, settings_edit
 from config.hooks import events
@@ -33,16 +33,7 @@ _HOOK_CONTEXT = "<qwen:user-prompt-submit-context>"
 class Qwen(Assistant):
     name, title, program = "qwen", "Qwen Code", "qwen"
     takes_allow_tools = True
-    hooks = {
-        "SessionStart": Hook.START,
-        "UserPromptSubmit": Hook.PROMPT,
-        "PreToolUse": Hook.BEFORE_TOOL,
-        "PostToolUse": Hook.AFTER_TOOL,
-        "PostToolUseFailure": Hook.TOOL_FAILED,
-        "Stop": Hook.REPLY,
-        "PreCompact": Hook.COMPACTION,
-        "SessionEnd": Hook.END,
-    }
+    hooks = USUAL_HOOKS | {"PostToolUseFailure": Hook.TOOL_FAILED}
     shell_tool, folder_argument = "run_shell_command", "directory"
     editing_tools = ("write_file", "edit", "notebook_edit")
     transcript_pattern = "projects/*/chats/*.jsonl"
@@ -63,8 +54,7 @@ class Qwen(Assistant):
         ]
 
     def problems(self, setup: Setup) -> Iterator[Problem]:
-        if peek_json(path := self.folder() / "settings.json", comments=True).get("disableAllHooks") is True:
-            yield switched_off(path, "disableAllHooks")
+        return all_hooks_disabled(self.folder() / "settings.json")
 
     def prompted(self, payload: Payload, event: Event) -> Iterator[Event]:
         """The hook also runs after every tool, with an empty prompt."""
@@ -90,18 +80,9 @@ class Qwen(Assistant):
         return "sessionId" in record and bool(objects_at(record, "message", "parts"))
 
     def read_transcript(self, records: Iterable[Payload], envelope: Event) -> Iterator[Event]:
-        calls, launch_folder = {}, ""
-        for record in records:
-            launch_folder = launch_folder or text_at(record, "cwd")
-            event = replace(
-                envelope,
-                id=text_at(record, "uuid"),
-                occurred_at=time_at(record, "timestamp"),
-                session_id=text_at(record, "sessionId"),
-                agent_id=text_at(record, "agentId"),
-                cwd=text_at(record, "cwd"),
-                launch_folder=launch_folder,
-            )
+        calls = {}
+        for record, placed in placed_records(records, envelope):
+            event = replace(placed, agent_id=text_at(record, "agentId"))
             parts = objects_at(record, "message", "parts")
             text = spoken(part for part in parts if not text_at(part, "text").startswith(_HOOK_CONTEXT))
             if record.get("type") == "user":

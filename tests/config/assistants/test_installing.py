@@ -169,6 +169,15 @@ def test_install_alone_offers_what_it_finds(home, db, monkeypatch):
 def test_the_plugin_has_claude_codes_hooks_and_our_version():
     plugin = ROOT / ".claude-plugin" / "familiar"
     used = [name for name, when in ASSISTANTS["claude-code"].hooks.items() if when is not Hook.UNUSED]
-    assert list(json.loads((plugin / "hooks/hooks.json").read_text())["hooks"]) == used
+    assert sorted(json.loads((plugin / "hooks/hooks.json").read_text())["hooks"]) == sorted(used)
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     assert json.loads((plugin / ".claude-plugin/plugin.json").read_text())["version"] == version
+
+
+def test_opencodes_entry_is_found_after_its_other_settings_file_appears(home):
+    first = home.write(".config/opencode/opencode.jsonc", COMMENTED)
+    home.install("opencode")
+    home.write(".config/opencode/opencode.json", {"theme": "dark"})
+    assert (verdict()[0], home.install("opencode")) == ("ok", [])
+    home.uninstall("opencode")
+    assert first.read_bytes() == COMMENTED.encode()
