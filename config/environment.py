@@ -1,7 +1,10 @@
 """Reads deployment settings from the environment and the data folder's `.env`."""
 
+import io
 import os
 import re
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,6 +17,7 @@ from config.folder import write_atomically
 SQLITE_FILE = "familiar.sqlite3"
 # How to reach the network, which libraries look up in `os.environ` for themselves.
 READ_BY_LIBRARIES = re.compile(r"HF_(ENDPOINT|HOME|HUB_\w+)|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)")
+_ASSIGNMENT = re.compile(r"""(?:export\s+)?(\w+)\s*=\s*(".*?"|'.*?'|.*?)(?:(?<=\s)#.*|\s+#.*)?""", re.ASCII)
 
 
 def read_environment(folder: Path) -> environ.Env:
@@ -23,21 +27,33 @@ def read_environment(folder: Path) -> environ.Env:
         ENVIRON = dict(os.environ)
 
     if (folder / ".env").is_file():
-        try:
-            Environment.read_env(folder / ".env", encoding="utf-8-sig")
-        except UnicodeError as error:
-            raise FamiliarError(f"{folder / '.env'} is not UTF-8 text. Save it as UTF-8.") from error
+        Environment.read_env(io.StringIO("\n".join(_assignments(folder / ".env"))))
     for name, value in Environment.ENVIRON.items():
         if READ_BY_LIBRARIES.fullmatch(name.upper()):
             os.environ.setdefault(name, value)
     return Environment()
 
 
+def _assignments(path: Path) -> Iterator[str]:
+    """django-environ takes a comment or a space into the value, and prints a line that it cannot read."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeError as error:
+        raise FamiliarError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except OSError as error:
+        raise FamiliarError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if found := _ASSIGNMENT.fullmatch(line):
+            yield f"{found[1]}={found[2]}"
+        elif line and not line.startswith("#"):
+            print(f"familiar: line {number} of {path} is not NAME=value, and is ignored.", file=sys.stderr)
+
+
 def remember(folder: Path, name: str, value: str) -> None:
     """Set a variable in `.env`, keeping its other lines."""
     path = folder / ".env"
     lines = path.read_text(encoding="utf-8-sig").splitlines() if path.exists() else []
-    others = [line for line in lines if not line.removeprefix("export ").startswith(f"{name}=")]
+    others = [line for line in lines if not re.match(rf"\s*(export\s+)?{name}\s*=", line)]
     write_atomically(path, "\n".join([*others, f"{name}={value}", ""]))
     path.chmod(0o600)
 

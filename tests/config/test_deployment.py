@@ -1,6 +1,7 @@
 import os
 
 import httpx
+import pytest
 
 from config.environment import read_environment
 from tests.support.prompts import prompt, stored_prompts
@@ -63,3 +64,22 @@ def test_the_env_file_tells_libraries_how_to_reach_the_network_and_nothing_more(
         "all_proxy": "socks5://x",
         "NO_PROXY": "localhost",
     }
+
+
+@pytest.mark.parametrize(
+    ("line", "value"),
+    [
+        ("FAMILIAR_PROVIDER = heuristic ", "heuristic"),
+        ("  export  FAMILIAR_PROVIDER=heuristic # no model\r", "heuristic"),
+        ('FAMILIAR_PROVIDER="a # b" # why', "a # b"),
+        ("FAMILIAR_PROVIDER='a b'", "a b"),
+        ("FAMILIAR_PROVIDER=#a#b=c", "#a#b=c"),
+        ("FAMILIAR_PROVIDER= # none", ""),
+    ],
+)
+def test_the_env_file_is_read_as_people_write_it(tmp_path, monkeypatch, capsys, caplog, line, value):
+    monkeypatch.setattr(os, "environ", {})
+    (tmp_path / ".env").write_text(f"# mine\n{line}\nFAMILIAR_API_KEY: hunter2\n")
+    assert {"FAMILIAR_PROVIDER": value} == read_environment(tmp_path).ENVIRON
+    said = capsys.readouterr().err + caplog.text
+    assert "line 3" in said and "hunter2" not in said
