@@ -10,6 +10,7 @@ from django.utils.module_loading import import_string
 
 from config.hooks import spool
 from config.server.jobs import MOVED
+from tests.support import postgres
 from tests.support.prompts import prompt, stored_prompts
 from tests.support.tools import ROOT, wait_for
 
@@ -47,6 +48,8 @@ class Installation:
         files = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=True).stdout
         subprocess.run(["tar", "-x"], cwd=self.program, input=files, check=True)
         familiar.argv = [sys.executable, str(self.program / "manage.py")]
+        if "FAMILIAR_DATABASE_URL" in familiar.env:
+            familiar.env["FAMILIAR_DATABASE_URL"] = postgres.create_database(migrated=False)
 
     def upgrade(self):
         shutil.rmtree(self.program)

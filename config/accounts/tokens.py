@@ -95,7 +95,7 @@ def grant_for(secret: str) -> Grant | None:
 def use_token(token: Token, *, scopes: Iterable[str]) -> Grant:
     """Note the use, and grant those of `scopes` that the token has."""
     now = timezone.now()
-    if token.last_used_at is None or now - token.last_used_at > LAST_USE_PRECISION:
+    if token.last_used_at is None or abs(now - token.last_used_at) > LAST_USE_PRECISION:
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
     return Grant(
         token.name, frozenset(token.scopes).intersection(scopes), tuple(token.domains), tuple(token.projects)

@@ -22,6 +22,7 @@ from config.errors import FamiliarError
 from config.options import current
 
 Occasion = Literal["daily", "before-upgrade", "before-restore", "before-move", "damaged"]
+DAY = 24 * 3600
 
 
 def backup_folder() -> Path:
@@ -30,17 +31,18 @@ def backup_folder() -> Path:
 
 def new_path(occasion: Occasion) -> Path:
     backup_folder().mkdir(mode=0o700, exist_ok=True)
-    return backup_folder() / f"{occasion}-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.sqlite3"
+    return backup_folder() / _name(occasion)
+
+
+def _name(occasion: Occasion) -> str:
+    return f"{occasion}-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.sqlite3"
 
 
 def kept(occasion: Occasion) -> list[Path]:
-    """Oldest first."""
-    return sorted(backup_folder().glob(f"{occasion}-*.sqlite3"))
-
-
-def keep_newest(occasion: Occasion, count: int) -> None:
-    for path in kept(occasion)[:-count]:
-        path.unlink(missing_ok=True)
+    """Oldest first. One that a fast clock dated in the future must not outlast those made since."""
+    now = _name(occasion)
+    paths = backup_folder().glob(f"{occasion}-*.sqlite3")
+    return sorted(paths, key=lambda path: (path.name <= now, path.name))
 
 
 def note_elsewhere(path: Path) -> None:
@@ -62,10 +64,6 @@ def _elsewhere() -> list[Path]:
     return [Path(json.loads(line)) for line in lines if line.endswith('"')]
 
 
-DAY = 24 * 3600
-KEPT_BEFORE_UPGRADES = 3
-
-
 def back_up(*, path: Path) -> None:
     """The `backup` command: it may replace an earlier backup, but no other file."""
     path = Path(os.path.realpath(path.expanduser()))
@@ -79,12 +77,12 @@ def back_up(*, path: Path) -> None:
     note_elsewhere(path)
 
 
-def keep_backup(occasion: Occasion, database: Database) -> Path:
-    """Back up into the data folder."""
+def keep_backup(occasion: Occasion, database: Database, *, most: int | None = None) -> Path:
+    """Back up into the data folder, and keep the `most` newest of this occasion."""
     path = new_path(occasion)
     write_backup(path, database)
-    if occasion == "before-upgrade":
-        keep_newest(occasion, KEPT_BEFORE_UPGRADES)
+    for older in kept(occasion)[:-most] if most else []:
+        older.unlink(missing_ok=True)
     return path
 
 
@@ -92,8 +90,7 @@ def back_up_daily() -> None:
     """An hourly job, so that a laptop which sleeps at night still gets its backup."""
     keep, dailies = current().backups.keep, kept("daily")
     if keep and not any(abs(time.time() - path.stat().st_mtime) < DAY for path in dailies):
-        keep_backup("daily", connections[DEFAULT_DB_ALIAS])
-        keep_newest("daily", keep)
+        keep_backup("daily", connections[DEFAULT_DB_ALIAS], most=keep)
 
 
 def write_backup(path: Path, database: Database) -> None:

@@ -11,6 +11,8 @@ from config.options import check_options
 from config.server.control import restart_server
 from config.server.discovery import find_server
 
+KEPT_BACKUPS = 3
+
 
 def prepare_store() -> None:
     check_options()
@@ -35,5 +37,5 @@ def _migrate(database: Database) -> None:
     schema = _checked_schema(database)  # again: another server may have migrated while we waited
     if schema.is_behind():
         if schema.applied:
-            keep_backup("before-upgrade", database)
+            keep_backup("before-upgrade", database, most=KEPT_BACKUPS)
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)

@@ -6,11 +6,12 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import uuid
 from functools import cache
 
-from tests.support.tools import database_program, wait_for
+from tests.support.tools import ROOT, database_program, wait_for
 
 NOBODY = 65534
 
@@ -46,11 +47,21 @@ def _stop(server, folder, starter):
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def create_database():
-    """The URL of a new, empty database."""
+def create_database(*, migrated=True):
+    """The URL of a new database that holds no data."""
     import psycopg
 
-    name = f"familiar_{uuid.uuid4().hex}"
+    name, template = f"familiar_{uuid.uuid4().hex}", _migrated_template() if migrated else "template1"
     with psycopg.connect(f"{server_url()}/postgres", autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
     return f"{server_url()}/{name}"
+
+
+@cache
+def _migrated_template():
+    """Migrating takes longer than most tests, so it is done once and copied."""
+    url = create_database(migrated=False)
+    with tempfile.TemporaryDirectory() as home:
+        env = {"HOME": home, "FAMILIAR_DATABASE_URL": url}
+        subprocess.run([sys.executable, ROOT / "manage.py", "init"], env=env, check=True, capture_output=True)
+    return url.rpartition("/")[2]

@@ -2,52 +2,89 @@ import json
 import os
 import sqlite3
 import stat
+import subprocess
+import sys
 import threading
 from contextlib import closing
 
 import pytest
+from django.db import connection
 
+from config.database import backups
+from config.options import update_options
 from tests.support import postgres
 from tests.support.prompts import prompt
-from tests.support.tools import wait_for
+from tests.support.tools import ROOT, wait_for
 
 FUTURE = "INSERT INTO django_migrations (app, name, applied) VALUES ('knowledge', '9999_later', '2030-01-01')"
-DAILY = "from config.database.backups import back_up_daily; back_up_daily()"
+# The server looks at its schedules every 30 seconds.
+HURRIED = """
+import time
+sleep = time.sleep
+time.sleep = lambda seconds: sleep(min(seconds, 0.2))
+from config.cli import run
+run(["familiar", "serve"])
+"""
+IN_TURN = """
+import io, json
+from django.core.management import call_command
+from config.errors import FamiliarError
+outputs = []
+for command in {commands!r}:
+    try:
+        call_command(*command, stdout=(output := io.StringIO()))
+        outputs.append([output.getvalue(), ""])
+    except FamiliarError as error:
+        outputs.append(["", str(error)])
+print(json.dumps(outputs))
+"""
 
 
-def remember(familiar, *facts):
-    for fact in facts:
-        familiar.run("capture", fact)
-    familiar.run("consolidate")
+def _outcomes(familiar, commands):
+    """The commands share one process, since starting it is most of their time."""
+    commands = [[str(word) for word in command] for command in commands]
+    return json.loads(familiar.run("shell", "-v0", "-c", IN_TURN.format(commands=commands)).stdout)
 
 
-def found(familiar, query):
-    return [result["fact"]["content"] for result in familiar.json("search", query)["results"]]
+def in_turn(familiar, *commands):
+    printed, errors = zip(*_outcomes(familiar, commands), strict=True)
+    assert not any(errors), errors
+    return printed
+
+
+def refusals(familiar, *commands):
+    return [error for _, error in _outcomes(familiar, commands)]
+
+
+def remember(familiar, *facts, then=()):
+    in_turn(familiar, *(["capture", fact] for fact in facts), ["consolidate"], *then)
+
+
+def found(familiar, *queries):
+    reports = map(json.loads, in_turn(familiar, *(["search", query, "--json"] for query in queries)))
+    return [[result["fact"]["content"] for result in report["results"]] for report in reports]
 
 
 def in_file(path, query):
-    with closing(sqlite3.connect(path)) as connection, connection:
-        return connection.execute(query).fetchall()
+    with closing(sqlite3.connect(path)) as database, database:
+        return database.execute(query).fetchall()
 
 
 def test_restore_brings_back_the_backup_and_keeps_what_it_replaces(familiar):
     backup = familiar.home / "我的 backup?.db"
     familiar.configure(language="zh-hans")
-    remember(familiar, "I keep bees")
-    familiar.run("token", "create", "stolen")
-    familiar.run("backup", backup)
+    remember(familiar, "I keep bees", then=[["token", "create", "stolen"], ["backup", backup]])
     assert stat.S_IMODE(backup.stat().st_mode) == 0o600
     familiar.configure(language="en")
-    remember(familiar, "I play the oboe")
-    familiar.run("token", "revoke", "stolen")
+    remember(familiar, "I play the oboe", then=[["token", "revoke", "stolen"]])
 
     replaced = familiar.json("restore", backup)["replaced"]
-    assert (found(familiar, "bees"), found(familiar, "oboe")) == (["I keep bees"], [])
+    assert found(familiar, "bees", "oboe") == [["I keep bees"], []]
     assert "zh-hans" in (familiar.data / "config.json").read_text()
     assert familiar.json("token", "list")[0]["revoked_at"]
 
     familiar.run("restore", replaced)
-    assert found(familiar, "oboe") == ["I play the oboe"]
+    assert found(familiar, "oboe") == [["I play the oboe"]]
 
 
 def test_a_backup_made_under_writes_is_whole_and_restores_elsewhere(make_familiar):
@@ -72,8 +109,7 @@ def test_a_backup_made_under_writes_is_whole_and_restores_elsewhere(make_familia
 
 
 def test_a_bad_backup_is_refused_and_nothing_changes(familiar):
-    remember(familiar, "I keep bees")
-    familiar.run("backup", "good")
+    remember(familiar, "I keep bees", then=[["backup", "good"]])
     good = (familiar.home / "good").read_bytes()
     files = {"text": b"hello" * 99, "empty": b"", "cut": good[: len(good) // 2], "newer": good}
     for name, content in files.items():
@@ -81,34 +117,31 @@ def test_a_bad_backup_is_refused_and_nothing_changes(familiar):
     in_file(familiar.home / "newer", FUTURE)
     in_file(familiar.home / "foreign", "CREATE TABLE notes (text)")
     causes = {"text": "not a Familiar", "empty": "not a Familiar", "foreign": "not a Familiar"}
-    for name, cause in (
-        causes | {"cut": "damaged", "newer": "newer release", "missing": "not a file"}
-    ).items():
-        assert cause in familiar.run("restore", name, check=False).stderr
-    assert found(familiar, "bees") == ["I keep bees"]
+    causes |= {"cut": "damaged", "newer": "newer release", "missing": "not a file"}
+    given = refusals(familiar, *(["restore", name] for name in causes))
+    assert all(cause in refusal for cause, refusal in zip(causes.values(), given, strict=True)), given
+    assert found(familiar, "bees") == [["I keep bees"]]
 
 
 def test_backup_overwrites_only_a_backup(on_sqlite):
     (on_sqlite.home / "thesis.txt").write_text("years of work")
-    for path in ("thesis.txt", ".familiar/familiar.sqlite3", ".familiar", "no/such/folder"):
-        assert "Name a" in on_sqlite.run("backup", path, check=False).stderr
+    paths = ("thesis.txt", ".familiar/familiar.sqlite3", ".familiar", "no/such/folder")
+    assert all("Name a" in cause for cause in refusals(on_sqlite, *(["backup", path] for path in paths)))
     assert (on_sqlite.home / "thesis.txt").read_text() == "years of work"
-    for _ in range(2):
-        on_sqlite.run("backup", "again")
+    in_turn(on_sqlite, ["backup", "again"], ["backup", "again"])
 
 
 def test_a_damaged_database_is_replaced_and_kept(on_sqlite):
-    remember(on_sqlite, "I keep bees")
-    on_sqlite.run("backup", "good")
+    remember(on_sqlite, "I keep bees", then=[["backup", "good"]])
     (on_sqlite.data / "familiar.sqlite3").write_bytes(b"ruin" * 4096)
     assert "restore" in on_sqlite.run("stats", check=False).stderr
     with open(on_sqlite.json("restore", "good")["replaced"], "rb") as kept:
         assert kept.read(4) == b"ruin"
-    assert found(on_sqlite, "bees") == ["I keep bees"]
+    assert found(on_sqlite, "bees") == [["I keep bees"]]
 
 
 def test_a_newer_database_is_refused_untouched(on_sqlite):
-    on_sqlite.run("init")
+    on_sqlite.run("stats")
     on_sqlite.sql(FUTURE)
     before = (on_sqlite.data / "familiar.sqlite3").read_bytes()
     for command in (["serve"], ["capture", "I like tea"], ["stats"]):
@@ -128,28 +161,41 @@ def test_a_backup_comes_before_any_migration(familiar):
     assert familiar.sql("SELECT name FROM django_migrations WHERE app = 'nudges'")
 
 
-def test_daily_backups_are_made_once_a_day_and_rotate(familiar):
-    def dailies():
-        return sorted(familiar.data.glob("backups/daily-*"))
+def test_a_running_server_makes_the_daily_backup(familiar):
+    familiar.run("stats")
+    argv = [sys.executable, "-c", HURRIED]
+    with subprocess.Popen(argv, env=familiar.env, cwd=ROOT, stdout=subprocess.DEVNULL) as server:
+        try:
+            assert len(wait_for(lambda: list(familiar.data.glob("backups/daily-*")), 120)) == 1
+        finally:
+            server.terminate()
 
-    familiar.configure(backups={"keep": 2})
-    familiar.start()
-    [first] = wait_for(dailies, 120)
-    familiar.stop()
-    familiar.run("shell", "-c", DAILY)
-    assert dailies() == [first]
+
+@pytest.mark.django_db
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="rotation is the same on every engine")
+def test_daily_backups_are_made_once_a_day_and_rotate_after_a_fast_clock_too(settings, tmp_path):
+    settings.DATA_DIR = tmp_path
+    update_options({"backups": {"keep": 2}})
+    backups.back_up_daily()
+    [first] = backups.kept("daily")
+    backups.back_up_daily()
+    assert backups.kept("daily") == [first]
+    for year in (2998, 2999):
+        (early := first.with_name(f"daily-{year}0101-000000-000000.sqlite3")).touch()
+        os.utime(early, (2**33, 2**33))
+    made = [first]
     for _ in range(2):
-        os.utime(dailies()[-1], (0, 0))
-        familiar.run("shell", "-c", DAILY)
-    assert len(dailies()) == 2 and first not in dailies()
+        os.utime(made[-1], (0, 0))
+        backups.back_up_daily()
+        made.append(backups.kept("daily")[-1])
+        assert backups.kept("daily") == made[-2:]
+    assert not first.exists()
 
 
 def test_backups_that_hold_a_text_are_named(familiar):
     text = "我的秘密 " + "long " * 1500 + "end"
-    familiar.run("backup", "before")
-    familiar.run("capture", text)
-    familiar.run("backup", "after")
-    shown = familiar.run("erase", text, "--dry-run").stdout
+    steps = ["backup", "before"], ["capture", text], ["backup", "after"], ["erase", text, "--dry-run"]
+    shown = in_turn(familiar, *steps)[-1]
     assert [name for name in ("before", "after") if str(familiar.home / name) in shown] == ["after"]
 
 
@@ -168,40 +214,42 @@ print(connector.refresh(connector.connect(owner, {"resource": None}))["access_to
 
 @pytest.mark.postgres
 def test_a_store_moves_to_postgres_whole(on_sqlite):
-    familiar, url = on_sqlite, postgres.create_database()
+    def contents():
+        summary = in_turn(familiar, ["export_knowledge", "--output", "export"], ["summary", "--json"])[1]
+        return (familiar.home / "export").read_text(), summary
+
+    familiar, url = on_sqlite, postgres.create_database(migrated=False)
     remember(
         familiar, "I live in Berlin", "I moved to Lisbon", "我喜欢吃火锅", "My sister Anna works at Acme"
     )
-    connection = familiar.run("shell", "-v0", "-c", CONNECT).stdout.strip()
+    access = familiar.run("shell", "-v0", "-c", CONNECT).stdout.strip()
     failure = {"tool_name": "Bash", "tool_input": {"command": "make x"}, "error": "Exit code 2\nNo rule"}
     familiar.start().api.post(
         "/api/hooks/claude-code",
         json=prompt("", hook_event_name="PostToolUseFailure", tool_use_id="1", **failure),
     )
     familiar.stop()
-    before = [familiar.run(*command).stdout for command in (["export-knowledge"], ["summary", "--json"])]
+    before = contents()
 
     assert familiar.json("move-to-postgres", url)["rows"] > 10
-    after = [familiar.run(*command).stdout for command in (["export-knowledge"], ["summary", "--json"])]
+    after = contents()
     # PostgreSQL keeps no order among a JSON object's keys.
     assert list(map(json.loads, after[0].splitlines()[1:])) == list(
         map(json.loads, before[0].splitlines()[1:])
     )
     assert after[1] == before[1]
     assert not (familiar.data / "familiar.sqlite3").exists()
-    remember(familiar, "I keep bees")
-    assert (found(familiar, "火锅"), found(familiar, "bees")) == (["我喜欢吃火锅"], ["I keep bees"])
+    remember(familiar, "I keep bees", then=[["backup", "connected"]])
+    assert found(familiar, "火锅", "bees") == [["我喜欢吃火锅"], ["I keep bees"]]
 
     def knock():
-        headers = {"Authorization": f"Bearer {connection}", "Host": "localhost"}
+        headers = {"Authorization": f"Bearer {access}", "Host": "localhost"}
         status = familiar.start().api.get("/mcp", headers=headers).status_code
         familiar.stop()
         return {405: "let in", 401: "refused"}[status]
 
-    familiar.run("backup", familiar.home / "connected")
     assert knock() == "let in"
-    familiar.run("token", "revoke", "Claude")
-    familiar.run("restore", familiar.home / "connected")
+    in_turn(familiar, ["token", "revoke", "Claude"], ["restore", "connected"])
     familiar.env["FAMILIAR_DATABASE_URL"] = url
     assert (knock(), len(familiar.sql("SELECT id FROM oauth2_provider_refreshtoken"))) == ("refused", 2)
 
@@ -213,9 +261,9 @@ def test_a_move_does_not_overwrite_another_store_unasked(make_familiar, on_sqlit
     remember(team, "We ship on Fridays")
     remember(on_sqlite, "I keep bees")
     assert "--replace" in on_sqlite.run("move-to-postgres", url, check=False).stderr
-    assert found(team, "Fridays") == ["We ship on Fridays"]
+    assert found(team, "Fridays") == [["We ship on Fridays"]]
     on_sqlite.run("move-to-postgres", url, "--replace")
-    assert (found(team, "Fridays"), found(team, "bees")) == ([], ["I keep bees"])
+    assert found(team, "Fridays", "bees") == [[], ["I keep bees"]]
 
 
 def test_data_can_be_taken_out_of_a_folder_that_takes_no_writes(on_sqlite, make_familiar):

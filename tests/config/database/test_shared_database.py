@@ -11,7 +11,7 @@ pytestmark = pytest.mark.postgres
 
 
 def test_servers_that_start_together_share_one_empty_database(make_familiar):
-    url = postgres.create_database()
+    url = postgres.create_database(migrated=False)
     with ThreadPoolExecutor() as pool:
         first, second = pool.map(lambda name: make_familiar(name, url).start(), ["first", "second"])
     for server in (first, second):
