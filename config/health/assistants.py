@@ -21,7 +21,7 @@ from config.importing import Report
 from config.install import service
 from config.install.edits import Edit, Setup
 from config.install.installer import CLIENTS, Target, edits_of, read_records
-from config.install.link import Link, known_links
+from config.install.link import CONNECTION, Link, known_links, url_of
 from config.install.undo import Undo
 from config.settings_files import read_text
 
@@ -48,9 +48,8 @@ def check_clients() -> Iterator[Finding]:
 def check_transcripts(assistant: Assistant) -> Iterator[Finding]:
     """No assistant promises to keep its format, so the newest are tried."""
     unread: list[Path] = []
-    for path in sorted(filter(Path.is_file, assistant.transcripts()), key=os.path.getmtime)[
-        -NEWEST_TRANSCRIPTS:
-    ]:
+    oldest_first = sorted(filter(Path.is_file, assistant.transcripts()), key=os.path.getmtime)
+    for path in oldest_first[-NEWEST_TRANSCRIPTS:]:
         if os.access(path, os.R_OK):
             report = Report()
             records = list(islice(file_records(path, report), RECORDS_OF_A_CONVERSATION[-1]))
@@ -82,11 +81,10 @@ def connections(targets: list[Target]) -> Iterator[Connection]:
             if target.client == "service":
                 yield from [_service(target)] if target in recorded else []
             elif any(map(_programs, _settings_edits(target))) or target in recorded:
-                outdated = {link: list(_outdated(target, link)) for link in known_links(settings.DATA_DIR)}
-                link = min(outdated, key=lambda link: len(outdated[link]))
-                finding = _inspect(target, link, outdated[link], recorded=target in recorded)
+                link = _link_of(target)
+                finding = _inspect(target, link, recorded=target in recorded)
                 yield Connection(finding, link, ASSISTANTS[target.client])
-            elif predecessors := _predecessors(target):
+            elif predecessors := _predecessors(target, Link(settings.DATA_DIR)):
                 yield Connection(predecessors[0])
             elif target == Target("claude-code") and claude_code.uses_plugin():
                 finding = Finding(_name(target), Level.OK, _("Familiar's plugin is switched on."))
@@ -97,25 +95,33 @@ def connections(targets: list[Target]) -> Iterator[Connection]:
                 yield Connection(Finding(_name(target), Level.FAULT, str(error), _("Mend that file.")))
 
 
-def _inspect(target: Target, link: Link, outdated: list[tuple[Edit, Undo]], *, recorded: bool) -> Finding:
-    name, cure = _name(target), _reinstall(target)
+def _link_of(target: Target) -> Link:
+    """The server whose folder the files name, even where they are out of date in every other way."""
+    local, *remotes = known_links(settings.DATA_DIR)
+    own_files = [edit.path for edit in _settings_edits(target) if remotes and not edit.part]
+    text = "".join(read_text(path) or "" for path in own_files)
+    return next((link for link in remotes if f"/remotes/{link.folder.name}/{CONNECTION}" in text), local)
+
+
+def _inspect(target: Target, link: Link, *, recorded: bool) -> Finding:
+    name, cure = _name(target), _reinstall(target, link)
     for edit in _settings_edits(target, link):
         if fault := _fault(edit, recorded=recorded):
             return Finding(name, Level.FAULT, fault, cure)
     for problem in ASSISTANTS[target.client].problems(Setup(link, target.project)):
         return Finding(name, Level.FAULT if problem.is_fault else Level.WARNING, problem.detail, problem.cure)
-    if not outdated:
+    if not (outdated := list(_outdated(target, link))):
         return Finding(name, Level.OK, _("Its settings lead to Familiar."))
     detail = _("%(file)s is not as this installation of Familiar would write it.")
     differs = Finding(name, Level.WARNING, detail % {"file": outdated[0][0].path}, cure)
-    return next(iter(_predecessors(target)), differs)
+    return next(iter(_predecessors(target, link)), differs)
 
 
-def _predecessors(target: Target) -> list[Finding]:
+def _predecessors(target: Target, link: Link) -> list[Finding]:
     detail = _("%(file)s still sets up a predecessor, so memory is doubled or split.")
     return [
-        Finding(_name(target), Level.WARNING, detail % {"file": edit.path}, _reinstall(target))
-        for edit, undo in _outdated(target, Link(settings.DATA_DIR))
+        Finding(_name(target), Level.WARNING, detail % {"file": edit.path}, _reinstall(target, link))
+        for edit, undo in _outdated(target, link)
         if undo.swaps
     ]
 
@@ -159,6 +165,8 @@ def _name(target: Target) -> str:
     return f"{title} ({target.project})" if target.project else title
 
 
-def _reinstall(target: Target) -> str:
-    project = ["--project", str(target.project)] if target.project else []
-    return _("Run “%(command)s”.") % {"command": shlex.join(["familiar", "install", target.client, *project])}
+def _reinstall(target: Target, link: Link | None = None) -> str:
+    words = ["familiar", "install", target.client]
+    words += ["--project", str(target.project)] if target.project else []
+    words += ["--url", url_of(link)] if link and link.remote else []
+    return _("Run “%(command)s”.") % {"command": shlex.join(words)}

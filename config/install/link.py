@@ -85,6 +85,12 @@ def has_token(link: Link) -> bool:
     return (link.folder / CONNECTION).is_file()
 
 
+def url_of(link: Link) -> str:
+    """A remote server's address, as `save_remote` kept it."""
+    words = shlex.split((link.folder / CONNECTION).read_text())
+    return next((word.partition("=")[2] for word in words if word.startswith("FAMILIAR_URL=")), "URL")
+
+
 def save_remote(*, link: Link, url: str, token: str) -> None:
     if not re.fullmatch(r"[!-~]+", token):
         raise FamiliarError("That is not a token. Make one on the server: `familiar token create`.")
@@ -104,6 +110,10 @@ def known_links(folder: Path) -> list[Link]:
 
 
 def main(argv: list[str]) -> None:
-    """`familiar hook-commands`, for Claude Code's plugin to read as a shell script."""
+    """Print the shell commands that Claude Code's plugin runs."""
+    if argv:
+        import argparse  # late: every hook that spools imports this module
+
+        argparse.ArgumentParser("familiar hook-commands", description=main.__doc__).parse_args(argv)
     link = Link(data_folder())
     print(f"hook={shlex.quote(link.hook_command())}\nwaiter={shlex.quote(link.waiter_command())}")

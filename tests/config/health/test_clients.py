@@ -68,3 +68,14 @@ def test_a_check_that_fails_hides_no_other(monkeypatch):
     fine = findings.Finding("Fine", findings.Level.OK, "")
     monkeypatch.setattr(findings, "_checks", [lambda: 1 / 0, lambda: [fine]])
     assert [finding.level for finding in findings.collect()] == ["fault", "ok"]
+
+
+def test_the_cure_keeps_an_assistant_with_its_own_server(home, monkeypatch):
+    monkeypatch.setenv("FAMILIAR_TOKEN", "fam_1")
+    home.command("install", "claude-code", "--url", "https://familiar.example.org")
+    home.install("claude-code", home.project)
+    for name in (SETTINGS, ".claude.json"):
+        home.write(name, (home.path / name).read_text().replace(str(ROOT), "/moved"))
+    moved, project = connections(all_targets(home.path))
+    assert "install claude-code --url https://familiar.example.org”" in moved.finding.cure
+    assert (project.finding.level, project.link.remote) == ("ok", False)

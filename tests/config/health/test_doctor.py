@@ -35,7 +35,8 @@ def test_no_server_no_assistant_and_a_rival_program_each_get_a_cure(familiar):
     rival = familiar.home / "openmemory"
     rival.write_text("#!/usr/bin/env node\n")
     rival.chmod(0o755)
-    found = doctor(familiar, env={"PATH": f"/usr/bin:{familiar.home}"})
+    familiar.env["PATH"] = f"/usr/bin:{familiar.home}"
+    found = doctor(familiar)
     assert found["Server"]["level"] == "fault"
     assert "familiar serve" in found["Server"]["detail"]
     assert "familiar install" in found["Assistants"]["cure"]
