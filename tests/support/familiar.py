@@ -20,9 +20,6 @@ import psutil
 from tests.support import postgres
 from tests.support.tools import ROOT, wait_for
 
-# Set to an installed `familiar` script to test that installation instead of the checkout.
-INSTALLED = os.environ.get("FAMILIAR_TEST_PROGRAM")
-
 
 @cache
 def _migrated_database():
@@ -40,7 +37,7 @@ class Familiar:
         self.home = Path(home)
         self.home.mkdir(parents=True, exist_ok=True)
         self.data = self.home / ".familiar"
-        self.argv = [INSTALLED] if INSTALLED else [sys.executable, str(ROOT / "manage.py")]
+        self.argv = [sys.executable, str(ROOT / "manage.py")]
         self.env = {
             "HOME": str(self.home),
             "PATH": "/usr/bin:/bin",
