@@ -1,5 +1,6 @@
 """Turns `familiar X-Y` into the management command `X_Y`, shut off from the caller's project."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -38,6 +39,8 @@ def _dispatch(program: str, arguments: list[str]) -> None:
 
     if not arguments:
         arguments = ["mcp" if program == "openmemory" else "help"]
+    if arguments[0] == "help" and len(arguments) == 2 and not arguments[1].startswith("-"):
+        arguments = [arguments[1], "--help"]
     name, rest = arguments[0], arguments[1:]
     if not name.startswith("-"):
         name = name.replace("-", "_")
@@ -47,6 +50,8 @@ def _dispatch(program: str, arguments: list[str]) -> None:
         _take_init_folder(rest)
     if name in ("backup", "export_knowledge") and not takes_writes(data_folder()):
         _work_on_a_copy(rest)
+    if name != "serve":
+        gc.set_threshold(100_000)  # importing and migrating make much that lasts, and little garbage
 
     from config.management.base import Utility
 

@@ -1,4 +1,4 @@
-"""The floor's own tables."""
+"""The tables that belong to no app: tokens, logins, hook receipts and what erasing keeps."""
 
 from django.db import models
 from django.utils import timezone

@@ -164,6 +164,11 @@ def unused_keys() -> list[str]:
     return list(_unused(raw, _validate(raw)))
 
 
+def about_unused_keys() -> list[str]:
+    unused = unused_keys()
+    return [f"Notice: these keys in config.json are not used: {', '.join(unused)}"] if unused else []
+
+
 def read_raw() -> dict[str, Any]:
     path = options_path()
     try:

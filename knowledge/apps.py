@@ -17,6 +17,7 @@ class KnowledgeConfig(AppConfig):
         from knowledge.admin import home
         from knowledge.health import check_consolidation
         from knowledge.hooks import advise, record
+        from knowledge.language.usage import model_notice
         from knowledge.options import KnowledgeOptions
         from knowledge.search import wiring as search_wiring
 
@@ -24,6 +25,7 @@ class KnowledgeConfig(AppConfig):
         dispatch.register_adviser(advise)
         options.register(KnowledgeOptions)
         findings.register(check_consolidation)
+        findings.notices.append(model_notice)
         erasing.register("knowledge.memory.erasure.KnowledgeKeeper")
         places.exempt("knowledge.Fact", "domain")
         places.exempt("knowledge.Capture", "domain", "domain_limits")

@@ -5,9 +5,10 @@ import pytest
 
 
 @pytest.mark.parametrize("zone", ["Asia/Shanghai", None])
-@pytest.mark.parametrize("command", [["serve", "--detach"], ["open", "--print"]])
+@pytest.mark.parametrize("command", ["serve", "open"])
 def test_a_background_server_keeps_the_zone(familiar, command, zone):
-    familiar.run(*command, env={"FAMILIAR_AUTOSTART": "1"} | ({"TZ": zone} if zone else {}))
+    familiar.env |= {"FAMILIAR_AUTOSTART": "1"} | ({"TZ": zone} if zone else {})
+    familiar.start() if command == "serve" else familiar.run("open", "--print")
     assert psutil.Process(familiar.pid).environ().get("TZ") == zone
 
 

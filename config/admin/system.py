@@ -12,6 +12,7 @@ from django_q.models import Failure, OrmQ, Schedule, Success
 
 from config.admin.pages import LookOnly
 from config.admin.tokens import TokenAdmin
+from config.health.store import cause_of
 from config.models import Token
 from config.privacy.redaction import scrub
 
@@ -50,7 +51,7 @@ class FailedJobs(SystemPage, FailAdmin):
 
     @admin.display(description=_("Error"))
     def summary(self, job: Failure) -> str:
-        return self.error(job).partition(" : Traceback")[0][:200]
+        return cause_of(job)
 
 
 class WaitingJobs(SystemPage, QueueAdmin):

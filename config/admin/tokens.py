@@ -57,6 +57,10 @@ def register_limits(*, domains: Choices, projects: Choices) -> None:
     _limits.update(domains=domains, projects=projects)
 
 
+def known_domains() -> list[str]:
+    return [value for value, _label in _limits["domains"]()]
+
+
 class TokenForm(forms.Form):
     name = forms.CharField(label=_("Name"), max_length=100, help_text=_("Whose it is, such as “laptop”."))
     scopes = TicksField(

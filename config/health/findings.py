@@ -29,6 +29,7 @@ class Finding:
 
 Check = Callable[[], Iterable[Finding]]
 _checks: list[Check] = []
+notices: list[Callable[[], str]] = []  # what `install` tells a person; these may not use the database
 
 
 def register(check: Check) -> None:

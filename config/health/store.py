@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import connection
@@ -17,6 +17,7 @@ from config.health.findings import Finding, Level
 from config.hooks import spool
 from config.options import current
 from config.privacy.redaction import scrub
+from config.zones import server_zone
 
 LOW_DISK = 200 * 2**20
 DRAIN_SECONDS = 60  # a running server empties the spool every second
@@ -76,9 +77,13 @@ def _jobs() -> Finding:
     detail = _("Failures in the last day: %(count)d. The latest was %(job)s: %(reason)s") % {
         "count": failures.count(),
         "job": latest.func,
-        "reason": scrub(str(latest.result)).partition(" : Traceback")[0][:200],
+        "reason": cause_of(latest),
     }
     return Finding(name, Level.WARNING, detail, _("Other jobs go on. logs/familiar.log has the details."))
+
+
+def cause_of(job: Failure) -> str:
+    return scrub(str(job.result)).partition(" : Traceback")[0][:200]
 
 
 def _backups() -> Finding:
@@ -87,7 +92,7 @@ def _backups() -> Finding:
         return Finding(name, Level.OK, _("Daily backups are turned off."))
     if not dailies:
         return Finding(name, Level.OK, _("The server makes the first daily backup soon after it starts."))
-    made = timezone.localtime(datetime.fromtimestamp(dailies[-1].stat().st_mtime, UTC))
+    made = datetime.fromtimestamp(dailies[-1].stat().st_mtime, server_zone())
     return Finding(
         name, Level.OK, _("The latest daily backup is from %(day)s.") % {"day": f"{made:%Y-%m-%d}"}
     )

@@ -10,20 +10,18 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.management.base import CommandParser
-from django.utils.module_loading import import_string
 from filelock import FileLock
 
 from config.assistants import ASSISTANTS
 from config.assistants.adapter import Hook
 from config.errors import FamiliarError
 from config.folder import write_atomically
-from config.health.findings import Level, collect
+from config.health.findings import Level, collect, notices
 from config.install.edits import Client, Edit, Setup, TextChange
 from config.install.link import Link
 from config.install.service import Service
 from config.install.undo import Swap, Undo
 from config.management.base import FamiliarCommand
-from config.options import unused_keys
 from config.privacy.redaction import scrub
 from config.server.discovery import command_name, is_loopback
 from config.settings_files import edit_text, read_text, require_writable
@@ -208,8 +206,7 @@ def about_changes(client: str, changes: list[Change]) -> list[str]:
 
 def about_memory(clients: list[str], *, stored: bool) -> list[str]:
     """`stored` says that the database is ready, which looking for a predecessor's data needs."""
-    model_calls = import_string("knowledge.language.usage.model_notice")()
-    notes = [model_calls or "The provider is heuristic, so Familiar makes no model calls."]
+    notes = [notice() for notice in notices]
     if any(Hook.BEFORE_TOOL in ASSISTANTS[client].hooks.values() for client in clients):
         notes.append(
             "A reminder about a command that keeps failing reaches the model only after it has run again. To "
@@ -230,8 +227,3 @@ def about_remote(url: str) -> list[str]:
 
 def about_offers() -> list[str]:
     return [f"{found.detail} {found.cure}" for found in collect() if found.level is Level.OFFER]
-
-
-def about_unused_keys() -> list[str]:
-    unused = unused_keys()
-    return [f"Notice: these keys in config.json are not used: {', '.join(unused)}"] if unused else []

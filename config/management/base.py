@@ -13,7 +13,6 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import DatabaseError
 
 from config.database.engines import OWN_APPS
-from config.database.upgrades import prepare_store
 from config.errors import FamiliarError
 from config.management.terminal import printable
 from config.privacy.redaction import scrub
@@ -52,6 +51,8 @@ class FamiliarCommand(BaseCommand):
         self.as_json = options.get("json", False)
         try:
             if self.needs_store:
+                from config.database.upgrades import prepare_store  # late: see Utility.execute
+
                 prepare_store()
             return super().execute(*args, **options)
         except ValidationError as error:
@@ -92,8 +93,12 @@ DESCRIBED_HERE = {
 
 class Utility(ManagementUtility):
     def execute(self) -> None:
-        if self.argv[1] in ("version", "--version"):
+        name = self.argv[1]
+        if name in ("version", "--version"):
             sys.stdout.write(f"familiar {version('familiar-memory')}\n")
+        elif name in ("stop", "pause", "resume") or (name == "serve" and "--detach" in self.argv):
+            # These need no app, and loading the apps would be most of their time.
+            load_command_class("config", name).run_from_argv(self.argv)
         else:
             super().execute()
 

@@ -39,7 +39,7 @@ def calls_today() -> int:
 
 def model_notice() -> str:
     if not uses_model():
-        return ""
+        return "The provider is heuristic, so Familiar makes no model calls."
     options = current().intelligence
     model = (
         f"`{options.cli.command}` ({options.cli.model})" if provider_name() == "cli" else options.api.base_url

@@ -26,3 +26,8 @@ def test_invisible_characters_are_dropped(unseen):
 )
 def test_spaces_joiners_and_accents_stay(text):
     assert printable(text) == text
+
+
+@pytest.mark.parametrize("arguments", [["help", "mcp"], ["hook-commands", "--help"], ["help", "stop"]])
+def test_every_kind_of_command_has_help(familiar, arguments):
+    assert familiar.run(*arguments).stdout.startswith("usage: familiar ")

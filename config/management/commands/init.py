@@ -6,10 +6,10 @@ from django.core.management.base import CommandParser
 
 from config.accounts.tokens import owner_token
 from config.database.upgrades import prepare_store
-from config.install.installer import about_offers, about_unused_keys
+from config.install.installer import about_offers
 from config.install.link import Link
 from config.management.base import FamiliarCommand
-from config.options import options_path, reset_options
+from config.options import about_unused_keys, options_path, reset_options
 from config.server.discovery import command_name
 
 

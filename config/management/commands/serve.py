@@ -5,8 +5,6 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from config.accounts.login import create_login_link, has_logged_in
-from config.install.installer import about_unused_keys
 from config.management.base import FamiliarCommand
 from config.server.control import detach
 from config.server.discovery import command_name
@@ -44,8 +42,12 @@ class Command(FamiliarCommand):
 
 
 def _welcome(url: str) -> list[str]:
+    from config.accounts.login import create_login_link, has_logged_in  # --detach loads no app
+    from config.options import about_unused_keys
+
     lines = [f"Familiar is running at {url}, with its data in {settings.DATA_DIR}", *about_unused_keys()]
     if not has_logged_in():
         lines.append(f"Log in to the admin (the link works once): {create_login_link(url)}")
         lines.append(f"Next, connect an assistant: {command_name()} install claude-code")
+        lines.append("With no name, `install` offers each assistant on this machine.")
     return lines

@@ -4,8 +4,10 @@ from django.core.management.base import CommandParser
 
 from config.accounts.grants import Scope
 from config.accounts.tokens import create_token, revoke_token
+from config.admin.tokens import known_domains
 from config.errors import FamiliarError
 from config.management.base import FamiliarCommand
+from config.management.terminal import printable
 from config.models import Token
 
 FIELDS = ("name", "scopes", "domains", "projects", "created_at", "last_used_at", "revoked_at")
@@ -40,6 +42,8 @@ class Command(FamiliarCommand):
                 domains=options["domain"],
                 projects=options["project"],
             )
+            if unknown := ", ".join(sorted(set(token.domains) - set(known := known_domains()))):
+                self.stderr.write(printable(f"No fact has the domain {unknown}. Known: {', '.join(known)}."))
             self.report({"token": secret} | {field: getattr(token, field) for field in FIELDS}, secret)
         else:
             revoke_token(name=name)

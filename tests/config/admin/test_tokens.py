@@ -1,3 +1,5 @@
+from django.core.management import call_command
+
 from config.accounts.tokens import create_token, grant_for
 from tests.knowledge.admin.stock import make_fact
 
@@ -37,3 +39,8 @@ def test_a_token_is_revoked_and_never_edited(admin_client):
     _, successor = create_token(name="laptop", scopes=["read"])
     admin_client.post(URL, revoke)
     assert grant_for(successor)
+
+
+def test_the_command_names_a_domain_that_nothing_has(db, capsys):
+    call_command("token", "create", "laptop", "--domain", "wrok", "--domain", "Work")
+    assert "No fact has the domain wrok. Known: " in capsys.readouterr().err
