@@ -51,9 +51,7 @@ class FamiliarCommand(BaseCommand):
         self.as_json = options.get("json", False)
         try:
             if self.needs_store:
-                from config.database.upgrades import prepare_store  # late: see Utility.execute
-
-                prepare_store()
+                _prepare_store()
             return super().execute(*args, **options)
         except ValidationError as error:
             raise FamiliarError(_in_one_line(error)) from error
@@ -76,6 +74,12 @@ class FamiliarCommand(BaseCommand):
             self.stdout.write(json.dumps(data, cls=DjangoJSONEncoder, ensure_ascii=False, indent=2))
         else:
             self.stdout.write(printable(text))
+
+
+def _prepare_store() -> None:
+    from config.database.upgrades import prepare_store  # late: some commands run without the apps
+
+    prepare_store()
 
 
 def _in_one_line(error: ValidationError) -> str:
@@ -118,4 +122,6 @@ class Utility(ManagementUtility):
             close = get_close_matches(name, [*get_commands(), *DESCRIBED_HERE], n=1)
             cure = f"Did you mean {close[0].replace('_', '-')}?" if close else "See `familiar help`."
             raise FamiliarError(f"Unknown command {name.replace('_', '-')!r}. {cure}")
+        if name in ("createsuperuser", "changepassword"):  # Django's own, which expect its tables
+            _prepare_store()
         return super().fetch_command(name)

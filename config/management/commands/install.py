@@ -1,4 +1,5 @@
 import os
+import shlex
 import sys
 from argparse import BooleanOptionalAction
 from contextlib import suppress
@@ -78,7 +79,7 @@ class Command(InstallerCommand):
                 changes, notes = changes + its_changes, notes + [f"{one.title}: {note}" for note in its_notes]
                 installed.append(one.name)
             else:
-                notes.append(f"Found {one.title}. To connect it: {command_name()} install {one.name}")
+                notes.append(f"Found {one.title}. To connect it: {self._command_for(one.name)}")
         if installed:
             notes += self._closing_notes(installed)
         elif not found:
@@ -87,6 +88,13 @@ class Command(InstallerCommand):
         self.report_changes(changes, notes, dry_run=self.dry_run, found=names, installed=installed)
         if errors:
             raise FamiliarError(" ".join(errors))
+
+    def _command_for(self, client: str) -> str:
+        words = ["install", client]
+        words += ["--project", str(self.project)] if self.project else []
+        words += ["--url", self.url] if self.url else []
+        words += ["--allow-tools"] if self.allow_tools and CLIENTS[client].takes_allow_tools else []
+        return f"{command_name()} {shlex.join(words)}"
 
     def _is_connected(self, client: str) -> bool:
         found = connections([Target(client, self.project)])

@@ -181,3 +181,11 @@ def test_opencodes_entry_is_found_after_its_other_settings_file_appears(home):
     assert (verdict()[0], home.install("opencode")) == ("ok", [])
     home.uninstall("opencode")
     assert first.read_bytes() == COMMENTED.encode()
+
+
+def test_an_offer_repeats_the_options_that_were_given(home):
+    for name in (".claude", ".cursor"):
+        (home.path / name).mkdir()
+    offers = home.command("install", "--allow-tools", "--url", "https://familiar.example.org")
+    assert "install claude-code --url https://familiar.example.org --allow-tools\n" in offers
+    assert "install cursor --url https://familiar.example.org\n" in offers

@@ -153,7 +153,7 @@ def test_a_backup_comes_before_any_migration(familiar):
     familiar.run("token", "create", "kept")
     assert not list(familiar.data.glob("backups/*"))
     familiar.run("migrate", "nudges", "zero")
-    familiar.run("stats")
+    familiar.run("createsuperuser", "--noinput", "--username", "me", "--email", "me@example.org")
     [backup] = familiar.data.glob("backups/before-upgrade-*")
     assert in_file(backup, "SELECT name FROM config_token") == [("kept",)]
     assert in_file(backup, "SELECT name FROM django_migrations WHERE app = 'nudges'") == []
