@@ -1,6 +1,5 @@
 """The one client for OpenAI-compatible endpoints, which consolidation and chat share."""
 
-import json
 import math
 import re
 import ssl
@@ -21,13 +20,23 @@ from config.errors import FamiliarError
 from config.nested import value_at
 from config.privacy.redaction import scrub
 from config.server.discovery import is_loopback
+from config.streams import (
+    DONE,
+    REASONING_TAGS,
+    is_cut_short,
+    is_error,
+    parse,
+    read_events,
+    reason_in,
+    whole_characters,
+)
 
 LARGEST_ANSWER = 16 * 1024 * 1024
 CONNECT_SECONDS = 10
 LONGEST_PAUSE = timedelta(days=1)
 REASON_LENGTH = 300
-_THINK = re.compile(r"\s*<think(?:ing)?>")
-_END_THINK = re.compile(r"</think(?:ing)?>")
+_THINK = re.compile(rf"\s*<(?:{REASONING_TAGS})>")
+_END_THINK = re.compile(rf"</(?:{REASONING_TAGS})>")
 
 Messages = Sequence[Mapping[str, Any]]
 
@@ -42,9 +51,7 @@ class Endpoint:
 
 @dataclass(frozen=True)
 class Reply:
-    text: str
-    reasoning: str = ""
-    added: str = ""  # in a stream, what `text` has gained since the reply before
+    text: str  # without the model's reasoning
     hit_limit: bool = False  # the model ran out of tokens
 
 
@@ -72,15 +79,6 @@ def complete(endpoint: Endpoint, messages: Messages, **fields: Any) -> Reply:
 def stream(endpoint: Endpoint, messages: Messages, **fields: Any) -> Iterator[Reply]:
     """The reply so far, as it grows. The last is the whole; a stream that is cut short raises instead."""
     return _replies(endpoint, {"messages": messages, "stream": True, **fields})
-
-
-def split_reasoning(content: str) -> tuple[str, str]:
-    """The reply, and what the model thought before it. Some templates leave the opening tag in the prompt."""
-    opening, closing = _THINK.match(content), _END_THINK.search(content)
-    start = opening.end() if opening else 0
-    if closing and (opening or not _THINK.search(content, 0, closing.start())):
-        return content[closing.end() :].lstrip(), content[start : closing.start()].strip()
-    return ("", content[start:].strip()) if opening else (content.lstrip(), "")
 
 
 def estimate_tokens(text: str) -> int:
@@ -111,21 +109,28 @@ def tls_context() -> ssl.SSLContext:
 
 
 def _replies(endpoint: Endpoint, request: dict[str, Any]) -> Iterator[Reply]:
-    content = thought = shown = finish = ""
+    content = finish = ""
     for document, is_last in _documents(endpoint, request):
-        if value_at(document, "error") or value_at(document, "choices", 0, "finish_reason") == "error":
+        if is_cut_short(document):
+            raise ModelError(_("The model's reply was cut short."))
+        if is_error(document):
             raise ModelError(_("The model failed: %s") % _reason(document, endpoint))
         part = value_at(document, "choices", 0, "delta") or value_at(document, "choices", 0, "message")
         content += _words(value_at(part, "content") or value_at(part, "refusal"))
-        thought += _words(value_at(part, "reasoning_content") or value_at(part, "reasoning"))
         finish = value_at(document, "choices", 0, "finish_reason") or finish or ("stop" if is_last else "")
-        text, mused = split_reasoning(_joined(content))
-        if not finish and ("<think>".startswith(text) or "<thinking>".startswith(text)):
-            continue  # nothing to show yet, or the start of a tag
-        yield Reply(text, _joined(thought) + mused, text.removeprefix(shown), finish == "length")
-        shown = text
+        text = _after_reasoning(whole_characters(content))
+        may_be_tag = not finish and re.fullmatch("<[a-z]*", text)
+        yield Reply("" if may_be_tag else text, finish == "length")
     if not finish:
         raise ModelError(_("The model's reply was cut short."))
+
+
+def _after_reasoning(content: str) -> str:
+    """Some templates leave the opening tag in the prompt. A pair of tags further on is part of the reply."""
+    opening, closing = _THINK.match(content), _END_THINK.search(content)
+    if closing and (opening or not _THINK.search(content, 0, closing.start())):
+        return content[closing.end() :].lstrip()
+    return "" if opening else content.lstrip()
 
 
 def _documents(endpoint: Endpoint, request: dict[str, Any]) -> Iterator[tuple[Any, bool]]:
@@ -146,9 +151,12 @@ def _documents(endpoint: Endpoint, request: dict[str, Any]) -> Iterator[tuple[An
         ):
             chunks = _within_limits(response, deadline)
             if not response.is_success:
-                raise _refusal(response, _parse(b"".join(chunks)), endpoint)
+                raise _refusal(response, parse(b"".join(chunks)), endpoint)
             if "event-stream" in response.headers.get("content-type", ""):
-                yield from _events(chunks)
+                for _name, document in read_events(chunks):
+                    yield document, document == DONE
+                    if document == DONE:
+                        return
             else:
                 yield _whole(b"".join(chunks)), True
     except httpx.TimeoutException:
@@ -174,28 +182,8 @@ def _within_limits(response: httpx.Response, deadline: float) -> Iterator[bytes]
         yield chunk
 
 
-def _events(chunks: Iterator[bytes]) -> Iterator[tuple[Any, bool]]:
-    for line in _lines(chunks):
-        name, _colon, data = line.partition(b":")
-        if name != b"data" or not data.strip():
-            continue
-        if data.strip() == b"[DONE]":
-            yield None, True
-            return
-        yield json.loads(data), False
-
-
-def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Not httpx's `iter_lines`, which also splits at U+2028: that is legal inside JSON."""
-    rest = b""
-    for chunk in chunks:
-        *lines, rest = (rest + chunk).split(b"\n")
-        yield from lines
-    yield rest
-
-
 def _whole(body: bytes) -> Any:
-    document = _parse(body)
+    document = parse(body)
     if not (value_at(document, "choices", 0, "message") or value_at(document, "error")):
         raise ModelError(_("The answer is not a chat completion. The address usually ends in /v1."))
     return document
@@ -211,20 +199,10 @@ def _refusal(response: httpx.Response, body: Any, endpoint: Endpoint) -> ModelEr
 
 
 def _reason(body: Any, endpoint: Endpoint) -> str:
-    """The endpoint's own words, wherever its kind puts them, without the key that some of them quote."""
-    places = (("error", "message"), (0, "error", "message"), ("error",), ("message",), ("detail",), ())
-    words = next((found for place in places if isinstance(found := value_at(body, *place), str)), "")
-    if words.lstrip().startswith("<"):  # a proxy's HTML page
-        return ""
+    """Without the key, which some endpoints quote."""
+    words = reason_in(body)
     words = words.replace(endpoint.key, "…") if endpoint.key else words
-    return " ".join(scrub(words[: 10 * REASON_LENGTH]).split())[:REASON_LENGTH]
-
-
-def _parse(body: bytes) -> Any:
-    try:
-        return json.loads(body)
-    except (ValueError, RecursionError):
-        return body.decode(errors="replace")
+    return scrub(words[: 10 * REASON_LENGTH])[:REASON_LENGTH]
 
 
 def _words(content: Any) -> str:
@@ -232,8 +210,3 @@ def _words(content: Any) -> str:
     if isinstance(content, list):
         return "".join(_words(value_at(part, "text")) for part in content if value_at(part, "type") == "text")
     return content if isinstance(content, str) else ""
-
-
-def _joined(text: str) -> str:
-    """A stream may part the two halves of an emoji. A half that is alone is left out."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")

@@ -13,9 +13,9 @@ import httpx
 from django.utils.translation import gettext as _
 
 from config.llm import tls_context, uses_proxy
+from config.streams import parse, reason_in
 from nudges.claims import free_connection
 from nudges.reasons import Obstacle, Reason, for_status
-from nudges.replies import reason_in
 
 READ_SECONDS = 10.0
 LARGEST_REFUSAL = 8192
@@ -39,7 +39,7 @@ class BadStatus(RequestFailed):
         # Apart from the detail, since it may quote an address that is a secret.
         self.said = ""
         with suppress(httpx.HTTPError):
-            self.said = reason_in(next(response.iter_bytes(LARGEST_REFUSAL), b""))
+            self.said = reason_in(parse(next(response.iter_bytes(LARGEST_REFUSAL), b"")))
         note = "; " + _("redirects are not followed") if response.is_redirect else ""
         super().__init__(for_status(self.status), f"{label}: HTTP {self.status}{note}")
 

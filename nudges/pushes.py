@@ -15,11 +15,11 @@ from nudges.channels.base import Expired, Notification, PushFailed, Refused
 from nudges.claims import Claim, free_connection, wait_until
 from nudges.environment import channel_address, variable
 from nudges.models import Attempt, Channel, ChatConversation, Delivery
-from nudges.replies import excerpt
 from nudges.timing import back_off
 
 logger = logging.getLogger(__name__)
 
+PUSHED_CHARACTERS = 200
 GIVE_UP_AFTER = timedelta(hours=24)
 LONGEST_BACK_OFF = timedelta(minutes=30)
 # A push that comes this long after its nudge no longer belongs to it, and must mind quiet hours itself.
@@ -84,7 +84,7 @@ def _try(delivery: Delivery, channel: Channel, held: Claim) -> None:
     tries, attempt, chat = delivery.tries + 1, delivery.attempt, _chat_of(delivery.attempt)
     page = chat.get_absolute_url() if chat else ""
     try:
-        _push(channel, _notification(excerpt(attempt.reply), f"nudge-{attempt.pk}", page))
+        _push(channel, _notification(attempt.reply[:PUSHED_CHARACTERS], f"nudge-{attempt.pk}", page))
     except Refused as error:
         _end(held, Delivery.State.FAILED, tries=tries, detail=str(error))
     except PushFailed as error:

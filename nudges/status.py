@@ -12,6 +12,7 @@ from cmdmemory import reading as command_memory
 from config.errors import FamiliarError
 from config.privacy.recheck import withhold
 from config.privacy.redaction import MARK, scrub
+from config.streams import whole_characters
 from config.zones import server_zone
 from knowledge import reading as knowledge
 from nudges import http, placeholders
@@ -23,7 +24,6 @@ from nudges.environment import address_and_token
 from nudges.models import Attempt, Backend, Nudge
 from nudges.models.nudge import MOST_UNANSWERED
 from nudges.reasons import Obstacle, Reason
-from nudges.replies import whole_characters
 from nudges.timing import Plan, Silence, plan_nudge
 from nudges.topics import Topic, current_topics, fresh_topics
 

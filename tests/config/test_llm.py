@@ -26,27 +26,27 @@ def streamed(server, answer):
 
 
 @pytest.mark.parametrize(
-    ("answer", "text", "reasoning"),
+    ("answer", "text"),
     [
-        (event_stream("How ", "was it?"), "How was it?", ""),
-        (event_stream("<th", "ink>hm", "</thi", "nk>\n\nWell", "?"), "Well?", "hm"),
-        (event_stream({"reasoning_content": "hm"}, "Well?"), "Well?", "hm"),
-        (event_stream("Use <think>", "</think> tags"), "Use <think></think> tags", ""),
-        (event_stream("\ud83d", "\ude00"), "😀", ""),
+        (event_stream("How ", "was it?"), "How was it?"),
+        (event_stream("<th", "ink>hm", "</thi", "nk>\n\nWell", "?"), "Well?"),
+        (event_stream("<tho", "ught>hm</thought>", "Well?"), "Well?"),
+        (event_stream({"reasoning_content": "hm"}, "Well?"), "Well?"),
+        (event_stream("Use <think>", "</think> tags"), "Use <think></think> tags"),
+        (event_stream("\ud83d", "\ude00"), "😀"),
         (
             event_stream(end='data: {"choices":[{"delta":{"content":"a\u2028b"},"finish_reason":"stop"}]}'),
             "a\u2028b",
-            "",
         ),
-        (event_stream(), "", ""),
-        (completion("hm</think>Well?"), "Well?", "hm"),
-        (completion("<think>never done"), "", "never done"),
+        (event_stream("Hi", end="data: ping\r\rdata: [DONE]\r\r"), "Hi"),
+        (event_stream(), ""),
+        (completion("hm</think>Well?"), "Well?"),
+        (completion("<think>never done"), ""),
     ],
 )
-def test_the_reply_is_kept_apart_from_the_reasoning(server, answer, text, reasoning):
+def test_the_reply_never_shows_the_reasoning(server, answer, text):
     replies = streamed(server, answer)
-    assert (replies[-1].text, replies[-1].reasoning) == (text, reasoning)
-    assert "".join(reply.added for reply in replies) == text
+    assert replies[-1].text == text and all(text.startswith(reply.text) for reply in replies)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from config.streams import read_events
 from nudges.replies import StreamError, read_reply
 from tests.support.chat import delta, event
 
@@ -48,6 +49,11 @@ def test_the_reply_is_read(stream):
 def test_a_broken_stream_is_an_error(stream, cause):
     with pytest.raises(StreamError, match=cause):
         read_reply([stream])
+
+
+def test_a_whole_line_is_given_before_the_next_comes():
+    chunks = iter([delta("Hi").rstrip() + b"\n", b"later"])
+    assert next(read_events(chunks))[1]["delta"] == {"text": "Hi"} and list(chunks) == [b"later"]
 
 
 @given(
