@@ -8,6 +8,7 @@ from tests.support.secrets import forms, invent, is_left
 
 # Repeated, each makes some rule do its most.
 WORST = ["password: ", "密码", "password,x\n", "curl -u ", "--key-", "token a1b2c3d4e5f6g7 ", "login ", "A\n"]
+WORST += ["-u ", "用登", "admin "]
 
 
 def seconds_for(unit: str, length: int) -> float:

@@ -37,9 +37,8 @@ def read_events(chunks: Iterable[bytes]) -> Iterator[tuple[str, Any]]:
         elif not line:
             if partial:
                 whole = parse("\n".join(partial))
-                yield from (
-                    (name, one) for one in (map(parse, partial) if isinstance(whole, str) else [whole])
-                )
+                for document in map(parse, partial) if isinstance(whole, str) else [whole]:
+                    yield name, document
             elif name and not is_told:
                 yield name, None
             name, partial = "", []

@@ -18,6 +18,7 @@ from config.privacy.values import (
     is_place,
     is_random,
     is_stand_in,
+    looks_chosen,
     pieces,
     vocabulary,
 )
@@ -35,9 +36,9 @@ class Kind(Enum):
 _CHINESE = {
     Kind.PASSWORD: "密[码碼]|口令|助[记記][词詞]",
     Kind.KEY: "[密秘私金][钥鑰匙]|令牌|[权權]杖|[凭憑][证證据據]|(?:授[权權]|激活|恢[复復])[码碼]",
-    Kind.PIN: "(?:[验驗][证證]|安全|解[锁鎖]|[门門]禁)[码碼]",
+    Kind.PIN: "(?:[验驗][证證]|安全|解[锁鎖]|[门門]禁|[提存]取|[访訪][问問]|[备備]用|[动動][态態])[码碼]",
 }
-_STEMS = "pass|pw|psk|secret|token|key|cred|auth|cookie|sess|bearer|jwt|signature|mnemonic|phrase|licen[sc]e"
+_STEMS = "pass|pw|psk|secret|token|key|cred|auth|cookie|sess|bearer|jwt|sign[ai]|mnemonic|phrase|licen[sc]e"
 _TELLING = re.compile(
     "|".join([_STEMS, "(?:pin|pat|sid|salt|sign|cv[vc]|otp|code|[as]k)(?![a-z])", *_CHINESE.values()])
 )
@@ -50,7 +51,7 @@ _WHOLE_WORDS = {
     Kind.PASSWORD: vocabulary("pw psk requirepass masterauth dbpass rootpw bindpw userpass sshpass"),
     Kind.KEY: vocabulary("creds cookie sessionid jsessionid phpsessid bearer jwt privatekey appkey"),
     Kind.PIN: vocabulary("pin pincode cvv cvc otp totp"),
-    Kind.HINT: vocabulary("pass pat sid salt sign ak sk authorization license licence"),
+    Kind.HINT: vocabulary("pass pat sid salt sign signing ak sk authorization license licence"),
 }
 # Words that make a secret of the word after them.
 _QUALIFIERS = {
@@ -92,21 +93,22 @@ BARE = r"""(?:[^\s"'`;&|<>\\，。；]|\\[^"\n]|[;&|<>](?=[^\s=;&|<>"']{1,64}(?:
 _ASSIGNMENT = re.compile(
     r"""[\\"'`*\]]{0,5}(?:(?:\??: ?| )[\w.&\[\]|]{1,40}(?: \| \w{1,9})?(?= = ))?"""  # closers, and a type
     r"(?P<sign>[ \t]{0,40}(?::=|=>|\?=|=(?![=~])|:-|:(?![:?])|>(?=[^<\n]{1,500}</))(?:\*\* )?[ \t]{0,40}+)"
-    rf"""(?:[bru](?=["']))?(?=(?P<value>{QUOTED}|`[^`\n]+`|<[\w -]{{1,40}}>|{BARE}))"""
+    rf"""(?:(?:[bru@]|r#{{1,3}})(?=["']))?(?=(?P<value>{QUOTED}|`[^`\n]+`|<[\w -]{{1,40}}>|{BARE}))"""
 )
 _WORD = re.compile(r"[!#-&*+\-./0-9?-Z^_a-z~]+(?:=+(?![\w\"'$]))?")
 _REST_OF_WORD = re.compile(r"(?:(?!</|[;&,][\w ]{1,30}=)[!#-&(-\[\]-_a-{}~]){0,500}")
 # What stands right before a value that is being given.
 _POINTER = re.compile(
     r"""(?:\b(?:is|was|be|to|as|now|use|try|value|default|or|string)|'s"""
-    r"""|[:=|,(是为為成用→]|[-=]>|\?\?| [-—–])[\s\\"'`*:=>,(]{0,12}\Z""",
+    r"""|[:=|,，(是为為成用→]|[-=]>|\?\?| [-—–])[\s\\"'`*:=>,(]{0,12}\Z""",
     re.IGNORECASE,
 )
+_SAID = re.compile(r"(?:\b(?:is|was|to|value)|'s|[是为為成])\W*\Z|: \Z")
 _COPULA = re.compile(
     r"""(?: (?:for|to|of|on|at|in)(?: [\w.'-]{1,30}){1,5}?)?"""
     r"""(?: is| was|'s| will be)(?: now| still| just)?:? """
     r"""|(?: has been| was| is)?(?: changed| set| reset)? to (?=["'`]|[a-z]{9})"""
-    r"""| ?(?:就?是|[改设設换換]?[为為成])了?[: ]{0,3}"""
+    r"""|\((?=["'])| ?(?:就?是|[改设設换換]?[为為成])了?[: ]{0,3}"""
 )
 _SPOKEN = re.compile(
     r"""(["'`])(?P<quoted>[^"'`\n]{4,200})\1"""
@@ -253,7 +255,7 @@ def is_secret_literal(name: str, kind: Kind, value: str) -> bool:
 def fits(kind: Kind, value: str) -> bool:
     """Is this a secret, given that something points from a name of this kind to it?"""
     if kind == Kind.HINT:
-        return len(value) >= 10 and is_random(value)
+        return (len(value) >= 10 and is_random(value)) or looks_chosen(value)
     if value.replace("-", "").isdigit() and not re.fullmatch(r"\d{4}-\d\d-\d\d", value):
         return len(value) >= (12 if kind == Kind.KEY else 4)
     if kind == Kind.PIN:
@@ -308,7 +310,7 @@ def _belongs(text: str, name_end: int, start: int, value: str, kind: Kind) -> bo
     is_given = is_value or is_adjacent or _POINTER.search(between[-24:]) is not None
     if value.isdigit():
         is_counted = re.match(r" ?(?:[a-z]+s\b|[次个個位年])", following) or between.endswith((":", "(", ","))
-        is_said = len(between) < 50 and re.search(r"(?:\b(?:is|was|to|value)|[是为為成])\W*\Z|: \Z", between)
+        is_said = len(between) < 50 and _SAID.search(between)
         return bool(
             (is_said or (is_adjacent and len(value) >= 6 - 2 * (kind == Kind.PIN))) and not is_counted
         )
@@ -319,7 +321,7 @@ def _belongs(text: str, name_end: int, start: int, value: str, kind: Kind) -> bo
         return is_given if is_short_hash or "-" in value else True
     is_identifier = re.fullmatch(r"[a-z\d]+(?:[_.-][a-z\d]+)+|[A-Z\d_]+", value)
     is_close = len(between) < (60 if kind == Kind.PASSWORD else 10) and not lines
-    return is_given and not is_identifier and (is_value or is_close)
+    return (is_given or looks_chosen(value)) and not is_identifier and (is_value or is_close)
 
 
 # A table whose heading is the name

@@ -21,11 +21,11 @@ from config.privacy.names import (
     kind_of,
     unquoted,
 )
-from config.privacy.values import could_be_password, is_ordinary, is_random, is_stand_in
+from config.privacy.values import could_be_password, is_ordinary, is_random, is_stand_in, looks_chosen
 
 MARK = "[REDACTED]"
 # Raise it whenever the rules find more than they did: stored text is then checked again.
-EDITION = 1
+EDITION = 2
 PRIVATE_MARK = "[private]"
 CUT_MARK = "\n[cut]\n"
 
@@ -204,6 +204,13 @@ def _stands_alone(value: str) -> bool:
     return (is_chosen or is_random(value)) and not re.search(r"[(=].", value.rstrip("="))
 
 
+def _is_login(value: str) -> bool:
+    """Beside a user's name stand hashes and versions too, which are in one case."""
+    value = value.rstrip(".,")
+    is_token = is_random(value) and not (value.islower() or value.isupper() or re.search("[(.]", value))
+    return is_token or looks_chosen(value)
+
+
 _VALUE = rf"(?P<secret>{QUOTED}|{BARE})"
 _WORD = r"""(?P<secret>[!#-&(-_a-~]{6,300}+)"""
 _SAME_COMMAND = r"[^\n|;&]{0,400}?"
@@ -295,6 +302,17 @@ RULES = [
         rf"""[^\n/]{{0,40}}?[\w`"](?: / |/|:)[`"]?(?![^\s/]{{0,300}}/){_WORD}""",
         lambda value: could_be_password(value) and not value.islower(),
     ),
+    Rule(
+        "log sign 登",
+        rf"""(?:(?i:\b(?:log|sign)(?:ged|ed)?[ -]?(?:in|on)(?:to)?\b)[^\n]{{0,60}}? (?:with|using|and) """
+        rf"""|用(?=[^\n，。]{{6,300}}?登[录錄陆入]) ?)["'`]?{_WORD}""",
+        _is_login,
+    ),
+    Rule(
+        "admin root -u /p:",
+        r"(?:(?<![\w/-])(?:admin|root)(?: and | ?[和/,，] ?| )|(?:-u |/u:)\S{1,100}?(?:,| /p:))" + _WORD,
+        _is_login,
+    ),
     # Programs whose short options take a password
     Rule(
         "mysql mariadb 7z rar",
@@ -317,7 +335,7 @@ RULES = [
     Rule("securestring", rf"(?i:ConvertTo-SecureString(?: -String)?) {_VALUE}"),
     Rule("secret", rf"\bsecrets? (?:set|create|put|add)\b{_SAME_COMMAND}\w={_VALUE}", is_random),
     Rule("user", rf"\b(?:add_user|net user) \S{{1,100}} {_VALUE}", could_be_password),
-    Rule("login", rf"\w login(?: [\w.@-]{{1,60}})?? (?=\S{{16}}){_VALUE}", is_random),
+    Rule("login", rf"\w login(?: [\w.@-]{{1,60}})?? (?=\S{{10}}){_VALUE}", is_random),
     Rule("smbclient", rf"\bsmbclient\b{_SAME_COMMAND} -U ?[^\s%]{{1,100}}%{_VALUE}"),
     Rule(
         "curl http",
@@ -341,7 +359,8 @@ RULES = [
         "pass pw secret token key cred 密 钥 鑰 令",
         rf"""(?<![!#-&(-_a-~]){_WORD}["'`]?"""
         r"(?:,? (?:- |— )?(?:is|was|as|for|that's|that is) (?:my|the|our|an?|your) "
-        r"| ?(?:是|就是|作[为為]|[当當])| (?:>>?|\|) | (?:#|//) | \()"
+        r"| (?:in|into|to)(?: [\w.-]{1,20}){1,3} as "
+        r"| ?(?:是|就是|作[为為]|[当當]|[这這那][个個串把组組])| (?:>>?|\|) | (?:#|//) | \()"
         r"[^\n,，。]{0,30}?(?i:pass(?:w|ph|c)|pw|secret|token|key|cred|密[码碼]|[钥鑰]|口令|令牌)",
         _stands_alone,
     ),

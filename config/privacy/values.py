@@ -128,6 +128,13 @@ def _rare_pairs(word: str) -> int:
     return sum(word[at : at + 2] not in _COMMON_PAIRS for at in range(len(word) - 1))
 
 
+def looks_chosen(value: str) -> bool:
+    """Made to satisfy a password rule, as few names are: a capital, and digits with a symbol or as a year."""
+    has_symbol = re.search(r"[!#$%&*@^]", value) and re.search(r"\d", value)
+    is_word = re.fullmatch(r"[A-Z][a-z]+[A-Za-z\d!#$%&*@^]+", value)
+    return bool(is_word and (has_symbol or re.search(r"\d{4}", value))) and could_be_password(value)
+
+
 def could_be_password(value: str) -> bool:
     """Random, or made as people make them: letters with a digit or a symbol."""
     value = value[:200]
