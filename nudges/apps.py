@@ -26,7 +26,6 @@ class NudgesConfig(AppConfig):
         home.register(health.describe_nudges)
         login.LOGIN_TABLES.append("nudges.Phone")
         erasing.register("nudges.erasure.NudgeKeeper")
-        erasing.register("nudges.chat.erasure.ChatKeeper")
         places.exempt("nudges.Backend", "url", "token", "project", "model")
         places.exempt("nudges.Channel", "address", "keys")
         places.exempt("nudges.Nudge", "conversation", "time_zone", "domains", "data_url")

@@ -1,6 +1,7 @@
 """All that differs between SQLite and PostgreSQL here, and where a database stands among the migrations."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -81,8 +82,14 @@ def wipe_deleted() -> bool:
         return True
     with connection.cursor() as cursor:
         cursor.execute("VACUUM")
-        cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        return not cursor.fetchall()[0][0]
+        # SQLite waits for readers, but not for another connection's checkpoint, which so long a log sets off.
+        deadline = time.monotonic() + 60
+        while time.monotonic() < deadline:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            if not cursor.fetchall()[0][0]:
+                return True
+            time.sleep(0.1)
+    return False
 
 
 @contextmanager

@@ -10,6 +10,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +81,7 @@ class Plan:
     changed: dict[Table, dict[Any, dict[str, Any]]] = field(default_factory=lambda: defaultdict(dict))
     deleted: dict[Table, set[Any]] = field(default_factory=lambda: defaultdict(set))
     files: dict[Path, str] = field(default_factory=dict)  # with their new content, if any
+    settled: dict[Table, Any] = field(default_factory=dict)  # where a second search may start
 
     def rewrite(self, value: Any) -> Any:
         return self.redaction(value) if self.redaction else self.phrases.blank(value)
@@ -169,7 +172,7 @@ def keepers() -> list[Keeper]:
     return [import_string(name)() for name in _keepers]
 
 
-def plan_erasure(*, target: Target) -> Plan:
+def plan_erasure(*, target: Target, earlier: Plan | None = None) -> Plan:
     plan = Plan(target, wordings=[_checked(text) for text in target.words])
     if target == Target():
         raise FamiliarError(_("Name the words, the fact, the conversation or the project to erase."))
@@ -180,7 +183,7 @@ def plan_erasure(*, target: Target) -> Plan:
     _refuse_unknown(plan)
     plan.wholes += [*plan.conversations, *filter(None, [plan.folder, target.project])]
     plan.phrases = Phrases(plan.wordings)
-    return _find_places(plan)
+    return _find_places(plan, earlier)
 
 
 def _checked(words: str) -> str:
@@ -202,9 +205,14 @@ def _refuse_unknown(plan: Plan) -> None:
             raise NotFoundError(_("No project has this name or path."), "project")
 
 
-def _find_places(plan: Plan) -> Plan:
+def _find_places(plan: Plan, earlier: Plan | None) -> Plan:
+    """After an `earlier` search for the same words, only what that found and the newer rows are read."""
+    if earlier and not plan.phrases.texts <= earlier.phrases.texts:
+        earlier = None
     for model in places.tables() if plan.phrases else ():
-        for rows in places.walk(model):
+        plan.settled[model] = places.last_settled(model)
+        known = places.in_batches(places.read_rows(model, earlier.changed[model] if earlier else ()))
+        for rows in chain(known, places.walk(model, earlier.settled[model] if earlier else None)):
             likely = plan.phrases.likely_in([list(values.values()) for _key, values in rows])
             for key, values in rows if likely else ():
                 for name, value in values.items():
@@ -264,26 +272,27 @@ def find_paraphrases(plan: Plan) -> list[Paraphrase]:
 
 def erase(*, target: Target) -> Plan:
     """Returns what was done."""
-    return _carry_out(lambda: plan_erasure(target=target))
+    return _carry_out(partial(plan_erasure, target=target))
 
 
-def plan_redaction() -> Plan:
+def plan_redaction(*, earlier: Plan | None = None) -> Plan:
     secrets = found_secrets()
     everywhere = distinctive(secrets)
     plan = Plan(Target(), phrases=Phrases(secrets, MARK))
     plan.redaction = lambda value: everywhere.blank(scrub_json(value))
-    return _find_places(plan)
+    return _find_places(plan, earlier)
 
 
 def redact_found() -> Plan:
     return _carry_out(plan_redaction)
 
 
-def _carry_out(make_plan: Callable[[], Plan]) -> Plan:
+def _carry_out(make_plan: Callable[..., Plan]) -> Plan:
     """All rows change in one transaction, and every other step can be repeated."""
+    earlier = make_plan()  # the long search, outside the write lock that hooks need
     drain_spool()  # or the server might store an event that it had already read
     with transaction.atomic():
-        plan = make_plan()  # again, since rows may have come while the person was reading
+        plan = make_plan(earlier=earlier)
         for keeper in keepers():
             keeper.prepare(plan)
         for path, text in plan.files.items():

@@ -25,7 +25,7 @@ DISTINCTIVE = 8
 # How much of a phrase must stand before "…" to count as a shortened copy.
 TELLING_START = 16
 
-_PIECE = re.compile(r"[A-Za-z0-9]+|\S")
+_PIECE = re.compile(r"[A-Za-z0-9]{1,16}|\S")  # a long word in parts, so that a cut inside it is known too
 _GAP = r"(?:[\s*_`+>-]|\\[nrt ]|%20){0,12}?"
 _CUT = r"(?=\s?(?:…|\.\.\.))"
 _MARKS = re.compile(r"(\[(?:erased|REDACTED|private)\])")
@@ -65,7 +65,7 @@ class Phrase:
         source = _GAP.join(parts[: self._head])
         for forms, part in zip(self._pieces[self._head :], parts[self._head :], strict=True):
             # A cut may fall inside a word. After it, each remaining piece matches nothing.
-            starts = "".join(f" ?{re.escape(forms[-1][:end])}|" for end in range(1, min(len(forms[-1]), 20)))
+            starts = "".join(f" ?{re.escape(forms[-1][:end])}|" for end in range(1, min(len(forms[-1]), 16)))
             source += f"(?>{_GAP}{part}|(?:{starts}){_CUT})"
         if len(self.text.encode()) < DISTINCTIVE:
             source = self._edge(0, r"(?:(?<!{})|(?<=\\[nt]))") + source + self._edge(-1, "(?!{})")
@@ -86,6 +86,10 @@ class Phrases:
 
     def __bool__(self) -> bool:
         return bool(self.phrases)
+
+    @property
+    def texts(self) -> set[str]:
+        return {phrase.text for phrase in self.phrases}
 
     def likely_in(self, value: Any) -> "Phrases":
         """Those worth looking for in any part of this value."""

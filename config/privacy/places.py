@@ -64,6 +64,13 @@ def walk(model: Table, after: Any = None) -> Iterator[list[Row]]:
         after = rows[-1][0]
 
 
+def last_settled(model: Table) -> Any:
+    """The key before the newest batch, whose rows may still be filled in. None if keys tell no order."""
+    if not model._meta.pk.get_internal_type().endswith("AutoField"):
+        return None
+    return model._base_manager.order_by("-pk").values_list("pk", flat=True)[BATCH:].first()
+
+
 def read_rows(model: Table, keys: Iterable[Any]) -> Iterator[Row]:
     for batch in in_batches(keys):
         yield from _read(model, {"pk__in": batch})

@@ -190,6 +190,22 @@ def test_an_interrupted_erase_can_be_run_again(step, tell, held, erase, monkeypa
     assert files_holding("quetzal") == []
 
 
+def test_old_rows_are_searched_before_the_lock_and_new_ones_under_it(hook, monkeypatch, tables_holding):
+    monkeypatch.setattr(places, "BATCH", 2)
+    for said in ("A quetzal", *(f"Old {number}" for number in range(9))):
+        hook("Stop", last_assistant_message=said)
+    read, real_read = [], places._read
+
+    def meanwhile():
+        Event.objects.filter(content="Old 8").update(content="Filled in: quetzal")
+        hook("Stop", last_assistant_message="Another quetzal")
+        monkeypatch.setattr(places, "_read", lambda *asked: read.append(real_read(*asked)) or read[-1])
+
+    monkeypatch.setattr(erasing, "drain_spool", meanwhile)
+    erasing.erase(target=erasing.Target(words=("quetzal",)))
+    assert tables_holding("quetzal") == [] and "Old 7" in str(read) and "Old 3" not in str(read)
+
+
 def test_a_never_allow_entry_still_forbids(shell, erase):
     shell.revoke("git log quetzalitis")
     erase("quetzalitis", "--yes")

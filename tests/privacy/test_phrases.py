@@ -13,6 +13,7 @@ SAID = "was diagnosed with quetzalitis in Málaga"
         (SAID, "?q=was%20diagnosed+with+quetzalitis+in+M%C3%A1laga&n=1", "?q=[erased]&n=1"),
         (SAID, "was diagnosed with quetzalitis in Ma\u0301laga", "[erased]"),
         (SAID, "Asked: I was diagnosed with quetzal… and more", "Asked: I [erased]… and more"),
+        ("0123456789abcdef" * 3, "see 0123456789abcdef01234…", "see [erased]…"),
         (SAID, "I was diagnosed with flu, in Málaga", None),
         ("胃溃疡", "我有胃溃疡，\\u80c3\\u6e83\\u75a1", "我有[erased]，[erased]"),
         ("I don't smoke", "I don’t smoke", "[erased]"),
