@@ -1,7 +1,9 @@
 """Secrets that were stored before the rules could tell them: finding and withholding them."""
 
+import re
 import time
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, TypeVar
 
 from django.db import transaction
@@ -19,6 +21,10 @@ from config.privacy.values import could_be_password
 T = TypeVar("T")
 
 JOB_SECONDS = 240
+SHORTEST_PART = 4
+_CUT_WORD = re.compile(
+    r"(?<![!-~])(?P<head>[!-~]++)(?=\n?…|\n\[cut\])|(?:(?<=…)|(?<=…\n)|(?<=\[cut\]\n))[!-~]+"
+)
 _APART = "\n" * 5
 
 
@@ -75,15 +81,33 @@ _withheld: tuple[object, Phrases] = None, Phrases()
 def withhold(value: T) -> T:
     """Stored text on its way to an assistant or a model, as a text or as JSON.
 
-    Today's rules apply at once. What the check has found is also held back where it stands without its name.
+    Today's rules apply at once. What the check has found is also held back where it stands without its name,
+    or where a cut has left a part of it.
     """
     global _withheld
     state = sql.execute("SELECT MAX(id), COUNT(*) FROM config_foundsecret")
     if state != _withheld[0]:
         _withheld = state, distinctive(found_secrets())
     together = _APART.join(set(texts_in(value)))  # one look at all is far quicker than one at each
-    withheld: T = _withheld[1].blank(value if scrub(together) == together else map_texts(value, scrub))
+    found = _withheld[1]
+    withheld: T = found.blank(value if scrub(together) == together else map_texts(value, scrub))
+    if found and ("…" in together or "[cut]" in together):
+        hide = partial(_hide_part, found.texts)
+        withheld = map_texts(withheld, lambda text: _CUT_WORD.sub(hide, text))
     return withheld
+
+
+def _hide_part(secrets: set[str], cut: re.Match[str]) -> str:
+    """A word before a cut may end with a secret's start, and one after a cut may start with its end."""
+    word = cut[0]
+    for secret in secrets:
+        if cut["head"]:
+            at = word.rfind(secret[:SHORTEST_PART])
+            if at >= 0 and secret.startswith(word[at:]):
+                return word[:at] + MARK
+        elif (at := word.find(secret[-SHORTEST_PART:])) >= 0 and secret.endswith(word[: at + SHORTEST_PART]):
+            return MARK + word[at + SHORTEST_PART :]
+    return word
 
 
 def is_checking() -> bool:

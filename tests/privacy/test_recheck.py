@@ -48,6 +48,17 @@ def test_what_is_found_is_withheld_and_nothing_is_destroyed(old_store, api, call
     ]
 
 
+@pytest.mark.parametrize("kept", [4, 7, len(SECRET) - 1])
+def test_what_a_cut_left_of_a_secret_is_withheld(old_store, kept):
+    recheck.check_stored_text()
+    cut = [
+        f"I put ({SECRET[:kept]}…",
+        f"put {SECRET[:kept]}\n[cut]\n{SECRET[-kept:]}, see",
+        "Not all… a1b2c3…",
+    ]
+    assert recheck.withhold(cut) == ["I put ([REDACTED]…", "put [REDACTED]\n[cut]\n[REDACTED], see", cut[2]]
+
+
 def test_the_check_resumes_and_runs_once_for_each_edition(old_store, monkeypatch):
     monkeypatch.setattr(places, "BATCH", 1)
     recheck.check_stored_text(seconds=0)
