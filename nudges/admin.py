@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from datetime import time
+from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -247,13 +249,16 @@ class ChannelAdmin(admin.ModelAdmin):
         form_url: str = "",
         extra_context: Any = None,
     ) -> Any:
-        """Without the stock transaction, which would lock SQLite, and so hooks, while Apprise is asked."""
-        return self._changeform_view(request, object_id, form_url, extra_context)  # type: ignore[attr-defined]
+        """Apprise and the test stay outside the stock transaction, which locks SQLite and so hooks."""
+        if request.method == "POST" and self.has_change_permission(request):
+            stored = self.get_object(request, object_id) if object_id else None
+            self.get_form(request, stored)(request.POST, instance=stored).is_valid()  # its answer is kept
+        return super().changeform_view(request, object_id, form_url, extra_context)
 
     def save_model(self, request: HttpRequest, obj: Channel, form: Any, change: bool) -> None:
         save_channel(channel=obj)
         if "test" in request.POST:
-            self.send_test(request, Channel.objects.filter(pk=obj.pk))
+            transaction.on_commit(partial(self.send_test, request, Channel.objects.filter(pk=obj.pk)))
 
     @admin.action(description=_("Send a test notification"), permissions=["change"])
     def send_test(self, request: HttpRequest, channels: QuerySet[Channel]) -> None:

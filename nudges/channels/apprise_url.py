@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from dataclasses import asdict
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,16 @@ CHILD = Path(__file__).with_name("apprise_child.py")
 
 def validate(channel: Channel) -> None:
     try:
-        known = _ask({"address": channel.address})["known"]
+        known = _is_known(channel.address)
     except PushFailed as error:
         raise ValidationError({"address": str(error)}) from None
     if not known:
         raise ValidationError({"address": _("Apprise does not know this kind of URL, or a part is missing.")})
+
+
+@lru_cache(maxsize=8)
+def _is_known(address: str) -> bool:
+    return bool(_ask({"address": address})["known"])
 
 
 def push(channel: Channel, notification: Notification) -> None:

@@ -90,11 +90,16 @@ def test_send_now_overrides_a_snooze(clock, admin_client, gateway, make_nudge):
     assert not Nudge.objects.exists()
 
 
-def test_a_channel_is_checked_and_tested_from_its_form(admin_client, push):
+def test_a_channel_is_checked_and_tested_from_its_form(
+    admin_client, push, django_capture_on_commit_callbacks
+):
     fields = {"name": "ntfy", "kind": "apprise", "enabled": "on", "test": ""}
     page = admin_client.post(f"{LISTS[3]}add/", fields | {"address": "nosuch://x"})
     assert list(page.context["adminform"].form.errors) == ["address"]
-    admin_client.post(f"{LISTS[3]}add/", fields | {"address": push.url.replace("http", "json")})
+    with django_capture_on_commit_callbacks() as after_commit:
+        admin_client.post(f"{LISTS[3]}add/", fields | {"address": push.url.replace("http", "json")})
+    assert not push.requests
+    after_commit[0]()
     assert "test from Familiar" in push.pushed[0]["message"]
 
 
