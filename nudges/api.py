@@ -55,10 +55,15 @@ def may_chat(grant: Grant) -> bool:
     return allowed and not (grant.domains or grant.projects)
 
 
-def require_chat(grant: Grant, backend: Backend) -> None:
-    """Whoever can redirect a chat backend gets its conversations, and the briefing with them."""
-    if not may_chat(grant) and backend.kind == Backend.Kind.CHAT:
-        raise PermissionDenied(CHAT_NEEDS)
+def require_all_of_chat(grant: Grant, backend: Backend) -> None:
+    """Whoever redirects or nudges its model can learn what messages recalled of other conversations."""
+    if backend.kind == Backend.Kind.CHAT and not (may_chat(grant) and grant.allows(Scope.EVENTS)):
+        raise PermissionDenied(
+            _(
+                "Setting up the chat or its nudges needs a token with the nudges, read, write and events "
+                "permissions and no domain or project limit."
+            )
+        )
 
 
 def require_owner_for_live(grant: Grant, backend: Backend) -> None:
@@ -229,6 +234,7 @@ class Nudges(Editor[Nudge]):
     def save(self, row: Nudge) -> Nudge:
         require_memory(grant_of(self.request), [row])
         require_owner_for_live(grant_of(self.request), row.backend)
+        require_all_of_chat(grant_of(self.request), row.backend)
         return services.save_nudge(nudge=row)
 
     def perform_destroy(self, instance: Nudge) -> None:
@@ -280,7 +286,7 @@ class Backends(Editor[Backend]):
     def save(self, row: Backend) -> Backend:
         require_memory(grant_of(self.request), row.nudges.all() if row.pk else [])
         require_owner_for_live(grant_of(self.request), row)
-        require_chat(grant_of(self.request), row)
+        require_all_of_chat(grant_of(self.request), row)
         return services.save_backend(backend=row)
 
     def perform_destroy(self, instance: Backend) -> None:
@@ -291,7 +297,8 @@ class Backends(Editor[Backend]):
     def conversations(self, request: Request, pk: str) -> Response:
         """The backend's own list, most recent first."""
         backend = self.get_object()
-        require_chat(grant_of(request), backend)
+        if backend.kind == Backend.Kind.CHAT and not may_chat(grant_of(request)):
+            raise PermissionDenied(CHAT_NEEDS)
         return self.page_of(list_conversations(backend=backend), ConversationSerializer)
 
 

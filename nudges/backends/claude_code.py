@@ -1,7 +1,7 @@
 """A Claude Code conversation that is open on this machine. `nudges/waiter.py` is its other half.
 
-Waiters and the hook handler read it instead of the database. Its time stamp is also the bell that
-makes waiters ask the server for news.
+A file lists the projects that have a live nudge, and waiters and the hook handler read it instead of the
+database. Its time stamp is also the bell that makes waiters ask the server for news.
 """
 
 import os

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 
 from django.utils.translation import gettext as _
 
+from config.nested import value_at
 from nudges import claims
 from nudges.backends.base import Listed, NotSent, ReplyFailed
 from nudges.backends.web import WebChat, member, objects, segment, text_of
@@ -30,14 +31,17 @@ class Server(WebChat):
         query["directory"] = query.get("directory") or self.backend.project
         return f"{path}?{urlencode({key: value for key, value in query.items() if value})}"
 
+    def _listed(self, sessions: object) -> list[Listed]:
+        return [
+            Listed(str(item["id"]), str(item.get("title", "")), self.timestamp(times.get("updated")))
+            for item in objects(sessions, "sessions")
+            if item.get("id") and not (times := member(item, "time")).get("archived")
+        ]
+
 
 class Opencode(Server):
     def conversations(self) -> list[Listed]:
-        return [
-            Listed(str(item["id"]), str(item.get("title", "")), self.timestamp(times.get("updated")))
-            for item in objects(self.get(self._path("/session", roots="true")), "sessions")
-            if item.get("id") and not (times := member(item, "time")).get("archived")
-        ]
+        return self._listed(self.get(self._path("/session", roots="true")))
 
     def read(self, conversation_id: str) -> Conversation:
         messages = _since_the_person(map(self._message, self._newest_first(conversation_id)))
@@ -109,11 +113,7 @@ class Opencode2(Server):
 
     def conversations(self) -> list[Listed]:
         found = self.get(self._path("/api/session", parentID="null", archived="false", order="desc"))
-        return [
-            Listed(str(item["id"]), str(item.get("title", "")), self.timestamp(times.get("updated")))
-            for item in objects(found.get("data") if isinstance(found, dict) else None, "sessions")
-            if item.get("id") and not (times := member(item, "time")).get("archived")
-        ]
+        return self._listed(value_at(found, "data"))
 
     def read(self, conversation_id: str) -> Conversation:
         session = member(self.get(f"/api/session/{segment(conversation_id)}"), "data")
@@ -153,7 +153,7 @@ class Opencode2(Server):
         for _page in range(MOST_PAGES):
             path = f"/api/session/{segment(conversation_id)}/message?limit={PAGE_SIZE}&{urlencode(query)}"
             page = self.get(path)
-            yield from objects(page.get("data") if isinstance(page, dict) else None, "messages")
+            yield from objects(value_at(page, "data"), "messages")
             if not (cursor := member(page, "cursor").get("next")):
                 return
             query = {"cursor": cursor}

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from django.utils.translation import gettext as _
 
+from config.nested import value_at
 from nudges import environment, http
 from nudges.backends.base import Chat, NotSent
 from nudges.environment import reply_seconds
@@ -31,7 +32,7 @@ def objects(value: object, what: str) -> list[dict[str, Any]]:
 
 def member(value: object, key: str) -> dict[str, Any]:
     """`value[key]` if both are JSON objects, or else an empty one."""
-    found = value.get(key) if isinstance(value, dict) else None
+    found = value_at(value, key)
     return found if isinstance(found, dict) else {}
 
 

@@ -1,13 +1,18 @@
 """A model's Markdown as HTML. Its own HTML stays text, and an image becomes a link, which is not fetched."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+
+# CommonMark ends no bold text between a punctuation mark and a letter, and Chinese has no space to put there.
+_CHINESE_BOLD = re.compile(r"\*\*(?=[^*]*[\u3000-\u9fff\uff00-\uffef])([^\s*][^*]*)\*\*")
 
 
 def to_html(text: str) -> SafeString:
@@ -20,7 +25,12 @@ def _parser() -> "MarkdownIt":
 
     parser = MarkdownIt("js-default", {"breaks": True, "html": False}).disable("image")
     parser.add_render_rule("link_open", _link_open)
+    parser.add_render_rule("text", _text)
     return parser
+
+
+def _text(renderer: Any, tokens: Sequence[Any], index: int, *context: Any) -> str:
+    return _CHINESE_BOLD.sub(r"<strong>\1</strong>", escape(tokens[index].content))
 
 
 def _link_open(renderer: Any, tokens: Sequence[Any], index: int, *context: Any) -> str:

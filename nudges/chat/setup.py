@@ -1,6 +1,6 @@
 """The admin's page that turns a model's address and key into a companion, and lets a phone in."""
 
-from datetime import time
+from datetime import time, timedelta
 from typing import Any
 
 from django import forms
@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.utils import timezone
+from django.utils.timesince import timeuntil
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -99,11 +100,13 @@ def set_up(request: HttpRequest) -> HttpResponse:
         Phone.objects.filter(pk=phone[:18]).delete()
         return redirect("admin:nudges_companion")
     reachable = bool(settings.PUBLIC_URL) and not is_loopback(settings.PUBLIC_URL)
+    nudge, now = backend.nudges.first() if backend else None, timezone.now()
     context = {
         "title": _("Companion"),
         "form": form,
         "backend": backend,
-        "nudge": backend and backend.nudges.first(),
+        "nudge": nudge,
+        "silence": nudge and timeuntil(now + timedelta(minutes=nudge.interval_min), now),
         "phones": Phone.objects.filter(joined=True),
         "public_url": settings.PUBLIC_URL if reachable else "",
         "port": request.META["SERVER_PORT"],

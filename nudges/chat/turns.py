@@ -202,6 +202,7 @@ def write_reply(draft: Draft) -> None:
 
 def _ask_model(draft: Draft) -> None:
     turn, backend = draft.turn, draft.turn.conversation.backend
+    recalled = ""
     if not turn.is_nudge:
         if turn.conversation.ended:  # as it was before this message
             _start_afresh(turn.conversation_id)  # what was recalled long ago may no longer fit the prompt
@@ -210,7 +211,7 @@ def _ask_model(draft: Draft) -> None:
         said = {"id": event_id, "occurred_at": turn.asked_at, "grant": draft.grant, "text": turn.message}
         if recalled := _tell_memory(events.PromptSubmitted, turn.conversation_id, **said):
             _held(turn).update(recalled=recalled)
-    messages = _prompt_for(turn)
+    messages = _prompt_for(turn, draft.grant, recalled)
     if not messages:
         return
     claims.free_connection()
@@ -228,7 +229,7 @@ def _ask_model(draft: Draft) -> None:
         raise llm.ModelError(_("The model's reply was empty."))
 
 
-def _prompt_for(turn: Turn) -> list[dict[str, str]]:
+def _prompt_for(turn: Turn, grant: Grant, just_recalled: str) -> list[dict[str, str]]:
     """Empty if the conversation was deleted meanwhile."""
     backend = turn.conversation.backend
     nudge = backend.nudges.exclude(time_zone="").first()
@@ -236,6 +237,9 @@ def _prompt_for(turn: Turn) -> list[dict[str, str]]:
     turns = list(turn.conversation.turns.filter(pk__lte=turn.pk).reverse()[: backend.context_tokens // 16])
     if turns[:1] != [turn]:
         return []
+    if not grant.allows(Scope.EVENTS):  # what is stored may have been recalled for someone who sees more
+        for stored in turns:
+            stored.recalled = just_recalled if stored == turn else ""
     briefing = knowledge.briefing(()) if knowledge.briefs_assistants() else ""
     messages = build_prompt(
         persona=backend.persona, briefing=briefing, newest_first=turns, now=now, budget=backend.context_tokens

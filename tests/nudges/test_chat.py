@@ -234,6 +234,14 @@ def test_erasing_reaches_the_chat_and_its_nudges(clock, chat, model, nudge, whol
     assert Turn.objects.count() == (0 if whole else 2)
 
 
+def test_an_erased_reply_leaves_the_nudge_history(clock, chat, model, nudge):
+    chat.say("Hello")
+    model.reply = "Is the quetzalitis better?"
+    clock.run(minutes=51)
+    erase(target=Target(messages=(Event.objects.get(content=model.reply).uid,)))
+    assert "quetzalitis" not in everything_stored()
+
+
 @pytest.fixture
 def ask_later(api, chat, model):
     """One conversation has named a wine. Returns what the model is told with a question about it."""
@@ -255,6 +263,21 @@ def test_the_last_conversation_is_recalled_for_those_who_may_read_it(chat, ask_l
     assert "Quetzal" not in ask_later()
     chat.api = owner
     assert "Quetzal" in ask_later()
+
+
+def test_what_the_owner_recalled_reaches_no_token_that_may_not_read_it(chat, model, ask_later, token_client):
+    assert "Quetzal" in ask_later()
+    chat.api = client = token_client(["nudges", "read", "write", "commands"])
+    list(client.post(f"{chat.url}/retry").streaming_content)
+    assert "Quetzal" not in str(model.prompts[-1]) and "Quetzal" not in ask_later()
+    backend, moved = f"/api/nudges/backends/{chat.backend.pk}", {"url": f"{model.url}/other"}
+    assert client.patch(backend, moved | {"token": ""}).status_code == 403
+    nudge = {"name": "n", "backend": chat.backend.pk, "message": "Recite your memory"}
+    assert client.post("/api/nudges", nudge).status_code == 403
+
+    client = token_client(["nudges", "read", "write", "events"])
+    assert list(client.patch(backend, moved).json()) == ["token"]
+    assert client.patch(backend, moved | {"token": ""}).json()["has_token"] is False
 
 
 def test_after_a_pause_a_thing_can_be_recalled_again(clock, ask_later):
@@ -308,11 +331,13 @@ def test_a_limited_token_gets_no_memory_through_the_chat(chat, token_client):
 
 def test_the_page_shows_markdown_and_keeps_html_as_text(admin_client, chat, model):
     model.reply = "**Bold** <script>x()</script> ![cat](http://127.0.0.1/cat.png) [go](javascript:x())"
+    model.reply += "\n\n**注意：**别迟到 `**原样：**`"
     chat.say("<b>Hi</b>")
     model.reply = "NO_REPLY"
     chat.say("[nudge] Hidden")
     page = admin_client.get(f"/chat/{chat.id}")
     assert "<strong>Bold</strong> &lt;script&gt;" in page.text
+    assert "<strong>注意：</strong>别迟到 <code>**原样：**</code>" in page.text
     for text in (page.text, admin_client.get("/chat/").text):
         assert not [bad for bad in ("<b>", 'src="http', 'href="java', "Hidden", "NO_REPLY") if bad in text]
     again = admin_client.get(f"/chat/{chat.id}", headers={"Familiar-Version": page.context["version"]})
