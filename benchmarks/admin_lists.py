@@ -96,6 +96,7 @@ def measure(client: Client, rows: int) -> dict[str, tuple[float, int]]:
         fill(label, count)
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE" if connection.vendor == "postgresql" else "PRAGMA optimize")
+    admin.autodiscover()
     lists = [model._meta for model in admin.site._registry if model._meta.label in FEW | many]
     pages = [reverse(f"admin:{opts.app_label}_{opts.model_name}_changelist") for opts in lists]
     pages += [

@@ -8,9 +8,13 @@ from oauth2_provider.views import OAuthServerMetadataView, RevokeTokenView
 
 from config.accounts import oauth
 from config.accounts.login import log_in_by_link, log_in_by_password
+from config.admin.system import register_system_pages
 from config.admin.tokens import ask_for_consent
 from config.hooks.route import HookView
 from config.web.views import healthz
+
+admin.autodiscover()
+register_system_pages()
 
 # The toolkit's discovery documents find these by their names.
 oauth_patterns = [

@@ -15,15 +15,13 @@ class NudgesConfig(AppConfig):
         from config.hooks import dispatch
         from config.privacy import erasing, places
         from config.server import jobs
-        from nudges import health
-        from nudges.backends.claude_code import follow_conversation
 
-        dispatch.register(follow_conversation)
+        dispatch.register(late("nudges.backends.claude_code.follow_conversation"))
         jobs.register(late("nudges.loop.start_due_work"), seconds=1)
         jobs.register(late("nudges.loop.keep_house"), seconds=30)
         jobs.schedule("nudges.attempts.prune_history", minutes=60)
-        findings.register(health.check_nudges)
-        home.register(health.describe_nudges)
+        findings.register(late("nudges.health.check_nudges"))
+        home.register(late("nudges.health.describe_nudges"))
         login.LOGIN_TABLES.append("nudges.Phone")
         erasing.register("nudges.erasure.NudgeKeeper")
         places.exempt("nudges.Backend", "url", "token", "project", "model")

@@ -1,14 +1,7 @@
-from django.contrib.admin.apps import AdminConfig
+from django.contrib.admin.apps import SimpleAdminConfig
 
 
-class FamiliarAdminConfig(AdminConfig):
+class FamiliarAdminConfig(SimpleAdminConfig):
+    """The pages are loaded with the routes, so that commands do not wait for them."""
+
     default_site = "config.admin.site.FamiliarAdminSite"
-
-    def ready(self) -> None:
-        super().ready()
-
-        from config.admin.system import register_system_pages
-        from config.health import assistants, findings
-
-        register_system_pages()
-        findings.register(assistants.check_clients)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from importlib import import_module
 
 from django.db import transaction
 from django.utils import timezone
@@ -27,6 +28,12 @@ def register(handler: Handler) -> None:
 def register_adviser(adviser: Handler) -> None:
     """An adviser answers a live event once it is stored, outside the write lock. It may fail."""
     _advisers.append(adviser)
+
+
+def load_handlers() -> None:
+    """They are registered late, and the first hook would have no time to import them."""
+    for handler in (*_handlers, *_advisers):
+        import_module(handler.__module__)
 
 
 def dispatch(events: Sequence[Event]) -> Reply:

@@ -25,7 +25,6 @@ from django.utils.translation import gettext as _
 from config.database.engines import wipe_deleted
 from config.errors import FamiliarError, NotFoundError
 from config.folder import write_atomically
-from config.hooks.route import drain_spool
 from config.models import FoundSecret
 from config.privacy import places
 from config.privacy.phrases import Erased, Phrases, bury, texts_in
@@ -289,6 +288,8 @@ def redact_found() -> Plan:
 
 def _carry_out(make_plan: Callable[..., Plan]) -> Plan:
     """All rows change in one transaction, and every other step can be repeated."""
+    from config.hooks.route import drain_spool  # with DRF, which no other command needs
+
     earlier = make_plan()  # the long search, outside the write lock that hooks need
     drain_spool()  # or the server might store an event that it had already read
     with transaction.atomic():

@@ -23,6 +23,7 @@ from django.urls import resolve
 from config.accounts.tokens import owner_token
 from config.database.upgrades import prepare_store
 from config.hooks import spool
+from config.hooks.dispatch import load_handlers
 from config.hooks.route import drain_spool
 from config.server.control import announced, listen, local_host, sole_server
 from config.server.jobs import store_schedules
@@ -127,6 +128,7 @@ def _prepare(listener: socket.socket) -> None:
     store_schedules()
     settings.ALLOWED_HOSTS.append(local_host(listener))
     resolve("/healthz")  # imports every view, which the first hook would have no time for
+    load_handlers()
     for name in spool.failed(settings.DATA_DIR):  # this release may be able to store them
         (settings.DATA_DIR / "spool" / "failed" / name).rename(settings.DATA_DIR / "spool" / name)
     try:

@@ -2,11 +2,16 @@
 
 from django.contrib import admin
 
+from config.admin import tokens
 from knowledge import models
+from knowledge.admin.base import domain_choices
 from knowledge.admin.consolidation import CaptureAdmin, ConflictAdmin, ConsolidationAdmin, ModelCallAdmin
 from knowledge.admin.context import ConversationAdmin, ProjectAdmin
 from knowledge.admin.entities import EntityAdmin
 from knowledge.admin.facts import FactAdmin
+from knowledge.admin.home import project_choices
+
+tokens.register_limits(domains=domain_choices, projects=project_choices)
 
 # In the order of the menu.
 admin.site.register(models.Fact, FactAdmin)

@@ -9,15 +9,11 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from config.accounts.grants import OWNER
-from config.admin import home, tokens
 from config.admin.home import Decision, Overview
-from config.health import findings
 from knowledge import visibility
-from knowledge.admin.base import domain_choices
 from knowledge.models import Entity, Fact, Session
 from knowledge.options import current
 from knowledge.projects import directory
-from knowledge.transfer.predecessors import offer_import
 
 LATEST = 5
 
@@ -59,12 +55,6 @@ def _facts_by_day(since: datetime) -> dict[date, int]:
     return dict(recent.values_list(TruncDate("created_at")).annotate(Count("pk")))
 
 
-def _projects() -> list[tuple[str, str]]:
+def project_choices() -> list[tuple[str, str]]:
     """By path where it is known, as command memory names projects."""
     return [(project.path or project.name, project.name) for project in directory().projects]
-
-
-def register() -> None:
-    tokens.register_limits(domains=domain_choices, projects=_projects)
-    findings.register(offer_import)
-    home.register(knowledge_overview)

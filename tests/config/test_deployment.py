@@ -1,10 +1,15 @@
 import os
+import subprocess
+import sys
 
 import httpx
 import pytest
+from django.contrib import admin
+from django.urls import reverse
 
 from config.environment import read_environment
 from tests.support.prompts import prompt, stored_prompts
+from tests.support.tools import ROOT
 
 
 def test_another_django_project_is_left_alone(familiar):
@@ -34,6 +39,19 @@ def test_another_django_project_is_left_alone(familiar):
     familiar.start()
     assert sorted(stored_prompts(familiar)) == ["by command", "by hook"]
     assert sorted(project.rglob("*")) == before
+
+
+def test_the_admin_pages_pass_djangos_checks():
+    assert reverse("admin:knowledge_fact_changelist")  # which loads them
+    assert admin.site.check(None) == []
+
+
+def test_a_command_loads_neither_the_pages_nor_the_api(tmp_path):
+    env = {"HOME": str(tmp_path), "DJANGO_SETTINGS_MODULE": "config.settings"}
+    program = "import django, sys; django.setup(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], env=env, cwd=ROOT, text=True).split()
+    assert "knowledge.models" in loaded
+    assert not {"knowledge.admin", "rest_framework.views", "httpx", "numpy"} & set(loaded)
 
 
 def test_behind_an_https_proxy(familiar):
