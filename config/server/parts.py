@@ -76,7 +76,8 @@ class BriefSentinel(Sentinel):
         return super().status()
 
 
-def run_cluster() -> None:
-    take_over_queue()
+def run_cluster(*, follows_clean_end: bool) -> None:
+    if not follows_clean_end:  # otherwise a job that is taken is another server's
+        take_over_queue()
     context = multiprocessing.get_context("fork")
     BriefSentinel(context.Event(), context.Event(), uuid.uuid4())

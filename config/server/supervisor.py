@@ -142,7 +142,7 @@ class Supervisor:
     def __init__(self, listener: socket.socket, lock: int) -> None:
         self.listener = listener
         self.units: dict[str, Unit] = {}
-        self.stopping = False
+        self.stopping = self.cluster_ended_cleanly = False
         self.wakeups, self.wake = os.pipe()
         self.private = [lock, self.wakeups]  # descriptors that no child may keep
         os.set_blocking(self.wake, False)
@@ -165,12 +165,14 @@ class Supervisor:
             run_web(self.listener, partial(os.write, self.wake, CLUSTER_WANTED))
         else:
             self.listener.close()
-            run_cluster()
+            run_cluster(follows_clean_end=self.cluster_ended_cleanly)
 
     def watch(self) -> None:
         while not self.stopping:
             for name, unit in list(self.units.items()):
                 if not unit.is_alive():
+                    if name == "cluster":
+                        self.cluster_ended_cleanly = unit.status == 0
                     if name == "web" or unit.status != 0:
                         logger.warning("The %s process ended, and will be replaced", name)
                     self.units.pop(name).stop()
