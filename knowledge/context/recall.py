@@ -1,7 +1,7 @@
 """Recall: the facts, earlier exchanges, conversations and lessons that bear on a query, in one list."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -137,7 +137,7 @@ def gather(query: Query) -> list[Line]:
     )
     sure = [(match.record, match.confidence) for match in messages if match.confidence >= query.least]
     sure = sorted(sure, key=lambda match: -match[1])[: MOST_LINES if query.for_hook else None]
-    lines = [*_work(query), *facts, *_exchanges(query, sure), *_lessons(query)]
+    lines = [*_work(query), *facts, *(_exchanges(query, sure) if sure else ()), *_lessons(query)]
     best: dict[Key, Line] = {}
     for line in sorted(lines, key=lambda line: -line.worth):
         best.setdefault(line.key, line)
@@ -182,11 +182,12 @@ def _lessons(query: Query) -> Iterable[Line]:
 
 def _exchanges(query: Query, messages: Sequence[tuple[Event, float]]) -> Iterable[Line]:
     """Each message with its prompt or its reply. Where a fact says the same or overrules it, that fact."""
-    pairs = [_pair(query.grant, message) for message, _confidence in messages]
+    pairs = list(_pairs(query.grant, [message for message, _confidence in messages]))
     sources = defaultdict(list)
     cited = Citation.objects.filter(event__uid__in=[pair[0][0] for pair in pairs])
-    for citation in cited.select_related("event", "capture__fact") if pairs else ():
-        sources[citation.event.uid].append(citation.capture)
+    if cited.exists():  # few messages are, and the join is slow to build
+        for citation in cited.select_related("event", "capture__fact"):
+            sources[citation.event.uid].append(citation.capture)
     for (message, confidence), pair in zip(messages, pairs, strict=True):
         is_alone = len(pair) == 1 and message.role == Event.Role.USER
         if is_alone and (query.for_hook or is_question(pair[0][2])):
@@ -215,16 +216,18 @@ def _exchanges(query: Query, messages: Sequence[tuple[Event, float]]) -> Iterabl
             yield replace(_exchange_line(query, message, pair), worth=confidence, outdated=outdated)
 
 
-def _pair(grant: Grant, message: Event) -> list[Message]:
-    """The id, role and text of a prompt and its reply, or of the message alone."""
-    said = visibility.events(grant).filter(SPOKEN, session=message.session_id)
-    rows = said.values_list("uid", "role", Left("content", MESSAGE_LENGTH))
-    own = (message.uid, message.role, (message.content or "")[:MESSAGE_LENGTH])
-    if message.role == Event.Role.USER:
-        other = rows.filter(sequence__gt=message.sequence).order_by("sequence").first()
-        return [own, other] if other and other[1] != message.role else [own]
-    other = rows.filter(sequence__lt=message.sequence).order_by("-sequence").first()
-    return [other, own] if other and other[1] != message.role else [own]
+def _pairs(grant: Grant, messages: Sequence[Event]) -> Iterator[list[Message]]:
+    """For each, the id, role and text of a prompt and its reply, or of the message alone."""
+    said = visibility.events(grant).filter(SPOKEN).values_list("uid", "role", Left("content", MESSAGE_LENGTH))
+    onwards, backwards = said.order_by("sequence"), said.order_by("-sequence")
+    for message in messages:
+        own = (message.uid, message.role, (message.content or "")[:MESSAGE_LENGTH])
+        if message.role == Event.Role.USER:
+            other = onwards.filter(session=message.session_id, sequence__gt=message.sequence).first()
+            yield [own, other] if other and other[1] != message.role else [own]
+        else:
+            other = backwards.filter(session=message.session_id, sequence__lt=message.sequence).first()
+            yield [other, own] if other and other[1] != message.role else [own]
 
 
 def _exchange_line(query: Query, message: Event, pair: Sequence[Message]) -> Line:

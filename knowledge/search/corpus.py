@@ -1,10 +1,10 @@
 """The records that one search may return, read in the shape that ranking needs."""
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from functools import reduce
+from itertools import chain
 from operator import or_
 from typing import Any
 
@@ -17,6 +17,7 @@ from config.zones import server_zone
 from knowledge.models import Event, Fact
 from knowledge.search.arrays import Ids
 from knowledge.search.engines import engine_for
+from knowledge.search.engines.base import run
 from knowledge.search.evidence import AGELESS_IMPORTANCE, REACH, Record
 
 OPENING, LENGTH = Substr("content", 1, 600), Length("content")
@@ -75,10 +76,10 @@ class Facts(Corpus):
     date_field = "valid_from"
 
     def most_important(self, limit: int) -> Ids:
-        facts = Fact.objects.filter(importance__gte=AGELESS_IMPORTANCE)
-        if self.scope is not None:  # as a subquery, so that the index on importance leads
-            facts = facts.filter(Exists(self.scope.filter(pk=OuterRef("pk"))))
-        return self.engine.column(facts.order_by("-importance").values_list("id")[:limit], "id")
+        facts = Fact.objects.filter(importance__gte=AGELESS_IMPORTANCE).order_by("-importance")
+        if self.scope is not None:
+            return self.engine.first_within(facts, self.scope, limit)
+        return self.engine.column(facts.values_list("id")[:limit], "id")
 
     def sizes(self, ids: Iterable[int]) -> list[tuple[Any, ...]]:
         return self.engine.pick(self.records.values_list("id", LENGTH, "importance"), ids)
@@ -125,11 +126,12 @@ class Events(Corpus):
         ]
 
     def around(self, records: Sequence[Record]) -> list[int]:
-        wanted: defaultdict[int | None, set[int]] = defaultdict(set)
-        for record in records:
-            wanted[record.thread].update(record.position + step for step in REACH)
-        places = [Q(session_id=session, sequence__in=sequences) for session, sequences in wanted.items()]
-        return list(Event.objects.filter(reduce(or_, places, Q(pk__in=[]))).values_list("pk", flat=True))
+        places = [(record.thread, record.position + step) for record in records for step in REACH]
+        # One statement: through the ORM, a condition for each conversation costs ten times the look-up.
+        wanted = f"(VALUES {', '.join(['(%s, %s)'] * len(places))}) AS wanted"
+        found = "knowledge_event WHERE session_id = column1 AND sequence = column2"
+        rows = run(f"SELECT id FROM {wanted} CROSS JOIN {found}", *chain(*places)) if places else []
+        return [pk for (pk,) in rows]
 
 
 def _utc(moment: datetime) -> datetime:

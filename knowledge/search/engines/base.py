@@ -79,6 +79,10 @@ class Engine(ABC):
     def count_within(self, scope: QuerySet[Any]) -> int: ...
 
     @abstractmethod
+    def first_within(self, rows: QuerySet[Any], scope: QuerySet[Any], limit: int) -> Ids:
+        """The ids of the first of these ordered records that are in `scope`."""
+
+    @abstractmethod
     def matching(self, groups: Sequence[Sequence[str]], scope: QuerySet[Any] | None, limit: int) -> Ids:
         """The newest records that hold a term of each group."""
 

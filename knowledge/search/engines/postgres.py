@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from django.db import DatabaseError, transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.expressions import RawSQL
 
 from knowledge.search.arrays import Ids, Vectors
@@ -107,6 +107,9 @@ class PostgresEngine(Engine):
 
     def count_within(self, scope: QuerySet[Any]) -> int:
         return scope.count()
+
+    def first_within(self, rows: QuerySet[Any], scope: QuerySet[Any], limit: int) -> Ids:
+        return self.column(rows.filter(Exists(scope.filter(pk=OuterRef("pk")))).values_list("id")[:limit], "id")
 
     def matching(self, groups: Sequence[Sequence[str]], scope: QuerySet[Any] | None, limit: int) -> Ids:
         query = " & ".join("(" + " | ".join(f"'{term}'" for term in group) + ")" for group in groups)

@@ -15,17 +15,27 @@ from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 from numpy.typing import NDArray
 
-from knowledge.search.arrays import Ids, Vectors, contains, largest
+from knowledge.search.arrays import Flags, Ids, Vectors, largest
 from knowledge.search.engines.base import Engine, run, run_many
 
-NO_LIMIT = -1
+
+class IdSet:
+    """A flag for each id, which tests many at once faster than a search among them would."""
+
+    def __init__(self, ids: Ids) -> None:
+        self.count = len(ids)
+        self._flags = np.zeros(ids.max(initial=0) + 2, dtype=bool)  # the last stands for all higher ids
+        self._flags[ids] = True
+
+    def holds(self, ids: Ids) -> Flags:
+        return self._flags.take(ids, mode="clip")
 
 
 class SqliteEngine(Engine):
     terms_key = "rowid"
     row_lock = ""
     id_list = "group_concat({})"
-    _scope: tuple[QuerySet[Any], Ids] | None = None
+    _scope: tuple[QuerySet[Any], IdSet] | None = None
 
     def is_installed(self) -> bool:
         names = [*self.tables, *self._triggers()]
@@ -83,24 +93,32 @@ class SqliteEngine(Engine):
         run_many(f"INSERT OR REPLACE INTO {self.vectors} (id, model, vector) VALUES (%s, %s, %s)", rows)
 
     def count_within(self, scope: QuerySet[Any]) -> int:
-        return len(self._ids_within(scope))
+        return self._ids_within(scope).count
+
+    def first_within(self, rows: QuerySet[Any], scope: QuerySet[Any], limit: int) -> Ids:
+        for wanted in (rows[: 2 * limit], rows):
+            found = self.column(wanted.values_list("id"), "id")
+            kept = found[self._ids_within(scope).holds(found)]
+            if len(kept) >= limit or len(found) < 2 * limit:
+                break
+        return kept[:limit]
 
     def matching(self, groups: Sequence[Sequence[str]], scope: QuerySet[Any] | None, limit: int) -> Ids:
         query = " AND ".join("(" + " OR ".join(f'"{term}"' for term in group) + ")" for group in groups)
-        sql = f"SELECT rowid AS id FROM {self.terms} WHERE {self.terms} MATCH %s ORDER BY rowid DESC LIMIT %s"
+        sql = f"SELECT rowid AS id FROM {self.terms} WHERE {self.terms} MATCH %s"
         if scope is None:
-            return self._ids(sql, "id", query, limit)
-        found = self._ids(sql, "id", query, NO_LIMIT)
-        return np.sort(found[contains(self._ids_within(scope), found)])[-limit:]
+            return self._ids(f"{sql} ORDER BY rowid DESC LIMIT %s", "id", query, limit)
+        found = self._ids(sql, "id", query)  # FTS5 reads faster from the oldest on
+        return np.sort(found[self._ids_within(scope).holds(found)])[-limit:]
 
     def nearest(self, model: str, vector: Vectors, scope: QuerySet[Any] | None, limit: int) -> list[int]:
         allowed = None if scope is None else self._ids_within(scope)
         return matrix_of(self.vectors).nearest(model, vector, allowed, limit)
 
-    def _ids_within(self, scope: QuerySet[Any]) -> Ids:
+    def _ids_within(self, scope: QuerySet[Any]) -> IdSet:
         """Read once for a whole search, which costs far less than looking up each match's record."""
         if self._scope is None or self._scope[0] is not scope:
-            self._scope = scope, np.sort(self.column(scope.values_list("id"), "id"))
+            self._scope = scope, IdSet(self.column(scope.values_list("id"), "id"))
         return self._scope[1]
 
     def vectors_of(self, model: str, ids: Sequence[int], dimensions: int) -> Vectors:
@@ -134,7 +152,6 @@ class Matrix:
             # For each row: its record, and what brings it back to length 1.
             self._ids: Ids = np.empty(0, dtype=np.int64)
             self._scales: Vectors = np.empty(0, dtype=np.float32)
-            self._row_of: dict[int, int] = {}
             self._last_read: tuple[int, int] | None = None
 
     def refresh(self, model: str) -> None:
@@ -151,29 +168,36 @@ class Matrix:
                 self.discard()
                 self.refresh(model)
 
-    def nearest(self, model: str, vector: Vectors, allowed: Ids | None, limit: int) -> list[int]:
+    def nearest(self, model: str, vector: Vectors, allowed: IdSet | None, limit: int) -> list[int]:
         with self._lock:
             self.refresh(model)
             ids, scales, blocks = self._ids, self._scales, list(self._blocks)
         if not blocks:
             return []
+        rows = np.arange(len(ids)) if allowed is None else np.flatnonzero(allowed.holds(ids))
+        places = np.split(rows % BLOCK_ROWS, rows.searchsorted(BLOCK_ROWS * np.arange(1, len(blocks))))
+        chosen = (
+            block if len(some) == BLOCK_ROWS else block.take(some, axis=0)
+            for block, some in zip(blocks, places, strict=True)
+        )
         # Not `@`, for which BLAS would wake a thread on every core and leave them spinning.
-        products = [np.vecdot(block.astype(np.float32), vector) for block in blocks]
-        cosines = np.concatenate(products)[: len(ids)] * scales
-        if allowed is not None:
-            wanted = np.isin(ids, allowed)
-            ids, cosines = ids[wanted], cosines[wanted]
-        return list(ids[largest(cosines, limit)].tolist())
+        products = np.concatenate([np.vecdot(block.astype(np.float32), vector) for block in chosen])
+        return list(ids[rows[largest(products * scales[rows], limit)]].tolist())
 
     def rows(self, model: str, ids: Sequence[int], dimensions: int) -> Vectors:
         found = np.zeros((len(ids), dimensions), dtype=np.float32)
         with self._lock:
             if model != self._model:
                 self.refresh(model)
+            row_of = self._rows_of(ids)
             for position, record in enumerate(ids):
-                if (row := self._row_of.get(record)) is not None:
+                if (row := row_of.get(record)) is not None:
                     found[position] = self._blocks[row // BLOCK_ROWS][row % BLOCK_ROWS] * self._scales[row]
         return found
+
+    def _rows_of(self, records: Iterable[int]) -> dict[int, int]:
+        rows = np.flatnonzero(IdSet(np.fromiter(records, np.int64)).holds(self._ids))
+        return dict(zip(self._ids[rows].tolist(), rows.tolist(), strict=True))
 
     def _is_same_history(self) -> bool:
         """After a restore or a rollback the same serial names another row, which its random stamp reveals."""
@@ -184,13 +208,13 @@ class Matrix:
         return bool(2 * run(f"SELECT count(vector) FROM {self._table}")[0][0] < len(self._ids))
 
     def _store(self, packed: dict[int, bytes | None]) -> None:
-        added = [record for record, data in packed.items() if data and record not in self._row_of]
-        self._row_of.update((record, len(self._ids) + offset) for offset, record in enumerate(added))
+        row_of = self._rows_of(packed)
+        added = [record for record, data in packed.items() if data and record not in row_of]
+        row_of.update((record, len(self._ids) + offset) for offset, record in enumerate(added))
         self._ids = np.concatenate([self._ids, np.array(added, dtype=np.int64)])
         self._scales = np.concatenate([self._scales, np.zeros(len(added), dtype=np.float32)])
-        for record in filter(self._row_of.__contains__, packed):
+        for record, row in row_of.items():
             vector = np.frombuffer(packed[record] or b"\0", dtype=np.int8)
-            row = self._row_of[record]
             if row // BLOCK_ROWS == len(self._blocks):
                 self._blocks.append(np.zeros((BLOCK_ROWS, len(vector)), dtype=np.int8))
             self._blocks[row // BLOCK_ROWS][row % BLOCK_ROWS] = vector
