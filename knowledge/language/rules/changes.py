@@ -1,7 +1,7 @@
 """The ways in which a later clause overturns an earlier one: a denial, an ending, or another value."""
 
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import pairwise, permutations
 from typing import NamedTuple
 
 from knowledge.language.meaning import COEXISTS, Verdict, replaces_if
@@ -117,6 +117,8 @@ def class_of(phrase: tuple[Token, ...]) -> str:
 
 DENIED = "One denies what the other says."
 ENDED = "The later one says that this has ended."
+# What is denied after lunch may hold before it.
+_SIDES = (*permutations(("before", "during", "after"), 2), *permutations(("from", "to")))
 
 
 def denial(old: Clause, new: Clause) -> Verdict | None:
@@ -124,11 +126,15 @@ def denial(old: Clause, new: Clause) -> Verdict | None:
     loses_job = new.verb == "work" and new.negated and old.verb == "be" and old.after("at")
     if old.who != new.who or old.negated == new.negated or (old.verb != new.verb and not loses_job):
         return None
+    denied, affirmed = (new, old) if new.negated else (old, new)
+    if any(
+        denied.after(word) and affirmed.after(other) and not affirmed.after(word) for word, other in _SIDES
+    ):
+        return None
     if (old.about, old.values) == (new.about, new.values):
         same_order = _in_order(old) == _in_order(new)
         is_occasion = any(token.kind == "when" for token in old.rest + new.rest)
         return replaces_if(new.changed or not is_occasion, DENIED) if same_order else None
-    denied, affirmed = (new, old) if new.negated else (old, new)
     scope = _said(denied, dates=not denied.changed) - {denied.verb}
     if within(scope, _said(affirmed)) and not _only_qualifies(scope, affirmed):
         # "I quit my job" ends "I work at Acme", and not "I work on my novel".

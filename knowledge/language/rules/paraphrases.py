@@ -12,13 +12,14 @@ from math import inf
 from operator import eq
 from typing import NamedTuple
 
+from knowledge.language.cues import RULE, kind_of
 from knowledge.language.meaning import Likeness
 from knowledge.language.rules.domains import choose_domain
 from knowledge.language.rules.names import find_names
 from knowledge.language.rules.sameness import is_over, roles_differ
 from knowledge.language.rules.statements import Statement, read_statement
 from knowledge.language.rules.tokens import VALUE_KINDS, stem
-from knowledge.language.rules.vocabulary import OPPOSITES, RELATIONS, words
+from knowledge.language.rules.vocabulary import OPPOSITES, PAST_FORMS, RELATIONS, words
 
 
 class _Bars(NamedTuple):
@@ -50,7 +51,12 @@ _PLAINER = {
     r"必须|一定要|需要|务必|(?<![不主重只想])要(?!求)": " must ",
     r"\bwithout\b": "with no",
     r"被(?=[一-鿿]{4})": " by ",  # with so much after it, it names who acts
-    r"\b(is|are) used to\b": r"\1",
+    r"^(?:(?:we|i|(?:the )?(?:user|team)) uses? (.+?)|(.+?) (?:is|are) used) to (?!\w+ing\b)(.*\w)\W*$": (
+        r"\3 with \1\2"
+    ),
+    r"\b(?:is|are) (?:not allowed|forbidden)(?: to)?\b": "must not",
+    r"\bwhile\b": "when",
+    r"\b(?:feels?|seems?)(?= (?!like\b|to\b))": "is",
     r"(?<=[^，。我户])[之以](?=[前后])|通过|一些|一下|一次": "",
     r"保存": "存",
     r"(在[^，。]{1,12}?)上(?![班课学线传报海午])": r"\1",
@@ -68,6 +74,11 @@ _CONTRASTS = frozenset().union(
 )
 _ENDING = re.compile(r"(?:[eo]rs?|ists?|ions?|ations?|ments?|ness|ings?|ly|al|ed|e?s?)")
 _PREDICATE = re.compile(r"\b(?:is|are|am|'m|was|were|be|gets?) (?:very |\w+ly )?(\w+)")
+_PASSIVE = re.compile(
+    rf"\b(?:is|are|gets?|be) (?:\w+ly )?(?:\w{{2,}}ed|{'|'.join(PAST_FORMS)})\b(?: (with)\b)?"
+)
+# Whom a passive sentence leaves unsaid.
+_NOBODY = re.compile(r"^(?:the|our) (?:system|team) (?=\w+s\b)", re.IGNORECASE)
 _MARKS = words("@maybe @also @brief @new")
 
 Pair = tuple[str, str]
@@ -105,17 +116,21 @@ def _bar(pair: Pair, difference: _Difference, scores: dict[Pair, float]) -> floa
 
 def _difference(one: str, other: str) -> _Difference | None:
     """None if they differ whatever their words mean."""
-    statements = [read_statement(_plainer(text)) for text in (one, other)]
+    texts = _aligned(one, other)
+    statements = list(map(read_statement, texts))
     if _frame(statements[0], one) != _frame(statements[1], other) or roles_differ(*statements):
         return None
     whole = [_units(statement) for statement in statements]
-    first, second = ([unit for unit in units if unit not in _LIGHT] for units in whole)
+    light = _LIGHT | _implied(texts, whole)
+    first, second = ([unit for unit in units if unit not in light] for units in whole)
     second = [next((unit for unit in first if _share_a_root(unit, own)), own) for own in second]
     shared = set(first) & set(second)
+    # The tables may have put a plain word in the place of one that both have: "built with" comes to "use".
+    shared |= {*first, *second} & _written(texts[0]).keys() & _written(texts[1]).keys()
     own = set(first) - shared, set(second) - shared
     if not shared or max(map(len, own)) > MOST_UNSHARED or _are_opposed(*own):
         return None
-    if _turns_on_grammar(*whole) or _swaps_roles(whole, first, second):
+    if _turns_on_grammar(*whole) or _swaps_roles(texts, whole, first, second):
         return None
     if any(own) and _is_exacting(statements, (one, other), own[0] | own[1]):
         return None
@@ -129,10 +144,24 @@ def _plainer(text: str) -> str:
     return text
 
 
+def _aligned(one: str, other: str) -> Pair:
+    """Both in plainer grammar. Beside a passive, "the team" or "the system" adds nothing."""
+    first, second = _plainer(one), _plainer(other)
+    if bool(_PASSIVE.search(first)) == bool(_PASSIVE.search(second)):
+        return first, second
+    return _NOBODY.sub("we ", first), _NOBODY.sub("we ", second)
+
+
+def _implied(texts: Pair, whole: list[list[str]]) -> set[str]:
+    """An instruction says "must" without the word."""
+    are_rules = all(kind_of(text) == RULE and text.isascii() for text in texts)
+    return {"must"} if are_rules and not any("self" in units for units in whole) else set()
+
+
 def _frame(statement: Statement, text: str) -> tuple[object, ...]:
     """What two facts must have exactly alike."""
     tokens = statement.tokens
-    values = [token.word for token in tokens if token.kind in (*VALUE_KINDS, "when")]
+    values = [token.word for kind in (*VALUE_KINDS, "when") for token in tokens if token.kind == kind]
     denials = sum(token.word == "not" for token in tokens)
     origins = [token.word for before, token in pairwise(tokens) if before.word == "from"]
     is_past = is_over(statement) and not re.search(r"\b(?:is|are)\b", text)
@@ -152,7 +181,7 @@ def _is_latin(text: str) -> bool:
     return not re.search("[\u3400-\u9fff]", text)
 
 
-def _common_length(one: str, other: str) -> int:
+def _common_length(one: Sequence[str], other: Sequence[str]) -> int:
     return len(list(takewhile(bool, map(eq, one, other))))
 
 
@@ -186,23 +215,43 @@ def _turns_on_grammar(one: list[str], other: list[str]) -> bool:
     """Where all else is equal, one small word or the order is the point: "I am a vet", "I have a vet"."""
     if len(one) != len(other):
         return False
+    # An adverb may stand anywhere, unless it is "only".
+    adverbs = {unit for unit in one if unit[-2:] == "ly" and one.count(unit) == other.count(unit)} - _DECISIVE
+    one, other = ([unit for unit in units if unit not in adverbs] for units in (one, other))
     changes = [{a, b} for a, b in zip(one, other, strict=True) if a != b]
-    is_reordered = bool(changes) and sorted(one) == sorted(other) and _is_latin("".join(one))
-    return is_reordered or (len(changes) == 1 and changes[0] <= _LIGHT)
+    if changes and sorted(one) == sorted(other):  # Chinese moves a phrase freely
+        return _is_latin("".join(one)) or _exchanges_two(one, other)
+    return len(changes) == 1 and changes[0] <= _LIGHT | _CONTRASTS
 
 
-def _swaps_roles(whole: list[list[str]], first: list[str], second: list[str]) -> bool:
-    """ "A calls B" is not "B calls A", though it is "B is called by A"."""
+def _exchanges_two(one: list[str], other: list[str]) -> bool:
+    """Whether two phrases have changed places around a third."""
+    start, end = _common_length(one, other), len(one) - _common_length(one[::-1], other[::-1])
+    one, other = one[start:end], other[start:end]
+    cuts = ((a, b) for a, b in combinations(range(1, len(one)), 2) if one[b] == other[0])
+    return any(one[b:] + one[a:b] + one[:a] == other for a, b in cuts)
+
+
+def _swaps_roles(texts: Pair, whole: list[list[str]], first: list[str], second: list[str]) -> bool:
+    """ "A calls B" is not "B calls A", though it is "B is called by A" or "with A"."""
     places = [second.index(unit) for unit in dict.fromkeys(first) if unit in second]
-    if ("by" in whole[0]) != ("by" in whole[1]):
-        return len(places) > 2 and places == sorted(places)
+    agents = [{unit for before, unit in pairwise(units) if before in ("by", "with")} for units in whole]
+    if all(some.intersection(first, second) for some in agents) and agents[0].isdisjoint(agents[1]):
+        return True
+    passives = [found for text in texts if (found := _PASSIVE.search(text))]
+    names_a_tool = len(passives) == 1 and passives[0][1] and not all(" with " in text for text in texts)
+    if ("by" in whole[0]) != ("by" in whole[1]) or names_a_tool:
+        return len(places) > 1 and places == sorted(places)
     return any(a > b > c for a, b, c in combinations(places, 3))
+
+
+def _written(text: str) -> dict[str, str]:
+    return {stem(word): word for word in re.findall(r"\w+", text.lower())}
 
 
 def _unshared(units: list[str], shared: set[str], text: str) -> list[str]:
     """Its runs of units that the other lacks, as written. One Chinese character is usually half a word."""
-    written = {stem(word): word for word in re.findall(r"\w+", text.lower())}
-    phrases, before = [], ""
+    written, phrases, before = _written(text), [], ""
     for is_shared, group in groupby(units, shared.__contains__):
         run = [written.get(unit, unit) for unit in group]
         phrase = (" " if _is_latin(run[0]) else "").join(run)

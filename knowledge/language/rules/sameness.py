@@ -67,7 +67,7 @@ def _is_post(clause: Clause) -> bool:
 def roles_differ(one: Statement, other: Statement) -> bool:
     """Whether the words that they share play other parts in them."""
     return (
-        _roles(one) != _roles(other)
+        _roles(one, other) != _roles(other, one)
         or _acts_on_user(one) != _acts_on_user(other)
         or _has_what_the_other_does(one, other)
         or _has_what_the_other_does(other, one)
@@ -98,9 +98,15 @@ def _has_what_the_other_does(one: Statement, other: Statement) -> bool:
     return any(thing.startswith(word) for thing in had for word in done)
 
 
-def _roles(statement: Statement) -> set[str]:
-    """ "I am a teacher in Leeds" is not "My teacher is in Leeds"."""
-    return {word for clause in statement.clauses if clause.verb == "be" for word in clause.about & RELATIONS}
+def _roles(statement: Statement, other: Statement) -> set[str]:
+    """ "I am a teacher in Leeds" is not "My teacher is in Leeds", though it is "I teach in Leeds"."""
+    done = {(clause.who, clause.verb + ending) for clause in other.clauses for ending in ("", "r", "er")}
+    return {
+        word
+        for clause in statement.clauses
+        for word in clause.about & RELATIONS
+        if clause.verb == "be" and (clause.who, word) not in done
+    }
 
 
 def _prepositions_differ(one: Statement, other: Statement) -> bool:

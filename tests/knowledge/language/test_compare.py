@@ -49,6 +49,13 @@ def test_a_change_is_never_taken_for_a_repeat_nor_a_repeat_for_a_change(table):
 
 
 @pytest.mark.parametrize(
+    "table", sorted(TABLE.parent.glob("*fresh-updates.jsonl")), ids=lambda path: path.stem
+)
+def test_no_coexisting_fact_of_the_later_tables_is_lost(table):
+    assert [pair for pair in pairs(table, "coexists") if outcome(*pair) not in ("kept", "conflict")] == []
+
+
+@pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
         ("The timeout is 30 seconds", "The timeout is 60 seconds", "superseded"),
@@ -71,6 +78,8 @@ def test_a_change_is_never_taken_for_a_repeat_nor_a_repeat_for_a_change(table):
         ("The user paints walls", "The user paints on walls", "kept"),
         ("I coach football", "I have a football coach", "kept"),
         ("I drink tea", "I don't drink anymore", "kept"),
+        ("I don't drink coffee after lunch", "I drink coffee before lunch", "kept"),
+        ("I drive to work", "I don't drive from work", "kept"),
         ("他的生日是五月一日", "他的生日是六月二日", "kept"),
     ],
 )

@@ -21,12 +21,34 @@ from knowledge.search.likeness import likeness
         ("I teach piano", "I have a piano teacher"),
         ("Backups are encrypted", "Backups are decrypted"),
         ("I am allergic to walnuts", "I am allergic to hazelnuts"),
+        ("I teach Anna", "Anna is a teacher"),
+        ("The proxy is tested with the scheduler", "The proxy tests the scheduler"),
+        ("We use Ada to test Heron", "Ada is tested with Heron"),
+        ("Admins only read reports", "Admins read only reports"),
         ("解析器依赖词法器", "词法器依赖解析器"),
+        ("The proxy is called by the scheduler", "The proxy calls the scheduler"),
+        ("调度器调用代理", "代理调用调度器"),
+        ("我在学大提琴", "我在学中提琴"),
         ("我左膝盖疼", "我右膝盖疼"),
     ],
 )
 def test_no_likeness_gets_past_the_guards(pair):
     assert find_paraphrases([pair], lambda pairs: [1.0] * len(pairs)) == [False]
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("Tickets are tracked in Zendesk", "We use Zendesk to track tickets"),
+        ("The monorepo is built with Bazel", "Bazel builds the monorepo"),
+        ("Prices are stored as integers", "The system stores prices as integers"),
+        ("Secrets must never be logged", "Never log secrets"),
+        ("The socket reconnects automatically", "The socket automatically reconnects"),
+        ("I teach chemistry at Hillside", "User is a chemistry teacher at Hillside"),
+    ],
+)
+def test_grammar_alone_does_not_keep_two_facts_apart(pair):
+    assert find_paraphrases([pair], lambda pairs: [0.8] * len(pairs)) == [True]
 
 
 @pytest.mark.model
