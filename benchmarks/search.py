@@ -4,7 +4,8 @@ import argparse
 import os
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,22 @@ if TYPE_CHECKING:
     from benchmarks.search_store import Writer
 
 QUESTIONS = 100
+
+
+@contextmanager
+def store(database_url: str | None = None) -> Iterator[tuple[Familiar, "Writer"]]:
+    """An installation with the English model, and a writer that fills it from this process."""
+    folder = download_model()
+    with installation(database_url) as familiar:
+        familiar.env |= MODEL_ENV
+        familiar.run("init")
+        os.environ.clear()
+        os.environ.update(familiar.env, DJANGO_SETTINGS_MODULE="config.settings")
+        django.setup()
+        from benchmarks.search_store import Writer
+        from knowledge.search.embedding.loading import load_model
+
+        yield familiar, Writer(folder, load_model())
 
 
 def timed(function: Callable[..., object], *arguments: Any, **keywords: Any) -> float:
@@ -83,17 +100,7 @@ def main() -> None:
     parser.add_argument("sizes", type=int, nargs="*", default=[10_000, 100_000], help="numbers of facts")
     parser.add_argument("--postgres", action="store_true", help="use a throw-away PostgreSQL server")
     arguments = parser.parse_args()
-    folder = download_model()
-    with installation(postgres.create_database() if arguments.postgres else None) as familiar:
-        familiar.env |= MODEL_ENV
-        familiar.run("init")
-        os.environ.clear()
-        os.environ.update(familiar.env, DJANGO_SETTINGS_MODULE="config.settings")
-        django.setup()
-        from benchmarks.search_store import Writer
-        from knowledge.search.embedding.loading import load_model
-
-        writer = Writer(folder, load_model())
+    with store(postgres.create_database() if arguments.postgres else None) as (familiar, writer):
         for size in sorted(arguments.sizes):
             writer.fill(size)
             measure(familiar.start(), writer, size, baseline=not arguments.postgres)

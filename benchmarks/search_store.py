@@ -1,4 +1,4 @@
-"""Fills a store with made-up facts, for timing search. Import it after Django is set up."""
+"""Fills a store with made-up facts and messages, for timing search. Import it after Django is set up."""
 
 import json
 import random
@@ -11,18 +11,19 @@ import numpy as np
 from django.db import connection, transaction
 from django.db.models import Model
 
-from knowledge.models import Entity, Fact, Mention, Relationship
+from knowledge.models import Entity, Event, Fact, Mention, Relationship, Session
 from knowledge.models.base import new_uid
 from knowledge.search.embedding.embedder import Embedder
 from knowledge.search.engines import engine_for
 from knowledge.search.engines.base import run, run_many
-from knowledge.search.terms import distinct_terms
+from knowledge.search.terms import SAID, distinct_terms
 from knowledge.text import content_hash, name_key
 
 VERBS = "likes bought visited fixed wrote plans sold studies cooks avoids ordered tested lost painted".split()  # noqa: SIM905
 LINKS = ("with the", "for a", "near the", "after the", "because of the", "and some")
 DOMAINS = ("profile", "preferences", "medical", "people", "work", "general")
-BATCH = 5000
+BATCH, PER_CONVERSATION = 5000, 50
+PROJECTS = ("alpha", "beta", "gamma", "delta", "")
 
 
 class Writer:
@@ -62,20 +63,36 @@ class Writer:
             name: Entity.objects.get_or_create(name=name, key=name_key(name), type="person")[0].pk
             for name in self.names
         }
-        engine = engine_for(Fact)
         if connection.vendor == "postgresql":  # building the graph afterwards is many times faster
             for (name,) in run("SELECT indexname FROM pg_indexes WHERE indexdef LIKE '% USING hnsw %'"):
                 run(f"DROP INDEX {name}")
         for start in range(Fact.objects.count(), size, BATCH):
             with transaction.atomic():
-                facts = self._add_facts(min(BATCH, size - start), entities)
-                engine.add_terms({pk: distinct_terms(content) for pk, content in facts.items()})
-                engine.add_vectors(self.embedder.name, {pk: self.vector(text) for pk, text in facts.items()})
-                run(f"DELETE FROM {engine.backlog} WHERE id >= %s", min(facts))
+                self._index(Fact, self._add_facts(min(BATCH, size - start), entities))
         if connection.vendor == "postgresql":
             run("SET maintenance_work_mem = '3GB'")
-            engine.prepare_vectors(self.embedder.name, self.embedder.dimensions)
+            engine_for(Fact).prepare_vectors(self.embedder.name, self.embedder.dimensions)
             run("VACUUM ANALYZE")
+
+    def add_messages(self, size: int) -> None:
+        """Prompts and replies in turn, over five years, the most that recall could have to search."""
+        count = size // PER_CONVERSATION
+        with transaction.atomic():
+            for number in range(count):
+                at = datetime.now(UTC) - timedelta(days=1800 * (1 - number / count))
+                project = PROJECTS[number % len(PROJECTS)]
+                session = Session.objects.create(project=project, started_at=at, last_activity_at=at)
+                events = Event.objects.bulk_create(
+                    Event(session=session, sequence=place, role=role, content=self.sentence(), occurred_at=at)
+                    for place, role in enumerate(["user", "assistant"] * (PER_CONVERSATION // 2))
+                )
+                self._index(Event, {event.pk: event.content or "" for event in events}, SAID)
+
+    def _index(self, model: type[Model], texts: dict[int, str], *marks: str) -> None:
+        engine = engine_for(model)
+        engine.add_terms({pk: [*distinct_terms(text), *marks] for pk, text in texts.items()})
+        engine.add_vectors(self.embedder.name, {pk: self._vector(text) for pk, text in texts.items()})
+        run(f"DELETE FROM {engine.backlog} WHERE id >= %s", min(texts))
 
     def _add_facts(self, count: int, entities: dict[str, int]) -> dict[int, str]:
         """Returns their contents by id."""
@@ -105,7 +122,7 @@ class Writer:
             "keys_edition": 2**15 - 1,  # so that the server does not set about making their match keys
         }
 
-    def vector(self, content: str) -> np.ndarray:
+    def _vector(self, content: str) -> np.ndarray:
         total = np.sum([self.vectors[word] for word in content.split() if word in self.vectors], axis=0)
         return np.asarray(total / np.linalg.norm(total), dtype=np.float32)
 
