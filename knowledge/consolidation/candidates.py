@@ -4,7 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import timedelta, timezone
-from itertools import islice
+from itertools import zip_longest
 
 from django.db import connection
 
@@ -18,7 +18,7 @@ MOST_RELATED = 5
 BACKGROUND = 30
 PENDING_READ = 50
 NEWEST_PER_KEY = 8
-KEYS_PER_QUERY = 200  # SQLite allows 500 terms in a union
+KEYS_PER_QUERY = 50
 BATCH = 500
 _NEWEST = (
     'SELECT * FROM (SELECT "key", fact_id FROM knowledge_matchkey WHERE "key" = %s '
@@ -149,10 +149,11 @@ class Candidates:
 
 
 def _newest_under(keys: Sequence[int]) -> list[tuple[int, int]]:
-    rows, remaining = [], iter(keys)
+    """The last query is padded with NULLs: a connection would keep a prepared statement for each length."""
+    rows = []
     with connection.cursor() as cursor:
-        while some := list(islice(remaining, KEYS_PER_QUERY)):
-            cursor.execute(" UNION ALL ".join([_NEWEST] * len(some)), some)
+        for some in zip_longest(*[iter(keys)] * KEYS_PER_QUERY):
+            cursor.execute(" UNION ALL ".join([_NEWEST] * KEYS_PER_QUERY), some)
             rows += cursor.fetchall()
     return rows
 

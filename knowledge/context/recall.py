@@ -32,13 +32,13 @@ from knowledge.language.cues import asks_about_work, is_question, may_ask_from_m
 from knowledge.language.dates import find_periods
 from knowledge.models import Citation, Event, Fact
 from knowledge.projects import Project, directory
-from knowledge.search.services import CLEARLY_RELEVANT, find_facts, find_messages, says_enough
+from knowledge.search.services import CLEARLY_RELEVANT, PROMPT_LENGTH, find_facts, find_messages, says_enough
 from knowledge.search.terms import query_terms
 from knowledge.shapes import Shape
 from knowledge.text import cut, spoken_length
 from knowledge.tools.caller import Caller
 
-BUDGET, MOST_LINES, PROMPT_LENGTH = 1200, 4, 500  # for a prompt: bytes, lines, and how much of it is read
+BUDGET, MOST_LINES = 1200, 4  # for a prompt: bytes and lines
 PROMPT_PART_BYTES, TOOL_PART_BYTES = 260, 700
 CANDIDATES = 8
 # A question asks for what is known, so it takes less to be worth answering than an order does.

@@ -14,7 +14,7 @@ from django.db.models.fields.json import KT
 from django.db.models.functions import Length, Substr
 
 from config.zones import server_zone
-from knowledge.models import Event, Fact
+from knowledge.models import Fact
 from knowledge.search.arrays import Ids
 from knowledge.search.engines import engine_for
 from knowledge.search.engines.base import run

@@ -9,6 +9,7 @@ from django.db.models import Count, Exists, OuterRef, Q
 from config.accounts.grants import Grant
 from knowledge import visibility
 from knowledge.models import Entity, Fact, Mention, Relationship
+from knowledge.search.engines import engine_for
 from knowledge.search.languages import STOP_WORDS, is_unspaced
 from knowledge.shapes import Shape, entity_shape, fact_shape
 from knowledge.text import name_key
@@ -30,8 +31,9 @@ class Link:
 
 def entities_called(grant: Grant, keys: list[str]) -> list[Entity]:
     """By name, then by alias."""
-    aliased = visibility.aliases(grant).filter(key__in=keys).values("entity_id")
-    found = visibility.entities(grant).filter(Q(key__in=keys) | Q(pk__in=aliased)).order_by("pk")
+    called = Q(key__in=engine_for(Fact).among_texts(keys))
+    aliased = visibility.aliases(grant).filter(called).values("entity_id")
+    found = visibility.entities(grant).filter(called | Q(pk__in=aliased)).order_by("pk")
     return sorted(found[:MAX_KEYS], key=lambda entity: (entity.key not in keys, -len(entity.key)))
 
 

@@ -204,9 +204,10 @@ def _search(
     now = now or timezone.now()
     # The first and last days of the calendar have no local time in some zones.
     now = now.astimezone(server_zone()) if 1 < now.year < 9999 else now
-    return search(
-        grant, corpus, read_question(query, now, domain=domain, languages=store_languages()), ready, limit
-    )
+    question = read_question(query, now, domain=domain, languages=store_languages())
+    outcome = search(grant, corpus, question, ready, limit)
+    corpus.engine.rest()
+    return outcome
 
 
 def _just_typed(query: str) -> list[int]:

@@ -69,6 +69,10 @@ class Engine(ABC):
         """The right side of an `__in` filter, as one parameter however many ids there are."""
 
     @abstractmethod
+    def among_texts(self, texts: Sequence[str]) -> RawSQL:
+        """Likewise. A connection keeps what it has prepared, so each length of list would cost memory."""
+
+    @abstractmethod
     def add_terms(self, terms: Mapping[int, Sequence[str]]) -> None: ...
 
     @abstractmethod
@@ -97,6 +101,10 @@ class Engine(ABC):
     @abstractmethod
     def purge(self) -> None:
         """Rewrite whatever still holds the terms of removed records."""
+
+    @abstractmethod
+    def rest(self) -> None:
+        """Give up what a search has made this thread's connection hold."""
 
     def pick(self, rows: QuerySet[Any, Any], ids: Iterable[int]) -> list[tuple[Any, ...]]:
         """Those of a `values_list("id", ...)` with these ids, as the driver gives them.

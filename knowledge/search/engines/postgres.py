@@ -88,6 +88,9 @@ class PostgresEngine(Engine):
     def among(self, ids: Iterable[int]) -> RawSQL:
         return RawSQL("SELECT unnest(%s::bigint[]) AS value", [f"{{{','.join(map(str, ids))}}}"])
 
+    def among_texts(self, texts: Sequence[str]) -> RawSQL:
+        return RawSQL("SELECT unnest(%s::text[])", [list(texts)])
+
     def add_terms(self, terms: Mapping[int, Sequence[str]]) -> None:
         run_many(
             f"INSERT INTO {self.terms} VALUES (%s, array_to_tsvector(string_to_array(%s, ' '))) "
@@ -109,7 +112,9 @@ class PostgresEngine(Engine):
         return scope.count()
 
     def first_within(self, rows: QuerySet[Any], scope: QuerySet[Any], limit: int) -> Ids:
-        return self.column(rows.filter(Exists(scope.filter(pk=OuterRef("pk")))).values_list("id")[:limit], "id")
+        return self.column(
+            rows.filter(Exists(scope.filter(pk=OuterRef("pk")))).values_list("id")[:limit], "id"
+        )
 
     def matching(self, groups: Sequence[Sequence[str]], scope: QuerySet[Any] | None, limit: int) -> Ids:
         query = " & ".join("(" + " | ".join(f"'{term}'" for term in group) + ")" for group in groups)
@@ -144,6 +149,9 @@ class PostgresEngine(Engine):
     def purge(self) -> None:
         # The planner's statistics list common terms. Dead rows are left to autovacuum, like the records' own.
         run(f"ANALYZE {self.terms}")
+
+    def rest(self) -> None:
+        """The pages are in PostgreSQL's own memory."""
 
 
 def _within(scope: QuerySet[Any] | None, column: str) -> tuple[str, tuple[Any, ...]]:

@@ -82,6 +82,9 @@ class SqliteEngine(Engine):
     def among(self, ids: Iterable[int]) -> RawSQL:
         return RawSQL("SELECT value FROM json_each(%s)", [json.dumps(list(ids))])
 
+    def among_texts(self, texts: Sequence[str]) -> RawSQL:
+        return RawSQL("SELECT value FROM json_each(%s)", [json.dumps(texts)])
+
     def add_terms(self, terms: Mapping[int, Sequence[str]]) -> None:
         rows = ((record, " ".join(words)) for record, words in terms.items())
         run_many(f"INSERT OR REPLACE INTO {self.terms} (rowid, terms) VALUES (%s, %s)", rows)
@@ -128,6 +131,10 @@ class SqliteEngine(Engine):
         # FTS5 deletes by adding a tombstone, which itself spells the term, until its segments are merged.
         run(f"INSERT INTO {self.terms} ({self.terms}) VALUES ('optimize')")
         matrix_of(self.vectors).discard()
+
+    def rest(self) -> None:
+        # Each of the server's threads would keep 2 MB of pages, which the next write makes useless.
+        run("PRAGMA shrink_memory")
 
 
 # The matrix grows a block at a time, so it is never copied, and a block as floats fits the CPU's cache.

@@ -98,6 +98,14 @@ def test_vectors_of_retired_and_pruned_facts_crowd_nothing_out(endpoint, monkeyp
         sqlite.matrix_of(engine_for(Fact).vectors).discard()
 
 
+@pytest.mark.parametrize("others", [0, 3, 30])
+def test_the_first_in_a_scope_are_found_behind_any_number_of_others(others):
+    facts(map(str, range(others)), project="other", importance=1)
+    own = [fact(str(number), project="shop", importance=number / 10).pk for number in (9, 8, 7, 6)]
+    ordered, scope = Fact.objects.order_by("-importance"), Fact.objects.filter(project="shop")
+    assert engine_for(Fact).first_within(ordered, scope, 3).tolist() == own[:3]
+
+
 def test_the_admin_ranks_within_its_filters():
     retired, current = fact("I live in Berlin", status="superseded"), fact("Berlin is far from where I am")
     assert ranked_ids(Fact.objects.all(), "live in Berlin") == [retired.pk, current.pk]
