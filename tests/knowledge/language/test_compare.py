@@ -48,9 +48,7 @@ def test_a_change_is_never_taken_for_a_repeat_nor_a_repeat_for_a_change(table):
     assert [pair for pair in pairs(table, "duplicate") if outcome(*pair) == "superseded"] == []
 
 
-@pytest.mark.parametrize(
-    "table", sorted(TABLE.parent.glob("*fresh-updates.jsonl")), ids=lambda path: path.stem
-)
+@pytest.mark.parametrize("table", sorted(TABLE.parent.glob("*fresh-updates.*")), ids=lambda path: path.stem)
 def test_no_coexisting_fact_of_the_later_tables_is_lost(table):
     assert [pair for pair in pairs(table, "coexists") if outcome(*pair) not in ("kept", "conflict")] == []
 

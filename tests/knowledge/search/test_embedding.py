@@ -23,28 +23,25 @@ LIFE = [
 
 
 @pytest.mark.model
-@pytest.mark.parametrize(
-    ("question", "answer"),
-    [
-        ("Do I own a dog?", 0),
-        ("What is my profession?", 1),
-        ("Which foods must I avoid?", 2),
-        ("What car is mine?", 4),
-        ("What can't I eat?", 2),
-    ],
-)
-def test_the_default_model_matches_by_meaning(real_model, question, answer):
+def test_the_default_model_matches_by_meaning(real_model):
     facts(LIFE)
-    assert found(question)[0] == LIFE[answer]
+    answers = {
+        "Do I own a dog?": LIFE[0],
+        "What is my profession?": LIFE[1],
+        "Which foods must I avoid?": LIFE[2],
+        "What car is mine?": LIFE[4],
+        "What can't I eat?": LIFE[2],
+    }
+    assert {question: found(question)[0] for question in answers} == answers
 
 
 @pytest.mark.model
-@pytest.mark.parametrize("question", ["Who won the 1998 chess olympiad?", "What is my favourite opera?"])
-def test_something_never_mentioned_gets_no_confidence(real_model, question):
+def test_something_never_mentioned_gets_no_confidence(real_model):
     facts(LIFE)
-    answer = search_knowledge(OWNER, query=question)
-    assert answer["mode"] == "hybrid" and answer["result_confidence"] < LOW_CONFIDENCE
-    assert answer["suggested_refinement"]
+    for question in ("Who won the 1998 chess olympiad?", "What is my favourite opera?"):
+        answer = search_knowledge(OWNER, query=question)
+        assert answer["mode"] == "hybrid" and answer["result_confidence"] < LOW_CONFIDENCE
+        assert answer["suggested_refinement"]
 
 
 @pytest.mark.model
