@@ -58,6 +58,7 @@ def register_limits(*, domains: Choices, projects: Choices) -> None:
 
 
 def known_domains() -> list[str]:
+    admin.autodiscover()  # which registers them; a command has not loaded the pages
     return [value for value, _label in _limits["domains"]()]
 
 

@@ -4,7 +4,6 @@ from django.core.management.base import CommandParser
 
 from config.accounts.grants import Scope
 from config.accounts.tokens import create_token, revoke_token
-from config.admin.tokens import known_domains
 from config.errors import FamiliarError
 from config.management.base import FamiliarCommand
 from config.management.terminal import printable
@@ -42,12 +41,19 @@ class Command(FamiliarCommand):
                 domains=options["domain"],
                 projects=options["project"],
             )
-            if unknown := ", ".join(sorted(set(token.domains) - set(known := known_domains()))):
-                self.stderr.write(printable(f"No fact has the domain {unknown}. Known: {', '.join(known)}."))
             self.report({"token": secret} | {field: getattr(token, field) for field in FIELDS}, secret)
+            if token.domains:
+                self._name_unknown(token.domains)
         else:
             revoke_token(name=name)
             self.report({"name": name, "revoked": True}, f"Revoked {name}.")
+
+    def _name_unknown(self, domains: list[str]) -> None:
+        from config.admin.tokens import known_domains  # late: only this needs the admin
+
+        known = known_domains()
+        if unknown := ", ".join(domain for domain in domains if domain not in known):
+            self.stderr.write(printable(f"No fact has the domain {unknown}. Known: {', '.join(known)}."))
 
 
 def _describe(token: Token) -> str:

@@ -1,5 +1,3 @@
-from django.core.management import call_command
-
 from config.accounts.tokens import create_token, grant_for
 from tests.knowledge.admin.stock import make_fact
 
@@ -41,6 +39,6 @@ def test_a_token_is_revoked_and_never_edited(admin_client):
     assert grant_for(successor)
 
 
-def test_the_command_names_a_domain_that_nothing_has(db, capsys):
-    call_command("token", "create", "laptop", "--domain", "wrok", "--domain", "Work")
-    assert "No fact has the domain wrok. Known: " in capsys.readouterr().err
+def test_the_command_names_a_domain_that_nothing_has(familiar):
+    done = familiar.run("token", "create", "laptop", "--domain", "wrok", "--domain", "Work")
+    assert done.stdout.startswith("fam_") and "No fact has the domain wrok. Known: " in done.stderr
