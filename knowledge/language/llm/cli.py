@@ -9,6 +9,7 @@ import tempfile
 from typing import Any
 
 from django.conf import settings
+from django.utils.translation import gettext as _
 
 from knowledge.language.usage import ProviderError
 from knowledge.options import current
@@ -48,9 +49,9 @@ def ask(instructions: str, question: str, schema: dict[str, Any]) -> Any:
                 timeout=options.timeout_ms / 1000,
             )
     except subprocess.TimeoutExpired:
-        raise ProviderError(f"`{options.command}` timed out after {options.timeout_ms} ms.") from None
+        raise _failure(options.command, _("timed out after %d ms.") % options.timeout_ms) from None
     except (OSError, ValueError) as error:
-        raise ProviderError(f"`{options.command}` could not be run: {error}") from error
+        raise _failure(options.command, _("could not be run: %s") % error) from error
     return _structured_output(done, options.command)
 
 
@@ -63,12 +64,16 @@ def _structured_output(done: subprocess.CompletedProcess[bytes], command: str) -
         result = result[-1]
     if not isinstance(result, dict):
         complaint = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise ProviderError(f"`{command}` exited with {done.returncode} and no answer. {complaint}")
+        raise _failure(command, _("exited with %d and no answer.") % done.returncode + f" {complaint}")
     if done.returncode or result.get("is_error"):
-        raise ProviderError(f"`{command}` failed: {result.get('result') or result.get('subtype')}")
+        raise _failure(command, _("failed: %s") % (result.get("result") or result.get("subtype"),))
     if "structured_output" not in result:
-        raise ProviderError(f"`{command}` gave no structured answer.")
+        raise _failure(command, _("gave no structured answer."))
     return result["structured_output"]
+
+
+def _failure(command: str, what: str) -> ProviderError:
+    return ProviderError(f"`{command}` {what}")
 
 
 def _command() -> list[str]:
@@ -82,4 +87,4 @@ def _command() -> list[str]:
     for program, *arguments in filter(None, ([command], words)):
         if found := shutil.which(os.path.expanduser(program), path=path):
             return [os.path.abspath(found), *arguments]
-    raise ProviderError(f"The command `{command}` was not found.")
+    raise ProviderError(_("The command `%s` was not found.") % command)
