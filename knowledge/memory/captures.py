@@ -1,5 +1,6 @@
 """Capturing facts: a quick append, which consolidation sorts later."""
 
+import os
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -19,7 +20,7 @@ from knowledge.language.usage import uses_model
 from knowledge.memory.conversations import open_session
 from knowledge.models import Capture, Citation, Event, Session
 from knowledge.options import current
-from knowledge.projects import PERSONAL, directory
+from knowledge.projects import PERSONAL, directory, register_repository, repository_at
 from knowledge.shapes import Shape
 from knowledge.text import content_hash, domain_key
 from knowledge.tools.caller import Caller, once, uid_for
@@ -136,6 +137,8 @@ def label_for(spelled: str, *, here: str = "", local: bool = True) -> str:
     project = known.find(spelled, near=known.holding(here) or PERSONAL, local=local)
     if project is None and spelled.strip() == ".":
         raise FamiliarError("This conversation is in no repository. Name the project.", "project")
+    if project is None and local and os.path.isabs(spelled) and os.path.isdir(spelled):
+        return register_repository(repository_at(spelled))
     return project.name if project else storable(spelled).strip()
 
 

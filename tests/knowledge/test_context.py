@@ -14,7 +14,7 @@ from config import memories
 from knowledge.context import summaries
 from knowledge.language import cues
 from knowledge.mcp.server import _described
-from knowledge.models import Conflict, Event, Fact, Session
+from knowledge.models import Capture, Conflict, Event, Fact, Session
 from knowledge.text import content_hash
 from knowledge.tools.catalogue import TOOLS
 from knowledge.transfer.exporter import export_markdown
@@ -253,6 +253,7 @@ def test_a_command_takes_a_project_from_the_working_folder(tmp_path, monkeypatch
         return printed.getvalue()
 
     run("capture", "The ledger is in cents", "--project", ".")
+    assert Capture.objects.latest("pk").project == tmp_path.name
     for command, project in (("search", "."), ("recall", "..")):
         printed = run(command, "ledger", "--project", project)
         assert "cents" in printed and "paper" not in printed
