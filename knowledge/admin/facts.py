@@ -1,7 +1,4 @@
-"""Facts: their list, their own pages, and adding, correcting and retracting them.
-
-Every command loads the admin, so the services that compile the heuristic's patterns are imported when used.
-"""
+"""Facts: their list, their own pages, and adding, correcting and retracting them."""
 
 from typing import Any
 
@@ -33,6 +30,7 @@ from knowledge.admin.base import (
 )
 from knowledge.admin.context import show_briefing
 from knowledge.admin.labels import day
+from knowledge.memory.facts import add_fact, correct_fact, restore_fact, retract_fact
 from knowledge.memory.history import versions
 from knowledge.models import Capture, Event, Fact
 from knowledge.text import shorten
@@ -94,8 +92,6 @@ MOST_SHOWN = 10
 
 
 def add(request: HttpRequest) -> HttpResponse:
-    from knowledge.memory.facts import add_fact
-
     form = AddFactForm(submitted(request))
     if form.is_valid():
         with refusals_on(form):
@@ -107,8 +103,6 @@ def add(request: HttpRequest) -> HttpResponse:
 
 
 def correct(request: HttpRequest, pk: int) -> HttpResponse:
-    from knowledge.memory.facts import correct_fact
-
     fact = get_object_or_404(Fact, pk=pk)
     initial = {"content": fact.content, "domain": fact.domain, "importance": fact.importance}
     form = CorrectFactForm(submitted(request), initial=initial)
@@ -127,8 +121,6 @@ def correct(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def retract(request: HttpRequest, pk: int) -> HttpResponse:
-    from knowledge.memory.facts import retract_fact
-
     fact, form = get_object_or_404(Fact, pk=pk), RetractForm(submitted(request))
     if form.is_valid():
         with refusals_on(form):
@@ -139,8 +131,6 @@ def retract(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def restore(request: HttpRequest, pk: int) -> HttpResponse:
-    from knowledge.memory.facts import restore_fact
-
     fact = get_object_or_404(Fact, pk=pk)
     try:
         restored = restore_fact(fact_id=fact.uid)
@@ -160,8 +150,6 @@ def erase(request: HttpRequest, pk: int, model: type[Fact | Capture] = Fact) -> 
 
 @admin.action(description=_("Retract the selected facts"))
 def retract_selected(model_admin: Any, request: HttpRequest, chosen: QuerySet[Fact]) -> HttpResponse | None:
-    from knowledge.memory.facts import retract_fact
-
     current = chosen.filter(status=Fact.Status.ACTIVE)
     count, form = current.count(), RetractForm(request.POST if "confirmed" in request.POST else None)
     if form.is_valid():
