@@ -32,6 +32,8 @@ if _server := os.environ.get("FAMILIAR_TEST_ON_POSTGRES"):
 from config.settings import *  # noqa: E402, F403
 from config.settings import DATA_DIR, DATABASES  # noqa: E402
 
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # the real one is slow on purpose
+
 if not _server:
     # On disk like the real one, so that threads and locks behave as they do there.
     DATABASES["default"]["TEST"] = {"NAME": str(DATA_DIR / "test.sqlite3")}

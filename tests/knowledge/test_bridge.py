@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import subprocess
+import sys
 
 import pytest
 from mcp.shared.exceptions import MCPError
@@ -11,8 +12,13 @@ from mcp.shared.exceptions import MCPError
 from knowledge.tools.catalogue import TOOLS
 from tests.support.bridge import LEGACY, MODERN, bridge, error_of, result_of, run
 from tests.support.endpoint import Endpoint, completion
+from tests.support.tools import ROOT
 
 URIS = {"memory://briefing", "memory://profile"}
+IMPATIENT = (
+    f"import sys; sys.path.insert(0, {str(ROOT)!r}); "
+    "import knowledge.tools.wire, manage; knowledge.tools.wire.PATIENCE = 3; manage.main()"
+)
 
 
 @pytest.mark.parametrize("revision", [LEGACY, MODERN])
@@ -207,6 +213,7 @@ def test_a_long_consolidation_reports_progress_and_goes_on_in_the_background(fam
         familiar.env["FAMILIAR_PROVIDER"] = "api"
         familiar.configure(intelligence={"api": {"base_url": model.url, "model": "any"}})
         familiar.start()
+        familiar.argv = [sys.executable, "-c", IMPATIENT]
         assert run(scenario())["in_progress"]
         model.released.set()
         familiar.tool("consolidate")

@@ -113,8 +113,7 @@ def test_a_login_link_expires(client):
     assert client.get(link)["Location"] == "/admin/login/"
 
 
-def test_password_guessing_is_cut_off_but_a_link_still_works(client, settings):
-    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+def test_password_guessing_is_cut_off_but_a_link_still_works(client):
     guess = {"username": "owner", "password": "guess"}
     try:
         assert [client.post("/admin/login/", guess).status_code for _ in range(11)] == [200] * 10 + [429]

@@ -36,8 +36,7 @@ def test_a_refusal_leads_to_both_discovery_documents(client):
 
 
 @pytest.mark.parametrize("method", ["none", "client_secret_post"])
-def test_a_connection_is_listed_refreshed_and_revoked(admin_client, settings, method):
-    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+def test_a_connection_is_listed_refreshed_and_revoked(admin_client, method):
     connector = Connector(token_endpoint_auth_method=method)
     first = connector.connect(admin_client)
     second = connector.refresh(first)

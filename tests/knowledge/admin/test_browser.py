@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.knowledge.transfer.samples import lines
 from tests.support.browser import log_in
+from tests.support.familiar import Familiar
 
 MARKUP = "<img src=x onerror=boom()>"
 KNOWLEDGE = lines(
@@ -19,6 +20,17 @@ KNOWLEDGE = lines(
         "consolidated_at": "2024-01-01",
     },
     {"record": "citation", "capture": "nuts", "event": "e"},
+    {"record": "fact", "id": "tea", "content": "I drink green tea"},
+    {"record": "event", "id": "said", "session": "s", "content": "By the way, I snore at night"},
+    {"record": "fact", "id": "snore", "content": "I snore at night"},
+    {
+        "record": "capture",
+        "id": "snore",
+        "content": "I snore at night",
+        "fact": "snore",
+        "consolidated_at": 1,
+    },
+    {"record": "citation", "capture": "snore", "event": "said"},
     {"record": "fact", "id": "nine", "content": "Standup is at nine"},
     {"record": "fact", "id": "ten", "content": "Standup is at ten"},
     {"record": "conflict", "older": "nine", "newer": "ten"},
@@ -29,10 +41,18 @@ KNOWLEDGE = lines(
 )
 
 
+@pytest.fixture(scope="module")
+def familiar(tmp_path_factory):
+    """One server for all. Each test changes only facts that no other looks at."""
+    shared = Familiar(tmp_path_factory.mktemp("home"))
+    assert shared.json("import-knowledge", "-", input=KNOWLEDGE)["skipped"] == 0
+    yield shared.start()
+    shared.close()
+
+
 @pytest.fixture
 def home(page, familiar):
-    assert familiar.json("import-knowledge", "-", input=KNOWLEDGE)["skipped"] == 0
-    log_in(page, familiar.start())
+    log_in(page, familiar)
     return page
 
 
@@ -57,12 +77,13 @@ def test_searching_explains_the_rank_and_leads_to_the_conversation(home):
 
 
 def test_correcting_a_fact_keeps_the_old_wording(home, familiar):
-    follow(home, "I am allergic to peanuts")
+    follow(home, "Facts")
+    follow(home, "I drink green tea")
     follow(home, "Correct")
-    home.get_by_label("Fact", exact=True).fill("I am allergic to cashews")
+    home.get_by_label("Fact", exact=True).fill("I drink black tea")
     home.get_by_role("button", name="Save").click()
-    expect(home.locator("#timeline li")).to_contain_text(["cashews", "peanuts"])
-    assert [fact for fact in current_facts(familiar) if "allergic" in fact] == ["I am allergic to cashews"]
+    expect(home.locator("#timeline li")).to_contain_text(["black", "green"])
+    assert [fact for fact in current_facts(familiar) if "drink" in fact] == ["I drink black tea"]
 
 
 def test_settling_a_conflict_from_the_home_page(home, familiar):
@@ -76,11 +97,12 @@ def test_settling_a_conflict_from_the_home_page(home, familiar):
 
 def test_erasing_names_the_backups_that_still_hold_the_text(home, familiar):
     familiar.run("backup", backup := familiar.home / "before.sqlite3")
-    follow(home, "I am allergic to peanuts")
+    follow(home, "Facts")
+    follow(home, "I snore at night")
     follow(home.locator("#content"), "Erase")
     home.get_by_role("button", name="Erase for good").click()
     expect(home.locator("pre")).to_contain_text(str(backup))
-    assert "peanuts" not in familiar.run("export-knowledge").stdout
+    assert "snore at night" not in familiar.run("export-knowledge").stdout
 
 
 def test_the_graph_can_be_explored_and_shows_markup_as_text(home):
@@ -105,16 +127,18 @@ def test_the_graph_can_be_explored_and_shows_markup_as_text(home):
 
 
 def test_an_import_is_previewed_and_then_done_at_both_widths(home, familiar):
-    for width, city, before in [(1280, "Berlin", None), (390, "Lisbon", "I live in Berlin")]:
+    for width, taste, before in [(1280, "love", None), (390, "hate", "I love sushi")]:
         home.set_viewport_size({"width": width, "height": 800})
         home.goto(f"{familiar.url}/admin/knowledge/consolidation/transfer/")
-        text = f"- [{2020 + bool(before)}-01-01] I live in {city}\n- ~~{MARKUP}~~"
+        text = f"- [{2020 + bool(before)}-01-01] I {taste} sushi\n- ~~{MARKUP}~~"
         home.get_by_label("File").set_input_files({"name": "a.md", "mimeType": "", "buffer": text.encode()})
         home.get_by_role("button", name="Preview").click()
-        expect(home.locator("#report li")).to_have_text(re.compile(f"{city}(.*replaces.*Berlin)?\\s*$", re.S))
+        expect(home.locator("#report li")).to_have_text(
+            re.compile(f"{taste} sushi(.*replaces.*love sushi)?\\s*$", re.S)
+        )
         expect(home.locator("#report del")).to_have_count(1 if before else 0)
-        assert f"I live in {city}" not in current_facts(familiar)
+        assert f"I {taste} sushi" not in current_facts(familiar)
         assert home.evaluate("document.documentElement.scrollWidth <= innerWidth")
         home.get_by_role("button", name="Go ahead and import").click()
         expect(home.get_by_role("heading", name="Added from the file")).to_be_visible()
-        assert [fact for fact in current_facts(familiar) if "live" in fact] == [f"I live in {city}"]
+        assert [fact for fact in current_facts(familiar) if "sushi" in fact] == [f"I {taste} sushi"]

@@ -25,10 +25,11 @@ LISTS = [
     "modelcall/",
 ]
 SEARCHES = ["fact/?q=bees", "fact/search/?q=bees", "fact/search/?q=script&in=messages", "entity/graph/"]
+COMBINED = re.compile(r"&|o(?:=|%3D)-?\d+\.")
 
 
 def crawl(client):
-    """Every Knowledge page that links lead to, with one level of filters."""
+    """Every Knowledge page that links lead to, with one level of filters and one column to sort by."""
     waiting, pages = ["/admin/", *(ROOT + path for path in LISTS + SEARCHES)], {}
     while waiting:
         if (url := waiting.pop()) not in pages:
@@ -36,7 +37,7 @@ def crawl(client):
             assert response.status_code == 200, url
             pages[url] = "" if response.streaming else response.content.decode()
             links = (urljoin(url, html.unescape(link)) for link in re.findall(r'href="([^"#]+)', pages[url]))
-            waiting += [link for link in links if link.startswith(ROOT) and "&" not in link]
+            waiting += [link for link in links if link.startswith(ROOT) and not COMBINED.search(link)]
     return pages
 
 
@@ -45,7 +46,6 @@ def test_every_page_opens_when_nothing_is_known(admin_client):
     assert all('class="blank"' in pages[ROOT + path] for path in LISTS if "?" not in path)
 
 
-@pytest.mark.long
 def test_text_stays_text_looking_changes_nothing_and_every_page_needs_a_login(admin_client, client):
     stock_everything(ATTACK)
     before = list(export_json_lines())
