@@ -35,22 +35,25 @@ class Retractions:
                 self._facts.append(terms)
 
     def are_in(self, text: str) -> bool:
-        for sentence in sentences(text) if self._facts else ():
-            said = set(index_terms(sentence))
-            if any(_repeats(said, fact) for fact in self._facts):
-                return True
-        return False
+        # Few facts get past the whole text, so hundreds of them cost a hook little.
+        facts = _repeated(text, self._facts)
+        return bool(facts) and any(_repeated(sentence, facts) for sentence in sentences(text))
 
     def remove_from(self, text: str) -> str:
-        if not self.are_in(text):
+        if not (facts := _repeated(text, self._facts)):
             return text
-        return "\n".join(sentence for sentence in sentences(text) if not self.are_in(sentence))
+        return "\n".join(sentence for sentence in sentences(text) if not _repeated(sentence, facts))
 
 
 @lru_cache(maxsize=MOST_FACTS)
 def _terms(content: str, names: Sequence[str]) -> Terms:
     told = _THE_USER.sub(" ", as_user(content, names))
     return tuple(frozenset(term.split(EITHER)) for term in query_terms(told, at_least_one=False))
+
+
+def _repeated(text: str, facts: list[Terms]) -> list[Terms]:
+    said = set(index_terms(text)) if facts else set()
+    return [fact for fact in facts if _repeats(said, fact)]
 
 
 def _repeats(said: set[str], fact: Terms) -> bool:

@@ -80,11 +80,11 @@ class Writer:
     def _label_of(self, path: str) -> str:
         """The one that its conversations use, since a fact is compared only with those of its own label."""
         if path not in self.labels:
-            # A folder that is gone must not take the name of the one that the repository moved to.
-            if os.path.isdir(path) and not self.report.dry_run:
-                register_repository(path)
-            known = directory().projects
-            self.labels[path] = next((project.name for project in known if project.path == path), path)
+            known = directory()
+            if not os.path.isdir(path):  # it must not take the name from the folder that it moved to
+                self.labels[path] = next((one.name for one in known.projects if one.path == path), path)
+            else:
+                self.labels[path] = known.at(path).name if self.report.dry_run else register_repository(path)
         return self.labels[path]
 
     def _was_erased(self, kind: str, values: dict[str, Any]) -> bool:
