@@ -14,7 +14,6 @@ from rest_framework.pagination import PageNumberPagination
 from rest_framework.parsers import BaseParser
 from rest_framework.response import Response
 from rest_framework.serializers import as_serializer_error
-from rest_framework.views import exception_handler
 
 from config.errors import FamiliarError, NotFoundError
 from config.privacy.redaction import scrub, storable
@@ -31,6 +30,8 @@ def explain_error(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, OperationalError):
         logger.error("The database failed", exc_info=error)
         return Response({"detail": f"The database failed: {scrub(str(error))}"}, status=503)
+    from rest_framework.views import exception_handler  # late: that module imports this one
+
     return exception_handler(error, context)
 
 
