@@ -9,8 +9,8 @@ import sys
 
 if __name__ == "__main__":
     try:
-        sys.path.append(__file__.removesuffix("config/hooks/client.py"))
-        from config.hooks.delivery import main
+        sys.path.append(__file__.rpartition("/")[0])  # by its full name, it would load two packages first
+        from delivery import main  # type: ignore[import-not-found]
 
         main(*sys.argv[1:])
     finally:

@@ -111,14 +111,7 @@ def test_the_usual_path_imports_next_to_nothing(familiar):
         timings = subprocess.run(argv, input=event, env=familiar.env, capture_output=True, text=True).stderr
         return {line.split()[-1] for line in timings.splitlines()}
 
-    assert not wait_for(imports_of_a_delivered_event) & {
-        "config.hooks.fallback",
-        "os",
-        "json",
-        "socket",
-        "re",
-        "django",
-    }
+    assert not wait_for(imports_of_a_delivered_event) & {"config", "os", "json", "socket", "re", "django"}
 
 
 def test_hooks_on_another_machine_reach_the_server_and_catch_up(make_familiar):
@@ -160,10 +153,12 @@ def test_the_plugin_stands_down_while_installed_hooks_do_its_work(familiar):
     settings = project / ".claude" / "settings.json"
     settings.parent.mkdir(parents=True)
     env = familiar.env | {"CLAUDE_PLUGIN_DATA": str(kept), "CLAUDE_PROJECT_DIR": str(project)}
+    env["CLAUDE_PLUGIN_ROOT"] = str(plugin := ROOT / ".claude-plugin" / "familiar")
+    [group] = json.loads((plugin / "hooks/hooks.json").read_text())["hooks"]["UserPromptSubmit"]
+    command = group["hooks"][0]["command"]
     for text, held in [("before", "{}"), ("meanwhile", familiar.hook_command()), ("after", "{}")]:
         settings.write_text(held)
         for _ in range(2):
-            argv = ["sh", ROOT / ".claude-plugin/familiar/run", "hook"]
-            subprocess.run(argv, input=json.dumps(prompt(text)).encode(), env=env, check=True)
+            subprocess.run(command, shell=True, input=json.dumps(prompt(text)).encode(), env=env, check=True)
     drained(familiar)
     assert stored_prompts(familiar) == ["before", "before", "after", "after"]
