@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from benchmarks.search_store import Writer
 
 SEARCH, START, PROMPT = "search_knowledge", "SessionStart", "UserPromptSubmit"
+CHANGED = "a prompt, after a write"
 BARE, TOOL, BUSY = "bare interpreter", "a tool's hook", "the same, during recall"
 
 
@@ -51,6 +52,9 @@ def measure(familiar: Familiar, writer: "Writer", rounds: int) -> dict[str, list
         time.sleep(0.002)  # so that the prompt arrives first
         times[BUSY].append(tool_hook_ms(familiar))
         recalling.join()
+        familiar.tool("capture_fact", content=writer.sentence())
+        familiar.tool("consolidate")
+        times[CHANGED].append(timed(post, familiar, PROMPT, session, writer.question()))
     return times
 
 
@@ -65,7 +69,7 @@ def main() -> None:
         times = measure(familiar.start(), writer, arguments.rounds)
     for name, samples in times.items():
         print(f"{name:24} p50 {median(samples):6.1f} ms   p95 {p95(samples):6.1f} ms")
-    for name, baseline in ((START, SEARCH), (PROMPT, SEARCH), (TOOL, BARE), (BUSY, BARE)):
+    for name, baseline in ((START, SEARCH), (PROMPT, SEARCH), (CHANGED, SEARCH), (TOOL, BARE), (BUSY, BARE)):
         ratio = median(times[name]) / median(times[baseline])
         print(f"{name}: {ratio:.2f} times {baseline}, which {verdict(ratio <= 2, 'at most 2')}")
 

@@ -5,9 +5,10 @@ A byte a dimension moves a cosine by about 0.001, and multiplies as fast as floa
 
 import json
 import math
+import re
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,13 @@ from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 from numpy.typing import NDArray
 
+from knowledge.models import Fact
 from knowledge.search.arrays import Flags, Ids, Vectors, largest
 from knowledge.search.engines.base import Engine, run, run_many
+
+# Facts change less often than prompts search them, so a scope's ids are kept until triggers renew this stamp.
+FACTS, STAMP = Fact._meta.db_table, f"{Fact._meta.db_table}_stamp"
+_TABLE = re.compile(r'(?:FROM|JOIN) "(\w+)"')
 
 
 class IdSet:
@@ -57,6 +63,9 @@ class SqliteEngine(Engine):
         )
         run(f"CREATE INDEX IF NOT EXISTS {self.backlog}_step ON {self.backlog} (step, ticket)")
         run(f"CREATE TABLE IF NOT EXISTS {self.notes} (note TEXT PRIMARY KEY)")
+        run(f"CREATE TABLE IF NOT EXISTS {STAMP} (stamp INTEGER)")
+        run(f"DELETE FROM {STAMP}")
+        run(f"INSERT INTO {STAMP} VALUES (random())")
         for name, definition in self._triggers().items():
             run(f"CREATE TRIGGER IF NOT EXISTS {name} {definition}")
 
@@ -67,7 +76,11 @@ class SqliteEngine(Engine):
             f"DELETE FROM {self.vectors} WHERE id = old.id;"
         )
         changed = f"AFTER UPDATE OF content ON {self.records} WHEN old.content IS NOT new.content"
-        return {
+        stamps = {
+            f"{STAMP}_{write}": f"AFTER {write} ON {FACTS} BEGIN UPDATE {STAMP} SET stamp = random(); END"
+            for write in ("insert", "update", "delete")
+        }
+        return stamps | {
             f"{self.records}_added": f"AFTER INSERT ON {self.records} BEGIN {add} END",
             f"{self.records}_deleted": f"AFTER DELETE ON {self.records} BEGIN {drop} END",
             f"{self.records}_changed": f"{changed} BEGIN {drop} {add} END",
@@ -121,7 +134,11 @@ class SqliteEngine(Engine):
     def _ids_within(self, scope: QuerySet[Any]) -> IdSet:
         """Read once for a whole search, which costs far less than looking up each match's record."""
         if self._scope is None or self._scope[0] is not scope:
-            self._scope = scope, IdSet(self.column(scope.values_list("id"), "id"))
+            sql, parameters = scope.values_list("id").query.sql_with_params()
+            if set(_TABLE.findall(sql)) == {FACTS}:
+                self._scope = scope, _kept_facts(sql, tuple(parameters), run(f"SELECT * FROM {STAMP}")[0])
+            else:
+                self._scope = scope, IdSet(self._ids(sql, "id", *parameters))
         return self._scope[1]
 
     def vectors_of(self, model: str, ids: Sequence[int], dimensions: int) -> Vectors:
@@ -135,6 +152,11 @@ class SqliteEngine(Engine):
     def rest(self) -> None:
         # Each of the server's threads would keep 2 MB of pages, which the next write makes useless.
         run("PRAGMA shrink_memory")
+
+
+@lru_cache(maxsize=8)
+def _kept_facts(sql: str, parameters: tuple[Any, ...], _stamp: object) -> IdSet:
+    return IdSet(SqliteEngine(FACTS)._ids(sql, "id", *parameters))
 
 
 # The matrix grows a block at a time, so it is never copied, and a block as floats fits the CPU's cache.

@@ -1,5 +1,5 @@
 import pytest
-from django.db import OperationalError, connection
+from django.db import OperationalError, connection, transaction
 
 from config.accounts.grants import OWNER
 from knowledge.models import Event, Fact
@@ -104,6 +104,22 @@ def test_the_first_in_a_scope_are_found_behind_any_number_of_others(others):
     own = [fact(str(number), project="shop", importance=number / 10).pk for number in (9, 8, 7, 6)]
     ordered, scope = Fact.objects.order_by("-importance"), Fact.objects.filter(project="shop")
     assert engine_for(Fact).first_within(ordered, scope, 3).tolist() == own[:3]
+
+
+def test_a_search_within_a_project_sees_every_kind_of_write():
+    def count():
+        return engine_for(Fact).count_within(Fact.objects.filter(project="shop"))
+
+    assert count() == 0
+    fact("I keep bees", project="shop")
+    assert count() == 1
+    with transaction.atomic():
+        Fact.objects.update(project="farm")
+        assert count() == 0
+        transaction.set_rollback(True)
+    assert count() == 1
+    Fact.objects.all().delete()
+    assert count() == 0
 
 
 def test_the_admin_ranks_within_its_filters():
