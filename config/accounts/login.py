@@ -41,12 +41,13 @@ def count_failure(**signal_arguments: object) -> None:
 
 
 LINK_LIFE = timedelta(minutes=30)
+LINK_PATH = "/admin/login/link"  # `reverse` would make `familiar open` load every page and route
 
 
 def create_login_link(server_url: str) -> str:
     code = secrets.token_urlsafe(32)
     LoginLink.objects.create(digest=digest(code), expires_at=timezone.now() + LINK_LIFE)
-    return f"{settings.PUBLIC_URL or server_url}{reverse('login-link')}?code={code}"
+    return f"{settings.PUBLIC_URL or server_url}{LINK_PATH}?code={code}"
 
 
 def redeem_login_link(code: str) -> User | None:
