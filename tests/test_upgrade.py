@@ -11,6 +11,7 @@ from django.utils.module_loading import import_string
 from config.hooks import spool
 from config.server.jobs import MOVED
 from tests.support import postgres
+from tests.support.commands import in_turn
 from tests.support.prompts import prompt, stored_prompts
 from tests.support.tools import ROOT, wait_for
 
@@ -18,8 +19,10 @@ RELEASE = "5b730a7"
 FACTS = ["I live in Berlin", "I moved to Lisbon", "我对花生过敏"]
 FAILURE = {"tool_name": "Bash", "tool_input": {"command": "make deploy"}, "error": "Exit code 2\nNo rule"}
 QUEUE_JOBS = """
+from django.core.management import call_command
 from django_q.models import Schedule
 from django_q.tasks import async_task
+call_command("capture", "I keep bees")
 for function in Schedule.objects.values_list("func", flat=True):
     async_task(function, group="queued")
 async_task("knowledge.consolidation.jobs.consolidate_at_threshold", group="queued")
@@ -58,9 +61,8 @@ class Installation:
 
 def fill(familiar, repository):
     """Returns the secret of a token that is limited to the project `shop`."""
-    familiar.run("install", "claude-code")
-    familiar.run("install", "cursor")
-    limited = familiar.json("token", "create", "shop", "--project", "shop")["token"]
+    create_token = ["token", "create", "shop", "--project", "shop"]
+    limited = in_turn(familiar, ["install", "claude-code"], ["install", "cursor"], create_token)[-1].strip()
     familiar.start()
     for fact in FACTS:
         familiar.tool("capture_fact", content=fact)
@@ -106,12 +108,10 @@ def test_a_data_folder_a_backup_and_an_export_open_whole(make_familiar):
     (repository := familiar.home / "shop").joinpath(".git").mkdir(parents=True)
     installation = Installation(familiar)
     limited = fill(familiar, repository)
-    familiar.run("backup", "backup")
-    familiar.run("export-knowledge", "--output", "export.jsonl")
+    in_turn(familiar, ["backup", "backup"], ["export_knowledge", "--output", "export.jsonl"])
     familiar.stop()
     stored_rows, stored_facts = row_ids(familiar), facts(familiar)
     assert all(stored_rows.values())
-    familiar.run("capture", "I keep bees")
     familiar.run("shell", "-c", QUEUE_JOBS)
     familiar.hook(prompt("spooled by the release"))
     assert len(spool.waiting(familiar.data)) == 1

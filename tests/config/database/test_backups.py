@@ -13,6 +13,7 @@ from django.db import connection
 from config.database import backups
 from config.options import update_options
 from tests.support import postgres
+from tests.support.commands import in_turn, refusals
 from tests.support.prompts import prompt
 from tests.support.tools import ROOT, wait_for
 
@@ -25,35 +26,6 @@ time.sleep = lambda seconds: sleep(min(seconds, 0.2))
 from config.cli import run
 run(["familiar", "serve"])
 """
-IN_TURN = """
-import io, json
-from django.core.management import call_command
-from config.errors import FamiliarError
-outputs = []
-for command in {commands!r}:
-    try:
-        call_command(*command, stdout=(output := io.StringIO()))
-        outputs.append([output.getvalue(), ""])
-    except FamiliarError as error:
-        outputs.append(["", str(error)])
-print(json.dumps(outputs))
-"""
-
-
-def _outcomes(familiar, commands):
-    """The commands share one process, since starting it is most of their time."""
-    commands = [[str(word) for word in command] for command in commands]
-    return json.loads(familiar.run("shell", "-v0", "-c", IN_TURN.format(commands=commands)).stdout)
-
-
-def in_turn(familiar, *commands):
-    printed, errors = zip(*_outcomes(familiar, commands), strict=True)
-    assert not any(errors), errors
-    return printed
-
-
-def refusals(familiar, *commands):
-    return [error for _, error in _outcomes(familiar, commands)]
 
 
 def remember(familiar, *facts, then=()):
@@ -214,9 +186,9 @@ print(connector.refresh(connector.connect(owner, {"resource": None}))["access_to
 
 @pytest.mark.postgres
 def test_a_store_moves_to_postgres_whole(on_sqlite):
-    def contents():
-        summary = in_turn(familiar, ["export_knowledge", "--output", "export"], ["summary", "--json"])[1]
-        return (familiar.home / "export").read_text(), summary
+    def contents(name):
+        summary = in_turn(familiar, ["export_knowledge", "--output", name], ["summary", "--json"])[1]
+        return (familiar.home / name).read_text(), summary
 
     familiar, url = on_sqlite, postgres.create_database(migrated=False)
     remember(
@@ -229,10 +201,10 @@ def test_a_store_moves_to_postgres_whole(on_sqlite):
         json=prompt("", hook_event_name="PostToolUseFailure", tool_use_id="1", **failure),
     )
     familiar.stop()
-    before = contents()
+    before = contents("before")
 
     assert familiar.json("move-to-postgres", url)["rows"] > 10
-    after = contents()
+    after = contents("after")
     # PostgreSQL keeps no order among a JSON object's keys.
     assert list(map(json.loads, after[0].splitlines()[1:])) == list(
         map(json.loads, before[0].splitlines()[1:])
