@@ -158,6 +158,8 @@ def _server_edit(path: Path, entry: Document) -> Edit:
         settings = _parse(text, path)
         if find(settings, OUR_TABLE, dict).items() >= entry.items():
             return text
+        if "url" in find(settings, OUR_TABLE, dict):  # Codex takes no entry that has a command too
+            raise FamiliarError(f"{path} has a server named {SERVER} over HTTP. Remove it, or rename it.")
         newline = "\r\n" if "\r\n" in (text or "") else "\n"
         lines = "".join(
             f"{key} = {json.dumps(value, ensure_ascii=False)}{newline}" for key, value in entry.items()
@@ -180,7 +182,8 @@ def _server_edit(path: Path, entry: Document) -> Edit:
         )
 
     def remove(text: str | None, undo: Undo) -> str | None:
-        if not (text and _parse(text, path)):
+        settings = _parse(text, path)
+        if not (text and settings) or "url" in find(settings, OUR_TABLE, dict):
             return text
         pieces, after = [piece for piece in _statements(text) if piece[2].strip() != GRACE_LINE], ""
         for position, (table, key, statement) in enumerate(pieces):

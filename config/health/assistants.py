@@ -19,7 +19,7 @@ from config.health.findings import Finding, Level
 from config.hooks.route import recently_skipped
 from config.importing import Report
 from config.install import service
-from config.install.edits import Edit, Setup
+from config.install.edits import Edit, Setup, retires_predecessor
 from config.install.installer import CLIENTS, Target, edits_of, read_records
 from config.install.link import CONNECTION, Link, known_links, url_of
 from config.install.undo import Undo
@@ -122,7 +122,7 @@ def _predecessors(target: Target, link: Link) -> list[Finding]:
     return [
         Finding(_name(target), Level.WARNING, detail % {"file": edit.path}, _reinstall(target, link))
         for edit, undo in _outdated(target, link)
-        if undo.swaps
+        if retires_predecessor(undo.swaps)
     ]
 
 

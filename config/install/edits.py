@@ -13,7 +13,7 @@ from typing import Any
 from config.errors import FamiliarError
 from config.install.link import Link, command_of, is_our_hook, programs_in
 from config.install.predecessors import retire_hooks, retire_servers
-from config.install.undo import Undo, find
+from config.install.undo import Swap, Undo, find
 from config.settings_files import Document, changed_json, parse_json
 
 
@@ -224,16 +224,22 @@ def hooks_in(document: Document) -> list[Any]:
 
 
 def add_server(document: Document, undo: Undo, entry: Document, table: str = "mcpServers") -> None:
-    """Keys that the person added to our entry, such as `env`, stay."""
+    """Keys that the person added to our entry, such as `env`, stay. Their own, over HTTP, is set aside."""
     servers = undo.open(document, [table], dict)
     retire_servers(document, undo, [table])
-    present = find(servers, [SERVER], dict)
-    servers[SERVER] = {**present, **entry} if "command" in present else entry
+    if servers.get(SERVER) and "command" not in find(servers, [SERVER], dict):
+        undo.swap_value(document, [table], SERVER, None)
+    servers[SERVER] = find(servers, [SERVER], dict) | entry
 
 
 def remove_server(document: Document, undo: Undo, table: str = "mcpServers") -> None:
-    if find(document, [table], dict).pop(SERVER, None) is not None:
+    if "command" in find(document, [table, SERVER], dict):
+        del document[table][SERVER]
         undo.prune(document, [table])
+
+
+def retires_predecessor(swaps: list[Swap]) -> bool:
+    return any(swap.old is not None and swap.name != SERVER for swap in swaps)
 
 
 def server_programs(entry: Document) -> list[str]:

@@ -17,7 +17,7 @@ from config.assistants.adapter import Hook
 from config.errors import FamiliarError
 from config.folder import write_atomically
 from config.health.findings import Level, collect, notices
-from config.install.edits import Client, Edit, Setup, TextChange
+from config.install.edits import Client, Edit, Setup, TextChange, retires_predecessor
 from config.install.link import Link
 from config.install.service import Service
 from config.install.undo import Swap, Undo
@@ -144,7 +144,7 @@ def _plan_addition(edit: Edit, records: Records) -> Change | None:
     recorded, swaps = [(swap.keys, swap.old) for swap in undo.swaps[:known]], undo.swaps[known:]
     undo.swaps[known:] = [swap for swap in swaps if (swap.keys, swap.old) not in recorded]
     records.undo[edit.key] = undo
-    return Change(edit.path, before, after, any(swap.old is not None for swap in swaps))
+    return Change(edit.path, before, after, retires_predecessor(swaps))
 
 
 def _apply(edit: Edit, change: TextChange, undo: Undo) -> None:

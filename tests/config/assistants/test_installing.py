@@ -189,3 +189,26 @@ def test_an_offer_repeats_the_options_that_were_given(home):
     offers = home.command("install", "--allow-tools", "--url", "https://familiar.example.org")
     assert "install claude-code --url https://familiar.example.org --allow-tools\n" in offers
     assert "install cursor --url https://familiar.example.org\n" in offers
+
+
+@pytest.mark.parametrize(
+    ("client", "name"), [("claude-code", ".claude.json"), ("qwen", ".qwen/settings.json")]
+)
+def test_the_persons_own_http_entry_is_put_back_and_is_no_predecessor(home, client, name):
+    own = {"url": "https://familiar.example.org/mcp", "headers": {"Authorization": "Bearer fam_1"}}
+    home.write(name, {"mcpServers": {"familiar": own, "other": {"command": "y"}}})
+    before = home.snapshot()
+    assert (list(check_clients()), home.uninstall(client)) == ([], [])
+    assert not any(change.replaces_predecessor for change in home.install(client))
+    assert ("url" in home.read(name)["mcpServers"]["familiar"], verdict()[0]) == (False, "ok")
+    home.uninstall(client)
+    assert home.snapshot() == before
+
+
+def test_codexs_http_entry_is_left_alone(home):
+    home.write(".codex/config.toml", '[mcp_servers.familiar]\nurl = "https://familiar.example.org/mcp"\n')
+    before = home.snapshot()
+    with pytest.raises(FamiliarError, match="over HTTP"):
+        home.install("codex")
+    home.uninstall("codex")
+    assert home.snapshot() == before
