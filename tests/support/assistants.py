@@ -11,7 +11,7 @@ import threading
 from http.server import ThreadingHTTPServer
 
 from tests.support import model
-from tests.support.tools import assistant_program, node_folder, opencode_binary
+from tests.support.tools import TOOLS, assistant_program, node_folder, opencode_binary
 
 LONGEST_SESSION = 240
 
@@ -33,6 +33,10 @@ class Client:
             "HTTPS_PROXY": self.url,
             "NO_PROXY": "127.0.0.1,localhost",
             "DO_NOT_TRACK": "1",
+            # Most of a short session is Node compiling the client, which then starts itself a second time.
+            "NODE_COMPILE_CACHE": str(TOOLS / "node-cache"),
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+            "QWEN_CODE_NO_RELAUNCH": "true",
         }
         subprocess.run(["git", "init", "-q", "-b", "main", self.project], env=self.env, check=True)
         self.configure()
