@@ -34,6 +34,16 @@ def project_of(checkout: str, *, local: bool) -> str:
     return str(common.parent if common.name == ".git" else common)
 
 
+def repository_at(folder: str) -> str:
+    return project_of(checkout_of(folder, "", local=True), local=True)
+
+
+def as_typed_in_shell(spelled: str) -> str:
+    """A command's `--project`, where a folder may be given from the working one."""
+    is_relative = spelled.partition("/")[0] in (".", "..", "~")
+    return repository_at(os.path.abspath(os.path.expanduser(spelled))) if is_relative else spelled
+
+
 def tidy(path: str, *, local: bool) -> str:
     if local and os.path.isabs(path):
         return os.path.realpath(path)

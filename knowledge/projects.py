@@ -18,7 +18,7 @@ from config.accounts.grants import Grant, Scope
 from config.database import sql
 from config.errors import FamiliarError
 from config.privacy.redaction import storable
-from config.projects import checkout_of, is_home, is_inside, project_of
+from config.projects import is_home, is_inside, repository_at
 from knowledge.limits import PROJECT_LENGTH
 from knowledge.models import Capture, Fact, Repository, Session
 from knowledge.text import name_key
@@ -181,16 +181,6 @@ def register_repository(path: str) -> str:
     rows = [Repository(path=path, name=name) for name in (directory().at(path).name, path)]
     Repository.objects.bulk_create(rows, ignore_conflicts=True)
     return Repository.objects.filter(path=path).values_list("name", flat=True).first() or path
-
-
-def repository_at(folder: str) -> str:
-    return project_of(checkout_of(folder, "", local=True), local=True)
-
-
-def as_typed_in_shell(spelled: str) -> str:
-    """A command's `--project`, where a folder may be given from the working one."""
-    is_relative = spelled.partition("/")[0] in (".", "..", "~")
-    return repository_at(os.path.abspath(os.path.expanduser(spelled))) if is_relative else spelled
 
 
 def is_project_folder(path: str) -> bool:

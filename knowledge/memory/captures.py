@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from config.accounts.grants import Grant, Scope
 from config.errors import FamiliarError, NotFoundError
 from config.privacy.redaction import PRIVATE_MARK, scrub, storable
+from config.projects import repository_at
 from knowledge import visibility
 from knowledge.consolidation.candidates import user_names
 from knowledge.consolidation.triggers import check_threshold
@@ -20,7 +21,7 @@ from knowledge.language.usage import uses_model
 from knowledge.memory.conversations import open_session
 from knowledge.models import Capture, Citation, Event, Session
 from knowledge.options import current
-from knowledge.projects import PERSONAL, directory, register_repository, repository_at
+from knowledge.projects import PERSONAL, directory, register_repository
 from knowledge.shapes import Shape
 from knowledge.text import content_hash, domain_key
 from knowledge.tools.caller import Caller, once, uid_for

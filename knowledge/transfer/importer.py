@@ -11,11 +11,12 @@ from django.db import transaction
 
 from config.errors import FamiliarError
 from config.importing import Report, progress_bar
+from config.projects import repository_at
 from knowledge.consolidation.filing import file_at_once
 from knowledge.consolidation.lease import writing
 from knowledge.consolidation.run import consolidate, extract_imported
 from knowledge.models import Capture, Conflict, Fact, Origin
-from knowledge.projects import directory, repository_at
+from knowledge.projects import directory
 from knowledge.transfer.formats import (
     chatgpt,
     claude,

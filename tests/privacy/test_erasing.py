@@ -130,13 +130,17 @@ def test_a_conversation_goes_with_what_only_it_said(shell, call, tell, held, era
     assert [session.uid for session in Session.objects.all()] == ["other"]
 
 
-def test_a_project_goes_and_its_neighbour_stays(make_shell, tell, held, erase, tables_holding):
+@pytest.mark.parametrize("spelled", ["quetzal", "."])
+def test_a_project_goes_and_its_neighbour_stays(
+    make_shell, tell, held, erase, tables_holding, spelled, tmp_path, monkeypatch
+):
     for name in ("quetzal", "shop"):
         one = make_shell(name)
         one.send("UserPromptSubmit", prompt=f"Build the {name}")
         one.fails("npm test", times=2)
         tell("Tests run with pytest", f"The mascot is a {name} puppet", project=name)
-    erase("--project", "quetzal", "--yes")
+    monkeypatch.chdir(tmp_path / "quetzal")
+    erase("--project", spelled, "--yes")
     assert tables_holding("quetzal") == []
     assert held() == ["Tests run with pytest", "The mascot is a shop puppet"]
     assert (Project.objects.count(), Run.objects.count(), Lesson.objects.exclude(project=None).count()) == (

@@ -20,6 +20,7 @@ from config.privacy.erasing import (
     plan_redaction,
     redact_found,
 )
+from config.projects import as_typed_in_shell
 
 MOST_SHOWN = 20
 
@@ -35,7 +36,7 @@ class Command(FamiliarCommand):
         add("--fact", action="append", default=[], metavar="ID", help="with its sources; may repeat")
         add("--message", action="append", default=[], metavar="ID", help="one message; may repeat")
         add("--conversation", "--session", default="", metavar="ID", help="with the facts told only there")
-        add("--project", default="", metavar="NAME", help="a name or a folder")
+        add("--project", default="", type=as_typed_in_shell, metavar="NAME", help="a name or a folder")
         add("--paraphrases", action="store_true", help="also erase the likely paraphrases")
         add("--secrets", action="store_true", help="instead, redact the secrets found in older text")
         add("--dry-run", action="store_true", help="only show what would change")

@@ -8,6 +8,7 @@ from config.errors import FamiliarError
 from config.management.base import FamiliarCommand
 from config.management.terminal import printable
 from config.models import Token
+from config.projects import as_typed_in_shell
 
 FIELDS = ("name", "scopes", "domains", "projects", "created_at", "last_used_at", "revoked_at")
 
@@ -26,7 +27,13 @@ class Command(FamiliarCommand):
             help="a permission; repeat for several (default: read and write)",
         )
         parser.add_argument("--domain", action="append", default=[], help="only this domain; may repeat")
-        parser.add_argument("--project", action="append", default=[], help="only this project; may repeat")
+        parser.add_argument(
+            "--project",
+            action="append",
+            default=[],
+            type=as_typed_in_shell,
+            help="only this project; may repeat",
+        )
 
     def handle(self, *args: Any, action: str, name: str | None, **options: Any) -> None:
         if action == "list":

@@ -7,8 +7,9 @@ from django.utils import translation
 from config.accounts.grants import OWNER
 from config.management.base import FamiliarCommand
 from config.options import current
+from config.projects import repository_at
 from knowledge.context.briefing import brief
-from knowledge.projects import directory, repository_at
+from knowledge.projects import directory
 
 
 class Command(FamiliarCommand):

@@ -3,8 +3,8 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from config.management.base import FamiliarCommand
+from config.projects import as_typed_in_shell
 from knowledge.memory.captures import capture_fact
-from knowledge.projects import as_typed_in_shell
 from knowledge.tools.caller import Caller
 from knowledge.tools.catalogue import CaptureFact
 

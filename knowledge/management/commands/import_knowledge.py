@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from config.management.base import FamiliarCommand
-from knowledge.projects import as_typed_in_shell
+from config.projects import as_typed_in_shell
 from knowledge.transfer.importer import import_knowledge
 
 

@@ -5,8 +5,8 @@ from django.core.management.base import CommandParser
 
 from config.errors import FamiliarError
 from config.management.base import FamiliarCommand
+from config.projects import as_typed_in_shell
 from knowledge.context.lines import day_of
-from knowledge.projects import as_typed_in_shell
 from knowledge.search.services import DEFAULT_LIMIT
 from knowledge.shapes import Shape
 from knowledge.text import shorten

@@ -15,10 +15,10 @@ from django.utils.translation import gettext_noop
 from config.errors import FamiliarError
 from config.importing import RECORD_LENGTH, Report
 from config.privacy.redaction import scrub
-from config.projects import is_home
+from config.projects import is_home, repository_at
 from knowledge.context.lines import day_of
 from knowledge.limits import CONTEXT_LENGTH
-from knowledge.projects import directory, is_project_folder, repository_at
+from knowledge.projects import directory, is_project_folder
 from knowledge.transfer.exporter import MARKDOWN_TITLE
 from knowledge.transfer.markdown import Item, read_items
 from knowledge.transfer.records import Record, read_time, statement

@@ -13,8 +13,8 @@ from config.hooks.events import PromptSubmitted, ReplyFinished
 from config.importing import Report, read_json_lines
 from config.privacy.pause import is_ignored
 from config.privacy.redaction import storable
+from config.projects import repository_at
 from knowledge.options import current
-from knowledge.projects import repository_at
 from knowledge.transfer.records import Conversation, Record
 from knowledge.transfer.sources import Source, open_copy
 
