@@ -205,7 +205,7 @@ def test_old_rows_are_searched_before_the_lock_and_new_ones_under_it(hook, monke
         hook("Stop", last_assistant_message="Another quetzal")
         monkeypatch.setattr(places, "_read", lambda *asked: read.append(real_read(*asked)) or read[-1])
 
-    monkeypatch.setattr(erasing, "drain_spool", meanwhile)
+    monkeypatch.setattr("config.hooks.route.drain_spool", meanwhile)
     erasing.erase(target=erasing.Target(words=("quetzal",)))
     assert tables_holding("quetzal") == [] and "Old 7" in str(read) and "Old 3" not in str(read)
 
