@@ -50,7 +50,8 @@ _PLACE = re.compile(r"[a-z][a-z+]{1,12}://|arn:|[A-Z]:\\|(?:~|\.{1,2})/|[\w.+-]+
 _CODE = re.compile(r"[&*@:]?[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*(?:(?P<call>!?[(\[<])|[!?]?\Z)")
 # Algorithms, versions, dates, amounts, addresses, tickets and files, which mix letters and digits too.
 _TERM = re.compile(
-    r"(?i:(?:sha|md|aes|rsa|[hrep]s|argon|pbkdf|base|utf|oauth|ed|x|uuid|u?int|tls|ssl|ipv|pkcs|wpa|fido|ssh"
+    r"(?i:(?-i:(?!(?>\w{0,20}?[a-z][A-Z]){2}))"  # a random string may start like one
+    r"(?:sha|md|aes|rsa|[hrep]s|argon|pbkdf|base|utf|oauth|ed|x|uuid|u?int|tls|ssl|ipv|pkcs|wpa|fido|ssh"
     r"|http|python|node|blake|chacha|secp|iso|rfc|cve|auth|log)[_-]?v?\d[\w.-]{0,14}|1password"
     r"|v?\d+(?:[.:/-]\d+)+[\w:.+-]{0,16}|\d+[_-]?(?:[kmg]i?b?|m?s|[hd]|px|(?:min|sec|hour|day|bit|byte|char"
     r"|digit)[a-z]*)|[\w.-]+\.(?:py|[jt]sx?|json|ya?ml|toml|txt|md|pem|env|sh|go|rs|java|com|org|net|io)"

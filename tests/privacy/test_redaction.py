@@ -141,6 +141,10 @@ def test_a_bare_answer_is_judged_by_its_command(command, is_hidden):
     assert clean_payload(payload)["tool_response"]["stdout"] == f"{'[REDACTED]' if is_hidden else answer}\n"
 
 
+def test_a_random_string_that_starts_like_an_algorithm_is_a_secret():
+    assert scrub("key (new): x6sGqlYkUVmeZ8, key (old): x25519") == "key (new): [REDACTED], key (old): x25519"
+
+
 def test_json_may_hold_a_name_and_its_value_apart():
     secret = invent("mixed", 0)
     value = {"env": [{"name": "DB_PASSWORD", "value": secret}], "args": ["--token", secret, "--pin", "numpy"]}
