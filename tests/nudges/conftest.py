@@ -121,5 +121,12 @@ def post(familiar, path, **body):
     return response.json()
 
 
+def kill_and_lapse(familiar):
+    """Kill the server, and spare the test the wait for its leases."""
+    familiar.kill()
+    for table in ("nudges_timer", "nudges_delivery"):
+        familiar.sql(f"UPDATE {table} SET leased_until = '2020-01-01 00:00:00'")
+
+
 def history(familiar):
     return familiar.api.get("/api/nudges/history").json()["results"][::-1]

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from nudges.replies import read_reply
-from tests.nudges.conftest import KEY, TOKEN, history, post
+from tests.nudges.conftest import KEY, TOKEN, history, kill_and_lapse, post
 from tests.nudges.test_browser import SUBSCRIBE
 from tests.support import postgres
 from tests.support.browser import log_in, open_page
@@ -148,7 +148,7 @@ def test_the_loop_by_the_api_through_a_gateway_backend_and_a_kill(familiar, mode
     asked = len(model.requests)
     familiar.api.patch(nudge, json={"enabled": True})
     wait_for(lambda: len(model.requests) > asked)
-    familiar.kill()
+    kill_and_lapse(familiar)
     model.flowing.set()
     familiar.start()
     wait_for(lambda: nudge_status(familiar)["reason"] == "capped")

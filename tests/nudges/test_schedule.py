@@ -120,7 +120,7 @@ def test_a_month_keeps_every_rule(clock, gateway, make_nudge, phone, monkeypatch
     monkeypatch.setattr(loop, "POLL", timedelta(minutes=90))  # or the month takes 45,000 checks
     zone, dice = ZoneInfo("Europe/Berlin"), random.Random(1)
     manners = {"quiet_start": time(23), "quiet_end": time(8), "quiet_days": [5], "max_unanswered": 3}
-    nudge = make_nudge(interval_min=90, interval_max=150, time_zone=zone.key, **manners)
+    nudge = make_nudge(conversation="c1", interval_min=90, interval_max=150, time_zone=zone.key, **manners)
     spoke, snoozes, sleeps = [], [], []
     while clock.now < datetime(2026, 4, 3, tzinfo=UTC):
         spoke.append(gateway.say())

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from tests.nudges.conftest import TOKEN, history, post
+from tests.nudges.conftest import TOKEN, history, kill_and_lapse, post
 from tests.support import postgres
 from tests.support.chat import delta
 from tests.support.tools import wait_for
@@ -62,7 +62,7 @@ def test_a_kill_at_any_step_never_yields_two_nudges(familiar, gateway, push, ste
     post(familiar, "", name="n", backend=backend["id"], message="Hi")
     wait_for(reached.is_set)
 
-    familiar.kill()
+    kill_and_lapse(familiar)
     server.routes.clear()
     killed.set()
     familiar.start()

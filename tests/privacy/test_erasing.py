@@ -210,6 +210,19 @@ def test_old_rows_are_searched_before_the_lock_and_new_ones_under_it(hook, monke
     assert tables_holding("quetzal") == [] and "Old 7" in str(read) and "Old 3" not in str(read)
 
 
+@pytest.mark.django_db(transaction=True)
+def test_another_connections_checkpoint_is_waited_for(tell, erase):
+    answers = ["SELECT 1, -1, -1"]  # what SQLite says at once while another checkpoint runs
+
+    def busy_once(execute, sql, *rest):
+        return execute(answers.pop() if answers and "wal_checkpoint" in sql else sql, *rest)
+
+    tell("I adopted a quetzal")
+    with connection.execute_wrapper(busy_once):
+        assert erase("quetzal", "--yes")["erased"]
+    assert files_holding("quetzal") == []
+
+
 def test_a_never_allow_entry_still_forbids(shell, erase):
     shell.revoke("git log quetzalitis")
     erase("quetzalitis", "--yes")
