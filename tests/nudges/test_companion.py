@@ -173,7 +173,7 @@ def test_a_backup_and_a_move_to_postgres_carry_the_conversations(familiar, model
     familiar.sql("DELETE FROM nudges_turn")
     familiar.run("restore", familiar.home / "copy")
     assert familiar.sql("SELECT name FROM nudges_phone") == [("kept",)]
-    familiar.run("move-to-postgres", url := postgres.create_database())
+    familiar.run("move-to-postgres", url := postgres.create_database(migrated=False))
     familiar.env["FAMILIAR_DATABASE_URL"] = url
     assert familiar.sql("SELECT conversation_id, message, reply FROM nudges_turn") == [
         (chat, "你好", model.reply)
