@@ -99,7 +99,7 @@ def test_an_unknown_format_names_the_supported_ones(db):
 
 
 def test_the_commands(folder, shell, tmp_path, monkeypatch):
-    monkeypatch.setattr("config.management.base.prepare_store", lambda: None)
+    monkeypatch.setattr("config.database.upgrades.prepare_store", lambda: None)
 
     def run(*arguments):
         call_command(*arguments, stdout=(out := StringIO()))
