@@ -4,6 +4,7 @@ The cluster's five processes would be a third of a resting server's memory. So i
 no work, and the web process asks for another when a job is queued.
 """
 
+import ctypes
 import multiprocessing
 import os
 import signal
@@ -25,6 +26,7 @@ from config.wsgi import application
 
 THREADS = 24  # a streamed chat reply holds one for as long as it lasts
 STUCK_SECONDS = 120
+M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 def web_server(listener: socket.socket) -> Any:
@@ -52,6 +54,9 @@ def run_web(listener: socket.socket, ask_for_cluster: Callable[[], object]) -> N
 
     register(watch_queue, seconds=1)
     register(scheduler, seconds=30, at_once=False)
+    # glibc would give each thread a heap of its own, though the GIL lets few of them allocate at once.
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_ARENA_MAX, 1)
     server = web_server(listener)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then finishes the requests it has
     # A hook gives up the GIL at each query, and by default would wait 5 ms to get it back from a search.
