@@ -11,12 +11,15 @@ from typing import Any, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 
 Row = TypeVar("Row", bound=models.Model)
+_MOMENT: "models.DateTimeField[datetime, datetime]" = models.DateTimeField()
 
 
 def execute(statement: str, *values: Any) -> list[Any]:
     """Returns its rows as the driver gives them, so times and JSON are not converted."""
     adapted = [
-        connection.ops.adapt_datetimefield_value(value) if isinstance(value, datetime) else value
+        _MOMENT.get_db_prep_value(value, connections[DEFAULT_DB_ALIAS])
+        if isinstance(value, datetime)
+        else value
         for value in values
     ]
     with connection.cursor() as cursor:
