@@ -55,6 +55,8 @@ def fetch_files(name: str, *, afresh: bool = False) -> None:
     job = {"name": name, "cache": hub.HF_HUB_CACHE, "target": str(_converted(name)), "afresh": afresh}
     if folder := local_folder(name):
         job["folder"] = str(folder)
+    elif os.environ.get("HF_HUB_OFFLINE") == "1" and not _repository(name).exists():
+        raise EmbeddingError(f"The model {name} could not be downloaded: HF_HUB_OFFLINE is set.")
     watched = sys.stderr.isatty()
     with subprocess.Popen(
         [sys.executable, "-E", "-m", "knowledge.search.embedding.fetch", json.dumps(job)],

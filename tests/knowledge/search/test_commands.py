@@ -26,7 +26,7 @@ def test_search_needs_no_server_and_no_model(familiar):
 
 def test_reindex_says_why_it_has_no_model(familiar):
     failed = familiar.run("reindex", check=False)
-    assert failed.returncode and "could not be downloaded" in failed.stderr
+    assert failed.returncode and "could not be downloaded: HF_HUB_OFFLINE is set" in failed.stderr
     assert len(failed.stderr.splitlines()) == 1
 
 
