@@ -89,11 +89,13 @@ class Copilot(Assistant):
 
     def reply_text(self, payload: Payload, event: Event) -> str:
         """Only the transcript has it, and that is written a tenth of a second or so after the hook starts."""
-        deadline = time.monotonic() + TRANSCRIPT_SECONDS
+        # On a busy machine the event's spooled copy comes before that too.
+        age = 0 if event.live else abs(time.time() - event.occurred_at.timestamp())
+        deadline = time.monotonic() + TRANSCRIPT_SECONDS - age
         while last := _last_message(event):
             if last.get("type") == "assistant.message" and not value_at(last, "data", "toolRequests"):
                 return scrub(text_at(last, "data", "content"), LONGEST_TEXT)
-            if not event.live or time.monotonic() > deadline:
+            if time.monotonic() > deadline:
                 break
             time.sleep(0.03)
         return ""

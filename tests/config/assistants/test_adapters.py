@@ -113,12 +113,13 @@ def test_only_the_owners_event_has_codexs_transcript_read(send, seen, token_clie
     assert "[REDACTED]" in seen[0].result.output and "hunter2" not in seen[0].result.output
 
 
-def test_copilots_reply_is_waited_for_in_its_transcript(send, seen, token_client, tmp_path):
+@pytest.mark.parametrize("spooled", ["0", "1"])
+def test_copilots_reply_is_waited_for_in_its_transcript(send, seen, token_client, tmp_path, spooled):
     whole, path = (ASSISTANT_DATA / "copilot.jsonl").read_text(), tmp_path / "events.jsonl"
     path.write_text(whole[: whole.index("All done.")])
     payload = PAYLOADS["copilot"]["agentStop-done"] | {"transcriptPath": str(path)}
     threading.Timer(0.1, path.write_text, [whole]).start()
-    send("copilot", payload)
+    send("copilot", payload, **{"Familiar-Spooled": spooled})
     send("copilot", payload, token_client(["hooks"]))
     assert [event.text for event in seen] == ["All done.", ""]
 

@@ -46,7 +46,8 @@ def soon(attempt):
 def conversations(server, name):
     wait_for(lambda: not spool.waiting(server.data))
     joined = "knowledge_event e JOIN knowledge_session s ON s.id = e.session_id"
-    return server.sql(f"SELECT e.role, e.content FROM {joined} WHERE s.client = '{name}' ORDER BY e.id")
+    order = "e.occurred_at, e.id"  # a spooled event is stored after later ones
+    return server.sql(f"SELECT e.role, e.content FROM {joined} WHERE s.client = '{name}' ORDER BY {order}")
 
 
 @pytest.mark.parametrize("name", CLIENTS)
@@ -58,7 +59,7 @@ def test_from_installing_to_deleting(server, name):
         captured = f"SELECT id FROM knowledge_capture WHERE content LIKE '%{name} team%'"
         assert soon(lambda: FACT in client.session(steps, "Run the tests") and server.sql(captured))
         assert "remembers this person" in json.dumps(client.requests)
-        said = conversations(server, name)
+        said = wait_for(lambda: (all_said := conversations(server, name))[-1][0] == "assistant" and all_said)
         assert said[0] == ("user", "Run the tests") and said[-1] == ("assistant", "All done.")
         assert [role for role, _ in said[-4:]] == ["user", "tool", "tool", "assistant"]
 
