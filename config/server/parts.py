@@ -60,7 +60,7 @@ def run_web(listener: socket.socket, ask_for_cluster: Callable[[], object]) -> N
     server = web_server(listener)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then finishes the requests it has
     # A hook gives up the GIL at each query, and by default would wait 5 ms to get it back from a search.
-    sys.setswitchinterval(0.0002)
+    sys.setswitchinterval(0.00005)
     start_loops()
     server.run()
 
