@@ -136,7 +136,7 @@ gh pr view --web
 gh api repos/a/b/issues -f title=x
 pip list --index-url https://example.com
 pip config list
-npm config get //registry.npmjs.org/:_authToken
+npm config get //registry.example.com/:_authToken
 npm view x --registry=https://example.com
 npm run deploy
 npm test -- -u
