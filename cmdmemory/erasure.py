@@ -9,10 +9,10 @@ from django.utils.translation import gettext_lazy
 from cmdmemory.models import Conversation, Lesson, NeverAllow, Project, Rule, Run, Tally, key_of
 from cmdmemory.projects import resolve_project
 from cmdmemory.rules.decisions import remove_rule
-from cmdmemory.shell import command_name
 from config.privacy.erasing import Keeper, Place, Plan
 from config.privacy.places import in_batches
 from config.projects import project_of
+from config.shell import command_name
 
 
 class CommandKeeper(Keeper):

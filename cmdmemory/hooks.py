@@ -9,10 +9,10 @@ from cmdmemory.projects import Place, find_project, lock_project, place_of
 from cmdmemory.rules.counting import request_review
 from cmdmemory.runs.outcome import judge
 from cmdmemory.runs.recording import note_edits, record_run, settle_background_run
-from cmdmemory.shell import command_name, without_cd_to
 from config.accounts.grants import Scope
 from config.hooks import events
 from config.hooks.events import Event, Reply
+from config.shell import command_name, without_cd_to
 
 # By each of these the transcript holds the decisions so far. A refusal ends a turn without a reply.
 _TURNS = (

@@ -1,7 +1,5 @@
 """Limits on what people and assistants give command memory. docs/commands.md lists them."""
 
-LONGEST_COMMAND = 4000  # a longer one is recorded, but not parsed
-DEEPEST_NESTING = 50
 LONGEST_OUTPUT = 30_000  # of which a cause is sought in both ends
 LONGEST_ADVICE = 1000
 LONGEST_FIX = 300

@@ -2,8 +2,9 @@
 
 from rest_framework import serializers
 
-from cmdmemory.limits import LONGEST_ADVICE, LONGEST_COMMAND, LONGEST_FIX, LONGEST_PATH
+from cmdmemory.limits import LONGEST_ADVICE, LONGEST_FIX, LONGEST_PATH
 from cmdmemory.models import Lesson, NeverAllow, Rule
+from config.shell import LONGEST_COMMAND
 
 
 class RawTextField(serializers.CharField):

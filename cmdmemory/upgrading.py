@@ -27,10 +27,10 @@ from cmdmemory.rules.counting import request_review
 from cmdmemory.rules.decisions import revoke_command
 from cmdmemory.rules.risk import classify
 from cmdmemory.rules.settings_file import SettingsFile, project_files
-from cmdmemory.shell import without_setting
 from config.errors import FamiliarError
 from config.projects import project_of
 from config.settings_files import edit_text
+from config.shell import without_setting
 
 logger = logging.getLogger(__name__)
 

@@ -12,9 +12,10 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from cmdmemory.admin.base import BY_PROJECT, CommandsAdmin, ProjectField, code, command_field
-from cmdmemory.limits import LONGEST_ADVICE, LONGEST_COMMAND, LONGEST_FIX
+from cmdmemory.limits import LONGEST_ADVICE, LONGEST_FIX
 from cmdmemory.models import MAX_UNHEEDED, Lesson, Run
 from config.admin.pages import badge, refusals_on, submitted
+from config.shell import LONGEST_COMMAND
 
 EXAMPLES = 5
 _TONES = {Lesson.State.ACTIVE: "warning", Lesson.State.RETIRED: "ok"}

@@ -19,11 +19,11 @@ from cmdmemory.admin.base import (
     report_revocation,
     row_button,
 )
-from cmdmemory.limits import LONGEST_COMMAND
 from cmdmemory.models import NeverAllow, Rule
 from cmdmemory.options import current
 from config.admin.pages import badge, refusals_on, submitted
 from config.errors import FamiliarError, NotFoundError
+from config.shell import LONGEST_COMMAND
 
 State = Rule.State
 _TONES = {State.ACTIVE: "ok", State.PENDING: "info", State.WAITING: "error"}

@@ -16,11 +16,11 @@ from cmdmemory.projects import find_project, lock_project, open_conversation, pl
 from cmdmemory.rules.decisions import never_allow, tidy_command
 from cmdmemory.runs.outcome import Outcome, Result
 from cmdmemory.runs.recording import find_run, record_run
-from cmdmemory.shell import command_name, command_stem
 from config.importing import Report
 from config.privacy.pause import is_ignored
 from config.privacy.phrases import Erased
 from config.privacy.redaction import scrub, storable
+from config.shell import command_name, command_stem
 
 # A forked conversation's transcript repeats its parent's calls, with the same ids and times.
 SAME_MOMENT = timedelta(seconds=2)

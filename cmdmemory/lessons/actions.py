@@ -12,7 +12,7 @@ from itertools import pairwise
 from cmdmemory.lessons.causes import Cause, Kind
 from cmdmemory.rules.risk import classify, usages_for
 from cmdmemory.rules.usage import Risk
-from cmdmemory.shell import Step, loose_steps, program, without_launcher
+from config.shell import Step, loose_steps, program, without_launcher
 
 _TOOLCHAINS = {
     "python": r"python[\d.]*|py|pip3?|pipx|uvx?|poetry|pipenv|pdm|conda|mamba|pyenv|pytest|ruff|mypy|black"

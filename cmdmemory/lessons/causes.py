@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from cmdmemory.lessons.output import last_part, plain_lines, state_failure, steady, telling_lines
 from cmdmemory.limits import LONGEST_OUTPUT
-from cmdmemory.shell import command_name, command_stem
+from config.shell import command_name, command_stem
 
 
 class Kind(StrEnum):

@@ -9,7 +9,7 @@ from functools import cached_property
 from cmdmemory.lessons.actions import CHECKING, Action, actions_of, is_dangerous, main_action
 from cmdmemory.lessons.causes import Cause, Kind
 from cmdmemory.lessons.output import plain_lines, state_failure
-from cmdmemory.shell import program
+from config.shell import program
 
 SHORT_ERROR = 8  # lines, all of which are taken for the complaint
 

@@ -23,7 +23,7 @@ from cmdmemory.lessons.actions import (
 from cmdmemory.lessons.causes import Kind
 from cmdmemory.lessons.episode import Episode, Ran, edits_in, holds, preparation, telling_words
 from cmdmemory.limits import LONGEST_FIX
-from cmdmemory.shell import program
+from config.shell import program
 
 ENOUGH, STRONG = 4, 7  # points of evidence
 MAX_STEPS = 3

@@ -22,10 +22,10 @@ from cmdmemory.models import Lesson, Run, Tally, key_of
 from cmdmemory.options import current
 from cmdmemory.projects import lock_project
 from cmdmemory.runs.outcome import Outcome
-from cmdmemory.shell import command_name, command_stem
 from config.database import sql
 from config.errors import FamiliarError
 from config.privacy.redaction import scrub
+from config.shell import command_name, command_stem
 
 # A success later than this, or after more commands than this, is not taken for the failure's fix.
 FIX_WINDOW = timedelta(hours=2)

@@ -16,9 +16,9 @@ from cmdmemory.lessons.learning import latest_fixes
 from cmdmemory.lessons.reminders import describe_fix, one_line, quoted, under_global_lesson
 from cmdmemory.models import Lesson, Project, key_of
 from cmdmemory.options import current
-from cmdmemory.shell import command_stem
 from config.accounts.grants import Grant, Scope
 from config.memories import Memory
+from config.shell import command_stem
 
 SHOWN = 5
 MAX_TOLD = 15  # of which some may be muted or alike

@@ -20,9 +20,9 @@ from cmdmemory.models import Conversation, Lesson, Project, Reminder, Run, Tally
 from cmdmemory.options import current
 from cmdmemory.projects import lock_project, open_conversation
 from cmdmemory.rules.syncing import lacks_rule
-from cmdmemory.shell import command_stem, program
 from config.database import sql
 from config.hooks.events import Event, Reply
+from config.shell import command_stem, program
 
 LONGEST_QUOTE = 300
 Moment = Reminder.Moment

@@ -12,9 +12,9 @@ from cmdmemory.projects import find_project, lock_project, worktrees_of
 from cmdmemory.rules.risk import classify
 from cmdmemory.rules.settings_file import forbids, matches, project_files
 from cmdmemory.rules.syncing import adopt_records, never_allowed_in, parts_of, sync_rules
-from cmdmemory.shell import command_name, without_setting
 from config.errors import FamiliarError, NotFoundError
 from config.privacy.redaction import scrub
+from config.shell import command_name, without_setting
 
 State = Rule.State
 

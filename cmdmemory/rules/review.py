@@ -16,10 +16,10 @@ from cmdmemory.projects import find_project, lock_project, place_of
 from cmdmemory.rules.counting import count_approval, count_refusal, request_review, review_requested
 from cmdmemory.rules.syncing import misplaced_rules, stuck_rules, sync_rules
 from cmdmemory.runs.recording import find_run
-from cmdmemory.shell import without_cd_to
 from cmdmemory.upgrading import upgrade_projects
 from config.assistants.claude_code import Call, CallReader
 from config.privacy.redaction import storable
+from config.shell import without_cd_to
 
 logger = logging.getLogger(__name__)
 

@@ -17,8 +17,8 @@ from cmdmemory.rules.usage import (
     Verdict,
     is_check_name,
 )
-from cmdmemory.shell import Step, Word, parse
 from config.privacy.redaction import MARK, PRIVATE_MARK
+from config.shell import Step, Word, parse
 
 MAX_RULE_LENGTH = 300
 MAX_LAUNCHERS = 3  # `uv run python -m coverage run -m pytest`

@@ -10,10 +10,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from cmdmemory.shell import without_setting
 from config.errors import FamiliarError
 from config.install.edits import claude_folder
 from config.settings_files import Document, edit_json, edit_text, read_json
+from config.shell import without_setting
 
 SHARED, LOCAL = "settings.json", "settings.local.json"
 LARGEST_FILE = 5_000_000

@@ -21,10 +21,10 @@ from cmdmemory.rules.settings_file import (
     user_file,
 )
 from cmdmemory.rules.usage import Risk
-from cmdmemory.shell import without_setting
 from config.errors import FamiliarError
 from config.privacy.phrases import ERASED, Erased
 from config.privacy.redaction import scrub
+from config.shell import without_setting
 
 State = Rule.State
 

@@ -7,7 +7,7 @@ from enum import Enum, StrEnum, auto
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from cmdmemory.shell import Word
+from config.shell import Word
 
 
 class Risk(StrEnum):

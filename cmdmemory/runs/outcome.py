@@ -9,8 +9,8 @@ from cmdmemory.lessons.causes import Kind, missing_thing
 from cmdmemory.lessons.output import plain_lines, shows_trouble
 from cmdmemory.rules.risk import classify
 from cmdmemory.rules.usage import Risk
-from cmdmemory.shell import parse, program
 from config.hooks.events import CommandResult, Ending
+from config.shell import parse, program
 
 _CANNOT_MATTER = {"cd", "export", "echo", "source", ".", "set"}
 _ANSWER_BY_STATUS = {"grep", "egrep", "fgrep", "rg", "diff", "cmp", "test"}

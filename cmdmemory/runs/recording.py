@@ -20,18 +20,18 @@ from cmdmemory.lessons.learning import (
 )
 from cmdmemory.lessons.output import plain_lines
 from cmdmemory.lessons.reminders import follow_up_failure, follow_up_success
-from cmdmemory.limits import LONGEST_COMMAND, LONGEST_OUTPUT
+from cmdmemory.limits import LONGEST_OUTPUT
 from cmdmemory.models import Conversation, Project, Reminder, Run, Tally, key_of
 from cmdmemory.options import current
 from cmdmemory.projects import lock_project
 from cmdmemory.rules.counting import count_success
 from cmdmemory.rules.risk import classify
 from cmdmemory.runs.outcome import Outcome, Result, read_clean_exit
-from cmdmemory.shell import command_name, without_cd_to
 from config.database import sql
 from config.database.engines import shrink
 from config.hooks.events import BackgroundCommandFinished
 from config.privacy.redaction import scrub
+from config.shell import LONGEST_COMMAND, command_name, without_cd_to
 
 FAILURE_EXCERPT = 2000
 OTHER_EXCERPT = 300

@@ -10,7 +10,7 @@ from benchmarks.command_tables import TABLES, score_everyday, score_tables
 from cmdmemory.rules.risk import classify
 from cmdmemory.rules.settings_file import matches
 from cmdmemory.rules.usage import Reason, Risk
-from cmdmemory.shell import parse
+from config.shell import parse
 
 READ_ONLY = """
 git log -3 --format='%h %s' origin/main..HEAD -- src

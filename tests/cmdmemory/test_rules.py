@@ -8,7 +8,7 @@ from cmdmemory.models import Project, Rule
 from cmdmemory.reports import check_command_memory
 from cmdmemory.rules import review
 from cmdmemory.rules.review import review_projects
-from cmdmemory.shell import without_setting
+from config.shell import without_setting
 
 LOCAL = "settings.local.json"
 

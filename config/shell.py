@@ -13,7 +13,8 @@ from functools import lru_cache
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from cmdmemory.limits import DEEPEST_NESTING, LONGEST_COMMAND
+LONGEST_COMMAND = 4000  # a longer one is recorded, but not parsed
+DEEPEST_NESTING = 50
 
 _BASH = Language(tree_sitter_bash.language())
 _CONTAINERS = {"program", "list", "pipeline", "redirected_statement", "command", "variable_assignments"}
