@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +22,7 @@ class Event:
     cwd: str = ""
     launch_folder: str = ""  # where the assistant was started, if known
     transcript_path: str = ""
+    branch: str = ""  # if a transcript names it
     live: bool = True  # False from a spool: nobody reads the reply
     grant: Grant = OWNER  # a reply may hold only what this may read
 
@@ -45,15 +46,34 @@ class ConversationStarted(Event):
     fresh_context: bool = True  # False on resuming: the model still holds what it was given before
 
 
+class Occasion(StrEnum):
+    """When the person spoke. Hooks report prompts; the rest is found in transcripts."""
+
+    PROMPT = auto()
+    MID_TURN = auto()  # typed while the assistant was working
+    ANSWER = auto()  # typed in answer to the assistant's question
+    CHOICE = auto()  # picked among answers that the assistant wrote
+    REFUSAL = auto()  # typed while refusing a tool call
+
+
 @dataclass(frozen=True, kw_only=True)
 class PromptSubmitted(Event):
     text: str
     typed: bool = True  # False for what a program sent as the user's turn, such as a nudge
+    occasion: Occasion = Occasion.PROMPT
+    about: str = ""  # the question that it answers, or the call that it refuses
+    scripted: bool = False  # the conversation is a script's run, such as `claude -p`, as far as is known
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReplyFinished(Event):
     text: str
+    scripted: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubagentStarted(Event):
+    pass
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +101,14 @@ class MemoryToolStarting(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
+class FilesOpening(Event):
+    """A tool other than the shell is about to read or edit these files, whose paths are absolute."""
+
+    paths: tuple[str, ...]
+    to_edit: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class ToolFinished(Event):
     """Any tool but the shell and Familiar's own."""
 
@@ -89,6 +117,7 @@ class ToolFinished(Event):
     arguments: str
     output: str
     failed: bool = False
+    read_files: tuple[str, ...] = ()
     changed_files: tuple[str, ...] = ()
 
 
@@ -144,4 +173,4 @@ class Skipped(Event):
 class Reply:
     context: str = ""  # for the model
     message: str = ""  # for the person
-    deny: str = ""  # to CommandStarting: stops the command, and the model reads this reason
+    deny: str = ""  # to CommandStarting or FilesOpening: stops it, and the model reads this reason
