@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.harness import installation, verdict
 from benchmarks.locomo_file import CATEGORIES, Conversation, Line, Question, read_conversations
-from knowledge.search.languages import STOP_WORDS
+from knowledge.language.languages import STOP_WORDS
 from tests.support import postgres
 from tests.support.embedding import MODEL_ENV, download_model
 from tests.support.familiar import Familiar

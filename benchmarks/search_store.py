@@ -11,12 +11,12 @@ import numpy as np
 from django.db import connection, transaction
 from django.db.models import Model
 
+from knowledge.language.terms import SAID, distinct_terms
 from knowledge.models import Entity, Event, Fact, Mention, Relationship, Session
 from knowledge.models.base import new_uid
 from knowledge.search.embedding.embedder import Embedder
 from knowledge.search.engines import engine_for
 from knowledge.search.engines.base import run, run_many
-from knowledge.search.terms import SAID, distinct_terms
 from knowledge.text import content_hash, name_key
 
 VERBS = "likes bought visited fixed wrote plans sold studies cooks avoids ordered tested lost painted".split()  # noqa: SIM905

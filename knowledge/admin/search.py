@@ -91,7 +91,7 @@ def _explained(results: list[dict[str, Any]], kind: str, model: Any, query: str)
 
 def _as_typed(terms: list[str], query: str) -> list[str]:
     """The index holds stems, such as "bakeri"."""
-    from knowledge.search.terms import index_terms
+    from knowledge.language.terms import index_terms
 
     typed = {stems[0]: word for word in re.findall(r"\w+", query) if len(stems := index_terms(word)) == 1}
     return [typed.get(term, term) for term in terms]

@@ -30,10 +30,10 @@ from knowledge.context.retractions import Retractions
 from knowledge.context.summaries import SLIGHT, SPOKEN, Message, conversation_line, conversations
 from knowledge.language.cues import asks_about_work, is_question, may_ask_from_memory, sentences
 from knowledge.language.dates import find_periods
+from knowledge.language.terms import query_terms
 from knowledge.models import Citation, Event, Fact
 from knowledge.projects import Project, directory
 from knowledge.search.services import CLEARLY_RELEVANT, PROMPT_LENGTH, find_facts, find_messages, says_enough
-from knowledge.search.terms import query_terms
 from knowledge.shapes import Shape
 from knowledge.text import cut, spoken_length
 from knowledge.tools.caller import Caller

@@ -7,9 +7,9 @@ from functools import lru_cache
 from knowledge.consolidation.candidates import user_names
 from knowledge.language.cues import sentences
 from knowledge.language.reader import as_user
+from knowledge.language.terms import EITHER, index_terms, query_terms
 from knowledge.models import Fact, Session
 from knowledge.projects import in_project
-from knowledge.search.terms import EITHER, index_terms, query_terms
 
 MOST_FACTS = 500
 REPEATED = 0.8  # of a fact's terms in one sentence

@@ -8,9 +8,9 @@ from django.db.models import Count, Exists, OuterRef, Q
 
 from config.accounts.grants import Grant
 from knowledge import visibility
+from knowledge.language.languages import STOP_WORDS, is_unspaced
 from knowledge.models import Entity, Fact, Mention, Relationship
 from knowledge.search.engines import engine_for
-from knowledge.search.languages import STOP_WORDS, is_unspaced
 from knowledge.shapes import Shape, entity_shape, fact_shape
 from knowledge.text import name_key
 

@@ -10,6 +10,7 @@ from functools import cache
 from django.db import OperationalError, transaction
 from django.db.models import Q, Value
 
+from knowledge.language.languages import LANGUAGES, other_language
 from knowledge.models import Event, Fact
 from knowledge.options import current
 from knowledge.search import terms
@@ -18,7 +19,6 @@ from knowledge.search.embedding.embedder import Embedder, EmbeddingError
 from knowledge.search.embedding.local import release_memory
 from knowledge.search.engines import engine_for
 from knowledge.search.engines.base import Step
-from knowledge.search.languages import LANGUAGES, other_language
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from knowledge.language.dates import Period, find_periods
-from knowledge.search.terms import count_words, query_terms
+from knowledge.language.terms import count_words, query_terms
 
 MAX_TERMS = 256
 ONE_QUESTION = 100  # characters

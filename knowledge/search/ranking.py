@@ -8,11 +8,11 @@ from datetime import timedelta
 
 import numpy as np
 
+from knowledge.language.languages import PARTICLES, is_mostly_latin, is_unspaced
+from knowledge.language.terms import EITHER, capitalised_terms, index_terms, words_behind
 from knowledge.search.arrays import Flags, Scores
 from knowledge.search.evidence import JUST_OUTSIDE, Evidence, Record, length_discount, rarity
-from knowledge.search.languages import PARTICLES, is_mostly_latin, is_unspaced
 from knowledge.search.query import tells_when
-from knowledge.search.terms import EITHER, capitalised_terms, index_terms, words_behind
 
 FACT_WEIGHTS = {
     "meaning": 4.0,

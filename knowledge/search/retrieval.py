@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 
 from config.accounts.grants import Grant
 from knowledge import visibility
+from knowledge.language.terms import EITHER, index_terms, without_terms
 from knowledge.models import Capture, Conflict, Fact, Mention
 from knowledge.options import current
 from knowledge.search import entities
@@ -21,7 +22,6 @@ from knowledge.search.evidence import Evidence, Postings, Record, freshness, fus
 from knowledge.search.index import Readiness
 from knowledge.search.query import Question
 from knowledge.search.ranking import EVENT_WEIGHTS, FACT_WEIGHTS, Hit, Verdict, decide
-from knowledge.search.terms import EITHER, index_terms, without_terms
 
 PER_SOURCE = 50
 SHORTLIST = 70

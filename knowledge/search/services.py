@@ -15,6 +15,7 @@ from config.errors import FamiliarError
 from config.privacy.redaction import storable
 from config.zones import server_zone
 from knowledge import visibility
+from knowledge.language.terms import SAID, count_words
 from knowledge.limits import QUERY_LENGTH
 from knowledge.models import Capture, Event, Fact, Mention, Session
 from knowledge.projects import Project, in_project
@@ -25,7 +26,6 @@ from knowledge.search.index import PROSE, get_ready
 from knowledge.search.query import read_question
 from knowledge.search.ranking import Hit, Verdict, suggest_refinement
 from knowledge.search.retrieval import Outcome, rank_pending, read_pending, search
-from knowledge.search.terms import SAID, count_words
 from knowledge.shapes import Shape, capture_shape, event_shape, fact_shape, source_shape
 from knowledge.text import domain_key
 

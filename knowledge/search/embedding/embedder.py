@@ -9,8 +9,8 @@ from itertools import accumulate
 import numpy as np
 
 from config.errors import FamiliarError
+from knowledge.language.languages import is_mostly_latin
 from knowledge.search.arrays import Scores, Vectors
-from knowledge.search.languages import is_mostly_latin
 
 
 class EmbeddingError(FamiliarError):

@@ -11,13 +11,13 @@ from pathlib import Path
 from django.conf import settings
 
 from config.folder import write_atomically
+from knowledge.language.languages import LANGUAGES
 from knowledge.models import Event, Fact
 from knowledge.options import ENGLISH_MODEL, MULTILINGUAL_MODEL, SearchOptions, current
 from knowledge.search.embedding.embedder import DamagedError, Embedder, EmbeddingError, Model, NotFetchedError
 from knowledge.search.embedding.files import fetch_files, find_files
 from knowledge.search.embedding.local import LocalEncoder
 from knowledge.search.engines import engine_for
-from knowledge.search.languages import LANGUAGES
 
 logger = logging.getLogger(__name__)
 

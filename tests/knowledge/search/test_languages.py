@@ -3,10 +3,10 @@
 import pytest
 
 from config.accounts.grants import OWNER
+from knowledge.language.languages import other_language
 from knowledge.options import ENGLISH_MODEL, MULTILINGUAL_MODEL
 from knowledge.search import health
 from knowledge.search.embedding.loading import load_model, wanted_models
-from knowledge.search.languages import other_language
 from knowledge.search.likeness import likeness
 from knowledge.search.ranking import LOW_CONFIDENCE
 from knowledge.search.services import search_knowledge

@@ -11,7 +11,7 @@ from functools import cache, lru_cache
 
 import Stemmer
 
-from knowledge.search.languages import (
+from knowledge.language.languages import (
     LATIN_LANGUAGES,
     PARTICLES,
     PIECE,
