@@ -10,10 +10,10 @@ from functools import cache
 from django.db import OperationalError, transaction
 from django.db.models import Q, Value
 
+from knowledge.language import terms
 from knowledge.language.languages import LANGUAGES, other_language
 from knowledge.models import Event, Fact
 from knowledge.options import current
-from knowledge.search import terms
 from knowledge.search.embedding import loading
 from knowledge.search.embedding.embedder import Embedder, EmbeddingError
 from knowledge.search.embedding.local import release_memory

@@ -2,8 +2,9 @@ import pytest
 from django.db import OperationalError, connection, transaction
 
 from config.accounts.grants import OWNER
+from knowledge.language import terms
 from knowledge.models import Event, Fact
-from knowledge.search import health, index, terms
+from knowledge.search import health, index
 from knowledge.search.engines import engine_for, sqlite
 from knowledge.search.engines.base import Step, run
 from knowledge.search.services import ranked_ids, search_knowledge
