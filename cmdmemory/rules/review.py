@@ -122,6 +122,8 @@ def _calls_in(line: bytes, position: int, reader: CallReader) -> list[Call]:
 
 
 def _apply(conversation: Conversation, call: Call, earlier_id: str) -> None:
+    if call.tool != "Bash":
+        return
     if call.decided_by == "user_reject":
         cwd = storable(call.cwd) or conversation.launch_folder
         place = place_of(cwd, conversation.launch_folder, local=True, launch_is_certain=True)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from enum import Enum, auto
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from config.errors import FamiliarError
@@ -94,6 +94,7 @@ class Assistant(Client):
     hooks: dict[str, Hook] = {}  # by its own names for them
     reaches_model: tuple[Hook, ...] = (Hook.START, Hook.PROMPT, Hook.AFTER_TOOL, Hook.TOOL_FAILED)
     shell_tool = "Bash"
+    powershell_tool = ""  # without one, the shell tool itself runs PowerShell on Windows
     folder_argument = ""  # the shell tool's, if `cwd` does not follow it
     editing_tools: tuple[str, ...] = ()
     transcript_pattern = ""  # below `transcript_folder`
@@ -191,7 +192,8 @@ class Assistant(Client):
 
     def _starting(self, call: ToolCall, event: Event) -> Iterator[Event]:
         if command := self.command_in(call):
-            yield events.CommandStarting(**self._where_it_runs(call, event), command=command)
+            origin, in_powershell = self._where_it_runs(call, event), self._is_powershell(call, event)
+            yield events.CommandStarting(**origin, command=command, in_powershell=in_powershell)
         elif tool := _own_tool(call):
             yield events.MemoryToolStarting(
                 **event.origin(), tool=tool, call_id=call.id, arguments=call.arguments
@@ -209,17 +211,31 @@ class Assistant(Client):
         finished = self.command_finished(
             event, call, result or CommandResult(Ending.UNKNOWN, as_text(output))
         )
-        yield replace(finished, earns_rules=self.earns_rules(payload))
+        yield replace(finished, earns_rules=self.earns_rules(payload) and not finished.in_powershell)
 
     # Hooks and transcripts
 
     def command_in(self, call: ToolCall) -> str:
-        return text_at(call.arguments, "command").strip() if call.tool == self.shell_tool else ""
+        return text_at(call.arguments, "command").strip() if self.is_shell(call.tool) else ""
+
+    def is_shell(self, tool: str) -> bool:
+        return bool(tool) and tool in (self.shell_tool, self.powershell_tool)
+
+    def _is_powershell(self, call: ToolCall, event: Event) -> bool:
+        """The folder tells the assistant's system, which need not be the server's."""
+        if self.powershell_tool:
+            return call.tool == self.powershell_tool
+        return bool(PureWindowsPath(event.cwd).drive)
 
     def command_finished(self, event: Event, call: ToolCall, result: CommandResult) -> events.CommandFinished:
         origin, command = self._where_it_runs(call, event), self.command_in(call)
         return events.CommandFinished(
-            **origin, tool=call.tool, call_id=call.id, command=command, result=result
+            **origin,
+            tool=call.tool,
+            call_id=call.id,
+            command=command,
+            result=result,
+            in_powershell=self._is_powershell(call, event),
         )
 
     def tool_finished(self, event: Event, call: ToolCall, output: str, *, failed: bool) -> Event:

@@ -67,6 +67,7 @@ class ClaudeCode(Assistant):
         "SubagentStop": Hook.SUBAGENT_END,
     }
     reaches_model = (*Assistant.reaches_model, Hook.BEFORE_TOOL)
+    powershell_tool = "PowerShell"
     editing_tools = ("Edit", "MultiEdit", "Write", "NotebookEdit")
     transcript_pattern = "projects/**/*.jsonl"
 
@@ -186,7 +187,7 @@ class ClaudeCode(Assistant):
                 # Older clients mark no denial, which leaves an exit code as the only proof that it ran.
                 if not call.was_denied and (call.error is None or result.exit_code is not None):
                     yield self.command_finished(
-                        event, ToolCall("Bash", call.tool_use_id, {"command": call.command}), result
+                        event, ToolCall(call.tool, call.tool_use_id, {"command": call.command}), result
                     )
 
 
@@ -250,7 +251,10 @@ def _read_error(error: str, *, interrupted: bool = False) -> CommandResult:
     """From PostToolUseFailure's `error`, or a transcript's result string."""
     status = re.match(r"(?:Error: )?Exit code (\d{1,5})\b\n?", error)
     output = error[status.end() :] if status else error
-    was_stopped = interrupted or output.startswith(("Command timed out", "[Request interrupted"))
+    # A call that was cancelled because another one failed has a `<tool_use_error>`, and never ran.
+    was_stopped = interrupted or output.startswith(
+        ("Command timed out", "[Request interrupted", "<tool_use_error>")
+    )
     return CommandResult(
         Ending.UNKNOWN if was_stopped else Ending.FAILED, output, int(status[1]) if status else None
     )
@@ -303,8 +307,9 @@ def _said(record: Payload, event: Event) -> Iterator[Event]:
 
 @dataclass(frozen=True)
 class Call:
-    """A Bash call as the transcript has it, with who allowed or refused it. Not redacted."""
+    """A shell call as the transcript has it, with who allowed or refused it. Not redacted."""
 
+    tool: str
     tool_use_id: str
     command: str
     cwd: str
@@ -320,26 +325,27 @@ class CallReader:
     """Feed it records in order. It joins each result to the call that asked for it."""
 
     def __init__(self) -> None:
-        self.unanswered: dict[str, tuple[str, int]] = {}  # id -> command, and its record's position
+        self.unanswered: dict[str, tuple[Payload, int]] = {}  # id -> the call, and its record's position
 
     def read(self, record: Payload, position: int = 0) -> Iterator[Call]:
         if record.get("type") not in (None, "user", "assistant"):
             return  # an `api-request-blob` repeats a result without its decision, and may come first
         for block in objects_at(record, "message", "content"):
-            if block.get("type") == "tool_use" and block.get("name") == "Bash":
-                if command := text_at(block, "input", "command").strip():
-                    self.unanswered[text_at(block, "id")] = (command, position)
+            if block.get("type") == "tool_use" and block.get("name") in ("Bash", "PowerShell"):
+                if text_at(block, "input", "command").strip():
+                    self.unanswered[text_at(block, "id")] = (block, position)
             elif block.get("type") == "tool_result" and text_at(block, "tool_use_id") in self.unanswered:
                 yield _call(record, block, self.unanswered.pop(text_at(block, "tool_use_id"))[0])
 
 
-def _call(record: Payload, block: Payload, command: str) -> Call:
+def _call(record: Payload, block: Payload, use: Payload) -> Call:
     result, content = record.get("toolUseResult"), as_text(block.get("content"))
     source = text_at(record, "permissionDecision", "source")
     failed = block.get("is_error") is True or (isinstance(result, str) and result.startswith("Error"))
     return Call(
+        tool=use["name"],
         tool_use_id=text_at(block, "tool_use_id"),
-        command=command,
+        command=text_at(use, "input", "command").strip(),
         cwd=text_at(record, "cwd"),
         occurred_at=None if (moment := time_at(record, "timestamp")) == UNDATED else moment,
         response=result if isinstance(result, dict) else {"stdout": content},

@@ -47,7 +47,7 @@ class Copilot(Assistant):
         "sessionEnd": Hook.END,
     }
     reaches_model = (Hook.START, Hook.PROMPT, Hook.BEFORE_TOOL, Hook.AFTER_TOOL)
-    shell_tool = "bash"
+    shell_tool, powershell_tool = "bash", "powershell"
     editing_tools = ("create", "edit", "apply_patch")
     transcript_pattern = "session-state/*/events.jsonl"
 
@@ -140,8 +140,8 @@ class Copilot(Assistant):
                     )
                 case "assistant.message":
                     yield events.ReplyFinished(**event.origin(), text=text_at(data, "content"))
-                case "tool.execution_start" if text_at(data, "toolName") == self.shell_tool:
-                    calls[call_id] = ToolCall(self.shell_tool, call_id, value_at(data, "arguments"))
+                case "tool.execution_start" if self.is_shell(text_at(data, "toolName")):
+                    calls[call_id] = ToolCall(text_at(data, "toolName"), call_id, value_at(data, "arguments"))
                 case "tool.execution_complete" if call_id in calls and value_at(data, "result"):
                     report = text_at(data, "result", "detailedContent") or text_at(data, "result", "content")
                     result, code = _read_report(report), value_at(data, "shellExecution", "exitCode")

@@ -140,6 +140,7 @@ class CommandResult:
 @dataclass(frozen=True, kw_only=True)
 class CommandStarting(Event):
     command: str
+    in_powershell: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,6 +149,7 @@ class CommandFinished(Event):
     call_id: str
     command: str
     result: CommandResult
+    in_powershell: bool = False
     earns_rules: bool = False  # the assistant asks before commands, and can hold a rule no wider than one
 
 

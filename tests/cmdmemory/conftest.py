@@ -24,7 +24,7 @@ class Shell:
     def send(self, name, command=None, **payload):
         if command is not None:
             self.last_id = payload.setdefault("tool_use_id", f"toolu_{next(self.ids)}")
-            payload |= {"tool_name": "Bash", "tool_input": {"command": command}}
+            payload = {"tool_name": "Bash", "tool_input": {"command": command}} | payload
         common = {
             "cwd": str(self.cwd),
             "session_id": self.session,

@@ -177,3 +177,8 @@ def test_no_payload_is_refused(hook, caplog, name, command, odd):
     hook(name, **{"tool_name": "Bash", "tool_input": {"command": command}} | odd)
     review_projects()
     assert not caplog.records and not Project.objects.filter(review_due=True).exists()
+
+
+def test_a_call_that_was_cancelled_is_no_failure(shell):
+    shell.send("PostToolUseFailure", "npm test", error="<tool_use_error>Cancelled</tool_use_error>")
+    assert Run.objects.get().outcome == "unknown"
