@@ -1,69 +1,58 @@
-"""What models and gateways answer with: server-sent events, and the words of a refusal.
+"""Reading what models and gateways answer with: server-sent events, and the words of a refusal."""
 
-Standard library only, since the nudges' models load it.
-"""
-
-import codecs
 import json
-import re
+import time
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
+
+import httpx
+from httpx_sse import EventSource
 
 from config.nested import value_at
 
 DONE = "[DONE]"
 REASONING_TAGS = "think|thinking|thought|reasoning"
-# Not str.splitlines or httpx's iter_lines: they also split at U+2028 and others, which are legal inside JSON.
-_LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+class TooLargeError(Exception):
+    """The answer is larger than its reader allows."""
+
+
+def read_chunks(response: httpx.Response, *, deadline: float, largest: int) -> Iterator[bytes]:
+    """Yield the body until `deadline` on the monotonic clock. httpx alone times only each single read."""
+    size = 0
+    for chunk in response.iter_bytes():
+        size += len(chunk)
+        if time.monotonic() > deadline:
+            raise httpx.ReadTimeout("")
+        if size > largest:
+            raise TooLargeError
+        yield chunk
 
 
 def read_events(chunks: Iterable[bytes]) -> Iterator[tuple[str, Any]]:
-    """Each event's name and its JSON document, or its text if it is no JSON, or None if it has no data.
-
-    A line that is a whole document is given at once: many servers send no blank line after it.
-    """
-    name, is_told = "", False
-    partial: list[str] = []
-    for line in _lines(chunks):
-        field, _colon, value = (part.strip() for part in line.partition(":"))
-        if field == "event":
-            name, is_told = value, False
-        elif field == "data" and value:
-            document, is_told = parse(value), True
-            if partial or (isinstance(document, str) and document != DONE):
-                partial.append(value)
-            else:
-                yield name, document
-        elif not line:
-            if partial:
-                whole = parse("\n".join(partial))
-                for document in map(parse, partial) if isinstance(whole, str) else [whole]:
-                    yield name, document
-            elif name and not is_told:
-                yield name, None
-            name, partial = "", []
-
-
-def _lines(chunks: Iterable[bytes]) -> Iterator[str]:
-    partial: list[str] = []
-    after_return = False
-    for text in codecs.iterdecode(chunks, "utf-8-sig", "replace"):
-        first, *others = _LINE_END.split(text.removeprefix("\n") if after_return else text)
-        after_return = text.endswith("\r")
-        partial.append(first)
-        for piece in others:
-            yield "".join(partial)
-            partial = [piece]
-    yield "".join(partial)
-    yield ""  # Many servers close without the blank line that ends the last event.
+    """Yield each event's name with its JSON document, or with its text if that is no JSON."""
+    # Many servers close without the blank line that ends the last event.
+    body = chain(chunks, [b"\n\n"])
+    headers = {"Content-Type": "text/event-stream; charset=utf-8-sig"}
+    for event in EventSource(httpx.Response(200, headers=headers, content=body)).iter_sse():
+        document = parse(event.data.strip())
+        if isinstance(document, str):
+            # Some gateways send one document a line, with no blank lines between them.
+            for line in document.split("\n"):
+                yield event.event, parse(line)
+        else:
+            yield event.event, document
 
 
 def is_cut_short(document: object) -> bool:
+    """Say whether an event holds only the start of a JSON document."""
     return isinstance(document, str) and document.startswith("{")
 
 
 def parse(data: str | bytes) -> Any:
-    """The JSON document, or else the text."""
+    """Return the JSON document, or else the text."""
     try:
         return json.loads(data)
     except (ValueError, RecursionError):
@@ -76,15 +65,25 @@ def is_error(document: object) -> bool:
 
 
 def reason_in(document: object) -> str:
-    """A server's own words, wherever its kind puts them. A proxy's HTML page has none worth showing."""
+    """Return a server's own words for a refusal. A proxy's HTML page has none worth showing."""
+    # OpenRouter says only "Provider returned error", and quotes the provider's answer beside that.
+    quoted = value_at(document, "error", "metadata", "raw")
+    if quoted and (words := reason_in(parse(quoted) if isinstance(quoted, str) else quoted)):
+        return words
     places = (
-        *(("error", "message"), (0, "error", "message"), ("response", "error", "message"), ("error",)),
-        *(("message",), ("detail",), ("data", "message"), ()),
+        ("error", "message"),
+        (0, "error", "message"),
+        ("response", "error", "message"),
+        ("error",),
+        ("message",),
+        ("detail",),
+        ("data", "message"),
+        (),
     )
     words = next((found for place in places if isinstance(found := value_at(document, *place), str)), "")
     return "" if words.lstrip().startswith("<") else " ".join(words.split())
 
 
 def whole_characters(text: str) -> str:
-    """A stream may part the two halves of an emoji. They are joined, and a half that is alone is left out."""
+    """Join the two halves of an emoji that a stream has parted, and drop a half that is alone."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")

@@ -10,14 +10,14 @@ from config.database.engines import shrink
 from nudges.backends import chat_for
 from nudges.backends.base import NotSent, ReplyFailed
 from nudges.claims import Claim, wait_until
-from nudges.conversation import Choices, Conversation
+from nudges.conversation import LONGEST_REPLY, Choices, Conversation, declines
 from nudges.environment import reply_seconds
 from nudges.http import BadStatus
 from nudges.models import Attempt, Backend, LiveConversation, Nudge
 from nudges.placeholders import MEMORY, names_in
 from nudges.pushes import queue_deliveries
 from nudges.reasons import Obstacle, Reason
-from nudges.replies import LONGEST_REPLY, declines, without_reasoning
+from nudges.replies import without_mark, without_reasoning
 from nudges.status import Look, active_choices, compose_message, current_choices, look_at, storable
 
 
@@ -146,7 +146,7 @@ def _patience(nudge: Nudge) -> timedelta:
 
 
 def record_reply(attempt: Attempt, reply: str) -> None:
-    reply = storable(without_reasoning(reply), attempt.backend, LONGEST_REPLY)
+    reply = storable(without_mark(without_reasoning(reply)), attempt.backend, LONGEST_REPLY)
     outcome = Attempt.Outcome.NO_REPLY if declines(reply) else Attempt.Outcome.REPLIED
     with transaction.atomic():
         if _move(attempt, outcome, reply=reply, arrived=True, reason="") and not declines(reply):

@@ -1,6 +1,7 @@
 """What a backend says, as plain values: a conversation, its times, and a gateway's settings."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
@@ -11,7 +12,18 @@ from django.utils.translation import gettext as _
 from nudges.timing import LONGEST_MINUTES, Silence
 
 MARK = "[nudge]"
+NO_REPLY = "NO_REPLY"
 TITLE_LENGTH = 80
+LONGEST_REPLY = 20_000
+_DRESSING = " \t\r\n`*_\"'“”.。!！()[]（）<>"
+_NO_REPLY_AT_AN_END = re.compile(
+    r"""
+    \A (?i:no_reply) (?! [\w@] | \ [a-z] )  # first, unless it is part of an address or a sentence
+    | (?<! [\w-] ) (?i:no_reply) \Z
+    | \A (?i:no[\ -]?reply) \Z
+    """,
+    re.VERBOSE | re.ASCII,
+)
 
 
 @dataclass(frozen=True)
@@ -26,8 +38,14 @@ def is_nudge(text: str) -> bool:
     return text.lstrip().startswith(MARK)
 
 
+def declines(reply: str) -> bool:
+    """Say whether the model chose to say nothing. Models like to dress the word up, or to muse around it."""
+    words = reply.strip(_DRESSING).replace("\\_", "_")
+    return not words or bool(_NO_REPLY_AT_AN_END.search(words))
+
+
 def title_from(message: str) -> str:
-    """The ellipsis is how erasing knows that a phrase may be cut off there."""
+    """Return the start of a message. The ellipsis tells erasing that a phrase may be cut off there."""
     words = " ".join(message[:1000].split())
     return words if len(words) <= TITLE_LENGTH else words[: TITLE_LENGTH - 1] + "…"
 

@@ -15,23 +15,24 @@ from config.streams import (
     reason_in,
     whole_characters,
 )
+from nudges.conversation import MARK
 
-LONGEST_REPLY = 20_000
 _REASONING = re.compile(rf"<({REASONING_TAGS})>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
 # Some chat templates leave the opening tag in the prompt.
 _REASONING_UNOPENED = re.compile(rf"\A.*</(?:{REASONING_TAGS})>", re.DOTALL | re.IGNORECASE)
 STARTS = ("message_start", "response.created")
-ENDS = ("message_stop", "response.completed", "response.incomplete")
+ENDS = ("message_stop", "response.completed")
+# How OpenAI and Anthropic say that a reply ran out of tokens, or was stopped by a filter.
+CUT = ("length", "content_filter", "max_tokens", "refusal", "model_context_window_exceeded")
 
 
 def without_reasoning(reply: str) -> str:
     return _REASONING_UNOPENED.sub("", _REASONING.sub("", reply)).strip()
 
 
-def declines(reply: str) -> bool:
-    """Whether the model chose to say nothing. Models like to dress the word up, or to muse around it."""
-    words = reply.strip(" \t\r\n`*_\"'“”.。!！()[]（）").replace("\\_", "_")
-    return not words or words.startswith("NO_REPLY\n") or words.endswith("NO_REPLY")
+def without_mark(reply: str) -> str:
+    """Drop the nudge's mark from the start of a reply, where a model has copied it."""
+    return reply[len(MARK) :].lstrip(" :：\n") if reply.lower().startswith(MARK) else reply
 
 
 class StreamError(ValueError):
@@ -39,7 +40,7 @@ class StreamError(ValueError):
 
 
 def read_reply(chunks: Iterable[bytes]) -> str:
-    """A stream that marks its start must mark its end. Any other ends with its connection."""
+    """Return a gateway's reply. A stream that marks its start must also mark its end."""
     parts: list[str] = []
     unfinished = False
     for name, document in read_events(chunks):
@@ -50,6 +51,8 @@ def read_reply(chunks: Iterable[bytes]) -> str:
         if is_cut_short(document):
             raise StreamError(_("an event was cut short"))
         kind = value_at(document, "type") or name
+        if kind == "response.incomplete" or _stop_reason(document) in CUT:
+            raise StreamError(_("the model's reply was cut off"))
         unfinished = kind in STARTS or (unfinished and kind not in ENDS)
         parts.append(_text_in(document))
     if unfinished:
@@ -59,8 +62,12 @@ def read_reply(chunks: Iterable[bytes]) -> str:
     return whole_characters("".join(parts))
 
 
+def _stop_reason(document: object) -> object:
+    return value_at(document, "choices", 0, "finish_reason") or value_at(document, "delta", "stop_reason")
+
+
 def _text_in(document: object) -> str:
-    """The visible words of an event. Thinking and tool calls travel under other keys."""
+    """Return the visible words of an event. Thinking and tool calls travel under other keys."""
     kind = value_at(document, "type")
     if kind == "content_block_delta":
         text = value_at(document, "delta", "text")

@@ -24,11 +24,10 @@ from config.hooks.events import ConversationEnded, Event, PromptSubmitted, Reply
 from config.privacy.pause import is_paused
 from nudges import claims
 from nudges.backends.base import Chat, Listed, NotSent, ReplyFailed
-from nudges.conversation import LONGEST_ID, Conversation, Message, title_from
+from nudges.conversation import LONGEST_ID, LONGEST_REPLY, Conversation, Message, title_from
 from nudges.environment import reply_seconds
 from nudges.models import Backend, LiveConversation, Nudge, Timer
 from nudges.reasons import Obstacle, Reason
-from nudges.replies import LONGEST_REPLY
 from nudges.waiter import PROJECTS_FILE, opted_in
 
 # Longer than a waiter's heartbeat, which is how one on another server's machine learns of it.

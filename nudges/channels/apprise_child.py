@@ -9,7 +9,10 @@ import requests
 
 
 def watch_responses(answer: dict[str, Any]) -> None:
-    """Note the last HTTP status in `answer`. Apprise reports only failure, not a rate limit."""
+    """Note the last HTTP status and `Retry-After` in `answer`.
+
+    Apprise reports only that a push failed, and neither it nor `requests` has a hook for its responses.
+    """
     send = requests.Session.send
 
     def send_and_note(session: requests.Session, request: Any, **options: Any) -> requests.Response:

@@ -6,9 +6,8 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from nudges.conversation import is_nudge
+from nudges.conversation import declines, is_nudge
 from nudges.models.nudge import Backend
-from nudges.replies import declines
 
 SESSION_PREFIX = "chat-"
 

@@ -20,6 +20,11 @@ def server():
         yield endpoint
 
 
+def relayed(raw):
+    """A provider's refusal, as OpenRouter passes it on."""
+    return json.dumps({"error": {"message": "Provider returned error", "metadata": {"raw": raw}}})
+
+
 def streamed(server, answer):
     server.answer = lambda request: answer
     return list(llm.stream(llm.Endpoint(server.url, "small", key="key-1"), HELLO))
@@ -57,6 +62,9 @@ def test_the_reply_never_shows_the_reasoning(server, answer, text):
         (event_stream("Half a", end='data: {"error": {"message": "Overloaded"}}\n\n'), "Overloaded"),
         ((402, json.dumps({"error": {"message": "No credit for key-1"}})), "HTTP 402. No credit for …$"),
         ((404, json.dumps({"error": "model not found"})), "model not found"),
+        ((429, relayed("Busy upstream")), r"HTTP 429\. Busy upstream$"),
+        ((400, relayed(json.dumps({"error": {"message": "Unknown field"}}))), r"HTTP 400\. Unknown field$"),
+        ((502, relayed("<html>")), "Provider returned error"),
         ((502, "<html>Bad gateway</html>"), r"HTTP 502\.$"),
         ((200, "<html>"), "not a chat completion"),
         (None, "cannot be reached"),

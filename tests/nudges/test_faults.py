@@ -94,9 +94,17 @@ def test_send_now_after_a_502_is_sent_or_gives_the_true_reason(clock, gateway, n
         ("<think>Hm.</think>NO_REPLY", []),
         ("<think>Never closed", []),
         ("They may be asleep, so: **NO_REPLY**", []),
+        ("NO_REPLY. The user seems busy.", []),
+        ("No_reply", []),
+        ("**NO_REPLY**（用户可能在忙）", []),
+        ("no reply", []),
+        ("[nudge] NO_REPLY", []),
+        ("[nudge] 你好呀", ["你好呀"]),
+        ("No reply from the landlord yet?", ["No reply from the landlord yet?"]),
+        ("no_reply@example.com wrote to you.", ["no_reply@example.com wrote to you."]),
     ],
 )
-def test_reasoning_is_never_pushed(clock, gateway, nudge, phone, reply, pushed):
+def test_only_words_for_the_person_are_pushed(clock, gateway, nudge, phone, reply, pushed):
     gateway.reply = reply
     clock.run(seconds=1)
     assert [notification["body"] for notification in phone.pushed] == pushed

@@ -5,9 +5,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from nudges.conversation import Choices, read_choices, read_timestamp
+from nudges.conversation import Choices, declines, read_choices, read_timestamp
 from nudges.placeholders import CHINESE, ENGLISH, fill
-from nudges.replies import declines
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
 SECONDS = int(NOON.timestamp())

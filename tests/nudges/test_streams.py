@@ -42,6 +42,9 @@ def test_the_reply_is_read(stream):
         (delta("Half") + b"event: error\ndata: gone\n\n", "gone"),
         (event(chunk("Half")) + event({"error": "quota"}), "quota"),
         (delta("Half") + delta("more")[:30], "cut short"),
+        (event(chunk("Half")) + event({"choices": [{"finish_reason": "length"}]}), "cut off"),
+        (delta("Half") + event({"type": "message_delta", "delta": {"stop_reason": "max_tokens"}}), "cut off"),
+        (delta("Half") + event({"type": "response.incomplete"}), "cut off"),
         (b'{"ok": true}', "no events"),
         (b"", "no events"),
     ],
@@ -51,8 +54,8 @@ def test_a_broken_stream_is_an_error(stream, cause):
         read_reply([stream])
 
 
-def test_a_whole_line_is_given_before_the_next_comes():
-    chunks = iter([delta("Hi").rstrip() + b"\n", b"later"])
+def test_an_event_is_given_before_the_next_comes():
+    chunks = iter([delta("Hi"), b"later"])
     assert next(read_events(chunks))[1]["delta"] == {"text": "Hi"} and list(chunks) == [b"later"]
 
 
