@@ -26,6 +26,7 @@ from pydantic_core import ErrorDetails
 
 from config.errors import FamiliarError
 from config.folder import write_atomically, write_once
+from config.privacy.pause import ignored_folders, is_understood, remember_ignored
 
 logger = logging.getLogger(__name__)
 
@@ -65,6 +66,21 @@ class RecordingOptions(Section):
         description=_("Nothing is recorded from conversations in these folders or below them."),
         json_schema_extra={"folders": True},
     )
+
+    @field_validator("ignored_folders")
+    @classmethod
+    def _understood(cls, folders: list[str]) -> list[str]:
+        for folder in folders:
+            if not is_understood(folder):
+                raise ValueError(about_unclear_folder(folder))
+        return folders
+
+
+def about_unclear_folder(folder: str) -> str:
+    message = gettext(
+        "“%(folder)s” does not say where the folder is. Give its whole path, such as ~/code/shop."
+    )
+    return message % {"folder": folder}
 
 
 class BackupOptions(Section):
@@ -131,6 +147,7 @@ def current() -> Options:
     if stamp != _cache.stamp or _cache.options is None:
         try:
             _cache.options = _validate(read_raw())
+            remember_ignored(settings.DATA_DIR, _cache.options.recording.ignored_folders)
         except FamiliarError as error:
             if _cache.options is None:
                 raise
@@ -147,15 +164,28 @@ def check_options() -> None:
 
 
 def reset_options() -> None:
-    write_atomically(options_path(), _as_text(schema()().model_dump(mode="json")))
+    """Write the defaults. The ignored folders stay, or a reset would start recording in them unasked."""
+    replace_options(schema()().model_dump(mode="json"))
+
+
+def replace_options(raw: dict[str, Any]) -> None:
+    """Write these options in place of the file's, and go on ignoring every folder that either one lists."""
+    with FileLock(settings.DATA_DIR / "config.lock"):
+        folders = [*ignored_folders(settings.DATA_DIR), *_validate(raw).recording.ignored_folders]
+        kept = [folder for folder in dict.fromkeys(folders) if is_understood(folder)]
+        _write(_merge(raw, {"recording": {"ignored_folders": kept}}) if kept else raw)
 
 
 def update_options(changes: dict[str, Any]) -> None:
     """Merge nested `changes` into the file, keeping every other key."""
     with FileLock(settings.DATA_DIR / "config.lock"):
-        merged = _merge(read_raw(), changes)
-        _validate(merged)
-        write_atomically(options_path(), _as_text(merged))
+        _write(_merge(read_raw(), changes))
+
+
+def _write(raw: dict[str, Any]) -> None:
+    options = _validate(raw)
+    write_atomically(options_path(), _as_text(raw))
+    remember_ignored(settings.DATA_DIR, options.recording.ignored_folders)
 
 
 def unused_keys() -> list[str]:

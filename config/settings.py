@@ -101,6 +101,7 @@ SESSION_COOKIE_NAME = "familiar_session"
 CSRF_COOKIE_NAME = "familiar_csrf"
 LANGUAGE_COOKIE_NAME = "familiar_language"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+CSRF_FAILURE_VIEW = "config.web.views.form_expired"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 1024 * 1024
 # As much as the web server lets in: Django would put a larger upload, not yet redacted, in a temporary file.
 FILE_UPLOAD_MAX_MEMORY_SIZE = 2 * DATA_UPLOAD_MAX_MEMORY_SIZE

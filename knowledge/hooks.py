@@ -9,6 +9,7 @@ from config.accounts.grants import Scope
 from config.hooks import events
 from config.hooks.delivery import PATIENCE
 from config.hooks.events import Ending, Event, Reply
+from config.privacy.redaction import Framed
 from config.projects import checkout_of, tidy
 from config.server.jobs import enqueue
 from knowledge.consolidation.triggers import request_consolidation
@@ -100,7 +101,7 @@ def _recalled(event: events.PromptSubmitted) -> str:
         lines = [line for line in lines if not line.is_in(given)]
     if lines and not _is_too_late(event):
         note_given(session_id, lines, at=event.occurred_at, is_briefing=False)
-    return "\n\n".join(filter(None, [briefing, as_text(lines)]))
+    return Framed("\n\n".join(filter(None, [briefing, as_text(lines)])))
 
 
 def _session_id(event: Event) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import re
 import unicodedata
 
+from config.accounts.grants import domain_named
 from knowledge.limits import DOMAIN_LENGTH, NAME_LENGTH
 
 # What `familiar search` prints in a shell is recalled memory as much as a tool's result is.
@@ -27,7 +28,7 @@ def name_key(name: str) -> str:
 
 
 def domain_key(name: str) -> str:
-    return " ".join(name.lower().split())[:DOMAIN_LENGTH]
+    return domain_named(name)[:DOMAIN_LENGTH]
 
 
 def spoken_length(text: str) -> int:

@@ -8,7 +8,6 @@ from rest_framework.test import APIClient
 
 from config.accounts.tokens import create_token, owner_token
 from config.options import reset_options, update_options
-from config.privacy.pause import set_paused
 from tests.support.browser import open_page
 from tests.support.claude import Claude
 from tests.support.embedding import multilingual_model, no_model_left_loaded, real_model  # noqa: F401
@@ -36,8 +35,8 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(autouse=True)
 def _fresh_data_folder():
     yield
-    (settings.DATA_DIR / "config.json").unlink(missing_ok=True)
-    set_paused(settings.DATA_DIR, False)
+    for name in ("config.json", "paused", "pauses", "ignored.json", "revoked"):
+        (settings.DATA_DIR / name).unlink(missing_ok=True)
     shutil.rmtree(settings.DATA_DIR / "spool", ignore_errors=True)
 
 

@@ -13,6 +13,24 @@ class Scope(StrEnum):
     NUDGES = "nudges"
 
 
+# The built-in domains, by the names that the admin shows for them.
+_DOMAINS_SHOWN_AS = {
+    "health": "medical",
+    "健康": "medical",
+    "工作": "work",
+    "人际": "people",
+    "偏好": "preferences",
+    "个人资料": "profile",
+    "一般": "general",
+}
+
+
+def domain_named(name: str) -> str:
+    """The one spelling under which a domain is stored and compared: "Health" gives "medical"."""
+    spelled = " ".join(name.lower().split())
+    return _DOMAINS_SHOWN_AS.get(spelled, spelled)
+
+
 @dataclass(frozen=True)
 class Grant:
     """Empty `domains` or `projects` means all of them. `local` is this data folder's owner."""

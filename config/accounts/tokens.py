@@ -14,7 +14,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from oauth2_provider import models as oauth
 
-from config.accounts.grants import OWNER, Grant, Scope
+from config.accounts.grants import OWNER, Grant, Scope, domain_named
 from config.errors import FamiliarError, NotFoundError
 from config.folder import generated_secret
 from config.models import Token
@@ -71,7 +71,7 @@ def create_token(
         name=name,
         digest=digest(secret),
         scopes=[scope.value for scope in Scope if scope in wanted],
-        domains=sorted({domain.strip().lower() for domain in domains}),
+        domains=sorted(set(map(domain_named, domains))),
         projects=sorted(set(projects)),
         client_id=client_id,
     )
@@ -97,6 +97,5 @@ def use_token(token: Token, *, scopes: Iterable[str]) -> Grant:
     now = timezone.now()
     if token.last_used_at is None or abs(now - token.last_used_at) > LAST_USE_PRECISION:
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
-    return Grant(
-        token.name, frozenset(token.scopes).intersection(scopes), tuple(token.domains), tuple(token.projects)
-    )
+    domains = tuple(dict.fromkeys(map(domain_named, token.domains)))
+    return Grant(token.name, frozenset(token.scopes).intersection(scopes), domains, tuple(token.projects))

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from copy import deepcopy
 from functools import reduce
-from pathlib import PureWindowsPath
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
@@ -24,6 +23,7 @@ from config.admin.pages import submitted
 from config.errors import FamiliarError
 from config.options import (
     Options,
+    about_unclear_folder,
     current,
     explain,
     limit_of,
@@ -32,7 +32,7 @@ from config.options import (
     unused_keys,
     update_options,
 )
-from config.privacy.pause import is_paused, set_paused
+from config.privacy.pause import is_paused, is_whole_path, set_paused
 
 
 class LinesField(forms.CharField):
@@ -50,11 +50,8 @@ class LinesField(forms.CharField):
 class FoldersField(LinesField):
     def validate(self, value: list[str]) -> None:
         for folder in value:
-            if not (folder.startswith(("/", "~")) or PureWindowsPath(folder).is_absolute()):
-                message = _(
-                    "“%(folder)s” does not say where the folder is. Give its whole path, such as ~/code/shop."
-                )
-                raise forms.ValidationError(message, params={"folder": folder})
+            if not is_whole_path(folder):
+                raise forms.ValidationError(about_unclear_folder(folder))
 
 
 class TicksField(forms.MultipleChoiceField):

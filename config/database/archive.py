@@ -12,9 +12,10 @@ from django.db.models import Model
 
 from config.database.engines import OWN_APPS, Database, Schema, connected, one_moment
 from config.errors import FamiliarError
+from config.privacy.pause import PAST_PAUSES
 
-# Tokens and `.env` stay behind: they belong to one machine.
-CARRIED_FILES = ("config.json",)
+# The owner's token and `.env` stay behind: they belong to one machine.
+CARRIED_FILES = ("config.json", PAST_PAUSES)
 FILES_TABLE = "backup_files"
 
 
@@ -34,6 +35,8 @@ def seal(path: Path, folder: Path) -> None:
     """Add the folder's files, and make the database one file that needs no log beside it."""
     with closing(sqlite3.connect(path)) as connection, connection:
         connection.execute("PRAGMA journal_mode=DELETE")
+        # The database has this table already if it is a backup that was copied into place by hand.
+        connection.execute(f"DROP TABLE IF EXISTS {FILES_TABLE}")
         connection.execute(f"CREATE TABLE {FILES_TABLE} (name TEXT PRIMARY KEY, content BLOB NOT NULL)")
         connection.executemany(
             f"INSERT INTO {FILES_TABLE} VALUES (?, ?)",

@@ -1,5 +1,6 @@
 """Putting a backup in place of the database, and moving a SQLite store to PostgreSQL."""
 
+import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,8 +19,9 @@ from config.database.archive import copy_rows, own_tables
 from config.database.backups import keep_backup, working_copy
 from config.database.engines import Database, Schema, connected, copy_file, file_of
 from config.errors import FamiliarError
-from config.folder import write_atomically
 from config.models import Token
+from config.options import replace_options
+from config.privacy.pause import PAST_PAUSES, add_past_pauses
 from config.server.control import sole_server
 
 
@@ -35,9 +37,17 @@ def restore(*, path: Path) -> Path | None:
         else:
             with archive.as_database(copy) as source:
                 copy_rows(source, database)
-        for name, content in files.items():
-            write_atomically(settings.DATA_DIR / name, content)
+        _put_back(files)
     return replaced
+
+
+def _put_back(files: dict[str, bytes]) -> None:
+    """Take the backup's settings, but forget no ignored folder and no pause that came after it."""
+    if PAST_PAUSES in files:
+        add_past_pauses(settings.DATA_DIR, files[PAST_PAUSES].decode(errors="replace"))
+    # A backup may have been made while config.json was broken. The present settings then stay.
+    with suppress(KeyError, ValueError, FamiliarError):
+        replace_options(json.loads(files["config.json"]))
 
 
 @contextmanager

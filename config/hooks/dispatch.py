@@ -6,9 +6,11 @@ from importlib import import_module
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from config.database import sql
-from config.hooks.events import Event, Probed, Reply
+from config.hooks.events import Event, Probed, PromptSubmitted, Reply
+from config.privacy.private import UNCLOSED_MARK
 from config.privacy.recheck import withhold
 
 logger = logging.getLogger(__name__)
@@ -47,6 +49,7 @@ def dispatch(events: Sequence[Event]) -> Reply:
             return Reply(message=PROBE_ANSWER)
         answers = [handler(event) for event in events for handler in _handlers]
     answers += [_advice(adviser, event) for event in events if event.live for adviser in _advisers]
+    answers += [_about_unclosed_tag(event) for event in events]
     replies = [reply for reply in answers if reply]
     return Reply(
         context=_joined(reply.context for reply in replies),
@@ -70,6 +73,11 @@ def _advice(adviser: Handler, event: Event) -> Reply | None:
         return None
 
 
+def _about_unclosed_tag(event: Event) -> Reply | None:
+    if isinstance(event, PromptSubmitted) and event.text.endswith(UNCLOSED_MARK):
+        return Reply(message=_("Familiar kept nothing after the <private> tag, which was never closed."))
+    return None
+
+
 def _joined(texts: Iterable[str]) -> str:
-    text = "\n\n".join(filter(None, texts))
-    return text and withhold(text)
+    return "\n\n".join(withhold(text) for text in texts if text)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from config.folder import write_atomically
+from config.privacy.private import hide_private_edit
 from config.privacy.redaction import hide_answer, scrub_json, storable
 
 LONGEST_TEXT = 200_000
@@ -40,6 +41,7 @@ def places_in(payload: dict[str, Any]) -> list[object]:
 
 
 def clean_payload(payload: dict[str, Any]) -> dict[str, Any]:
+    payload = hide_private_edit(payload)
     cleaned = {storable(key): _clean_field(key, value) for key, value in payload.items()}
     call = cleaned.get("tool_input")
     if isinstance(call, dict) and "tool_response" in cleaned:

@@ -28,7 +28,7 @@ TELLING_START = 16
 _PIECE = re.compile(r"[A-Za-z0-9]{1,16}|\S")  # a long word in parts, so that a cut inside it is known too
 _GAP = r"(?:[\s*_`+>-]|\\[nrt ]|%20){0,12}?"
 _CUT = r"(?=\s?(?:…|\.\.\.))"
-_MARKS = re.compile(r"(\[(?:erased|REDACTED|private)\])")
+_MARKS = re.compile(r"(\[(?:erased|REDACTED|private|private, never closed)\])")
 _TWINS = {"'": "’", "’": "'", '"': "“”", "“": '"', "”": '"', ",": "，", "，": ","}
 
 

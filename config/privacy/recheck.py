@@ -15,7 +15,7 @@ from config.health.findings import Finding, Level
 from config.models import FoundSecret, SecretCheck
 from config.privacy import places
 from config.privacy.phrases import Phrases, texts_in
-from config.privacy.redaction import EDITION, MARK, map_texts, scrub, scrub_json, secrets_in
+from config.privacy.redaction import EDITION, MARK, Framed, map_texts, scrub, scrub_json, secrets_in
 from config.privacy.values import could_be_password
 
 T = TypeVar("T")
@@ -78,19 +78,28 @@ def distinctive(secrets: list[str]) -> Phrases:
 _withheld: tuple[object, Phrases] = None, Phrases()
 
 
-def withhold(value: T) -> T:
-    """Stored text on its way to an assistant or a model, as a text or as JSON.
-
-    Today's rules apply at once. What the check has found is also held back where it stands without its name,
-    or where a cut has left a part of it.
-    """
+def _found_so_far() -> Phrases:
+    """The distinctive secrets that the check has found. They are read again only when they have changed."""
     global _withheld
     state = sql.execute("SELECT MAX(id), COUNT(*) FROM config_foundsecret")
     if state != _withheld[0]:
         _withheld = state, distinctive(found_secrets())
-    together = _APART.join(set(texts_in(value)))  # one look at all is far quicker than one at each
-    found = _withheld[1]
-    withheld: T = found.blank(value if scrub(together) == together else map_texts(value, scrub))
+    return _withheld[1]
+
+
+def withhold(value: T) -> T:
+    """Make stored text, or JSON that holds some, safe to give to an assistant or a model.
+
+    Today's rules apply at once. What the check has found is also held back where it stands without its name,
+    or where a cut has left a part of it.
+    """
+    found = _found_so_far()
+    texts = set(texts_in(value))
+    together = _APART.join(texts)
+    unscrubbed = _APART.join(text for text in texts if not isinstance(text, Framed))
+    if scrub(unscrubbed) != unscrubbed:  # one look at all is far quicker than one at each
+        value = map_texts(value, lambda text: text if isinstance(text, Framed) else scrub(text))
+    withheld: T = found.blank(value)
     if found and ("…" in together or "[cut]" in together):
         hide = partial(_hide_part, found.texts)
         withheld = map_texts(withheld, lambda text: _CUT_WORD.sub(hide, text))

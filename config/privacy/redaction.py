@@ -6,6 +6,7 @@ Standard library only: the hook client imports this when it has to spool.
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any
@@ -21,15 +22,19 @@ from config.privacy.names import (
     kind_of,
     unquoted,
 )
+from config.privacy.private import PRIVATE_MARK, UNCLOSED_MARK, remove_private, remove_private_lines
 from config.privacy.values import could_be_password, is_ordinary, is_random, is_stand_in, looks_chosen
 
 MARK = "[REDACTED]"
 # Raise it whenever the rules find more than they did: stored text is then checked again.
 EDITION = 2
-PRIVATE_MARK = "[private]"
 CUT_MARK = "\n[cut]\n"
+HIDDEN_PARTS = {
+    MARK: "secrets",
+    PRIVATE_MARK: "private parts",
+    UNCLOSED_MARK: "all that follows a <private> tag which is never closed",
+}
 
-_PRIVATE_TAG = re.compile(r"<(/?)private\s{0,9}>", re.IGNORECASE)
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z0-9 ]{0,60}-----|\Z)", re.DOTALL
 )
@@ -43,10 +48,17 @@ _SECRET_HEADERS = ("authorization", "cookie", "set-cookie")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
+class Framed(str):
+    """Familiar's own wording around stored texts, each of which has been through `scrub` by itself.
+
+    `withhold` does not apply the rules to it again. They would read across the end of a text into the frame.
+    """
+
+
 def scrub(text: str, limit: int | None = None) -> str:
     """The text without secrets or `<private>` parts. Past `limit` characters its middle is cut."""
     # Blocks go first, since a cut could take away the line that marks where one starts.
-    text = _remove_keys(_remove_private(storable(text)))
+    text = _remove_keys(remove_private(storable(text)))
     if limit is not None and len(text) > limit + len(CUT_MARK):
         text = _cut_middle(text, limit)
     return _hide_secrets(text)
@@ -57,6 +69,8 @@ def scrub_json(value: Any, limit: int | None = None) -> Any:
     if isinstance(value, str):
         return scrub(value, limit)
     if isinstance(value, list):
+        if all(isinstance(item, str) for item in value):
+            value = remove_private_lines(value)
         return [
             MARK if _follows_its_name(before, item) else scrub_json(item, limit)
             for before, item in pairwise([None, *value])
@@ -71,6 +85,22 @@ def scrub_json(value: Any, limit: int | None = None) -> Any:
             for key, item in value.items()
         }
     return value
+
+
+def count_marks(text: str) -> Counter[str]:
+    """How many secrets, private parts and unclosed private parts were taken out of a text, by their mark."""
+    return +Counter({mark: text.count(mark) for mark in HIDDEN_PARTS})
+
+
+def about_hidden_parts(text: str) -> str:
+    """Say what `scrub` leaves out of a text, for whoever asked to store it. Empty if nothing is."""
+    counts = count_marks(scrub(text))
+    return "; ".join(f"Left out: {HIDDEN_PARTS[mark]} ({count})" for mark, count in counts.items())
+
+
+def without_marks(text: str) -> str:
+    """What a scrubbed text still says."""
+    return text.replace(MARK, "").replace(PRIVATE_MARK, "").replace(UNCLOSED_MARK, "").strip()
 
 
 def hide_answer(command: str, output: Any) -> Any:
@@ -133,22 +163,6 @@ def _follows_its_name(before: Any, item: Any) -> bool:
     """As in a list of arguments."""
     kind = kind_of(before) if isinstance(before, str) and len(before) < 40 and " " not in before else None
     return kind is not None and isinstance(item, str) and fits(kind, item)
-
-
-def _remove_private(text: str) -> str:
-    """Tags may nest, and one that is never closed hides the rest."""
-    if "<" not in text:
-        return text
-    kept, depth, position = [], 0, 0
-    for tag in _PRIVATE_TAG.finditer(text):
-        if not tag[1]:
-            if depth == 0:
-                kept += [text[position : tag.start()], PRIVATE_MARK]
-            depth += 1
-        elif depth:
-            depth -= 1
-            position = tag.end()
-    return "".join(kept) + ("" if depth else text[position:])
 
 
 def _remove_keys(text: str) -> str:

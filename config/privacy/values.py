@@ -42,7 +42,7 @@ _ORDINARY = vocabulary(
 _INFLECTED = re.compile(r"[A-Za-z][a-z-]{2,}(?:ed|ing|ly|able|ible|tion|less)|\w*(?:Error|Exception|Warning)")
 _STAND_IN = re.compile(
     r"""\$[{(]|\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|\d|env:\w+)(?![^\s"'\\;&|)/@:.,-])|\{\{|[#%]?\{[\w.\[\]'"]*\}"""
-    r"|%\(?\w+[%)]|%[sdv]\Z|<[^<>]*>\Z|\[(?:REDACTED|private|erased)\]|!(?:Ref|Sub|vault|secret)\b"
+    r"|%\(?\w+[%)]|%[sdv]\Z|<[^<>]*>\Z|\[(?:REDACTED|private|erased)\b|!(?:Ref|Sub|vault|secret)\b"
     r"|(?:[\w-]{0,12}[_-])?(?:[*•.…xX#_?-]+|<[\w -]*>?)\Z"
     r"|(?i:(?:[a-z]+[_-])?(?:your|example|placeholder|redacted)(?:[_ -]?[a-z]+){0,1}(?:[_ -][a-z]+)*\Z)"
 )

@@ -6,6 +6,8 @@ from django.contrib import admin
 from django.db import DatabaseError, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
 from django.views import defaults
 from django.views.decorators.http import require_safe
@@ -28,6 +30,15 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
         return JsonResponse({"detail": "No such route. /api/schema lists them."}, status=404)
     context = admin.site.each_context(request) | {"title": _("Nothing is here")}
     return render(request, "config/not_found.html", context, status=404)
+
+
+def form_expired(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """Answer a form whose CSRF token no longer holds, as after a logout, with a way back to its page."""
+    back = request.headers.get("Referer", "")
+    if not url_has_allowed_host_and_scheme(back, {request.get_host()}):
+        back = reverse("admin:index")
+    context = admin.site.each_context(request) | {"title": _("This form has expired"), "back": back}
+    return render(request, "config/form_expired.html", context, status=403)
 
 
 def server_error(request: HttpRequest) -> HttpResponse:

@@ -13,6 +13,7 @@ from django.utils.translation import gettext_lazy, pgettext_lazy
 
 from config import memories
 from config.accounts.grants import Grant
+from config.privacy.redaction import Framed
 from knowledge import visibility
 from knowledge.consolidation.candidates import user_names
 from knowledge.context.agenda import threads_in
@@ -99,7 +100,7 @@ class Briefing:
             for title in Section
             if (lines := self.sections.get(title))
         ]
-        return "\n".join([_top(self.project), *parts]) if parts else ""
+        return Framed("\n".join([_top(self.project), *parts])) if parts else ""
 
     def without(self, given: set[Key]) -> "Briefing":
         kept = {
@@ -260,7 +261,8 @@ def get_profile(grant: Grant) -> Shape:
     )
     lines = _fitted({Section.PROFILE: [fact_line(fact) for fact in facts]}, PROFILE_BYTES, with_project=True)
     rendered = [line.render(with_project=True) for line in lines.get(Section.PROFILE, ())]
+    profile = Framed("\n".join([f"# {Section.PROFILE.label}", remembered(), *rendered]))
     return {
-        "profile": "\n".join([f"# {Section.PROFILE.label}", remembered(), *rendered]) if rendered else "",
+        "profile": profile if rendered else "",
         "facts": [fact_shape(fact, grant) | {"content": shorten(fact.content, 500)} for fact in facts],
     }

@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from config.accounts.grants import Grant
 from config.memories import Memory
+from config.privacy.redaction import scrub
 from config.zones import server_zone
 from knowledge import visibility
 from knowledge.models import Capture, Conflict, Fact, Handover, Session
@@ -74,7 +75,8 @@ def remembered() -> str:
 
 def quote(text: str) -> str:
     """A JSON string, which cannot end its line, nor open or close a tag that a client has put around it."""
-    return re.sub(r"<(?=\s*[/!|a-zA-Z])", r"\\u003c", json.dumps(shorten(text, 2000), ensure_ascii=False))
+    quoted = json.dumps(shorten(scrub(text), 2000), ensure_ascii=False)
+    return re.sub(r"<(?=\s*[/!|a-zA-Z])", r"\\u003c", quoted)
 
 
 def day_of(moment: datetime) -> date:

@@ -82,6 +82,9 @@ class Upstream:
                 start_server(self.folder)
 
     async def call(self, tool: str, arguments: dict[str, Any], headers: dict[str, str]) -> dict[str, Any]:
+        if tool in wire.STORING:  # the server may be on another machine, and hears only of git repositories
+            wire.refuse_while_paused(self.folder)
+            wire.refuse_in_ignored(self.folder, [wire.working_folder()])
         headers = headers | {wire.REQUEST: str(uuid.uuid4()), wire.SESSION: self.session_id}
         # The server redacts too, but private text should not leave this machine to get there.
         body = json.dumps(scrub_json(arguments) if self.url else arguments).encode()

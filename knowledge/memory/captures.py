@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from config.accounts.grants import Grant, Scope
 from config.errors import FamiliarError, NotFoundError
-from config.privacy.redaction import PRIVATE_MARK, scrub, storable
+from config.privacy.redaction import scrub, storable, without_marks
 from config.projects import repository_at
 from knowledge import visibility
 from knowledge.consolidation.candidates import user_names
@@ -79,7 +79,7 @@ def new_capture(
 ) -> Capture:
     """An unsaved capture, redacted and hashed. Given a session and no project, it takes the session's."""
     content = scrub(content)
-    if not content.replace(PRIVATE_MARK, "").strip():
+    if not without_marks(content):
         raise FamiliarError(_("It is empty, or all private, so there is nothing to remember."), "content")
     capture = Capture(content=content, content_hash=content_hash(content), **fields)
     capture.confidence = current().capture.default_confidence if confidence is None else confidence

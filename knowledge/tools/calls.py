@@ -1,17 +1,19 @@
 """Running a tool, whichever way the call came."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from inspect import signature
 from typing import Any
 from urllib.parse import unquote
 
+from django.conf import settings
 from django.utils.module_loading import import_string
 
 from config.accounts.grants import Grant, Scope
 from config.errors import FamiliarError, NotFoundError
 from config.privacy.recheck import withhold
-from config.privacy.redaction import scrub
+from config.privacy.redaction import about_hidden_parts, scrub
 from knowledge import visibility
 from knowledge.consolidation.candidates import Claims
 from knowledge.context.briefing import brief, get_profile
@@ -42,11 +44,24 @@ def call_tool(tool: Tool, raw: Any, *, grant: Grant, headers: Mapping[str, str])
         announced=bool(announced),
         folder=wire.folder_in(headers),
     )
+    if tool.name in wire.STORING:
+        refuse_if_not_recording(caller, arguments.get("project", ""))
     service = import_string(tool.service)
     # A service takes the caller, or only its grant.
     answer: Shape = service(caller if "caller" in signature(service).parameters else grant, **arguments)
     answer = withhold(answer)
+    if tool.name in wire.STORING and (notice := about_hidden_parts(arguments.get("content") or "")):
+        answer["notice"] = notice
     return fit(answer) if caller.assistant else answer
+
+
+def refuse_if_not_recording(caller: Caller, project: str) -> None:
+    """Refuse what comes from an ignored folder or is meant for one, and an assistant's word in a pause."""
+    if caller.assistant:
+        wire.refuse_while_paused(settings.DATA_DIR)
+    named = directory().find(project, local=caller.grant.local) if project.strip() else None
+    meant_for = named.path if named else project if os.path.isabs(project) else ""
+    wire.refuse_in_ignored(settings.DATA_DIR, [caller.folder, meant_for], local=caller.grant.local)
 
 
 def _id(headers: Mapping[str, str], name: str) -> str:

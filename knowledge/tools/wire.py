@@ -5,10 +5,12 @@ import os
 import re
 from argparse import ArgumentParser
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NoReturn
 from urllib.parse import quote, unquote
 
 from config.errors import FamiliarError
+from config.privacy.pause import ignored_folders, is_ignored, is_paused
 from config.projects import git_root, project_of
 
 ROUTE = "/api/knowledge/"
@@ -46,12 +48,31 @@ UNFINISHED: dict[str, object] = {
 }
 
 
+# The tools that keep what they are told.
+STORING = ("capture_fact", "update_fact", "log_event")
+
+
+def working_folder() -> str:
+    """The folder that the caller's assistant works in; empty if it was deleted."""
+    try:
+        return os.path.realpath(os.environ.get("CLAUDE_PROJECT_DIR") or ".")
+    except OSError:
+        return ""
+
+
+def refuse_in_ignored(data_folder: Path, places: list[str], *, local: bool = True) -> None:
+    if is_ignored(places, ignored_folders(data_folder), local=local):
+        raise FamiliarError("Nothing was stored: the person has told Familiar to ignore this folder.")
+
+
+def refuse_while_paused(data_folder: Path) -> None:
+    if is_paused(data_folder):
+        raise FamiliarError("Nothing was stored: the person has paused Familiar's recording.")
+
+
 def repository_header() -> dict[str, str]:
     """Only a git repository counts: a desktop app starts its bridge in a folder that means nothing."""
-    try:
-        root = git_root(os.path.realpath(os.environ.get("CLAUDE_PROJECT_DIR") or "."))
-    except OSError:  # the working folder was deleted
-        return {}
+    root = git_root(working_folder())
     return {PROJECT: quote(project_of(root, local=True), errors="replace")} if root else {}
 
 

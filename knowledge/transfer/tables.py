@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db import models
 
-from config.privacy.redaction import MARK, PRIVATE_MARK, scrub, scrub_json, storable
+from config.privacy.redaction import scrub, scrub_json, storable, without_marks
 from knowledge import limits
 from knowledge import models as ours
 from knowledge.text import content_hash, domain_key, name_key
@@ -91,7 +91,7 @@ def clean(record: Record) -> dict[str, Any]:
 def _check_content(content: str) -> None:
     if len(content) > limits.FACT_LENGTH:
         raise BrokenRecordError(f"content: longer than {limits.FACT_LENGTH:,} characters")
-    if not content.replace(MARK, "").replace(PRIVATE_MARK, "").strip():
+    if not without_marks(content):
         raise BrokenRecordError("content: nothing is left once secrets and private text are removed")
 
 

@@ -97,3 +97,11 @@ def test_the_note_of_a_secret_goes_with_its_conversation(old_store, erase):
     recheck.check_stored_text()
     erase("--conversation", "old", "--yes")
     assert [note.table for note in FoundSecret.objects.all()] == ["knowledge.Fact"]
+
+
+@pytest.mark.parametrize("ending", ["I will mint a short-lived token:", "I will ask what the password is"])
+def test_the_frame_around_stored_text_is_never_redacted(ending, hook):
+    hook("UserPromptSubmit", prompt="Set up the deploy job for the staging cluster")
+    hook("Stop", last_assistant_message=f"The deploy job for staging is written now. Next {ending}")
+    briefing = hook("SessionStart", session_id="next", source="startup")["hookSpecificOutput"]
+    assert f'{ending}" (20' in briefing["additionalContext"] and "REDACTED" not in str(briefing)

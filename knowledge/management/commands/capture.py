@@ -1,11 +1,14 @@
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import CommandParser
 
 from config.management.base import FamiliarCommand
 from config.projects import as_typed_in_shell
 from knowledge.memory.captures import capture_fact
+from knowledge.tools import wire
 from knowledge.tools.caller import Caller
+from knowledge.tools.calls import refuse_if_not_recording
 from knowledge.tools.catalogue import CaptureFact
 
 
@@ -23,6 +26,8 @@ class Command(FamiliarCommand):
         parser.add_argument("--session-id")
 
     def handle(self, *args: Any, **options: Any) -> None:
+        wire.refuse_in_ignored(settings.DATA_DIR, [wire.working_folder()])
+        refuse_if_not_recording(Caller(), options["project"] or "")
         arguments = CaptureFact.check({name: options.get(name) for name in CaptureFact.model_fields})
         result = capture_fact(Caller(), **arguments.given())
         self.report(

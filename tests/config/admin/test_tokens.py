@@ -1,3 +1,5 @@
+import pytest
+
 from config.accounts.tokens import create_token, grant_for
 from tests.knowledge.admin.stock import make_fact
 
@@ -42,3 +44,12 @@ def test_a_token_is_revoked_and_never_edited(admin_client):
 def test_the_command_names_a_domain_that_nothing_has(familiar):
     done = familiar.run("token", "create", "laptop", "--domain", "wrok", "--domain", "Work")
     assert done.stdout.startswith("fam_") and "No fact has the domain wrok. Known: " in done.stderr
+
+
+@pytest.mark.parametrize("hint", ["health", "Health", "健康", "medical"])
+def test_a_domain_is_one_under_each_of_its_names(hint, api, token_client):
+    api.post("/api/knowledge/capture_fact", {"content": "The scan is on Monday", "domain_hint": hint})
+    api.post("/api/knowledge/consolidate", {})
+    for ticked in ("medical", "Health"):
+        facts = token_client(["read"], domains=[ticked]).get("/api/knowledge/facts").json()["results"]
+        assert [fact["domain"] for fact in facts] == ["medical"]
