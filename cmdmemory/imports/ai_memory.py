@@ -16,7 +16,7 @@ from typing import Any
 from cmdmemory.imports.writer import PastRun, Writer
 from cmdmemory.models import key_of
 from cmdmemory.runs.outcome import Outcome, Result, read_clean_exit
-from config.assistants.adapter import UNDATED, text_at, time_at
+from config.assistants.records import UNDATED, text_at, time_at
 from config.errors import FamiliarError
 from config.importing import decode
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from cmdmemory.imports.writer import PastRun, Writer
 from cmdmemory.runs.outcome import judge
-from config.assistants.adapter import UNDATED, Assistant
+from config.assistants.adapter import Assistant
+from config.assistants.records import UNDATED
 from config.assistants.transcripts import Records, read_events
 from config.hooks.events import CommandFinished
 

@@ -1,34 +1,29 @@
 """What the assistants share. Most send payloads of one shape, so each overrides only where it differs."""
 
-import hashlib
-import json
 import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
 from enum import Enum, auto
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
+from config.assistants.prompts import marked, prompt_event
+from config.assistants.records import Payload, as_text, text_at
 from config.errors import FamiliarError
 from config.hooks import events
 from config.hooks.events import CommandResult, Ending, Event, Reply
 from config.install.edits import Client, Setup
 from config.install.link import Link
-from config.nested import value_at
 from config.settings_files import Document, read_json
 
-Payload = dict[str, Any]
-
 PROBE = "FamiliarDoctor"  # the name of `doctor`'s test event
-UNDATED = datetime.fromtimestamp(0, UTC)  # the time of a transcript's record that gives none
 HOOK_SECONDS = 10  # it matters only if the disk hangs before the hook client can time itself
 LONGEST_CONTEXT = 10_000  # Claude Code and Codex pass no more to the model
 LONGEST_TOOL_NAME = 200
-LIVE_TAIL, SPOOLED_TAIL = 2 * 2**20, 32 * 2**20  # the last bytes of a transcript that are searched
+LONGEST_SUBJECT = 120
 # For the assistants whose name for a tool does not mark off its server.
 OWN_TOOLS = (
     "capture_fact|consolidate|get_context|get_entity|get_events|get_history|get_profile|get_schemas"
@@ -39,10 +34,6 @@ _OWN_TOOL = re.compile(
     r"mcp__(?:\w+_)?(?:familiar|open-?memory|openmem)(?:[-_][a-z0-9]+)?__(\w+)"
     rf"|(?:MCP:|(?:MCP:|mcp_)?familiar[-_:])({OWN_TOOLS})",
     re.IGNORECASE,
-)
-_UNTYPED = re.compile(
-    r"\s*(?:\[nudge\]|\[SYSTEM NOTIFICATION|<(?:task-notification|system[-_]reminder|system_notification"
-    r"|local-command-\w+|teammate-message|bash-std(?:out|err)|channel)[ >])"
 )
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
 
@@ -79,6 +70,14 @@ class ToolCall(NamedTuple):
     tool: str
     id: str
     arguments: Any
+
+    def in_brief(self) -> str:
+        """Such as "Bash: make check" or "Edit: /shop/cart.py"."""
+        subject = ", ".join(_files_in(self.arguments)) or text_at(self.arguments, "command")
+        subject = " ".join(subject.split())
+        if len(subject) > LONGEST_SUBJECT:  # at a space, since half a secret would not be known for one
+            subject = subject[:LONGEST_SUBJECT].rpartition(" ")[0] + " …"
+        return f"{self.tool}: {subject}" if subject else self.tool
 
 
 class Problem(NamedTuple):
@@ -131,13 +130,14 @@ class Assistant(Client):
             case Hook.START:
                 yield events.ConversationStarted(**origin, fresh_context=payload.get("source") != "resume")
             case Hook.PROMPT:
-                yield from self.prompted(payload, event)
+                yield from marked(self.prompted(payload, event), scripted=self.is_scripted(payload, event))
             case Hook.BEFORE_TOOL:
                 yield from self._starting(self.call(payload), event)
             case Hook.AFTER_TOOL | Hook.TOOL_FAILED if not self.is_about_memory(payload):
                 yield from self._finished(payload, event, failed=hook is Hook.TOOL_FAILED)
             case Hook.REPLY:
-                yield events.ReplyFinished(**origin, text=self.reply_text(payload, event))
+                text = self.reply_text(payload, event)
+                yield events.ReplyFinished(**origin, text=text, scripted=self.is_scripted(payload, event))
             case Hook.SUBAGENT_END:
                 yield events.SubagentFinished(**origin)
             case Hook.COMPACTION:
@@ -166,6 +166,10 @@ class Assistant(Client):
 
     def prompted(self, payload: Payload, event: Event) -> Iterator[Event]:
         yield prompt_event(event, text_at(payload, "prompt"))
+
+    def is_scripted(self, payload: Payload, event: Event) -> bool:
+        """Is the conversation known to be a script's run, in which no person types?"""
+        return False
 
     def reply_text(self, payload: Payload, event: Event) -> str:
         return text_at(payload, "last_assistant_message")
@@ -262,22 +266,17 @@ class Assistant(Client):
     def transcripts(self) -> list[Path]:
         return list(self.transcript_folder().glob(self.transcript_pattern)) if self.transcript_pattern else []
 
+    def transcripts_of(self, session_id: str) -> list[Path]:
+        """Where a conversation may be, for an assistant whose hooks do not always say."""
+        return []
+
     def recognises(self, record: Payload) -> bool:
         """Is this one of the first records of one of its transcripts?"""
         return False
 
     def read_transcript(self, records: Iterable[Payload], envelope: Event) -> Iterator[Event]:
-        """Prompts, replies and commands, each with an id that the next reading gives it again."""
+        """What was said, run and edited, each with an id that the next reading gives it again."""
         yield from ()
-
-
-def is_automated(prompt: str) -> bool:
-    """Did this arrive as the user's turn without anyone typing it?"""
-    return _UNTYPED.match(prompt) is not None
-
-
-def prompt_event(event: Event, text: str, *, typed: bool = True) -> Event:
-    return events.PromptSubmitted(**event.origin(), text=text, typed=typed and not is_automated(text))
 
 
 def exited(code: object, output: str) -> CommandResult:
@@ -285,41 +284,6 @@ def exited(code: object, output: str) -> CommandResult:
     if type(code) is not int or abs(code) > 99_999:
         return CommandResult(Ending.UNKNOWN, output)
     return CommandResult(Ending.FAILED, output, code) if code else CommandResult(Ending.CLEAN, output)
-
-
-def id_from_content(payload: Payload) -> str:
-    """For an assistant that runs both a user-wide and a project's hook, giving them the same payload."""
-    return hashlib.sha256(json.dumps(payload).encode()).hexdigest()[:32]
-
-
-def latest_records(event: Event, holding: str) -> Iterator[Payload]:
-    """The transcript's records with that text, newest first. Only the owner's events may have it read."""
-    if not (event.local and os.path.isfile(event.transcript_path)):
-        return
-    with suppress(OSError), open(event.transcript_path, "rb") as file:
-        size = file.seek(0, os.SEEK_END)
-        tail = file.read(size - file.seek(max(size - (LIVE_TAIL if event.live else SPOOLED_TAIL), 0)))
-        start = len(tail)
-        while (found := tail.rfind(holding.encode(), 0, start)) > 0:
-            start, end = tail.rfind(b"\n", 0, found) + 1, tail.find(b"\n", found)
-            with suppress(ValueError, RecursionError):
-                yield json.loads(tail[start : end if end > 0 else None])
-
-
-def placed_records(records: Iterable[Payload], envelope: Event) -> Iterator[tuple[Payload, Event]]:
-    """For transcripts like Claude Code's, in which each record says when and where it was made."""
-    launch_folder = ""
-    for record in records:
-        launch_folder = launch_folder or text_at(record, "cwd")
-        event = replace(
-            envelope,
-            id=text_at(record, "uuid"),
-            occurred_at=time_at(record, "timestamp"),
-            session_id=text_at(record, "sessionId") or envelope.session_id,
-            cwd=text_at(record, "cwd") or launch_folder,
-            launch_folder=launch_folder,
-        )
-        yield record, event
 
 
 def peek_json(path: Path, *, comments: bool = False) -> Document:
@@ -345,51 +309,6 @@ def _(message: str) -> str:
     from django.utils.translation import gettext
 
     return gettext(message)
-
-
-def text_at(value: Any, *keys: str) -> str:
-    return text if isinstance(text := value_at(value, *keys), str) else ""
-
-
-def objects_at(value: Any, *keys: str) -> list[Payload]:
-    items = value_at(value, *keys)
-    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
-
-
-def time_at(value: Any, *keys: str) -> datetime:
-    """From ISO 8601 text or milliseconds, and never in the future."""
-    stamp = value_at(value, *keys)
-    try:
-        moment = (
-            datetime.fromisoformat(stamp)
-            if isinstance(stamp, str)
-            else datetime.fromtimestamp(stamp / 1e3, UTC)
-        )
-        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (TypeError, ValueError, OverflowError, OSError):
-        return UNDATED
-    return max(min(moment, datetime.now(UTC)), UNDATED)
-
-
-def spoken(parts: Iterable[Payload]) -> str:
-    """The text of a message's parts, without the model's thoughts and what a program added."""
-    said = (text_at(part, "text") for part in parts if not (part.get("thought") or part.get("synthetic")))
-    return "\n\n".join(filter(None, said))
-
-
-def as_text(value: Any) -> str:
-    if isinstance(value, dict):
-        if isinstance(value.get("command"), str):
-            return str(value["command"])
-        if isinstance(value.get("stdout"), str):
-            return "\n".join(filter(None, [value["stdout"], text_at(value, "stderr")]))
-        if value.get("type") == "image" or value.get("isImage") or "inlineData" in value:
-            return "[image]"
-    if isinstance(value, list):
-        return "\n".join(
-            text_at(part, "text") or as_text(part) if isinstance(part, dict) else str(part) for part in value
-        )
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) if value else ""
 
 
 def _own_tool(call: ToolCall) -> str:

@@ -10,19 +10,23 @@ from typing import Any
 
 from config.assistants.adapter import (
     HOOK_SECONDS,
-    UNDATED,
     USUAL_HOOKS,
     Assistant,
     Hook,
-    Payload,
     Problem,
     ToolCall,
     all_hooks_disabled,
-    as_text,
-    objects_at,
     peek_json,
+)
+from config.assistants.claude_speech import is_script, prompt_events, said_about, said_in
+from config.assistants.prompts import marked
+from config.assistants.records import (
+    UNDATED,
+    Payload,
+    as_text,
+    latest_records,
+    objects_at,
     placed_records,
-    prompt_event,
     text_at,
     time_at,
 )
@@ -43,18 +47,12 @@ from config.install.edits import (
 )
 from config.install.link import Link
 from config.install.undo import Keys, Undo, find
-from config.nested import value_at
 from config.settings_files import Document
 
 ALLOW_RULE = "mcp__familiar__*"
 WAITER_SECONDS = 7 * 24 * 3600
 NOTIFICATION = "<task-notification>"
 _RESOURCE_TOOLS = ("ReadMcpResourceTool", "ListMcpResourcesTool")
-# Neither the person nor the assistant talking to them wrote these.
-_NOT_SPOKEN = ("isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage", "toolUseResult")
-_CLIENT_TEXT = re.compile(
-    r"\s*(?:<(?:command-|local-command-|bash-|ide_|task-notification|system-reminder)|\[Request interrupted)"
-)
 
 
 class ClaudeCode(Assistant):
@@ -158,7 +156,11 @@ class ClaudeCode(Assistant):
 
     def prompted(self, payload: Payload, event: Event) -> Iterator[Event]:
         yield from _finished_in_background(text_at(payload, "prompt"), event.origin())
-        yield from super().prompted(payload, event)
+        yield from prompt_events(event, text_at(payload, "prompt"))
+
+    def is_scripted(self, payload: Payload, event: Event) -> bool:
+        entry_points = (text_at(record, "entrypoint") for record in latest_records(event, '"entrypoint"'))
+        return is_script(next(filter(None, entry_points), ""))
 
     def is_about_memory(self, payload: Payload) -> bool:
         is_ours = text_at(payload, "tool_input", "server").rpartition(":")[2] in ("familiar", "openmemory")
@@ -179,16 +181,33 @@ class ClaudeCode(Assistant):
         )
 
     def read_transcript(self, records: Iterable[Payload], envelope: Event) -> Iterator[Event]:
-        reader = CallReader()
-        for record, event in placed_records(records, envelope):
-            yield from _said(record, event)
-            for call in reader.read(record):
+        commands, scripted = CallReader(), False
+        calls: dict[str, ToolCall] = {}
+        for record, placed in placed_records(records, envelope):
+            event = replace(placed, agent_id=text_at(record, "agentId") if record.get("isSidechain") else "")
+            if entry_point := text_at(record, "entrypoint"):
+                scripted = is_script(entry_point)
+            yield from marked(said_in(record, event), scripted=scripted)
+            yield from marked(self._results_in(record, event, calls), scripted=scripted)
+            for call in commands.read(record):
                 result = _read_response(call.response) if call.error is None else _read_error(call.error)
                 # Older clients mark no denial, which leaves an exit code as the only proof that it ran.
                 if not call.was_denied and (call.error is None or result.exit_code is not None):
                     yield self.command_finished(
-                        event, ToolCall(call.tool, call.tool_use_id, {"command": call.command}), result
+                        event, ToolCall("Bash", call.tool_use_id, {"command": call.command}), result
                     )
+
+    def _results_in(self, record: Payload, event: Event, calls: dict[str, ToolCall]) -> Iterator[Event]:
+        """Edits, and what the person said to a call. `calls` holds those that still wait for a result."""
+        for block in objects_at(record, "message", "content"):
+            if record.get("type") == "assistant" and block.get("type") == "tool_use":
+                asked = ToolCall(text_at(block, "name"), text_at(block, "id"), block.get("input"))
+                calls[asked.id] = asked
+            elif record.get("type") == "user" and (call := calls.pop(text_at(block, "tool_use_id"), None)):
+                if call.tool in self.editing_tools and not block.get("is_error"):
+                    edited = replace(event, id=call.id)
+                    yield self.tool_finished(edited, call, as_text(block.get("content")), failed=False)
+                yield from said_about(call, block, record, event)
 
 
 def is_borrowed(payload: Payload) -> bool:
@@ -280,29 +299,6 @@ def _finished_in_background(prompt: str, origin: Payload) -> Iterator[Event]:
         codes = re.findall(r"exit code (\d{1,5})\b", notification.partition("</summary>")[0])
         if call and codes and "<status>killed" not in notification:
             yield events.BackgroundCommandFinished(**origin, call_id=call[1], exit_code=int(codes[-1]))
-
-
-def _said(record: Payload, event: Event) -> Iterator[Event]:
-    """What is typed while the assistant works is stored as a `queued_command`."""
-    role, content, queued = (
-        record.get("type"),
-        value_at(record, "message", "content"),
-        record.get("attachment"),
-    )
-    if text_at(queued, "type") == "queued_command" and text_at(queued, "commandMode") in ("", "prompt"):
-        is_typed = text_at(queued, "origin", "kind") in ("", "human") and not value_at(queued, "isMeta")
-        role, content = "user" if is_typed else "", value_at(queued, "prompt")
-    if role not in ("user", "assistant") or any(map(record.get, _NOT_SPOKEN)):
-        return
-    if not isinstance(content, str | list):
-        yield events.Skipped(**event.origin(), what="the message has no content")
-        return
-    blocks = [text_at(block, "text") for block in objects_at(content) if block.get("type") == "text"]
-    texts = [content] if isinstance(content, str) else blocks
-    if text := "\n\n".join(text for text in texts if not _CLIENT_TEXT.match(text)):
-        yield (
-            prompt_event(event, text) if role == "user" else events.ReplyFinished(**event.origin(), text=text)
-        )
 
 
 @dataclass(frozen=True)

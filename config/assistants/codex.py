@@ -16,20 +16,15 @@ from config.assistants.adapter import (
     USUAL_HOOKS,
     Assistant,
     Hook,
-    Payload,
     Problem,
     ToolCall,
     _,
     exited,
-    latest_records,
-    objects_at,
     peek_json,
-    prompt_event,
-    spoken,
     switched_off,
-    text_at,
-    time_at,
 )
+from config.assistants.prompts import prompt_event
+from config.assistants.records import Payload, latest_records, objects_at, spoken, text_at, time_at
 from config.errors import FamiliarError
 from config.hooks import events
 from config.hooks.events import CommandResult, Ending, Event

@@ -13,16 +13,13 @@ from config.assistants.adapter import (
     HOOK_SECONDS,
     Assistant,
     Hook,
-    Payload,
     Problem,
     ToolCall,
     all_hooks_disabled,
     exited,
-    latest_records,
-    prompt_event,
-    text_at,
-    time_at,
 )
+from config.assistants.prompts import prompt_event
+from config.assistants.records import Payload, latest_records, text_at, time_at
 from config.hooks import events
 from config.hooks.events import CommandResult, Ending, Event, Reply
 from config.hooks.spool import LONGEST_TEXT
@@ -114,6 +111,10 @@ class Copilot(Assistant):
     def command_result(self, payload: Payload, event: Event, *, failed: bool) -> CommandResult | None:
         report = text_at(self.tool_output(payload, failed=failed)[0])
         return _read_report(report) if report else None
+
+    def transcripts_of(self, session_id: str) -> list[Path]:
+        is_name = re.fullmatch(r"[\w-]+", session_id)
+        return [self.folder() / "session-state" / session_id / "events.jsonl"] if is_name else []
 
     def recognises(self, record: Payload) -> bool:
         return "parentId" in record and "data" in record and "." in text_at(record, "type")

@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from config.assistants.adapter import Assistant, Hook, Payload, exited, id_from_content, text_at
+from config.assistants.adapter import Assistant, Hook, exited
+from config.assistants.records import Payload, id_from_content, text_at
 from config.hooks.events import CommandResult, Ending, Event, Reply
 from config.install.edits import Edit, Setup, hooks_edit, rules_edit, server_edit
 from config.install.link import Link

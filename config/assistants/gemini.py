@@ -11,20 +11,15 @@ from config.assistants.adapter import (
     HOOK_SECONDS,
     Assistant,
     Hook,
-    Payload,
     Problem,
     ToolCall,
     _,
-    as_text,
     exited,
-    objects_at,
     peek_json,
-    prompt_event,
-    spoken,
     switched_off,
-    text_at,
-    time_at,
 )
+from config.assistants.prompts import prompt_event
+from config.assistants.records import Payload, as_text, objects_at, spoken, text_at, time_at
 from config.hooks import events
 from config.hooks.events import CommandResult, Ending, Event, Reply
 from config.install.edits import (

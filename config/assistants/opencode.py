@@ -9,20 +9,9 @@ from dataclasses import asdict, replace
 from itertools import groupby
 from pathlib import Path
 
-from config.assistants.adapter import (
-    HOOK_SECONDS,
-    Assistant,
-    Hook,
-    Payload,
-    ToolCall,
-    exited,
-    objects_at,
-    peek_json,
-    prompt_event,
-    spoken,
-    text_at,
-    time_at,
-)
+from config.assistants.adapter import HOOK_SECONDS, Assistant, Hook, ToolCall, exited, peek_json
+from config.assistants.prompts import prompt_event
+from config.assistants.records import Payload, objects_at, spoken, text_at, time_at
 from config.hooks import events
 from config.hooks.events import CommandResult, Event, Reply
 from config.install.edits import RULES, SERVER, Edit, Setup, named_folder, own_file_edit, server_edit
@@ -96,6 +85,7 @@ _PARTS = """
     SELECT message.id AS message_id, message.data AS message, message.time_created, part.data AS part,
         session.id AS session_id, session.parent_id, session.directory
     FROM part JOIN message ON message.id = part.message_id JOIN session ON session.id = message.session_id
+    {where}
     ORDER BY message.time_created, message.id, part.id
 """
 
@@ -152,6 +142,9 @@ class Opencode(Assistant):
     def transcript_folder(self) -> Path:
         return named_folder("XDG_DATA_HOME", ".local/share") / "opencode"
 
+    def transcripts_of(self, session_id: str) -> list[Path]:
+        return self.transcripts() if session_id else []
+
     def recognises(self, record: Payload) -> bool:
         return {"message_id", "part", "directory"} <= record.keys()
 
@@ -187,9 +180,10 @@ class Opencode(Assistant):
                     )
 
 
-def database_records(connection: sqlite3.Connection) -> Iterator[Payload]:
-    """Each part of each message, as a transcript's record."""
-    rows = connection.execute(_PARTS)
+def database_records(connection: sqlite3.Connection, session_id: str = "") -> Iterator[Payload]:
+    """Each part of each message, as a transcript's record: of one conversation, or of all."""
+    where = "WHERE message.session_id = :id" if session_id else ""
+    rows = connection.execute(_PARTS.format(where=where), {"id": session_id})
     for row in rows:
         record = {column[0]: value for column, value in zip(rows.description, row, strict=True)}
         with suppress(ValueError, TypeError, RecursionError):

@@ -10,18 +10,14 @@ from config.assistants.adapter import (
     USUAL_HOOKS,
     Assistant,
     Hook,
-    Payload,
     Problem,
     ToolCall,
     all_hooks_disabled,
     exited,
-    objects_at,
-    placed_records,
-    prompt_event,
-    spoken,
-    text_at,
 )
 from config.assistants.gemini import hook_groups, settings_edit
+from config.assistants.prompts import prompt_event
+from config.assistants.records import Payload, objects_at, placed_records, spoken, text_at
 from config.hooks import events
 from config.hooks.events import CommandResult, Ending, Event
 from config.install.edits import Edit, Setup, named_folder, rules_edit

@@ -1,13 +1,16 @@
-"""Reading any assistant's transcript as events, for the importers and for `doctor`."""
+"""Reading any assistant's transcript as events, for learning, for the importers and for `doctor`."""
 
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path, PurePath
 
 from config.assistants import ASSISTANTS
-from config.assistants.adapter import UNDATED, Assistant, Payload
+from config.assistants.adapter import Assistant
 from config.assistants.opencode import database_records
+from config.assistants.records import UNDATED, Payload
 from config.hooks.events import Event, Skipped
 from config.importing import Report, decode, read_json_lines
 
@@ -18,25 +21,59 @@ READERS = [assistant for assistant in reversed(ASSISTANTS.values()) if assistant
 RECORDS_TO_RECOGNISE = 200
 
 
+def conversation_events(assistant: str, transcript_path: str, session_id: str) -> Iterator[Event]:
+    """What was said, run and edited in one conversation, in order and not redacted.
+
+    The transcript is read piece by piece. What is missing or cannot be understood is left out, so a
+    transcript that is gone gives nothing. Call this only for a conversation held on this machine.
+    """
+    reader = ASSISTANTS.get(assistant)
+    if reader is None:
+        return
+    for path in [Path(transcript_path)] if transcript_path else reader.transcripts_of(session_id):
+        if os.path.isfile(path):
+            report = Report()
+            with suppress(OSError):
+                records = _conversation_records(path, session_id, report)
+                for _, event in read_events(reader, records, report, name=path.name, path=path):
+                    yield replace(event, session_id=session_id or event.session_id)
+
+
+def _conversation_records(path: Path, session_id: str, report: Report) -> Records:
+    if _is_database(path):
+        yield from _database_records(path, session_id, report)
+    else:
+        with path.open(encoding="utf-8", errors="replace") as text:
+            yield from read_json_lines(text, report, path.name)
+
+
 def file_records(path: Path, report: Report) -> Records:
-    with path.open("rb") as file:
-        if file.read(16) != b"SQLite format 3\0":
-            file.seek(0)
+    """All the records of a file that the person may have copied, or saved in another encoding."""
+    if _is_database(path):
+        yield from _database_records(path, "", report)
+    else:
+        with path.open("rb") as file:
             yield from read_json_lines(decode(file), report, path.name)
-            return
+
+
+def _is_database(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
+
+
+def _database_records(path: Path, session_id: str, report: Report) -> Records:
     # Without a WAL file nothing has it open, and reading it the usual way would leave one behind.
     mode = "mode=ro" if Path(f"{path.resolve()}-wal").exists() else "immutable=1"
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as connection:
-            yield from table_records(connection, path.name)
+            yield from table_records(connection, path.name, session_id)
     except sqlite3.DatabaseError as error:
         report.skip(path.name, f"not opencode's database as Familiar knows it ({error})")
 
 
-def table_records(connection: sqlite3.Connection, name: str) -> Records:
-    return (
-        (f"{name}, part {number}", record) for number, record in enumerate(database_records(connection), 1)
-    )
+def table_records(connection: sqlite3.Connection, name: str, session_id: str = "") -> Records:
+    for number, record in enumerate(database_records(connection, session_id), 1):
+        yield f"{name}, part {number}", record
 
 
 def read_events(

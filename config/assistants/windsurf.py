@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from config.assistants.adapter import Assistant, Hook, Payload, id_from_content, prompt_event, text_at
+from config.assistants.adapter import Assistant, Hook
+from config.assistants.prompts import prompt_event
+from config.assistants.records import Payload, id_from_content, text_at
 from config.hooks.events import Event
 from config.install.edits import Edit, Setup, hooks_edit, rules_edit, server_edit
 from config.install.link import Link

@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from config.accounts.grants import Grant
-from config.assistants.adapter import is_automated
+from config.assistants.prompts import is_automated
 from config.database import sql
 from config.database.engines import shrink
 from config.errors import NotFoundError

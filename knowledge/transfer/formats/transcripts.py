@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import PurePath
 
-from config.assistants.adapter import UNDATED, Assistant
+from config.assistants.adapter import Assistant
+from config.assistants.records import UNDATED
 from config.assistants.transcripts import READERS, RECORDS_TO_RECOGNISE, Records, read_events, table_records
 from config.hooks.events import PromptSubmitted, ReplyFinished
 from config.importing import Report, read_json_lines

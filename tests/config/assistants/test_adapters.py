@@ -11,7 +11,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from config.assistants import ASSISTANTS
-from config.assistants.adapter import OWN_TOOLS, UNDATED
+from config.assistants.adapter import OWN_TOOLS
+from config.assistants.records import UNDATED
 from config.health.assistants import check_clients
 from config.hooks import dispatch, events
 from config.hooks.events import Ending, Reply
