@@ -26,9 +26,6 @@ class Project(models.Model):
     key = models.CharField(max_length=32, unique=True)
     path = models.TextField(_("folder"))
     review_due = models.BooleanField(default=False)
-    # Both mark what the first release stored, until upgrading.py has seen to it.
-    outdated = models.BooleanField(default=False)
-    may_be_worktree = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["path"]

@@ -12,7 +12,6 @@ from cmdmemory.rules.risk import classify
 from cmdmemory.rules.syncing import count_worth_a_look, destination_of, parts_of
 from cmdmemory.rules.usage import Permission
 from cmdmemory.runs.outcome import Outcome
-from config.database import sql
 
 MAX_RECOUNT = 1000
 
@@ -20,7 +19,7 @@ MAX_RECOUNT = 1000
 def count_success(*, run: Run) -> None:
     for rule in _rules_of(run):
         rule.success_count += 1
-        sql.save(rule, "success_count")
+        rule.save(update_fields=["success_count"] if rule.pk else None)
         is_near = rule.success_count >= count_worth_a_look(current().commands)
         if rule.state == Rule.State.WAITING or (rule.state == Rule.State.COUNTING and is_near):
             request_review(run.project, run.conversation)
@@ -74,7 +73,7 @@ def _rules_of(run: Run) -> list[Rule]:
                 text=permission.rule,
                 risk=permission.risk,
             )
-            rules.append(sql.by_key(Rule, key) or new)
+            rules.append(Rule.objects.filter(key=key).first() or new)
     return [rule for rule in rules if not rule.counted_since or run.occurred_at > rule.counted_since]
 
 
@@ -85,7 +84,7 @@ def request_review(project: Project, conversation: Conversation | None = None) -
     """The request is stored, so a crash only delays it. The caller holds the project's lock."""
     if conversation:
         conversation.project, conversation.seen_at = project, timezone.now()
-        sql.save(conversation, "project", "seen_at", "transcript_path")
+        conversation.save(update_fields=["project", "seen_at", "transcript_path"])
     project.review_due = True
-    sql.save(project, "review_due")
+    project.save(update_fields=["review_due"])
     transaction.on_commit(review_requested.set)

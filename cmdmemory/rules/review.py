@@ -16,7 +16,6 @@ from cmdmemory.projects import find_project, lock_project, place_of
 from cmdmemory.rules.counting import count_approval, count_refusal, request_review, review_requested
 from cmdmemory.rules.syncing import misplaced_rules, stuck_rules, sync_rules
 from cmdmemory.runs.recording import find_run
-from cmdmemory.upgrading import upgrade_projects
 from config.assistants.claude_code import Call, CallReader
 from config.privacy.redaction import storable
 from config.shell import without_cd_to
@@ -33,7 +32,7 @@ _just_reviewed: set[int] = set()
 
 def review_when_asked() -> None:
     """Not a queued job: those can wait behind a slow model call, and a rule is due within two seconds."""
-    _catch_up(current().commands.read_only_rules, current().commands.project_code_rules)
+    _move_misplaced_rules(current().commands.read_only_rules, current().commands.project_code_rules)
     if review_requested.wait(TRANSCRIPT_LAG if _just_reviewed else RETRY_SECONDS):
         review_requested.clear()
         _just_reviewed.update(review_projects())
@@ -44,9 +43,8 @@ def review_when_asked() -> None:
 
 
 @lru_cache(maxsize=1)
-def _catch_up(*destinations: str) -> None:
+def _move_misplaced_rules(*destinations: str) -> None:
     """At the start, and whenever the settings name other files for the rules."""
-    upgrade_projects()
     if Project.objects.filter(pk__in=misplaced_rules().values("project")).update(review_due=True):
         review_requested.set()
 
