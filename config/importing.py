@@ -8,14 +8,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import IO, Any, NoReturn
 
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 from tqdm import tqdm
 
-from config.privacy.redaction import scrub
+from config.privacy.redaction import HIDDEN_PARTS, count_marks, scrub
 
 RECORD_LENGTH = 32 * 1024 * 1024  # characters in one line
 SAMPLE_BYTES = 1024 * 1024
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 gb18030 big5hkscs cp932 cp1251 cp1252"
 PROBLEMS_LISTED = 100
+
+# What any importer may leave out on purpose.
+WHILE_PAUSED = gettext_noop("records from while recording was paused")
+IN_IGNORED_FOLDERS = gettext_noop("records from ignored folders")
+ERASED_BEFORE = gettext_noop("records that you erased")
 
 
 @dataclass
@@ -29,14 +36,18 @@ class Report:
     skipped: int = 0
     problems: list[dict[str, str]] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)  # on purpose, by what it was
-    changes: list[dict[str, str]] = field(
-        default_factory=list
-    )  # a `fact`, and what it `replaces` or `disputes`
+    # Each is a `fact`, and what it `replaces` or `disputes`.
+    changes: list[dict[str, str]] = field(default_factory=list)
 
     def skip(self, position: str, reason: str) -> None:
         self.skipped += 1
         if len(self.problems) < PROBLEMS_LISTED:
             self.problems.append({"position": scrub(position), "reason": scrub(reason)})
+
+    def count_hidden(self, given: str, kept: str) -> None:
+        """Count the secrets and private parts that redaction took out of a text."""
+        for mark, count in (count_marks(kept) - count_marks(given)).items():
+            self.left_out[HIDDEN_PARTS[mark]] += count
 
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {
@@ -82,19 +93,27 @@ def decode(binary: IO[bytes]) -> io.TextIOWrapper:
     return io.TextIOWrapper(binary, encoding, "replace")
 
 
+def line_of(name: str, number: int) -> str:
+    return _("%(file)s, line %(number)d") % {"file": name, "number": number}
+
+
 def read_lines(text: IO[str], report: Report, name: str) -> Iterator[tuple[str, str]]:
     """Each line's position, such as "notes.txt, line 3", and its text. An overlong line is reported."""
     number = 0
     while line := text.readline(RECORD_LENGTH + 1):
         number += 1
-        position = f"{name}, line {number}"
+        position = line_of(name, number)
         if len(line) > RECORD_LENGTH and not line.endswith("\n"):
             while line and not line.endswith("\n"):
                 line = text.readline(SAMPLE_BYTES)
-            report.skip(position, f"longer than {RECORD_LENGTH:,} characters")
+            report.skip(position, about_length(RECORD_LENGTH))
         else:
             # Files that were joined together have a mark at the start of each.
             yield position, line.removesuffix("\n").lstrip("\ufeff")
+
+
+def about_length(most: int) -> str:
+    return _("longer than %(most)s characters") % {"most": f"{most:,}"}
 
 
 def read_json_lines(text: IO[str], report: Report, name: str) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -106,14 +125,14 @@ def read_json_lines(text: IO[str], report: Report, name: str) -> Iterator[tuple[
         try:
             record = json.loads(line, strict=False)
         except RecursionError:
-            report.skip(position, "nested too deeply")
+            report.skip(position, _("nested too deeply"))
         except ValueError as error:
-            report.skip(position, f"not valid JSON ({getattr(error, 'msg', 'a number is too long')})")
+            report.skip(position, _("not valid JSON (%(reason)s)") % {"reason": getattr(error, "msg", error)})
         else:
             if isinstance(record, dict):
                 yield position, record
             else:
-                report.skip(position, "not a JSON object")
+                report.skip(position, _("not a JSON object"))
 
 
 def progress_bar(total: int | None, unit: str = "B") -> "tqdm[NoReturn]":

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 from django.conf import settings
+from django.utils import translation
 from hypothesis import settings as hypothesis_settings
 from rest_framework.test import APIClient
 
@@ -35,9 +36,10 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(autouse=True)
 def _fresh_data_folder():
     yield
-    for name in ("config.json", "paused", "pauses", "ignored.json", "revoked"):
+    for name in ("config.json", "paused", "pauses", "ignored.json", "revoked", "erasing"):
         (settings.DATA_DIR / name).unlink(missing_ok=True)
     shutil.rmtree(settings.DATA_DIR / "spool", ignore_errors=True)
+    translation.deactivate()  # a request leaves its language active in the thread
 
 
 @pytest.fixture

@@ -49,18 +49,19 @@ def note_elsewhere(path: Path) -> None:
     """Remember a backup that the person put somewhere else, so that erasing a fact can name it."""
     backup_folder().mkdir(mode=0o700, exist_ok=True)
     if path not in _elsewhere():
-        with open(backup_folder() / "elsewhere.jsonl", "a") as file:
+        with open(backup_folder() / "elsewhere.jsonl", "a", encoding="utf-8") as file:
             print(json.dumps(str(path)), file=file)
 
 
 def known_backups() -> list[Path]:
-    known = {*backup_folder().glob("*.sqlite3"), *_elsewhere()}
+    """Every backup that still exists, and the log that a damaged database was set aside with."""
+    known = {*backup_folder().glob("*.sqlite3"), *backup_folder().glob("*-wal"), *_elsewhere()}
     return sorted(path for path in known if path.is_file())
 
 
 def _elsewhere() -> list[Path]:
     listing = backup_folder() / "elsewhere.jsonl"
-    lines = listing.read_text().splitlines() if listing.exists() else []
+    lines = listing.read_text(encoding="utf-8").splitlines() if listing.exists() else []
     return [Path(json.loads(line)) for line in lines if line.endswith('"')]
 
 
@@ -106,9 +107,17 @@ def write_backup(path: Path, database: Database) -> None:
         except sqlite3.Error as error:
             raise FamiliarError(f"Cannot back up to {path}: {error}.") from error
         archive.verify(draft, "The database")
-        with open(draft, "rb") as file:
+        with open(draft, "r+b") as file:
             os.fsync(file.fileno())
         draft.replace(path)
+
+
+def clear_working_copies() -> None:
+    """Delete the copies of the database that an interrupted backup or restore left behind."""
+    for folder, name in ((backup_folder(), "backup"), (settings.DATA_DIR, "restore")):
+        if any(folder.glob(f".familiar-{name}.tmp*")):
+            with working_copy(folder, name):
+                pass
 
 
 @contextmanager

@@ -77,9 +77,25 @@ def one_moment(database: Database) -> Iterator[None]:
 
 
 def wipe_deleted() -> bool:
-    """Copies of deleted rows linger in SQLite's file and log. Rewrite both; False if a reader forbids it."""
-    if connection.vendor != "sqlite" or connection.in_atomic_block:
+    """Rewrite the database's files, where deleted rows linger. False if a reader forbids it."""
+    if connection.in_atomic_block:
         return True
+    return _wipe_sqlite() if connection.vendor == "sqlite" else _wipe_postgres()
+
+
+def _wipe_postgres() -> bool:
+    ours = [name for name in connection.introspection.table_names() if name.partition("_")[0] in OWN_APPS]
+    with connection.cursor() as cursor:
+        cursor.execute("SET lock_timeout = '60s'")
+        try:
+            # ANALYZE, because the planner's statistics quote common values.
+            cursor.execute(f"VACUUM (FULL, ANALYZE) {', '.join(map(connection.ops.quote_name, ours))}")
+        finally:
+            cursor.execute("RESET lock_timeout")
+    return True
+
+
+def _wipe_sqlite() -> bool:
     with connection.cursor() as cursor:
         cursor.execute("VACUUM")
         # SQLite waits for readers, but not for another connection's checkpoint, which so long a log sets off.

@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from datetime import timedelta
 from importlib import import_module
 
 from django.db import transaction
@@ -9,7 +11,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from config.database import sql
-from config.hooks.events import Event, Probed, PromptSubmitted, Reply
+from config.hooks.events import Event, Probed, PromptSubmitted, Reply, ReplyFinished
+from config.privacy.phrases import Erased
 from config.privacy.private import UNCLOSED_MARK
 from config.privacy.recheck import withhold
 
@@ -17,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 Handler = Callable[[Event], Reply | None]
 PROBE_ANSWER = "Familiar heard the test event."
+ECHO_OF_AN_ERASE = timedelta(minutes=15)
 
 _handlers: list[Handler] = []
 _advisers: list[Handler] = []
@@ -47,6 +51,7 @@ def dispatch(events: Sequence[Event]) -> Reply:
             return Reply()
         if isinstance(events[0], Probed):
             return Reply(message=PROBE_ANSWER)
+        events = [_without_erased_words(event) for event in events]
         answers = [handler(event) for event in events for handler in _handlers]
     answers += [_advice(adviser, event) for event in events if event.live for adviser in _advisers]
     answers += [_about_unclosed_tag(event) for event in events]
@@ -56,6 +61,13 @@ def dispatch(events: Sequence[Event]) -> Reply:
         message=_joined(reply.message for reply in replies),
         deny=_joined(reply.deny for reply in replies),
     )
+
+
+def _without_erased_words(event: Event) -> Event:
+    """An assistant that was asked to erase something tends to repeat it in saying that it has."""
+    if not isinstance(event, ReplyFinished):
+        return event
+    return replace(event, text=Erased(since=event.occurred_at - ECHO_OF_AN_ERASE).blank(event.text))
 
 
 def _take_receipt(event_id: str) -> bool:

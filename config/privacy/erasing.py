@@ -1,4 +1,4 @@
-"""Erasing: plan what would change, show it, and carry it out.
+"""Erasing: plan what would change, and carry it out. `preview` puts a plan into words.
 
 Words are found by walking every place. Each app adds only what a walk cannot know: which of its rows
 belong to a fact, a conversation or a project, and which rows make no sense without their words.
@@ -15,19 +15,19 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from django.apps import apps
-from django.db import transaction
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db import OperationalError, transaction
 from django.db.models import CASCADE, QuerySet
 from django.utils.module_loading import import_string
-from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
+from config.database.backups import clear_working_copies
 from config.database.engines import wipe_deleted
 from config.errors import FamiliarError, NotFoundError
-from config.folder import write_atomically
 from config.models import FoundSecret
 from config.privacy import places
-from config.privacy.phrases import Erased, Phrases, bury, texts_in
+from config.privacy.phrases import Erased, Phrases, bury, said_in
 from config.privacy.places import Table
 from config.privacy.recheck import distinctive, found_secrets
 from config.privacy.redaction import MARK, scrub_json, storable
@@ -36,7 +36,7 @@ logger = logging.getLogger(__name__)
 
 LONGEST_WORDS = 10_000
 MANY_ROWS = 50
-EXCERPT = 160
+UNFINISHED = "erasing"  # this file exists from before the rows change until the database is rewritten
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,10 @@ class Target:
     messages: tuple[str, ...] = ()
     conversation: str = ""
     project: str = ""
+    spared: tuple[str, ...] = ()  # rows to leave as they are, each as `places.name_of_row` gives it
+
+    def __bool__(self) -> bool:
+        return bool(self.words or self.facts or self.messages or self.conversation or self.project)
 
 
 @dataclass(frozen=True)
@@ -59,15 +63,26 @@ class Paraphrase:
 
 @dataclass(frozen=True)
 class Place:
+    """A table or a kind of file that would change, as the person is shown it."""
+
     name: str
     is_deleted: bool  # or else it stays, without the words
     count: int
     excerpts: list[str]
+    rows: list[str] = field(default_factory=list)  # for each excerpt, the name to spare it by, if it can be
+
+
+def _by_table() -> dict[Table, set[Any]]:
+    return defaultdict(set)
 
 
 @dataclass
 class Plan:
+    """All that one erase, or one redaction, would change."""
+
     target: Target
+    earlier: "Plan | None" = None  # a search for the same target, after which only newer rows need reading
+    statements: list[str] = field(default_factory=list)  # what is erased also where it is said another way
     wordings: list[str] = field(default_factory=list)  # sought everywhere
     wholes: list[str] = field(default_factory=list)  # ids, and texts too short to seek: only remembered
     conversations: set[str] = field(default_factory=set)
@@ -78,7 +93,9 @@ class Plan:
     redaction: Callable[[Any], Any] | None = None  # set when secrets are redacted, and nothing is erased
     # By table and primary key: the columns' new values, and the rows to delete.
     changed: dict[Table, dict[Any, dict[str, Any]]] = field(default_factory=lambda: defaultdict(dict))
-    deleted: dict[Table, set[Any]] = field(default_factory=lambda: defaultdict(set))
+    deleted: dict[Table, set[Any]] = field(default_factory=_by_table)
+    tied: dict[Table, set[Any]] = field(default_factory=_by_table)  # deleted with the row that they belong to
+    spared: dict[Table, set[Any]] = field(default_factory=_by_table)
     files: dict[Path, str] = field(default_factory=dict)  # with their new content, if any
     settled: dict[Table, Any] = field(default_factory=dict)  # where a second search may start
 
@@ -90,24 +107,30 @@ class Plan:
         return [key for key, values in self.changed[model].items() if not values.keys().isdisjoint(columns)]
 
     def overwrite(self, model: Table, keys: Iterable[Any], **values: Any) -> None:
-        for key in keys:
+        for key in set(keys) - self.spared[model]:
             self.changed[model].setdefault(key, {}).update(values)
 
     def delete_all(self, rows: QuerySet[Any]) -> None:
         self.delete(rows.model, rows.values_list("pk", flat=True))
 
     def delete(self, model: Table, keys: Iterable[Any]) -> None:
-        """With the rows that would go with them, so that those are shown too."""
-        new = set(keys) - self.deleted[model]
+        """Plan to delete these rows, unless they are spared, and those that the database takes with them."""
+        self._delete(model, set(keys) - self.spared[model])
+
+    def _delete(self, model: Table, keys: set[Any]) -> None:
+        new = keys - self.deleted[model]
         self.deleted[model] |= new
         links: Iterable[Any] = model._meta.get_fields(include_hidden=True)
         for link in links:
             if link.auto_created and getattr(link, "on_delete", None) is CASCADE:
-                dependants, name = link.related_model._base_manager, link.field.name
                 for batch in places.in_batches(new):
-                    self.delete_all(dependants.filter(**{f"{name}__in": batch}))
+                    dependants = link.related_model._base_manager.filter(**{f"{link.field.name}__in": batch})
+                    tied = set(dependants.values_list("pk", flat=True))
+                    self.tied[link.related_model] |= tied
+                    self._delete(link.related_model, tied)
 
     def kept(self, model: Table) -> dict[Any, dict[str, Any]]:
+        """The rows that are edited and not deleted, with their new values."""
         return {key: values for key, values in self.changed[model].items() if key not in self.deleted[model]}
 
     @property
@@ -121,18 +144,12 @@ class Plan:
         is_short = any(len(text.encode()) < 4 for text in words)
         return bool(words) and self.size > (0 if is_short else MANY_ROWS)
 
-    def backups(self) -> list[Path]:
-        if self.redaction:
-            return places.backups_holding(
-                lambda texts: (
-                    (likely := self.phrases.likely_in(texts)).are_in(texts)
-                    and any(likely.are_in(text) and self.rewrite(text) != text for text in texts)
-                )
-            )
-        wholes = set(self.wholes)
-        return places.backups_holding(
-            lambda texts: not wholes.isdisjoint(texts) or self.phrases.are_in(texts)
-        )
+    def is_in(self, texts: list[str]) -> bool:
+        """Do these texts, from a backup or another file, hold something that this plan removes?"""
+        if not self.redaction:
+            return not set(self.wholes).isdisjoint(texts) or self.phrases.are_in(texts)
+        likely = self.phrases.likely_in(texts)
+        return bool(likely) and any(likely.are_in(text) and self.rewrite(text) != text for text in texts)
 
 
 class Keeper:
@@ -150,6 +167,10 @@ class Keeper:
         return []
 
     def paraphrases(self, plan: Plan) -> list[Paraphrase]:
+        return []
+
+    def shared_files(self) -> list[Path]:
+        """The files in people's repositories that may hold the words. They are named, and not changed."""
         return []
 
     def prepare(self, plan: Plan) -> None:
@@ -172,9 +193,11 @@ def keepers() -> list[Keeper]:
 
 
 def plan_erasure(*, target: Target, earlier: Plan | None = None) -> Plan:
-    plan = Plan(target, wordings=[_checked(text) for text in target.words])
-    if target == Target():
+    if not target:
         raise FamiliarError(_("Name the words, the fact, the conversation or the project to erase."))
+    plan = Plan(target, earlier, wordings=[_checked(text) for text in target.words])
+    for name in target.spared:
+        _spare(plan, name)
     if target.conversation:
         plan.conversations.add(target.conversation)
     for keeper in keepers():
@@ -182,7 +205,16 @@ def plan_erasure(*, target: Target, earlier: Plan | None = None) -> Plan:
     _refuse_unknown(plan)
     plan.wholes += [*plan.conversations, *filter(None, [plan.folder, target.project])]
     plan.phrases = Phrases(plan.wordings)
-    return _find_places(plan, earlier)
+    return _find_places(plan)
+
+
+def _spare(plan: Plan, name: str) -> None:
+    label, _colon, key = name.partition(":")
+    try:
+        model = {model._meta.label_lower: model for model in places.tables()}[label]
+        plan.spared[model].add(model._meta.pk.to_python(key))
+    except (KeyError, ValidationError):
+        raise FamiliarError(_("“%(name)s” names no row of the preview.") % {"name": name}, "spare") from None
 
 
 def _checked(words: str) -> str:
@@ -195,28 +227,45 @@ def _checked(words: str) -> str:
 
 
 def _refuse_unknown(plan: Plan) -> None:
-    """What was erased before is not unknown: an interrupted erase has to be finished."""
+    """Refuse a conversation or a project that does not exist, unless an earlier run erased it."""
     target = plan.target
-    if not any(plan.deleted.values()):
+    if not (any(plan.deleted.values()) or target.spared):
         if target.conversation and not Erased().has_id(target.conversation):
             raise NotFoundError(_("No conversation has this id."), "conversation")
         if target.project and not Erased().has_id(target.project):
             raise NotFoundError(_("No project has this name or path."), "project")
 
 
-def _find_places(plan: Plan, earlier: Plan | None) -> Plan:
-    """After an `earlier` search for the same words, only what that found and the newer rows are read."""
-    if earlier and not plan.phrases.texts <= earlier.phrases.texts:
-        earlier = None
+def _find_places(plan: Plan) -> Plan:
+    if plan.earlier and not plan.phrases.texts <= plan.earlier.phrases.texts:
+        plan.earlier = None  # it did not seek all these words
     for model in places.tables() if plan.phrases else ():
-        plan.settled[model] = places.last_settled(model)
-        known = places.in_batches(places.read_rows(model, earlier.changed[model] if earlier else ()))
-        for rows in chain(known, places.walk(model, earlier.settled[model] if earlier else None)):
-            likely = plan.phrases.likely_in([list(values.values()) for _key, values in rows])
-            for key, values in rows if likely else ():
-                for name, value in values.items():
-                    if likely.are_in(value) and (new := plan.rewrite(value)) != value:
-                        plan.changed[model].setdefault(key, {}).setdefault(name, new)
+        _find_rows(plan, model)
+    _find_files(plan)
+    for keeper in keepers():
+        keeper.follow(plan)
+    return plan
+
+
+def _find_rows(plan: Plan, model: Table) -> None:
+    """After an earlier search, only the rows that it found and the newer ones are read."""
+    plan.settled[model] = places.last_settled(model)
+    batches: Iterable[list[places.Row]] = places.walk(model)
+    if earlier := plan.earlier:
+        found_before = places.in_batches(places.read_rows(model, earlier.changed[model]))
+        batches = chain(found_before, places.walk(model, earlier.settled[model]))
+    for rows in batches:
+        likely = plan.phrases.likely_in([list(values.values()) for _key, values in rows])
+        if not likely:
+            continue
+        for key, values in rows:
+            for name, value in values.items():
+                is_planned = name in plan.changed[model].get(key, {})
+                if not is_planned and likely.are_in(value) and (new := plan.rewrite(value)) != value:
+                    plan.overwrite(model, [key], **{name: new})
+
+
+def _find_files(plan: Plan) -> None:
     owners = [json.dumps(name) for name in (*plan.conversations, plan.folder) if name]
     for path, text in places.text_files():
         if path.suffix == ".json" and any(owner in text for owner in owners):
@@ -224,62 +273,19 @@ def _find_places(plan: Plan, earlier: Plan | None) -> Plan:
         # A spooled event is JSON, which only the plain replacement is sure to leave whole.
         elif (new := plan.phrases.blank(text)) != text and plan.rewrite(text) != text:
             plan.files[path] = new
-    for keeper in keepers():
-        keeper.follow(plan)
-    return plan
-
-
-def describe(plan: Plan, *, most: int | None) -> list[Place]:
-    """Every place that would change, each with up to `most` excerpts."""
-    names = {model: name for keeper in keepers() for model, name in keeper.names.items()}
-    names[apps.get_model("django_q.Task")] = _("results of background jobs")
-    found, unnamed = [], 0
-    for model in places.tables():
-        for keys, is_deleted in ((plan.deleted[model], True), (plan.kept(model), False)):
-            if model not in names and isinstance(model._meta.verbose_name, str):
-                unnamed += len(keys)
-            elif keys:
-                rows = places.read_rows(model, sorted(keys)[:most])
-                excerpts = [_excerpt(plan, values) for _key, values in rows]
-                name = capfirst(str(names.get(model, model._meta.verbose_name_plural)))
-                found.append(Place(name or "", is_deleted, len(keys), list(filter(None, excerpts))))
-    if unnamed:
-        found.append(Place(_("Links and other bookkeeping"), True, unnamed, []))
-    if plan.files:
-        found.append(Place(_("Spool and log files"), False, len(plan.files), [*map(str, plan.files)][:most]))
-    return found + [place for keeper in keepers() for place in keeper.other_places(plan)]
-
-
-def _excerpt(plan: Plan, values: dict[str, Any]) -> str:
-    """Around the words, or else the start of the row's longest text. A secret is not shown."""
-    texts = sorted(texts_in(list(values.values())), key=len, reverse=True)
-    text = next((text for text in texts if plan.phrases.are_in(text)), texts[0] if texts else "")
-    blanked = plan.phrases.blank(text)
-    first = next((at for at, (old, new) in enumerate(zip(text, blanked, strict=False)) if old != new), 0)
-    start = max(0, first - EXCERPT // 3)
-    shown = blanked if plan.redaction else text
-    return (
-        "…" * (start > 0)
-        + " ".join(shown[start : start + EXCERPT].split())
-        + "…" * (len(shown) > start + EXCERPT)
-    )
-
-
-def find_paraphrases(plan: Plan) -> list[Paraphrase]:
-    return [paraphrase for keeper in keepers() for paraphrase in keeper.paraphrases(plan)]
 
 
 def erase(*, target: Target) -> Plan:
-    """Returns what was done."""
+    """Erase the target, and return the plan that was carried out."""
     return _carry_out(partial(plan_erasure, target=target))
 
 
 def plan_redaction(*, earlier: Plan | None = None) -> Plan:
     secrets = found_secrets()
     everywhere = distinctive(secrets)
-    plan = Plan(Target(), phrases=Phrases(secrets, MARK))
+    plan = Plan(Target(), earlier, phrases=Phrases(secrets, MARK))
     plan.redaction = lambda value: everywhere.blank(scrub_json(value))
-    return _find_places(plan, earlier)
+    return _find_places(plan)
 
 
 def redact_found() -> Plan:
@@ -291,28 +297,55 @@ def _carry_out(make_plan: Callable[..., Plan]) -> Plan:
     from config.hooks.route import drain_spool  # with DRF, which no other command needs
 
     earlier = make_plan()  # the long search, outside the write lock that hooks need
-    drain_spool()  # or the server might store an event that it had already read
-    with transaction.atomic():
-        plan = make_plan(earlier=earlier)
-        for keeper in keepers():
-            keeper.prepare(plan)
-        for path, text in plan.files.items():
-            if text:
-                write_atomically(path, text.encode(errors="surrogateescape"))
-            else:
-                path.unlink(missing_ok=True)
-        _write_rows(plan)
-        if not plan.redaction:
-            bury(phrases=plan.wordings, wholes=plan.wholes)
-        _drop_found_secrets()
-        for keeper in keepers():
-            keeper.finish(plan)
-    if not wipe_deleted():
+    try:
+        drain_spool()  # or the server might store an event that it had already read
+        with transaction.atomic():
+            plan = make_plan(earlier=earlier)
+            (settings.DATA_DIR / UNFINISHED).touch()
+            _apply(plan)
+    except (OperationalError, OSError) as error:
+        message = _("The database was not changed: %(reason)s. Mend that, and erase again.")
+        raise FamiliarError(message % {"reason": error}) from error
+    finish_erasing()
+    logger.info("%s %d records", "Redacted" if plan.redaction else "Erased from", plan.size)
+    return plan
+
+
+def _apply(plan: Plan) -> None:
+    for keeper in keepers():
+        keeper.prepare(plan)
+    for path, text in plan.files.items():
+        places.rewrite_file(path, text)
+    _write_rows(plan)
+    if not plan.redaction:
+        messages = [said_in(conversation, text) for conversation, text in plan.emptied]
+        bury(phrases=plan.wordings, wholes=[*plan.wholes, *messages])
+    _drop_found_secrets()
+    for keeper in keepers():
+        keeper.finish(plan)
+
+
+def is_unfinished() -> bool:
+    """May the database's file still hold text that an erase took out of its rows?"""
+    return bool((settings.DATA_DIR / UNFINISHED).exists())
+
+
+def finish_erasing() -> None:
+    """Rewrite the database's file without the deleted text that lingers in it."""
+    clear_working_copies()
+    try:
+        is_wiped = wipe_deleted()
+    except OperationalError as error:
+        message = _(
+            "The erase is not finished: the text is still in the database's file, which could not be "
+            "rewritten (%(reason)s). Free as much disk as that file takes, and erase again."
+        )
+        raise FamiliarError(message % {"reason": error}) from error
+    if not is_wiped:
         raise FamiliarError(
             _("Another program is reading the database. Close it, and erase again to finish.")
         )
-    logger.info("%s %d records", "Redacted" if plan.redaction else "Erased from", plan.size)
-    return plan
+    (settings.DATA_DIR / UNFINISHED).unlink(missing_ok=True)
 
 
 def _write_rows(plan: Plan) -> None:
@@ -326,7 +359,7 @@ def _write_rows(plan: Plan) -> None:
 
 
 def _fitted(model: Table, name: str, key: Any, value: Any) -> Any:
-    """A mark may be longer than the words, and may make two names the same."""
+    """Fit a new value to its column: a mark may be longer than the words, or make two names the same."""
     column = places.columns_of(model).get(name)
     if column is None or not column.max_length:
         return value
@@ -336,10 +369,10 @@ def _fitted(model: Table, name: str, key: Any, value: Any) -> Any:
 
 def _drop_found_secrets() -> None:
     """The note of a secret must not outlive the text that held it."""
-    for label in set(FoundSecret.objects.values_list("table", flat=True)):
-        notes = list(FoundSecret.objects.filter(table=label))
+    for model in places.tables():
+        notes = list(FoundSecret.objects.filter(table=model._meta.label))
         keys = {note.row for note in notes}
-        rows = {str(key): values for key, values in places.read_rows(apps.get_model(label), keys)}
-        gone = [note.pk for note in notes if not Phrases([note.text]).are_in(rows.get(note.row))]
+        rows = {str(key): values for key, values in places.read_rows(model, keys)}
+        gone = [note.pk for note in notes if not Phrases([note.text], MARK).are_in(rows.get(note.row))]
         for batch in places.in_batches(gone):
             FoundSecret.objects.filter(pk__in=batch).delete()

@@ -20,7 +20,7 @@ from config.models import Tombstone
 from config.privacy.redaction import map_texts
 
 ERASED = "[erased]"
-# In bytes. Anything shorter counts only as a whole word: "Ann" is not in "planning".
+# In bytes. Anything shorter turns up by chance in other texts.
 DISTINCTIVE = 8
 # How much of a phrase must stand before "…" to count as a shortened copy.
 TELLING_START = 16
@@ -28,6 +28,8 @@ TELLING_START = 16
 _PIECE = re.compile(r"[A-Za-z0-9]{1,16}|\S")  # a long word in parts, so that a cut inside it is known too
 _GAP = r"(?:[\s*_`+>-]|\\[nrt ]|%20){0,12}?"
 _CUT = r"(?=\s?(?:…|\.\.\.))"
+_HUMP = "(?-i:(?<=[a-z])(?=[A-Z]))"  # parts the words of myNotes.md
+_AFTER_AN_ESCAPE = r"(?<=\\[nrt])|(?<=%[0-9a-f]{2})|(?<=\\u[0-9a-f]{4})|(?<=[0-9]m)"
 _MARKS = re.compile(r"(\[(?:erased|REDACTED|private|private, never closed)\])")
 _TWINS = {"'": "’", "’": "'", '"': "“”", "“": '"', "”": '"', ",": "，", "，": ","}
 
@@ -48,15 +50,18 @@ def _spellings(piece: str) -> list[str]:
 
 
 class Phrase:
-    def __init__(self, text: str) -> None:
+    """Matches as whole words, so "I like tea" is not in "I like teaching". A long secret matches anywhere."""
+
+    def __init__(self, text: str, *, is_secret: bool = False) -> None:
         self.text = unicodedata.normalize("NFC", text)
+        self._needs_edges = not is_secret or len(self.text.encode()) < DISTINCTIVE
         pieces = _PIECE.findall(self.text)
         self._pieces = [_spellings(piece) for piece in pieces]
         sizes = accumulate(len(piece.encode()) + piece.isascii() for piece in pieces)
         self._head = 1 + sum(size < TELLING_START for size in sizes)
 
     def may_be_in(self, lowered: str) -> bool:
-        """Far quicker than the pattern, which is slow to compile too."""
+        """Rule out most texts without the pattern, which is slow to compile and to run."""
         return all(any(form in lowered for form in forms) for forms in self._pieces[: self._head])
 
     @cached_property
@@ -67,20 +72,26 @@ class Phrase:
             # A cut may fall inside a word. After it, each remaining piece matches nothing.
             starts = "".join(f" ?{re.escape(forms[-1][:end])}|" for end in range(1, min(len(forms[-1]), 16)))
             source += f"(?>{_GAP}{part}|(?:{starts}){_CUT})"
-        if len(self.text.encode()) < DISTINCTIVE:
-            source = self._edge(0, r"(?:(?<!{})|(?<=\\[nt]))") + source + self._edge(-1, "(?!{})")
+        if self._needs_edges and (same_word := _continues(self.text[0])):
+            source = f"(?:(?<!{same_word})|{_HUMP}|{_AFTER_AN_ESCAPE}){source}"
+        if self._needs_edges and (same_word := _continues(self.text[-1])):
+            source += f"(?:(?!{same_word})|{_HUMP})"
         return re.compile(source, re.IGNORECASE)
 
-    def _edge(self, at: int, template: str) -> str:
-        letter = self.text[at]
-        if letter.isdigit():
-            return template.format("[0-9a-z]")
-        return template.format("[a-zà-ɏа-я]") if letter.isalpha() and letter < "⺀" else ""
+
+def _continues(character: str) -> str:
+    """A pattern for what would make one word with this character. Chinese shows no edges of words."""
+    if character.isdigit():
+        return "[0-9a-z]"
+    return "[a-zà-ɏα-ωа-я]" if character.isalpha() and character < "⺀" else ""
 
 
 class Phrases:
     def __init__(self, texts: Iterable[str | Phrase] = (), mark: str = ERASED) -> None:
-        phrases = [text if isinstance(text, Phrase) else Phrase(text) for text in dict.fromkeys(texts)]
+        phrases = [
+            text if isinstance(text, Phrase) else Phrase(text, is_secret=mark != ERASED)
+            for text in dict.fromkeys(texts)
+        ]
         self.phrases = sorted(phrases, key=lambda phrase: -len(phrase.text))
         self.mark = mark
 
@@ -92,7 +103,7 @@ class Phrases:
         return {phrase.text for phrase in self.phrases}
 
     def likely_in(self, value: Any) -> "Phrases":
-        """Those worth looking for in any part of this value."""
+        """The phrases that are worth looking for in this value."""
         lowered = "\n".join(texts_in(value)).lower() if self.phrases else ""
         return Phrases((phrase for phrase in self.phrases if phrase.may_be_in(lowered)), self.mark)
 
@@ -131,7 +142,13 @@ def _opening(word: str) -> int:
     return zlib.crc32(word.encode(errors="replace")) % 1024
 
 
+def said_in(conversation: str, message: str) -> str:
+    """What an erased message is known by, whichever id a transcript gives it."""
+    return f"{conversation} {message}"
+
+
 def bury(*, phrases: Iterable[str], wholes: Iterable[str]) -> None:
+    """Keep the digests of erased phrases, and of ids and texts that count only as a whole."""
     stones = {
         (length, _digest(words)): _opening(words[0])
         for texts, is_phrase in ((phrases, True), (wholes, False))
@@ -153,10 +170,11 @@ def bury(*, phrases: Iterable[str], wholes: Iterable[str]) -> None:
 class Erased:
     """All that was erased so far. With `said_at`, only later erasures count: a thing may be said anew."""
 
-    def __init__(self) -> None:
+    def __init__(self, since: datetime | None = None) -> None:
+        stones = Tombstone.objects.filter(erased_at__gte=since) if since else Tombstone.objects.all()
         self._times: dict[tuple[int, str], datetime] = {}
         self._lengths: dict[int, set[int]] = defaultdict(set)
-        for opening, length, digest, erased_at in Tombstone.objects.values_list(
+        for opening, length, digest, erased_at in stones.values_list(
             "opening", "length", "digest", "erased_at"
         ):
             self._times[length, digest] = erased_at
@@ -164,6 +182,10 @@ class Erased:
 
     def has_id(self, name: str, said_at: datetime | None = None) -> bool:
         return bool(self._times) and self._is_buried(WHOLE, _words(name), said_at)
+
+    def has_message(self, conversation: str, message: str) -> bool:
+        """Was this message of this conversation erased whole? Whatever reads a transcript must ask."""
+        return self.has_id(said_in(conversation, message))
 
     def holds(self, text: str, said_at: datetime | None = None) -> bool:
         """Is this an erased text, or does it have erased words or their mark in it?"""

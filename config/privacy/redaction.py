@@ -29,10 +29,19 @@ MARK = "[REDACTED]"
 # Raise it whenever the rules find more than they did: stored text is then checked again.
 EDITION = 2
 CUT_MARK = "\n[cut]\n"
+
+
+def gettext_noop(text: str) -> str:
+    """Mark a text for translation, without Django."""
+    return text
+
+
+# What each mark stands for, in reports.
 HIDDEN_PARTS = {
-    MARK: "secrets",
-    PRIVATE_MARK: "private parts",
-    UNCLOSED_MARK: "all that follows a <private> tag which is never closed",
+    MARK: gettext_noop("secrets"),
+    PRIVATE_MARK: gettext_noop("private parts"),
+    UNCLOSED_MARK: gettext_noop("all that follows a <private> tag which is never closed"),
+    CUT_MARK: gettext_noop("the middle of very long texts"),
 }
 
 _PRIVATE_KEY = re.compile(
@@ -88,7 +97,7 @@ def scrub_json(value: Any, limit: int | None = None) -> Any:
 
 
 def count_marks(text: str) -> Counter[str]:
-    """How many secrets, private parts and unclosed private parts were taken out of a text, by their mark."""
+    """How many parts of each kind were taken out of a text, by their mark."""
     return +Counter({mark: text.count(mark) for mark in HIDDEN_PARTS})
 
 

@@ -1,6 +1,7 @@
 """Knowledge's part in erasing: facts with their sources, messages, conversations and projects."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from django.db.models import Q
@@ -11,9 +12,10 @@ from config.accounts.grants import OWNER
 from config.errors import NotFoundError
 from config.privacy.erasing import Keeper, Paraphrase, Place, Plan
 from config.privacy.phrases import DISTINCTIVE, ERASED, Erased, Phrases
-from config.privacy.places import Table, in_batches
+from config.privacy.places import Table, in_batches, tables, texts_with
 from knowledge.consolidation.lease import writing
 from knowledge.memory.history import find_telling, versions
+from knowledge.memory.near_copies import Statement
 from knowledge.models import (
     Alias,
     Capture,
@@ -43,9 +45,13 @@ class KnowledgeKeeper(Keeper):
     }
 
     def select(self, plan: Plan) -> None:
+        plan.spared[Capture] |= _related(Capture, "pk", fact=plan.spared[Fact])
+        plan.statements += [words for words in plan.wordings if Statement(words).is_telling]
         with writing():  # while erasing, this lock lasts until the commit
             for uid in plan.target.facts:
                 _select_fact(plan, uid)
+        for statement in map(Statement, list(plan.statements)):
+            _select_near_copies(plan, statement)
         for uid in plan.target.messages:
             events = Event.objects.filter(uid=uid)
             if not events.exists():
@@ -55,27 +61,18 @@ class KnowledgeKeeper(Keeper):
             _select_conversations(plan)
 
     def follow(self, plan: Plan) -> None:
-        model: Table
         if plan.redaction:
-            for model in (Fact, Capture):
-                for key in plan.holding(model, "content"):
-                    plan.overwrite(
-                        model, [key], content_hash=content_hash(plan.changed[model][key]["content"])
-                    )
-            plan.overwrite(Fact, plan.holding(Fact, "content"), keys_edition=0)
+            _hash_again(plan)
         else:
             # A fact with a hole in it would mislead.
             plan.delete(Fact, plan.holding(Fact, "content"))
             plan.delete(Capture, plan.holding(Capture, "content"))
             plan.delete(OpenThread, plan.holding(OpenThread, "text"))
+            _empty_replies(plan)
+            _drop_reasons(plan)
             _drop_summaries(plan)
             _find_reminded(plan)
-        for model in (Entity, Alias, Repository):
-            plan.delete(model, plan.holding(model, "name", "key", "path"))
-        named = _related(Mention, "entity", fact=plan.deleted[Fact])
-        others = _pairs(Mention, "entity", "fact", named)
-        plan.delete(Entity, named - {entity for entity, fact in others if fact not in plan.deleted[Fact]})
-        _keep_merged_names(plan)
+        _drop_names(plan)
         for model in (Fact, Capture, Entity):
             plan.wholes += _related(model, "uid", pk=plan.deleted[model])
 
@@ -91,13 +88,17 @@ class KnowledgeKeeper(Keeper):
         for query in plan.wordings[:MOST_QUERIES]:
             for model in (Fact, Event):
                 ids = ranked_ids(model.objects.all(), query, limit=100)
-                ids = [key for key in ids if not _goes(plan, model, key)][:MOST_PARAPHRASES]
+                ids = [key for key in ids if not _is_decided(plan, model, key)][:MOST_PARAPHRASES]
                 found += sorted(model.objects.filter(pk__in=ids), key=lambda row: ids.index(row.pk))
         return [
             Paraphrase("fact" if isinstance(row, Fact) else "message", row.uid, shorten(row.content, 300))
             for row in dict.fromkeys(found)
-            if not _goes(plan, type(row), row.pk)
+            if not _is_decided(plan, type(row), row.pk) and row.content != ERASED
         ]
+
+    def shared_files(self) -> list[Path]:
+        checkouts = Repository.objects.values_list("path", flat=True)
+        return [file for path in checkouts for file in sorted(Path(path, ".familiar").rglob("*.md"))]
 
     def prepare(self, plan: Plan) -> None:
         for key in plan.deleted[Fact]:
@@ -114,8 +115,10 @@ class KnowledgeKeeper(Keeper):
         forget()
 
 
-def _goes(plan: Plan, model: Table, key: int) -> bool:
-    return key in plan.deleted[model] or "content" in plan.changed[model].get(key, {})
+def _is_decided(plan: Plan, model: Table, key: int) -> bool:
+    """Does the row go, lose the words or stay by the person's choice?"""
+    is_settled = key in plan.deleted[model] or key in plan.spared[model]
+    return is_settled or "content" in plan.changed[model].get(key, {})
 
 
 def _pairs(model: Any, by: str, column: str, keys: Iterable[Any]) -> list[tuple[Any, Any]]:
@@ -140,6 +143,12 @@ def _select_fact(plan: Plan, uid: str) -> None:
         if Erased().has_id(uid):
             return
         raise NotFoundError(_("No fact has this id."), "fact") from None
+    plan.statements.append(telling.content)
+    _select_tellings(plan, telling)
+
+
+def _select_tellings(plan: Plan, telling: Fact | Capture) -> None:
+    """Select a fact, each time that it was told, and the messages that it was told in."""
     same = Q(content_hash=telling.content_hash, project=telling.project)
     captures = Capture.objects.filter(same | Q(fact__in=Fact.objects.filter(same)))
     _seek(plan, {telling.content, *captures.values_list("content", flat=True)})
@@ -148,14 +157,48 @@ def _select_fact(plan: Plan, uid: str) -> None:
     plan.delete_all(captures)
 
 
+def _select_near_copies(plan: Plan, statement: Statement) -> None:
+    """Select the facts that say the same in another order or form, and seek the sentences that do."""
+    if not (fragments := statement.fragments):
+        return
+    holds_all = Q(*[("content__icontains", fragment) for fragment in fragments])
+    alike = [*Fact.objects.filter(holds_all), *Capture.objects.filter(holds_all, fact=None)]
+    other_facts = []
+    for telling in alike:
+        if statement.is_same_as(telling.content) and telling.pk not in plan.spared[type(telling)]:
+            _select_tellings(plan, telling)
+        else:
+            other_facts.append(telling.content)
+    settled = plan.earlier.settled if plan.earlier else {}
+    sentences = {
+        sentence
+        for model in tables()
+        if model not in (Fact, Capture) and statement.is_telling
+        for text in texts_with(model, fragments, settled.get(model))
+        for sentence in statement.restated_in(text)
+    }
+    # Seeking a sentence deletes the facts that hold it, and one about somebody else must stay.
+    _seek(plan, (sentence for sentence in sentences if not _is_in_any(sentence, other_facts)))
+    if plan.earlier:
+        plan.wordings += [wording for wording in plan.earlier.wordings if wording not in plan.wordings]
+
+
+def _is_in_any(sentence: str, texts: list[str]) -> bool:
+    return Phrases([_bare(sentence) or sentence]).are_in(texts)
+
+
+def _bare(sentence: str) -> str:
+    return sentence.strip().rstrip(".!。！")
+
+
 def _seek(plan: Plan, contents: Iterable[str]) -> None:
-    """A fact as short as "ok" would match in text that has nothing to do with it."""
-    for wording in sorted({content.strip().rstrip(".!。！") for content in contents}):
+    """Seek these texts everywhere. One as short as "ok" would match by chance, so is only remembered."""
+    for wording in sorted(set(map(_bare, contents))):
         (plan.wordings if len(wording.encode()) >= DISTINCTIVE else plan.wholes).append(wording)
 
 
 def _empty_messages(plan: Plan, keys: Iterable[int]) -> None:
-    keys = list(keys)
+    keys = set(keys) - plan.spared[Event]
     plan.overwrite(Event, keys, content=ERASED, content_ref="", metadata={}, awaits_extraction=False)
     plan.wholes += _related(Event, "uid", pk=keys)
     for batch in in_batches(keys):
@@ -164,7 +207,7 @@ def _empty_messages(plan: Plan, keys: Iterable[int]) -> None:
 
 
 def _select_conversations(plan: Plan) -> None:
-    """With the facts that were told nowhere else."""
+    """Select a conversation, or all of a project's, and the facts that were told nowhere else."""
     sessions, own = Q(uid=plan.target.conversation), Q(pk=None)
     if plan.target.project and (project := directory().find(plan.target.project)):
         own = in_project(project, personal=False) if project.name else own
@@ -191,14 +234,64 @@ def _select_conversations(plan: Plan) -> None:
     ]
     staying += Capture.objects.filter(fact=None).exclude(told).values_list("content", flat=True)
     known = ["\n".join(staying)]
-    _seek(
-        plan,
-        (text for text in contents if not Phrases([text.strip().rstrip(".!。！") or text]).are_in(known)),
-    )
+    _seek(plan, (text for text in contents if not _is_in_any(text, known)))
+
+
+def _hash_again(plan: Plan) -> None:
+    """Give the facts that lose a secret the hash of their new text."""
+    model: Table
+    for model in (Fact, Capture):
+        for key in plan.holding(model, "content"):
+            plan.overwrite(model, [key], content_hash=content_hash(plan.changed[model][key]["content"]))
+    plan.overwrite(Fact, plan.holding(Fact, "content"), keys_edition=0)
+
+
+def _empty_replies(plan: Plan) -> None:
+    """Empty the direct reply to each message that told what is erased. It may restate that in any words."""
+    if not (plan.target.words or plan.target.facts):
+        return
+    sources = _related(Citation, "event", capture=plan.deleted[Capture])
+    statements = [Statement(text) for text in plan.statements]
+    for batch in in_batches(plan.holding(Event, "content")):
+        for prompt in Event.objects.filter(pk__in=batch, role=Event.Role.USER):
+            if prompt.pk in sources or any(one.is_said_in(prompt.content or "") for one in statements):
+                _empty_messages(plan, _replies_to(prompt))
+
+
+def _replies_to(prompt: Event) -> list[int]:
+    """The assistant's messages up to the person's next turn. Two prompts in a row share their replies."""
+    later = Event.objects.filter(
+        session=prompt.session_id, sequence__gt=prompt.sequence, event_type=Event.Type.MESSAGE
+    ).order_by("sequence")
+    replies = later.filter(role=Event.Role.ASSISTANT)
+    if (first := replies.first()) is None:
+        return []
+    if next_turn := later.filter(role=Event.Role.USER, sequence__gt=first.sequence).first():
+        replies = replies.filter(sequence__lt=next_turn.sequence)
+    return list(replies.values_list("pk", flat=True))
+
+
+def _drop_reasons(plan: Plan) -> None:
+    """The reason given for a correction speaks of both versions, so it goes with either."""
+    versions = _related(Fact, "pk", superseded_by=plan.deleted[Fact])
+    versions |= _related(Fact, "superseded_by", pk=plan.deleted[Fact])
+    with_reason = [key for key, reason in _pairs(Fact, "id", "retired_reason", versions) if reason]
+    plan.overwrite(Fact, with_reason, retired_reason="")
+
+
+def _drop_names(plan: Plan) -> None:
+    """Delete the people, things and projects whose name holds the words, or that only deleted facts name."""
+    model: Table
+    for model in (Entity, Alias, Repository):
+        plan.delete(model, plan.holding(model, "name", "key", "path"))
+    named = _related(Mention, "entity", fact=plan.deleted[Fact])
+    others = _pairs(Mention, "entity", "fact", named)
+    plan.delete(Entity, named - {entity for entity, fact in others if fact not in plan.deleted[Fact]})
+    _keep_merged_names(plan)
 
 
 def _drop_summaries(plan: Plan) -> None:
-    """A model's summary may put the words in a way that no search finds."""
+    """Drop what a model wrote of each conversation that changes: no search may find how it put the words."""
     captures = plan.deleted[Capture]
     sessions = _related(Event, "session", pk=plan.changed[Event]) | _related(Capture, "session", pk=captures)
     runs = _related(Capture, "consolidation", pk=captures)
@@ -210,7 +303,7 @@ def _drop_summaries(plan: Plan) -> None:
 
 
 def _find_reminded(plan: Plan) -> None:
-    """Recall quotes excerpts, which no search for a whole text finds."""
+    """Note the conversations that were given an excerpt of something that goes."""
     events = {*plan.deleted[Event], *plan.changed[Event]}
     gone = _related(Event, "uid", pk=events) | _related(Event, "session__uid", pk=events)
     for model in (Fact, Capture):

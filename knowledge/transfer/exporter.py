@@ -14,6 +14,7 @@ from knowledge.shapes import timestamp
 from knowledge.transfer.tables import TABLES, VERSION
 
 MARKDOWN_TITLE = "What Familiar knows"
+NOT_SORTED = "Not sorted yet"
 # Legal inside JSON strings, but many programs split lines on them.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
@@ -41,14 +42,19 @@ def export_markdown() -> Iterator[str]:
             "project", "domain", "valid_from", "pk"
         )
         for (project, domain), facts in groupby(current.iterator(), lambda fact: (fact.project, fact.domain)):
-            yield f"\n## {_plain(f'{project}: {domain}' if project else domain)}\n"
+            yield _heading(project, domain)
             yield from (f"- {_dated(fact)}" for fact in facts)
-        if (pending := Capture.objects.filter(consolidated_at=None).order_by("pk")).exists():
-            yield "\n## Not sorted yet\n"
-            yield from (f"- {_dated(capture)}" for capture in pending.iterator())
+        pending = Capture.objects.filter(consolidated_at=None).order_by("project", "pk")
+        for project, captures in groupby(pending.iterator(), lambda capture: capture.project):
+            yield _heading(project, NOT_SORTED)
+            yield from (f"- {_dated(capture)}" for capture in captures)
         if (retired := Fact.objects.exclude(status=Fact.Status.ACTIVE).order_by("valid_from", "pk")).exists():
             yield "\n## No longer true\n"
             yield from (f"- ~~{_dated(fact)}~~" for fact in retired.iterator())
+
+
+def _heading(project: str, group: str) -> str:
+    return f"\n## {_plain(f'{project}: {group}' if project else group)}\n"
 
 
 def _dated(told: Fact | Capture) -> str:

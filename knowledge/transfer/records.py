@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any, NamedTuple
 
+from django.conf import settings
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 from pydantic import BeforeValidator, ValidationError
 
-from config.importing import Report
+from config.importing import WHILE_PAUSED, Report
+from config.privacy.pause import was_paused
 from config.privacy.redaction import scrub
 from knowledge.language.dates import find_date
 from knowledge.language.reader import choose_domain, weigh
@@ -50,10 +53,10 @@ def skipping(report: Report, position: str) -> Iterator[None]:
         report.skip(position, str(error))
     except ValidationError as error:
         first = error.errors()[0]
-        reason = "expected an object" if first["type"] == "model_type" else first["msg"]
+        reason = _("expected an object") if first["type"] == "model_type" else first["msg"]
         report.skip(position, ": ".join(filter(None, [".".join(map(str, first["loc"])), reason])))
     except RecursionError:
-        report.skip(position, "nested too deeply")
+        report.skip(position, _("nested too deeply"))
 
 
 def derived_id(*parts: object) -> str:
@@ -75,7 +78,7 @@ def read_time(value: object) -> datetime | None:
             return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError, OSError):
         pass
-    raise ValueError("expected an ISO 8601 time")
+    raise ValueError(_("expected an ISO 8601 time"))
 
 
 Time = Annotated[datetime | None, BeforeValidator(read_time)]
@@ -85,10 +88,11 @@ def statement(
     source: Source, position: str, content: str, said: datetime | None = None, **more: Any
 ) -> Record:
     """A capture to consolidate. It is known again by its text and date, whichever file holds it."""
-    content, project = scrub(content).strip(), source.project or more.get("project", "")
+    project = source.project or more.get("project", "")
+    digest = content_hash(scrub(content).strip())
     values = more | {
-        "id": derived_id("statement", content_hash(content), str(said), *filter(None, [project])),
-        "content": content,
+        "id": derived_id("statement", digest, str(said), *filter(None, [project])),
+        "content": content.strip(),
         "project": project,
         "origin": Origin.IMPORTED.value,
         # Said in the future, it would outrank every correction until then.
@@ -113,7 +117,7 @@ def settled_statement(source: Source, position: str, content: str, **more: Any) 
 
 
 def yearly_date(content: str) -> str:
-    """Other tools do not mark birthdays and anniversaries, which nudges look for."""
+    """The "MM-DD" of a birthday or an anniversary, which nudges look for and other tools do not mark."""
     dated = find_date(content[:FACT_LENGTH], timezone.now().date())
     return dated.recurs_on if dated else ""
 
@@ -127,7 +131,7 @@ _SYNONYMS = {
 
 
 def entity_type(word: object) -> str:
-    """Ours where we have one, and otherwise theirs."""
+    """Our name for another tool's type of entity, or its own if we have none."""
     word = str(word or "").strip().lower()[: Entity._meta.get_field("type").max_length]
     ours = next((kind.value for kind, synonyms in _SYNONYMS.items() if word in synonyms), word)
     return ours or Entity.Type.OTHER.value
@@ -135,6 +139,9 @@ def entity_type(word: object) -> str:
 
 @dataclass
 class Conversation:
+    """Turns the messages of one conversation into records."""
+
+    report: Report
     id: str
     client: str
     clock: datetime  # the latest time seen, which an undated message takes
@@ -148,6 +155,9 @@ class Conversation:
         """`key` tells the message from the conversation's others, on this import and on the next."""
         self.clock = time or self.clock
         if not text.strip():
+            return
+        if was_paused(settings.DATA_DIR, self.clock):
+            self.report.left_out[WHILE_PAUSED] += 1
             return
         if not self.begun:
             self.begun = True

@@ -4,27 +4,23 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from itertools import islice
 from typing import Any
 
 from django.db.models import F, Max
-from django.utils.translation import gettext_noop
+from django.utils.translation import gettext as _
 
 from config.importing import Report
-from config.privacy.phrases import Erased
-from config.privacy.places import columns_of
+from config.privacy.places import in_batches
+from config.privacy.redaction import storable
 from knowledge.consolidation.lease import writing
 from knowledge.models import Alias, Capture, Conflict, Entity, Event, Fact, Origin, Repository, Session
 from knowledge.projects import directory, register_repository
+from knowledge.transfer.limits import DISPENSABLE, Limits
 from knowledge.transfer.records import DERIVED_PREFIX, BrokenRecordError, Record, skipping
 from knowledge.transfer.tables import TABLES, Table, clean
 
 BATCH_RECORDS = 400
 BATCH_CHARACTERS = 2_000_000
-# A record can do without these. Without any other that it names, it would mean something else.
-_DISPENSABLE = {"session", "consolidation"}
-# Records that erased words take with them. Any other keeps its place without the words.
-_STATEMENTS = {"fact": "content", "capture": "content", "entity": "name", "alias": "name", "thread": "text"}
 
 Waiting = list[tuple[str, dict[str, Any]]]
 
@@ -44,26 +40,21 @@ class Writer:
         self.waiting_names: set[tuple[str, str]] = set()
         self.records = self.characters = 0
         self.last_earlier_fact = Fact.objects.aggregate(last=Max("pk"))["last"] or 0
+        self.last_earlier_entity = Entity.objects.aggregate(last=Max("pk"))["last"] or 0
         self.stand_ins: dict[tuple[Any, str], int] = {}  # for records that we hold under another id
         self.matched_facts: set[int] = set()
         self.successors: list[tuple[str, str, str]] = []  # these may come later in the file
         self.pretended: set[int] = set()
         self.labels: dict[str, str] = {}  # by the repository's path
-        self.erased = Erased()
-        self.erased_ids: set[str] = set()
+        self.limits = Limits(report)
 
     def add(self, record: Record) -> None:
         with skipping(self.report, record.position):
             values = clean(record)
-            if self._was_erased(record.kind, values):
-                self.erased_ids.add(values.get("uid", ""))
-                self.report.left_out[gettext_noop("records that you erased")] += 1
+            if not self.limits.let_in(record, values):
                 return
             if record.folder:
-                values["project"] = self._label_of(record.folder)
-            texts = columns_of(TABLES[record.kind].model).keys() - {"uid", "content_hash"}
-            for column in values.keys() & texts:
-                values[column] = self.erased.blank(values[column])
+                values["project"] = self._label_of(storable(record.folder))
             if record.kind == "entity":
                 # Names that differ only in case or accents are one entity, so the first must be stored.
                 if (name := (values["key"], values.get("type", Entity.Type.OTHER))) in self.waiting_names:
@@ -78,7 +69,7 @@ class Writer:
             self._flush()
 
     def _label_of(self, path: str) -> str:
-        """The one that its conversations use, since a fact is compared only with those of its own label."""
+        """The label that a folder's conversations use. Only facts of one label are compared."""
         if path not in self.labels:
             known = directory()
             if not os.path.isdir(path):  # it must not take the name from the folder that it moved to
@@ -87,27 +78,20 @@ class Writer:
                 self.labels[path] = known.at(path).name if self.report.dry_run else register_repository(path)
         return self.labels[path]
 
-    def _was_erased(self, kind: str, values: dict[str, Any]) -> bool:
-        table = TABLES[kind]
-        needed = [
-            field.name
-            for name, field in table.fields.items()
-            if name in table.required or name not in {*_DISPENSABLE, "superseded_by"}
-            if field.is_relation or field.name == "uid"
-        ]
-        ids = [values[name] for name in needed if name in values]
-        if any(uid in self.erased_ids or self.erased.has_id(uid) for uid in ids):
-            return True
-        if table.model is Repository:
-            return self.erased.holds(values.get("path", ""))
-        return kind in _STATEMENTS and self.erased.holds(values[_STATEMENTS[kind]])
-
     def finish(self) -> None:
         self._flush()
-        links = iter(self.successors)
-        while batch := list(islice(links, BATCH_RECORDS)):
+        for batch in in_batches(self.successors):
             with self.transaction():
                 self._link_successors(batch)
+        if not self.report.dry_run:
+            self._drop_unnamed_entities()
+
+    def _drop_unnamed_entities(self) -> None:
+        """Delete the new people and things that only left-out facts name. An export lists them first."""
+        for uids in in_batches(self.limits.entities_of_left_out):
+            with self.transaction():
+                unnamed = Entity.objects.filter(uid__in=uids, pk__gt=self.last_earlier_entity, mentions=None)
+                self.report.added["entities"] -= unnamed.delete()[1].get(Entity._meta.label, 0)
 
     def _flush(self) -> None:
         with self.transaction():
@@ -139,8 +123,8 @@ class Writer:
             with skipping(self.report, position):
                 for name in keys.keys() & values.keys():
                     key = values[f"{name}_id"] = keys[name].get(values.pop(name))
-                    if key is None and (name in table.required or name not in _DISPENSABLE):
-                        raise BrokenRecordError(f"{name}: no such record was imported")
+                    if key is None and (name in table.required or name not in DISPENSABLE):
+                        raise BrokenRecordError(_("%(field)s: no such record was imported") % {"field": name})
                 rows.append(table.model(**values))
         return rows
 
@@ -204,7 +188,7 @@ class Writer:
         keys = self._keys(Fact, {successor for *_link, successor in links})
         for position, uid, successor in links:
             if successor not in keys:
-                self.report.skip(position, "superseded_by: no such record was imported; the fact is kept")
+                self.report.skip(position, _("superseded_by: no such record was imported; the fact is kept"))
             elif not self.report.dry_run:
                 unlinked = Fact.objects.filter(uid=uid, superseded_by=None).exclude(status=Fact.Status.ACTIVE)
                 unlinked.exclude(pk=keys[successor]).update(superseded_by=keys[successor])

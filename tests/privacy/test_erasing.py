@@ -6,19 +6,21 @@ import pytest
 from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
-from django.db import connection
+from django.db import OperationalError, connection
 from django.utils import timezone
 from django_q.models import Task
 
 from cmdmemory.models import Lesson, NeverAllow, Project, Run
 from cmdmemory.rules.syncing import sync_rules
 from config.database.backups import new_path
+from config.database.engines import OWN_APPS
 from config.errors import FamiliarError
 from config.hooks import spool
 from config.privacy import erasing, places
 from knowledge.memory.facts import merge_entities
-from knowledge.models import Entity, Event, Fact, Session
+from knowledge.models import Capture, Entity, Event, Fact, Session
 from nudges.models import Attempt, Backend, Nudge
+from tests.knowledge.transfer.samples import lines, turn
 
 # What the walk leaves out, and why that is safe. A new table must be walked, or be argued for here.
 ACCESS_AND_QUEUES = ("auth_", "config_", "django_", "oauth2_")
@@ -37,7 +39,7 @@ def files_holding(words):
 
 
 def test_no_table_or_column_escapes_the_walk(db):
-    models = [model for app in places.APPS for model in apps.get_app_config(app).get_models()]
+    models = [model for app in OWN_APPS for model in apps.get_app_config(app).get_models()]
     others = set(connection.introspection.table_names()) - {model._meta.db_table for model in models}
     assert [table for table in others if not table.startswith(ACCESS_AND_QUEUES + INDEXES)] == []
     kinds = {field.get_internal_type() for model in models for field in model._meta.concrete_fields}
@@ -264,3 +266,127 @@ def test_consolidation_brings_nothing_back(hook, call, held, erase):
 def test_an_assistant_s_erase_command_is_not_recorded(shell, tables_holding):
     shell.works("familiar erase quetzalitis --yes", stdout="Facts: 1 to be deleted\n  I have quetzalitis")
     assert tables_holding("quetzal") == []
+
+
+DIAGNOSIS = "I was diagnosed with quetzalitis by Dr. Zebulon"
+
+
+@pytest.fixture
+def told_in_a_conversation(hook, tell):
+    hook("UserPromptSubmit", prompt=f"{DIAGNOSIS}.")
+    tell(DIAGNOSIS, session_id="session-1")
+    hook("Stop", last_assistant_message="I am sorry about the feather illness. Zebulon is a good doctor.")
+    hook("UserPromptSubmit", prompt="Now tidy the importer")
+    hook("Stop", last_assistant_message="The importer is tidy.")
+    later = "The tests pass. Dr. Zebulon made the diagnosis of quetzalitis for you. Shall I commit?"
+    hook("Stop", session_id="later", last_assistant_message=later)
+
+
+@pytest.mark.parametrize("by_id", [True, False])
+def test_the_direct_reply_and_near_copies_go_too(by_id, told_in_a_conversation, erase, hook, tables_holding):
+    Fact.objects.create(content="Dr. Zebulon diagnosed the user with quetzalitis in March")
+    erase(*(["--fact", Fact.objects.get(content=DIAGNOSIS).uid] if by_id else [DIAGNOSIS]), "--yes")
+    assert tables_holding("quetzal") == tables_holding("zebulon") == tables_holding("feather") == []
+    assert list(Event.objects.order_by("pk").values_list("content", flat=True))[1:] == [
+        "[erased]",
+        "Now tidy the importer",
+        "The importer is tidy.",
+        "The tests pass. [erased]. Shall I commit?",
+    ]
+    assert "zebulon" not in str(hook("SessionStart", session_id="next", source="startup")).lower()
+
+
+@pytest.mark.parametrize(
+    ("erased", "other"),
+    [
+        ("I like tea", "I like teaching kids to code"),
+        ("I like tea", "Ada likes tea"),
+        (DIAGNOSIS, "Ada got her quetzalitis diagnosis from Dr. Zebulon"),
+        ("The staging server runs on port 8080", "The production server runs on port 8080"),
+        ("我对花生和虾过敏", "我对猫毛过敏"),
+    ],
+)
+def test_no_other_fact_goes(erased, other, hook, held, erase):
+    hook("UserPromptSubmit", prompt=other)
+    Fact.objects.create(content=other, content_hash="other")
+    erase("--fact", Fact.objects.create(content=erased).uid, "--yes")
+    assert held() == [other] and Event.objects.get().content == other
+
+
+def test_a_chinese_restatement_goes(hook, tell, erase):
+    tell("我对花生和虾过敏")
+    hook("Stop", last_assistant_message="菜单写好了。因为你对虾和花生都过敏，我换了一道菜。")
+    erase("--fact", Fact.objects.get().uid, "--yes")
+    assert Event.objects.get().content == "菜单写好了。[erased]。"
+
+
+def test_a_command_with_a_facts_words_is_no_copy(shell, tell, erase):
+    shell.works("uv run pytest tests")
+    tell("Tests run with pytest")
+    erase("--fact", Fact.objects.get().uid, "--yes")
+    assert Run.objects.get().command == "uv run pytest tests"
+
+
+def test_any_row_can_be_spared_and_is_named_as_left(hook, tell, held, erase):
+    tell("I like tea", "I like tea ceremonies")
+    hook("Stop", last_assistant_message="So: I like tea is what you wrote.")
+    rows = {
+        excerpt: row
+        for place in erase("I like tea", "--dry-run")["places"]
+        for excerpt, row in zip(place["excerpts"], place["rows"], strict=False)
+        if row
+    }
+    kept = ["I like tea ceremonies", "So: I like tea is what you wrote."]
+    result = erase("I like tea", *(f"--spare={rows[text]}" for text in kept), "--yes")
+    assert held() == [Capture.objects.get().content] == kept[:1] and Event.objects.get().content == kept[1]
+    assert sorted(excerpt for place in result["spared"] for excerpt in place["excerpts"]) == kept
+
+
+def test_a_corrections_reason_goes_with_the_value(tell, call, erase, tables_holding):
+    tell("My doctor is Dr. Meyer")
+    correction = {"content": "My doctor is Dr. Zebulon", "reason": "Zebulon took over the practice"}
+    new = call("update_fact", fact_id=Fact.objects.get().uid, **correction)
+    erase("--fact", new["fact_id"], "--yes")
+    assert tables_holding("zebulon") == [] and Fact.objects.get().content == "My doctor is Dr. Meyer"
+
+
+def test_shared_files_that_hold_the_words_are_named(shell, erase):
+    shell.send("UserPromptSubmit", prompt="Start")
+    (shared := shell.folder / ".familiar").mkdir()
+    (shared / "mascot.md").write_text("The mascot is a quetzal\n")
+    (shared / "tests.md").write_text("Tests run with pytest\n")
+    assert erase("quetzal", "--yes")["files"] == [str(shared / "mascot.md")]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_erase_that_ran_out_of_disk_is_finished_by_the_next(tell, erase, admin_client):
+    def full_disk(execute, sql, *rest):
+        if sql.startswith("VACUUM"):
+            raise OperationalError("database or disk is full")
+        return execute(sql, *rest)
+
+    tell("I adopted a quetzal")
+    with (
+        connection.execute_wrapper(full_disk),
+        pytest.raises(FamiliarError, match="not finished"),
+    ):
+        erase("quetzal", "--yes")
+    assert "An erase was interrupted" in admin_client.get("/admin/erase/").content.decode()
+    assert "interrupted erase" in erase("quetzal", "--yes")["places"][0]["name"]
+    assert files_holding("quetzal") == [] and erase("quetzal", "--dry-run")["places"] == []
+
+
+def test_a_reply_that_confirms_an_erase_does_not_bring_it_back(tell, hook, erase):
+    tell("I adopted a quetzal")
+    erase("I adopted a quetzal", "--yes")
+    hook("Stop", last_assistant_message="I have erased “I adopted a quetzal”.")
+    assert Event.objects.get().content == "I have erased “[erased]”."
+
+
+def test_a_transcript_does_not_bring_back_the_reply(told_in_a_conversation, erase, tables_holding, tmp_path):
+    reply = Event.objects.get(content__contains="feather").content
+    erase("--fact", Fact.objects.get().uid, "--yes")
+    transcript = lines(turn("1", "user", "Hello again"), turn("2", "assistant", reply))
+    (tmp_path / "t.jsonl").write_text(transcript.replace('"s1"', '"session-1"'))
+    call_command("import_knowledge", tmp_path / "t.jsonl", stdout=io.StringIO())
+    assert tables_holding("Hello again") and tables_holding("feather") == []

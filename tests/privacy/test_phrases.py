@@ -22,6 +22,9 @@ SAID = "was diagnosed with quetzalitis in Málaga"
         ("1234", "pin 1234, port 12345", "pin [erased], port 12345"),
         ("erased", "[erased] erased", "[erased] [erased]"),
         ("quetzalitis", "myQuetzalitisNotes.md", "my[erased]Notes.md"),
+        ("I like tea", "I like teaching, and I like tea.", "I like teaching, and [erased]."),
+        ("port 8080", "export 8080, port 80801", None),
+        ("quetzalitis", "a%2Cquetzalitis \x1b[31mquetzalitis", "a%2C[erased] \x1b[31m[erased]"),
         ("a.b (c)", "a.b (c) axb c", "[erased] axb c"),
     ],
 )

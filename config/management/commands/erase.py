@@ -1,6 +1,7 @@
 import sys
 from contextlib import suppress
 from dataclasses import asdict, replace
+from itertools import zip_longest
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -13,13 +14,15 @@ from config.privacy.erasing import (
     Paraphrase,
     Plan,
     Target,
-    describe,
     erase,
-    find_paraphrases,
+    finish_erasing,
+    is_unfinished,
     plan_erasure,
     plan_redaction,
     redact_found,
 )
+from config.privacy.preview import describe, describe_spared, find_copies, find_paraphrases
+from config.privacy.redaction import storable
 from config.projects import as_typed_in_shell
 
 MOST_SHOWN = 20
@@ -37,67 +40,75 @@ class Command(FamiliarCommand):
         add("--message", action="append", default=[], metavar="ID", help="one message; may repeat")
         add("--conversation", "--session", default="", metavar="ID", help="with the facts told only there")
         add("--project", default="", type=as_typed_in_shell, metavar="NAME", help="a name or a folder")
+        add("--spare", action="append", default=[], metavar="ROW", help="keep this row; may repeat")
         add("--paraphrases", action="store_true", help="also erase the likely paraphrases")
         add("--secrets", action="store_true", help="instead, redact the secrets found in older text")
         add("--dry-run", action="store_true", help="only show what would change")
         add("--yes", "-y", action="store_true", help="do not ask")
 
     def handle(self, *args: Any, secrets: bool, dry_run: bool, yes: bool, **options: Any) -> None:
-        target = Target(
-            words=(*([" ".join(options["words"])] if options["words"] else []), *options["phrases"]),
-            facts=tuple(options["fact"]),
-            messages=tuple(options["message"]),
-            conversation=options["conversation"].strip(),
-            project=options["project"].strip(),
-        )
-        if secrets and target != Target():
+        target = _target(options)
+        if secrets and target:
             raise FamiliarError("This goes alone. Erase the rest with a second command.", "--secrets")
+        if not (target or secrets or dry_run) and is_unfinished():
+            finish_erasing()
+            self.report({"erased": True}, "The interrupted erase is finished.")
+            return
         if secrets:
             recheck.check_stored_text(float("inf"))
         plan = plan_redaction() if secrets else plan_erasure(target=target)
         offered = find_paraphrases(plan)
-        if options["paraphrases"]:
+        if options["paraphrases"] and offered:
             plan, offered = plan_erasure(target=_with(target, offered)), []
         shown = self._show(plan, offered)
         may_ask = sys.stdin.isatty() and not (self.as_json or yes or dry_run)
         if may_ask and offered and _agrees("Erase the likely paraphrases too?"):
             plan = plan_erasure(target=_with(target, offered))
-            self._show(plan, [])
+            shown = self._show(plan, [])
         is_agreed = not dry_run and (yes or (may_ask and _agrees("Go ahead? It cannot be undone.")))
         if is_agreed:
             plan = redact_found() if secrets else erase(target=plan.target)
-        backups = [str(path) for path in plan.backups()]
-        lines = ["Done." if is_agreed else "Nothing was changed."]
-        if backups:
-            lines += ["These backups still hold it. Delete them to be rid of it:", *backups]
-        self.report({"erased": is_agreed, **shown, "backups": backups}, "\n".join(lines))
+        result = {"erased": is_agreed, **shown, **asdict(find_copies(plan))}
+        self.report(result, "\n".join(_outcome(result)))
         if not (is_agreed or dry_run or may_ask):
             raise FamiliarError(
                 "There is no terminal to ask in, so nothing was erased. Add --yes to go ahead."
             )
 
     def _show(self, plan: Plan, offered: list[Paraphrase]) -> dict[str, Any]:
-        places = describe(plan, most=None if self.as_json else MOST_SHOWN)
-        # An assistant may be the one who reads this.
+        """Print the preview, and return it as JSON. An assistant may read either, so secrets are withheld."""
         shown: dict[str, Any] = recheck.withhold(
-            {"places": [*map(asdict, places)], "paraphrases": [*map(asdict, offered)]}
+            {
+                "places": [*map(asdict, describe(plan, most=None if self.as_json else MOST_SHOWN))],
+                "spared": [*map(asdict, describe_spared(plan))],
+                "paraphrases": [*map(asdict, offered)],
+            }
         )
-        lines = [] if places else ["Nothing in the store holds it."]
-        for place in shown["places"]:
-            fate = "deleted" if place["is_deleted"] else "edited"
-            lines += [
-                f"{place['name']}: {place['count']} to be {fate}",
-                *(f"  {text}" for text in place["excerpts"]),
-            ]
-            lines += ["  … (--json lists them all)"] * (len(place["excerpts"]) == MOST_SHOWN < place["count"])
+        lines = [line for place in shown["places"] for line in _about_place(place)]
+        if any(row for place in shown["places"] for row in place["rows"]):
+            lines.append("To keep a row, add --spare and the name in its brackets.")
         if offered:
             lines.append("Likely paraphrases, which stay unless you add their flags or --paraphrases:")
-            lines += [f"  --{one['kind']} {one['id']}  {one['text']}" for one in shown["paraphrases"]]
+            lines += _about_paraphrases(shown["paraphrases"])
         if plan.looks_common:
             lines.append("These words are short or common. Check that all of this should go.")
+        if not shown["places"]:
+            lines.insert(0, "Nothing in the store holds it.")
         if not self.as_json:
             self.stdout.write(printable("\n".join(lines)))
         return shown
+
+
+def _target(options: dict[str, Any]) -> Target:
+    phrase = [" ".join(options["words"])] if options["words"] else []
+    return Target(
+        words=(*phrase, *options["phrases"]),
+        facts=tuple(map(storable, options["fact"])),
+        messages=tuple(map(storable, options["message"])),
+        conversation=storable(options["conversation"]).strip(),
+        project=storable(options["project"]).strip(),
+        spared=tuple(row.strip("[] ") for row in options["spare"]),
+    )
 
 
 def _with(target: Target, paraphrases: list[Paraphrase]) -> Target:
@@ -106,6 +117,35 @@ def _with(target: Target, paraphrases: list[Paraphrase]) -> Target:
         facts=(*target.facts, *(one.id for one in paraphrases if one.kind == "fact")),
         messages=(*target.messages, *(one.id for one in paraphrases if one.kind == "message")),
     )
+
+
+def _about_place(place: dict[str, Any]) -> list[str]:
+    lines = [f"{place['name']}: {place['count']} to be {'deleted' if place['is_deleted'] else 'edited'}"]
+    for excerpt, row in zip_longest(place["excerpts"], place["rows"]):
+        lines.append(f"  {excerpt}  [{row}]" if row else f"  {excerpt}")
+    if len(place["excerpts"]) == MOST_SHOWN < place["count"]:
+        lines.append("  … (--json lists them all)")
+    return lines
+
+
+def _about_paraphrases(paraphrases: list[dict[str, str]]) -> list[str]:
+    return [f"  --{one['kind']} {one['id']}  {one['text']}" for one in paraphrases]
+
+
+def _outcome(result: dict[str, Any]) -> list[str]:
+    """Say what was done, and name all that is left."""
+    lines = ["Done." if result["erased"] else "Nothing was changed."]
+    if result["spared"]:
+        lines.append("These stay, as you asked:")
+        lines += [f"  {excerpt}" for place in result["spared"] for excerpt in place["excerpts"]]
+    if result["erased"] and result["paraphrases"]:
+        lines.append("These were left, and may say the same in other words:")
+        lines += _about_paraphrases(result["paraphrases"])
+    if result["files"]:
+        lines += ["These files still hold it. Edit or delete them yourself:", *result["files"]]
+    if result["backups"]:
+        lines += ["These backups still hold it. Delete them to be rid of it:", *result["backups"]]
+    return lines
 
 
 def _agrees(question: str) -> bool:

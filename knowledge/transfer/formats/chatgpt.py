@@ -112,7 +112,7 @@ def _read_chat(
     opening = next(filter(None, (message.shown_text() for _, _, message in messages)), "")
     name = chat.conversation_id or chat.id or (chat.title, str(chat.create_time), branch[0][0], opening)
     started = chat.create_time or next(filter(None, (m.create_time for _, _, m in messages)), source.modified)
-    conversation = Conversation(derived_id("chatgpt", name), "chatgpt", started, chat.title)
+    conversation = Conversation(report, derived_id("chatgpt", name), "chatgpt", started, chat.title)
     for place, key, message in messages:
         shown, memories = message.shown_text(), list(message.memories())
         yield from conversation.message(place, key, message.author.role, shown, message.create_time)

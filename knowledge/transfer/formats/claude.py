@@ -96,7 +96,7 @@ def _edited_away(chat: _Chat) -> set[str]:
 def _read_chat(chat: _Chat, position: str, source: Source, report: Report) -> Iterator[Record]:
     name = chat.uuid or (chat.name, str(chat.created_at), chat.chat_messages[:1])
     started = chat.created_at or source.modified
-    conversation = Conversation(derived_id("claude", name), "claude", started, chat.name)
+    conversation = Conversation(report, derived_id("claude", name), "claude", started, chat.name)
     edited_away = _edited_away(chat)
     report.left_out[EDITED_AWAY] += len(edited_away)
     for number, item in enumerate(chat.chat_messages, 1):

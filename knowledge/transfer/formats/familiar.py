@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from django.utils.translation import gettext as _
+
 from config.errors import FamiliarError
 from config.importing import Report, read_json_lines
 from knowledge.transfer.records import Record
@@ -25,10 +27,15 @@ def read(source: Source, report: Report) -> Iterator[Record]:
             if kind in TABLES:
                 yield Record(kind, position, values)
             elif kind == "familiar" and values.get("version") != VERSION:
-                raise FamiliarError(f"{source.name} was written by a newer Familiar. Upgrade this one first.")
+                raise FamiliarError(
+                    _("%(file)s was written by a newer Familiar. Upgrade this one first.")
+                    % {"file": source.name}
+                )
             elif kind in ("familiar", "end"):
                 unfinished = kind == "familiar"
             else:
-                report.skip(position, f"record: expected one of {', '.join(TABLES)}")
+                report.skip(
+                    position, "record: " + _("expected one of %(choices)s") % {"choices": ", ".join(TABLES)}
+                )
     if unfinished:
-        report.skip(f"{source.name}, at its end", "the export was cut short, so records may be missing")
+        report.skip(source.name, _("the export was cut short, so records may be missing"))

@@ -4,14 +4,17 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from itertools import islice
 from pathlib import PurePath
+
+from django.utils.translation import gettext_noop
 
 from config.assistants.adapter import Assistant
 from config.assistants.records import UNDATED
 from config.assistants.transcripts import READERS, RECORDS_TO_RECOGNISE, Records, read_events, table_records
 from config.hooks.events import PromptSubmitted, ReplyFinished
-from config.importing import Report, read_json_lines
+from config.importing import IN_IGNORED_FOLDERS, Report, read_json_lines
 from config.privacy.pause import is_ignored
 from config.privacy.redaction import storable
 from config.projects import repository_at
@@ -40,25 +43,34 @@ class Transcripts:
     def read(self, source: Source, report: Report) -> Iterator[Record]:
         conversations: dict[str, Conversation] = {}
         ignored_folders = current().recording.ignored_folders
+        is_unwanted = cache(lambda *folders: is_ignored(folders, ignored_folders))
         with _records(source, report) as records:
-            for position, event in read_events(
-                self.assistant, records, report, name=source.name, path=source.path
-            ):
-                if not (
-                    isinstance(event, ReplyFinished) or (isinstance(event, PromptSubmitted) and event.typed)
-                ):
+            events = read_events(self.assistant, records, report, name=source.name, path=source.path)
+            for position, event in events:
+                if not isinstance(event, PromptSubmitted | ReplyFinished):
                     continue
-                folder = storable(event.cwd)
-                if event.agent_id or is_ignored([folder], ignored_folders):
-                    continue
-                if event.session_id not in conversations:
-                    conversations[event.session_id] = Conversation(
-                        event.session_id, event.assistant, source.modified, folder=repository_at(folder)
-                    )
-                role = "user" if isinstance(event, PromptSubmitted) else "assistant"
-                time = None if event.occurred_at == UNDATED else event.occurred_at
-                key = event.id or (role, event.text, str(time))
-                yield from conversations[event.session_id].message(position, key, role, event.text, time)
+                if is_unwanted(event.cwd, event.launch_folder):
+                    report.left_out[IN_IGNORED_FOLDERS] += 1
+                elif event.agent_id or (isinstance(event, PromptSubmitted) and not event.typed):
+                    report.left_out[gettext_noop("messages of subagents and programs")] += 1
+                else:
+                    if event.session_id not in conversations:
+                        conversations[event.session_id] = Conversation(
+                            report,
+                            event.session_id,
+                            event.assistant,
+                            source.modified,
+                            folder=repository_at(storable(event.cwd)),
+                        )
+                    yield from _message(conversations[event.session_id], position, event)
+
+
+def _message(
+    conversation: Conversation, position: str, event: PromptSubmitted | ReplyFinished
+) -> Iterator[Record]:
+    role = "user" if isinstance(event, PromptSubmitted) else "assistant"
+    time = None if event.occurred_at == UNDATED else event.occurred_at
+    return conversation.message(position, event.id or (role, event.text, str(time)), role, event.text, time)
 
 
 FORMATS = [Transcripts(assistant) for assistant in READERS]

@@ -2,7 +2,10 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+from django.conf import settings
+from django.utils import timezone
 
+from config.privacy.pause import set_paused
 from knowledge.models import Event, Fact, Session
 from tests.knowledge.transfer.samples import TEXTS, chatgpt_chat, claude_chat, lines, turn
 
@@ -47,8 +50,28 @@ def test_what_the_hooks_recorded_is_not_doubled(load):
 
 def test_ignored_folders_stay_out(load, set_options):
     set_options(recording={"ignored_folders": ["/work/secret"]})
-    load("t.jsonl", lines(turn("1", "user", "hidden", cwd="/work/secret/a"), turn("2", "user", "shown")))
+    report = load("t.jsonl", lines(turn("1", "user", "shown"), turn("2", "user", "no", cwd="/work/secret/a")))
+    load("begun-there.jsonl", lines(turn("3", "user", "no", cwd="/work/secret"), turn("4", "user", "no")))
+    assert said() == [("user", "shown")] and +report.left_out == {"records from ignored folders": 1}
+
+
+def test_what_was_said_during_a_pause_stays_out(load):
+    set_paused(settings.DATA_DIR, True)
+    during = timezone.now().isoformat()
+    set_paused(settings.DATA_DIR, False)
+    report = load("t.jsonl", lines(turn("1", "user", "shown"), turn("2", "user", "no", timestamp=during)))
     assert said() == [("user", "shown")]
+    assert +report.left_out == {"records from while recording was paused": 1}
+
+
+def test_what_redaction_leaves_out_is_counted(load):
+    said = ["DB_PASSWORD=Zq7hunter2Xy <private>a</private>", "and <private>b", "a [private] from before"]
+    report = load("t.jsonl", lines(*(turn(text, "user", text) for text in said)))
+    assert +report.left_out == {
+        "secrets": 1,
+        "private parts": 1,
+        "all that follows a <private> tag which is never closed": 1,
+    }
 
 
 def test_a_half_written_last_line_is_reported(load):

@@ -5,7 +5,7 @@ from django.apps import apps
 
 from config.errors import FamiliarError
 from knowledge.models import Conflict, Fact
-from knowledge.transfer.exporter import export_markdown
+from knowledge.transfer.exporter import export_json_lines, export_markdown
 from knowledge.transfer.importer import import_knowledge
 from knowledge.transfer.tables import TABLES
 from tests.knowledge.transfer.samples import NAMES, lines, write_sample
@@ -74,3 +74,20 @@ def test_markdown_is_readable_and_brings_back_only_what_holds(db, load, tmp_path
     assert "- ~~[2024-03-01] I like tea~~" in text
     assert "\\<script> !\\[x](y)" in text.partition("## demo: general")[2]
     assert load("back.md", text, dry_run=True).added["captures"] == 4
+
+
+def test_an_export_brings_in_nothing_of_an_ignored_folder(load, set_options):
+    set_options(recording={"ignored_folders": ["/work/secret"]})
+    records = [
+        {"record": "repository", "path": "/work/secret", "name": "secret"},
+        {"record": "session", "id": "s", "project": "secret"},
+        {"record": "event", "id": "e", "session": "s", "content": "Globex is buying"},
+        {"record": "fact", "id": "own", "content": "Globex is buying", "project": "secret"},
+        {"record": "fact", "id": "told", "content": "I advise Globex", "session": "s"},
+        {"record": "fact", "id": "kept", "content": "I keep bees"},
+        {"record": "entity", "id": "g", "name": "Globex"},
+        {"record": "mention", "fact": "own", "entity": "g"},
+    ]
+    report = load("e.jsonl", lines(*records))
+    assert (+report.added, report.skipped) == ({"facts": 1}, 0)
+    assert "lobex" not in "".join(export_json_lines())

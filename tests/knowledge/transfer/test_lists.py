@@ -29,7 +29,7 @@ KEY = "-----BEGIN RSA PRIVATE KEY-----\nMIIEowIBAAKCAQEA\n-----END RSA PRIVATE K
         ("```\n[2024-03-01] - one\n[2024-13-01] - two\n```", ["one"], 1),
         ("- ~~old~~\n- new\n- New.", ["new"], 0),
         ("- one\n<private>\n- my diary\n</private>\n- two", ["one", "two"], 1),
-        ("- one <private>\n- my diary\n- never closed", ["one [private]"], 0),
+        ("- one <private>\n- my diary\n- never closed", ["one [private, never closed]"], 0),
         (f"one\n{KEY}\ntwo", ["one", "two"], 1),
         ("x" * 10_001 + "\ntwo", ["two"], 1),
         (
