@@ -7,81 +7,34 @@ Every look to either side of a name is bounded, which keeps a scan linear. Stand
 
 import re
 from collections.abc import Iterator
-from enum import Enum, auto
-from functools import lru_cache
 from itertools import islice
 
+from config.privacy.kinds import (
+    DESCRIBING,
+    DESCRIBING_CHINESE,
+    IDENTIFYING,
+    TELLING,
+    Kind,
+    is_issued,
+    kind_of,
+)
 from config.privacy.values import (
     could_be_password,
     is_code,
+    is_made_up,
+    is_name,
     is_ordinary,
+    is_phrase,
     is_place,
     is_random,
     is_stand_in,
+    is_term,
     looks_chosen,
     pieces,
-    vocabulary,
 )
 
 Span = tuple[int, int]
 
-
-class Kind(Enum):
-    PASSWORD = auto()  # chosen by a person, so it may be a plain word
-    KEY = auto()
-    PIN = auto()
-    HINT = auto()  # often names something else, as "key" does
-
-
-_CHINESE = {
-    Kind.PASSWORD: "密[码碼]|口令|助[记記][词詞]",
-    Kind.KEY: "[密秘私金][钥鑰匙]|令牌|[权權]杖|[凭憑][证證据據]|(?:授[权權]|激活|恢[复復])[码碼]",
-    Kind.PIN: "(?:[验驗][证證]|安全|解[锁鎖]|[门門]禁|[提存]取|[访訪][问問]|[备備]用|[动動][态態])[码碼]",
-}
-_STEMS = "pass|pw|psk|secret|token|key|cred|auth|cookie|sess|bearer|jwt|sign[ai]|mnemonic|phrase|licen[sc]e"
-_TELLING = re.compile(
-    "|".join([_STEMS, "(?:pin|pat|sid|salt|sign|cv[vc]|otp|code|[as]k)(?![a-z])", *_CHINESE.values()])
-)
-_ENDINGS = {
-    Kind.PASSWORD: ("password", "passwords", "passwd", "passphrase", "passcode", "pwd", "mnemonic"),
-    Kind.KEY: ("secret", "token", "credential", "credentials", "apikey", "accesskey", "secretkey", "authkey"),
-    Kind.HINT: ("key", "keys", "tokens", "secrets", "auth", "cookies", "session", "sessid", "signature"),
-}
-_WHOLE_WORDS = {
-    Kind.PASSWORD: vocabulary("pw psk requirepass masterauth dbpass rootpw bindpw userpass sshpass"),
-    Kind.KEY: vocabulary("creds cookie sessionid jsessionid phpsessid bearer jwt privatekey appkey"),
-    Kind.PIN: vocabulary("pin pincode cvv cvc otp totp"),
-    Kind.HINT: vocabulary("pass pat sid salt sign signing ak sk authorization license licence"),
-}
-# Words that make a secret of the word after them.
-_QUALIFIERS = {
-    "key": (
-        Kind.KEY,
-        vocabulary(
-            """api access private secret signing encryption master license licence account auth app client ssh
-            deploy admin service subscription shared preshared recovery product activation my our new"""
-        ),
-    ),
-    "phrase": (Kind.PASSWORD, vocabulary("pass seed recovery secret")),
-    "code": (Kind.PIN, vocabulary("access door gate alarm lock unlock security recovery backup auth safe")),
-}
-_NOT_SECRET = vocabulary(
-    """public pub publishable host cache sort partition foreign idempotency object row routing dedup gpg page
-    max min num unexpected"""
-)
-# After a telling word, these name something about the secret. Those of the first kind look random too.
-_IDENTIFYING = vocabulary(
-    "id ids uuid sha commit hash digest checksum fingerprint etag revision arn name ref version image branch"
-)
-_DESCRIBING = vocabulary(
-    """file path dir url uri endpoint type kind length len size count limit usage budget ttl timeout age
-    expiry expires expiration lifetime policy rule rules regex pattern field input label prompt header param
-    env var prefix format algorithm method mode provider manager store helper hasher encoder validator form
-    page reset strength error required enabled stdin authentication user username email py js ts go rs txt"""
-)
-_DESCRIBING_CHINESE = re.compile(
-    "的?(?:[长長强強]度|[规規][则則]|策略|管理|文件|加密|算法|字段|有效期|[类類]型|[数數]量)"
-)
 
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 _REST_OF_NAME = re.compile(r"(?:[.-]?[A-Za-z0-9_]){0,60}")
@@ -115,47 +68,18 @@ _SPOKEN = re.compile(
     r"""|(?P<bare>[A-Za-z-]{6,60})(?=[.!]?(?:\n|\Z)|[.,] |[，。])"""
 )
 _OWN_LABEL = re.compile(r"""([A-Za-z_-]{2,30})(?:["']?(?P<sign>[:=]) ?["']?| is | )\Z""")
+_UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_SHORT_HASH = re.compile(r"[0-9a-f]{7,15}")
+# Ids whose own form says that they are public: digests with their algorithm, content ids, wallets' addresses.
+_PUBLIC_ID = re.compile(r"sha\d+-\S+|(?:baf[a-z]|k51q)[a-z0-9]{46,}|Qm[A-Za-z0-9]{44}|0x[0-9a-fA-F]{40}")
+_CONSTANT = re.compile(r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+")
 _CELL_BORDER = re.compile(r" *[|│,\t] *| {2,}")
 NEAR_WORDS, NEAR_CHARACTERS, NEAR_LINES, LONGEST_ROW = 14, 1500, 3, 600
 
 
-@lru_cache(maxsize=512)
-def kind_of(name: str, *, before: str = "", after: str = "") -> Kind | None:
-    """What a name such as `DB_PASSWORD_STAGING` says of its value. In speech its neighbours count too."""
-    words = [word for word in pieces(name) if not word.isdigit()]
-    if name.lower() == "1password" or name in ("PWD", "OLDPWD", "PASS"):
-        return Kind.HINT
-    for at in reversed(range(len(words))):
-        previous = words[at - 1] if at else before.lower()
-        kind = _kind_of_word(words[at], previous, is_compound=at > 0, is_constant=name.isupper())
-        if kind is None:
-            continue
-        rest = {*words[at + 1 :], after.lower()}
-        if (previous in _NOT_SECRET and kind != Kind.PASSWORD) or (
-            rest & _IDENTIFYING and words[at] != "secret"
-        ):
-            return None
-        if rest & (_DESCRIBING | _IDENTIFYING) or (words[0] == "test" and not name.isupper()):
-            return Kind.HINT
-        return kind
-    return next(
-        (kind for kind, pattern in _CHINESE.items() if not name.isascii() and re.search(pattern, name)), None
-    )
-
-
-def _kind_of_word(word: str, previous: str, *, is_compound: bool, is_constant: bool) -> Kind | None:
-    if word in _QUALIFIERS and previous in _QUALIFIERS[word][1]:
-        return _QUALIFIERS[word][0]
-    if word == "pass" and is_compound and (is_constant or not is_ordinary(previous)):
-        return Kind.PASSWORD
-    return next(
-        (kind for kind in Kind if word in _WHOLE_WORDS[kind] or word.endswith(_ENDINGS.get(kind, ()))), None
-    )
-
-
 def find_named(text: str, lowered: str) -> Iterator[Span]:
     position = covered = 0
-    while hit := _TELLING.search(lowered, position):
+    while hit := TELLING.search(lowered, position):
         start, position = hit.span()
         if hit[0].isascii():
             lead = text[max(0, start - 60) : start]
@@ -167,11 +91,18 @@ def find_named(text: str, lowered: str) -> Iterator[Span]:
             if kind and text.endswith("/", 0, start) and not text.endswith(" /", 0, start):
                 kind = Kind.HINT  # a file's name
         else:
-            kind = Kind.HINT if _DESCRIBING_CHINESE.match(text, position) else kind_of(hit[0])
+            kind = Kind.HINT if DESCRIBING_CHINESE.match(text, position) else kind_of(hit[0])
         if kind and position > covered:
             for span in _values_of(text, (start, position), kind):
-                covered = span[1] if span[0] - position < 50 else covered
-                yield span
+                if not _is_an_example(text[start:position], kind, text[slice(*span)]):
+                    covered = span[1] if span[0] - position < 50 else covered
+                    yield span
+
+
+def _is_an_example(name: str, kind: Kind, value: str) -> bool:
+    """Is it a test's or a manual's value? A setting in capitals may really be `my-admin-token`."""
+    names_itself = not name.isupper() and "token" in pieces(value[:200]) and is_phrase(value)
+    return is_issued(name, kind) and (names_itself or is_made_up(value))
 
 
 def _take(pattern: re.Pattern[str], text: str, position: int) -> str:
@@ -180,13 +111,23 @@ def _take(pattern: re.Pattern[str], text: str, position: int) -> str:
 
 def _values_of(text: str, name: Span, kind: Kind) -> list[Span]:
     if assignment := _ASSIGNMENT.match(text, name[1], name[1] + 20 * NEAR_CHARACTERS):
+        if _ends_a_string(text, assignment.start("value")):
+            return []
         if span := _assigned(text, name, kind, assignment):
             return [span]
         if is_stand_in(text[slice(*unquoted(text, assignment.span("value")))]):
             return []
     elif kind == Kind.PASSWORD and (span := _spoken(text, name[1])):
         return [span]
-    return [*_nearby(text, name[1], kind), *_column(text, name, kind)]
+    return [*_nearby(text, name, kind), *_column(text, name, kind)]
+
+
+def _ends_a_string(text: str, at: int) -> bool:
+    """In `input("Password: ")` the quote after the name closes a text, and opens no value."""
+    if not re.match(r'"(?:[ ,)]|$)', text[at : at + 2]):
+        return False
+    line = text[max(at - LONGEST_ROW, 0) : at].rpartition("\n")[2]
+    return len(re.findall(r'(?<!\\)"', line)) % 2 == 1
 
 
 def unquoted(text: str, span: Span) -> Span:
@@ -214,6 +155,8 @@ def _assigned(text: str, name: Span, kind: Kind, assignment: re.Match[str]) -> S
     end = start + len(value)
     if not value or is_place(value):
         return None
+    if is_issued(label, kind) and is_name(value) and (kind_of(value) or is_term(value)):
+        return None  # a type or a variable, as in `key: Ed448PrivateKey`
     if fits(kind, value):
         return start, end
     if kind in (Kind.HINT, Kind.PIN) or not value.isascii() or (kind == Kind.KEY and value.isdigit()):
@@ -233,13 +176,14 @@ def _assigned(text: str, name: Span, kind: Kind, assignment: re.Match[str]) -> S
         is_variable = is_variable or label.startswith(("self.", "this."))
         return None if is_variable or is_ordinary(value) else (start, end)
     is_sentence = 3 * sum(map(is_ordinary, words)) > len(words) or any(len(word) < 3 for word in words)
+    is_sentence = is_sentence or words[-1].lower() in DESCRIBING | IDENTIFYING
     is_passphrase = kind == Kind.PASSWORD and (not is_sentence or any(map(is_random, words)))
     return (start, end + len(rest)) if is_passphrase else None
 
 
 def is_secret_literal(name: str, kind: Kind, value: str) -> bool:
     """For a value that is surely text, and surely this name's: one in quotes, or in JSON."""
-    if is_stand_in(value) or is_place(value):
+    if is_stand_in(value) or is_place(value) or _is_an_example(name, kind, value):
         return False
     words = value[:300].split()
     if fits(kind, value) and len(words) == 1:
@@ -270,58 +214,113 @@ def _spoken(text: str, position: int) -> Span | None:
     """As in "the password is swordfish", but not "the password is wrong"."""
     copula = _COPULA.match(text, position)
     said = copula and _SPOKEN.match(text, copula.end())
-    if not said:
+    if not (copula and said):
+        return None
+    if said[0].startswith("`") and _is_quoted_code(said["quoted"], copula[0]):
         return None
     if said["quoted"]:
         return said.span("quoted") if is_secret_literal("", Kind.PASSWORD, said["quoted"]) else None
     return None if is_ordinary(said["bare"]) or is_stand_in(said["bare"]) else said.span("bare")
 
 
-def _nearby(text: str, position: int, kind: Kind) -> Iterator[Span]:
+def _is_quoted_code(value: str, link: str) -> bool:
+    """As in "the password is `config.password`", and "pass the password to `hashAndStore`"."""
+    return is_code(value) or (link == " to " and is_name(value) and not could_be_password(value))
+
+
+def _nearby(text: str, name: Span, kind: Kind) -> Iterator[Span]:
+    """The values that stand within a few words of the name, and belong to it."""
+    position = name[1]
+    if text.startswith("@", position):
+        return  # a host follows, as in user:password@host
     reach = NEAR_WORDS // 2 if kind in (Kind.HINT, Kind.PIN) else NEAR_WORDS
     for word in islice(_WORD.finditer(text, position, position + NEAR_CHARACTERS), reach):
         value = word[0].strip("*").rstrip(".?")
         if len(value) < 4 or (len(value) < 8 and value.isalpha()) or (value.islower() and kind_of(value)):
             continue
         start = word.start() + word[0].index(value)
-        if fits(kind, value) and _belongs(text, position, start, value, kind):
+        if fits(kind, value) and _belongs(text, name, start, value, kind):
             rest = _take(_REST_OF_WORD, text, start).rstrip(".,;:?)]}*")
             if not is_code(rest) and not is_place(rest):
                 yield start, start + max(len(rest), len(value))
 
 
-def _belongs(text: str, name_end: int, start: int, value: str, kind: Kind) -> bool:
+def _belongs(text: str, name: Span, start: int, value: str, kind: Kind) -> bool:
     """Is the value that of the name before it, or something else that happens to stand there?"""
-    between = text[name_end:start]
-    lines = between.count("\n")
-    if lines > NEAR_LINES or value.startswith("--") or between.endswith(("[", "{", "\\")):
+    gap = _Gap(text[name[1] : start], following=text[start + len(value) : start + len(value) + 40])
+    if gap.lines > NEAR_LINES or value.startswith(("--", "//")) or gap.leads_elsewhere:
         return False
-    label = _OWN_LABEL.search(between[-40:])
-    own = pieces(label[1])[-1:] if label else []
-    if own and own[0] in _IDENTIFYING:
+    if not gap.is_value_field and _is_something_else(text[slice(*name)], kind, value, gap):
         return False
-    is_value = own in (["value"], ["default"], ["data"]) or between.endswith("<string>")
-    if label and label["sign"] and not is_value and (lines or label["sign"] == "=" or '"' in label[0]):
-        return False  # it has a name of its own
-    following = text[start + len(value) : start + len(value) + 40]
-    if following.startswith("=") or (lines and not is_value and re.match(r":|[ \t]+\w", following)):
-        return False  # another name, or another row of a listing
-    is_adjacent = len(between) < 50 and not between.strip(" \t\\\"'`*|│>-,()了")
-    is_given = is_value or is_adjacent or _POINTER.search(between[-24:]) is not None
     if value.isdigit():
-        is_counted = re.match(r" ?(?:[a-z]+s\b|[次个個位年])", following) or between.endswith((":", "(", ","))
-        is_said = len(between) < 50 and _SAID.search(between)
-        return bool(
-            (is_said or (is_adjacent and len(value) >= 6 - 2 * (kind == Kind.PIN))) and not is_counted
-        )
+        is_long = len(value) >= (4 if kind == Kind.PIN else 6)
+        return (gap.is_said or (gap.is_adjacent and is_long)) and not gap.counts_something
     if kind in (Kind.HINT, Kind.PIN):
-        return is_given and (is_value or not lines or between.rstrip("` \n").endswith(":"))
+        return gap.points and (gap.is_value_field or not gap.lines or gap.text.rstrip("` \n").endswith(":"))
     if is_random(value):
-        is_short_hash = len(value) < 16 and re.fullmatch("[0-9a-f]+", value)
-        return is_given if is_short_hash or "-" in value else True
+        is_an_id = "-" in value and (len(value) < 20 or value.islower() or value.isupper())
+        return gap.points or not is_an_id
     is_identifier = re.fullmatch(r"[a-z\d]+(?:[_.-][a-z\d]+)+|[A-Z\d_]+", value)
-    is_close = len(between) < (60 if kind == Kind.PASSWORD else 10) and not lines
-    return (is_given or looks_chosen(value)) and not is_identifier and (is_value or is_close)
+    is_close = len(gap.text) < (60 if kind == Kind.PASSWORD else 10) and not gap.lines
+    return (gap.points or looks_chosen(value)) and not is_identifier and (gap.is_value_field or is_close)
+
+
+class _Gap:
+    """What stands between a name and a value near it, and what follows the value."""
+
+    def __init__(self, text: str, *, following: str) -> None:
+        self.text, self.following = text, following
+        self.lines = text.count("\n")
+        self._label = _OWN_LABEL.search(text[-40:])
+        self._own_name = pieces(self._label[1])[-1] if self._label and pieces(self._label[1]) else ""
+        # As in {"name": "DB_PASSWORD", "value": …}
+        self.is_value_field = self._own_name in ("value", "default", "data") or text.endswith("<string>")
+        self.is_adjacent = len(text) < 50 and not text.strip(" \t\\\"'`*|│>-,()了")
+        self.is_said = len(text) < 50 and _SAID.search(text) is not None  # "… is", "changed to", "…是"
+        self.points = self.is_value_field or self.is_adjacent or _POINTER.search(text[-24:]) is not None
+
+    @property
+    def leads_elsewhere(self) -> bool:
+        """Has the value a name of its own, or is it an index, another name or another row of a listing?"""
+        if self.text.endswith(("[", "{", "\\", ";base64,")) or self.following.startswith("="):
+            return True
+        if self._own_name in IDENTIFYING:
+            return True
+        if self.is_value_field:
+            return False
+        label = self._label
+        if label and label["sign"] and (self.lines or label["sign"] == "=" or '"' in label[0]):
+            return True
+        return bool(self.lines and re.match(r":|[ \t]+\w", self.following))
+
+    @property
+    def counts_something(self) -> bool:
+        is_amount = re.match(r" ?(?:[a-z]+s\b|[次个個位年])", self.following)
+        return bool(is_amount) or self.text.endswith((":", "(", ","))
+
+    @property
+    def is_direct(self) -> bool:
+        """Is the value said to be the name's, or does it stand right beside it or alone below it?"""
+        if self.lines:
+            return not re.search(
+                r"\w", self.text[self.text.index("\n") :] + self.following.partition("\n")[0]
+            )
+        return self.is_said or not re.search(r"\w", self.text)
+
+
+def _is_something_else(name: str, kind: Kind, value: str, gap: _Gap) -> bool:
+    """Is it a name, a commit or an id? Talk about code is full of them, so they need a closer link."""
+    if _PUBLIC_ID.fullmatch(value):
+        return True
+    if _SHORT_HASH.fullmatch(value) and not value.isdigit():
+        return not gap.is_direct
+    if _UUID.fullmatch(value):
+        return kind == Kind.HINT and not (name.lower().endswith("key") and gap.is_direct)
+    if not is_name(value):
+        return False
+    if not re.search(r"\d", value) or is_issued(name, kind):
+        return True
+    return kind != Kind.PASSWORD and not gap.is_direct
 
 
 # A table whose heading is the name
@@ -335,14 +334,15 @@ def _column(text: str, name: Span, kind: Kind) -> Iterator[Span]:
         return
     headings = _CELL_BORDER.split(text[line_start:line_end].strip())
     column = len(_CELL_BORDER.split(text[line_start : name[1]].lstrip())) - 1
-    if len(headings) < 2 or not re.fullmatch(r"""[\w "*-]{1,30}""", headings[column]):
+    if len(list(filter(None, headings))) < 2 or not re.fullmatch(r"""[\w "*-]{1,30}""", headings[column]):
         return
     misses = 0
     while misses < 3 and line_end < len(text):  # a rule under the headings is one miss
         row = text[line_end + 1 : line_end + 1 + LONGEST_ROW].partition("\n")[0]
         cells = _CELL_BORDER.split(row.strip())
         value = cells[column].strip("\"'`* ") if len(cells) == len(headings) else ""
-        if value and fits(kind, value) and not is_code(value) and not kind_of(value):
+        names_something = value and (is_code(value) or kind_of(value) or _CONSTANT.fullmatch(value))
+        if value and fits(kind, value) and not names_something:
             start = line_end + 1 + row.rindex(value)
             yield start, start + len(value)
         elif value != "[REDACTED]":

@@ -31,6 +31,7 @@ _APART = "\n" * 5
 def check_stored_text(seconds: float = JOB_SECONDS) -> None:
     """A job. Its progress is in the database, so a restored backup brings its own and is checked again."""
     deadline = time.monotonic() + seconds
+    FoundSecret.objects.exclude(table__in=[model._meta.label for model in places.tables()]).delete()
     for model in _unchecked():
         label = model._meta.label
         SecretCheck.objects.filter(table=label).exclude(edition=EDITION).delete()
@@ -39,6 +40,8 @@ def check_stored_text(seconds: float = JOB_SECONDS) -> None:
         for rows in places.walk(model, check.reached or None):
             suspects = [key for key, values in rows if _secrets_of(values)]
             with transaction.atomic():
+                # What an earlier edition took for a secret may be none.
+                FoundSecret.objects.filter(table=label, row__in=[key for key, _values in rows]).delete()
                 # Read again, in case a row was erased meanwhile.
                 _note(label, list(places.read_rows(model, suspects)))
                 progress.update(reached=rows[-1][0])
@@ -60,7 +63,6 @@ def _secrets_of(values: dict[str, Any]) -> set[str]:
 
 
 def _note(label: str, rows: list[places.Row]) -> None:
-    FoundSecret.objects.filter(table=label, row__in=[key for key, _values in rows]).delete()
     FoundSecret.objects.bulk_create(
         FoundSecret(table=label, row=key, text=text) for key, values in rows for text in _secrets_of(values)
     )

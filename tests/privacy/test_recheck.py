@@ -105,3 +105,12 @@ def test_the_frame_around_stored_text_is_never_redacted(ending, hook):
     hook("Stop", last_assistant_message=f"The deploy job for staging is written now. Next {ending}")
     briefing = hook("SessionStart", session_id="next", source="startup")["hookSpecificOutput"]
     assert f'{ending}" (20' in briefing["additionalContext"] and "REDACTED" not in str(briefing)
+
+
+def test_a_new_edition_drops_what_an_older_one_took_for_a_secret(db):
+    fact = Fact.objects.create(content="The password is kept in PostgreSQL")
+    FoundSecret.objects.create(table="knowledge.Fact", row=fact.pk, text="PostgreSQL")
+    FoundSecret.objects.create(table="knowledge.Dropped", row=1, text="PostgreSQL")
+    SecretCheck.objects.create(table="knowledge.Fact", edition=recheck.EDITION - 1, finished=True)
+    recheck.check_stored_text()
+    assert not FoundSecret.objects.exists()

@@ -1,8 +1,11 @@
+import base64
 import json
 import logging
+import random
 import string
 import subprocess
 import sys
+import textwrap
 
 import pytest
 from hypothesis import given, settings
@@ -99,6 +102,20 @@ HARMLESS = [
     "max_tokens=4096",
     "I keep forgetting my password",
     "The secret is patience",
+    "The password is kept in PostgreSQL, in the users_v2 table.",
+    "The token failed because MariaDB and IndexedDB were empty.",
+    "Fixed the token refresh (4c1e9a07d).",
+    "- `3e9d1a07b` Reject an expired token\n- `b81c02f5d` Cover the refresh",
+    "The session is 7c9e6679-7425-40de-944b-e07fc1f90ae7.",
+    "signingKey: Uint8Array\nprivate_key: Ed448PrivateKey",
+    "{ accessToken: 'mock-access-1', refreshToken: 'refresh-token-123', apiKey: 'abcdef123456' }",
+    "curl -H 'Authorization: Bearer dummy' localhost",
+    "grep -E 'token.*expired|secret-[0-9]+' app.log",
+    "GEMINI_API_KEY=AIza... and pubkey: 04f1c29ab37d05e86c4a",
+    "postgresql://user:password@localhost:5432/shop",
+    'name = input("Password: ") + suffix + "!"',
+    "The password is `settings.DB_PASSWORD`.",
+    "| Secret | Use |\n|---|---|\n| `S3_BUCKET` | Files |",
     "我住在北京，喜欢吃火锅",
 ]
 FORMS = forms("tests/data/secrets.jsonl") + forms("tests/data/more-secrets.jsonl")
@@ -143,6 +160,26 @@ def test_a_bare_answer_is_judged_by_its_command(command, is_hidden):
 
 def test_a_random_string_that_starts_like_an_algorithm_is_a_secret():
     assert scrub("key (new): x6sGqlYkUVmeZ8, key (old): x25519") == "key (new): [REDACTED], key (old): x25519"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ADMIN_TOKEN=my-admin-token",
+        "password: test123",
+        "jwtSecret: 'your2024Secret'",
+        "my password is MyDog12",
+    ],
+)
+def test_a_chosen_secret_is_one_however_plain(text):
+    assert "[REDACTED]" in scrub(text)
+
+
+def test_a_picture_holds_no_secret():
+    picture = base64.b64encode(random.Random(0).randbytes(60_000)).decode()
+    for text in (f"The token page: data:image/png;base64,{picture}", textwrap.fill(picture, 76)):
+        assert scrub(text) == text
+    assert picture[:8] not in scrub(f"client-key-data: {picture[:2000]}")
 
 
 def test_json_may_hold_a_name_and_its_value_apart():
