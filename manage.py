@@ -2,6 +2,7 @@
 """The `familiar` and `openmemory` programs. The wheel installs this file as `familiar_manage`."""
 
 import os
+import subprocess
 import sys
 
 
@@ -17,7 +18,10 @@ def _ignore_pythonpath() -> None:
     """Familiar starts inside people's own projects, whose PYTHONPATH may offer another `config`."""
     foreign = os.environ.pop("PYTHONPATH", "")
     if foreign and not sys.flags.ignore_environment:
-        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+        argv = [sys.executable, *sys.orig_argv[1:]]
+        if os.name == "nt":  # where `execv` would return to the caller before the command is done
+            sys.exit(subprocess.call(argv))
+        os.execv(sys.executable, argv)
 
 
 if __name__ == "__main__":

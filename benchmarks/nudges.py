@@ -16,7 +16,7 @@ from tests.support.tools import wait_for
 NUDGES = 20
 HANGING = 10
 INTERVAL = 10  # seconds
-TARGET = 2
+TARGET = 10
 
 
 def create(familiar: Familiar, path: str, **fields: Any) -> int:

@@ -20,8 +20,9 @@ from mcp import Client, StdioServerParameters
 
 from benchmarks.harness import captured_payload, installation
 from config.hooks import spool
+from config.server.children import is_running
 from tests.support import postgres
-from tests.support.familiar import Familiar, is_running
+from tests.support.familiar import Familiar
 from tests.support.tools import wait_for
 
 # Where each kind of write must end up. A successful command is both an event and a run.
@@ -83,12 +84,12 @@ class Run:
                     self.acknowledged.add(text)
 
     async def kill(self, kills: int) -> None:
-        """In turn the supervisor, the web process and any other, spread over the operations."""
+        """In turn the web process and one of a cluster's, spread over the operations."""
         chance = random.Random(0)
         for number in range(kills):
             while self.begun < (number + 1) * self.operations / (kills + 1):
                 await asyncio.sleep(0.02)
-            part = ("supervisor", "web", "cluster")[number % 3]
+            part = ("web", "cluster")[number % 2]
             if part == "cluster":  # which is there only while it has a job
                 await asyncio.to_thread(self.familiar.queue, "time.sleep", 2)
             victims = await asyncio.to_thread(wait_for, partial(self.processes_of, part))
@@ -99,12 +100,10 @@ class Run:
 
     def processes_of(self, part: str) -> list[psutil.Process]:
         with suppress(FileNotFoundError, psutil.NoSuchProcess):
-            supervisor, *others = self.familiar.processes()
-            web = [
-                other for other in others if any(link.status == "LISTEN" for link in other.net_connections())
-            ]
-            parts = {"supervisor": [supervisor], "web": web, "cluster": [p for p in others if p not in web]}
-            return parts[part] if web else []
+            web, *cluster = self.familiar.processes()
+            if part == "web":
+                return [web] if is_running(web) else []
+            return cluster if len(cluster) > 3 else []  # once it has workers
         return []
 
 

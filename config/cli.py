@@ -1,6 +1,6 @@
 """Turns `familiar X-Y` into the management command `X_Y`, shut off from the caller's project."""
 
-import gc
+import io
 import os
 import sys
 from importlib import import_module
@@ -14,14 +14,16 @@ from config.management.terminal import printable
 WITHOUT_DJANGO = {
     "mcp": "knowledge.mcp.stdio",
     "log_event": "knowledge.log_event",
+    "forward_spool": "config.hooks.remote",
     "hook_commands": "config.install.link",
 }
 FOREIGN_VARIABLES = ("DJANGO_", "Q_CLUSTER_NAME")
 
 
 def run(argv: list[str]) -> None:
+    _use_utf8()
     try:
-        _dispatch(os.path.basename(argv[0]), _take_data_option(argv[1:]))
+        _dispatch(Path(argv[0]).stem, _take_data_option(argv[1:]))
     except FamiliarError as error:
         sys.exit("familiar: " + printable(" ".join(str(error).split())))
     except KeyboardInterrupt:
@@ -30,6 +32,13 @@ def run(argv: list[str]) -> None:
         # The reader (`| head`) left. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
+
+
+def _use_utf8() -> None:
+    """Windows would give a pipe the ANSI code page, which lacks most characters. A console has them all."""
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and os.name == "nt":
+            stream.reconfigure(encoding="utf-8", errors="replace")
 
 
 def _dispatch(program: str, arguments: list[str]) -> None:
@@ -50,8 +59,11 @@ def _dispatch(program: str, arguments: list[str]) -> None:
         _take_init_folder(rest)
     if name in ("backup", "export_knowledge") and not takes_writes(data_folder()):
         _work_on_a_copy(rest)
-    if name != "serve":
-        gc.set_threshold(100_000)  # importing and migrating make much that lasts, and little garbage
+    if name == "serve" and "--detach" in rest and not {"-h", "--help"} & set(rest):
+        from config.server.control import detach  # the server that it starts is the one to load Django
+
+        print(detach(data_folder(), [argument for argument in rest if argument != "--detach"]))
+        return
 
     from config.management.base import Utility
 

@@ -1,12 +1,17 @@
 """The data folder, and writing files so that a crash never leaves half of one. Standard library only."""
 
-import fcntl
 import os
-from collections.abc import Iterator
+import sys
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from config.errors import FamiliarError
+
+HELD_OPEN_SECONDS = 2 if os.name == "nt" else 0
+Result = TypeVar("Result")
 
 
 def write_atomically(path: Path, content: str | bytes, *, mode: int = 0o600) -> None:
@@ -15,7 +20,22 @@ def write_atomically(path: Path, content: str | bytes, *, mode: int = 0o600) -> 
     with suppress(FileNotFoundError):
         mode = target.stat().st_mode & 0o7777
     with _draft(target, content, mode) as draft:
-        os.replace(draft, target)
+        once_let_go(lambda: os.replace(draft, target), target)
+
+
+def once_let_go(use: Callable[[], Result], path: Path) -> Result:
+    """Read, rename or delete a file. Windows may refuse while a reader or a virus scanner holds it open."""
+    deadline = time.monotonic() + HELD_OPEN_SECONDS
+    while True:
+        try:
+            return use()
+        except PermissionError as error:
+            if not HELD_OPEN_SECONDS:
+                raise
+            if time.monotonic() > deadline:
+                reason = "another program holds it open, or it is read-only"
+                raise PermissionError(error.errno, reason, str(path)) from error
+        time.sleep(0.05)
 
 
 def write_once(path: Path, content: str) -> None:
@@ -29,22 +49,14 @@ def write_once(path: Path, content: str) -> None:
 def _draft(target: Path, content: str | bytes, mode: int) -> Iterator[Path]:
     draft = target.with_name(f".{target.name}.{os.urandom(6).hex()}.tmp")
     try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
-            os.fchmod(file.fileno(), mode)
             os.fsync(file.fileno())
+        draft.chmod(mode)
         yield draft
     finally:
         draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def claimed(path: Path) -> Iterator[int]:
-    """Hold a lock that a child process can inherit, or raise BlockingIOError. Other locks are FileLocks."""
-    with open(path, "a+b") as file:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        yield file.fileno()
 
 
 def data_folder() -> Path:
@@ -61,7 +73,12 @@ def create_folder(folder: Path) -> None:
             raise FamiliarError(f"The data folder {folder} is not writable. {cure}")
         status = folder.stat()
         shared = status.st_mode & 0o1000  # sticky, like /tmp: not ours to close
-        if status.st_mode & 0o077 and status.st_uid == os.geteuid() and not shared:
+        if (
+            sys.platform != "win32"
+            and status.st_mode & 0o077
+            and status.st_uid == os.geteuid()
+            and not shared
+        ):
             folder.chmod(0o700)
         (folder / "logs").mkdir(mode=0o700, exist_ok=True)
     except OSError as error:
@@ -81,7 +98,7 @@ def generated_secret(path: Path, prefix: str = "") -> str:
     """The secret in this file, made on first use."""
     try:
         write_once(path, prefix + os.urandom(32).hex())
-        secret = path.read_text().strip()
+        secret = path.read_text("utf-8").strip()
     except OSError as error:
         raise FamiliarError(
             f"Cannot use {path}: {error.strerror}. Check the disk and permissions."

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import socket
+from typing import Any
 from urllib.parse import urlsplit
 
 from django.utils.translation import gettext_lazy
@@ -149,20 +151,28 @@ SPECTACULAR_SETTINGS = {
 
 # Queued jobs are signed, and a cluster throws away those it cannot verify. Naming the queue after
 # the key lets servers with different keys share a database.
+_queue = "familiar-" + hashlib.sha256(f"queue:{SECRET_KEY}".encode()).hexdigest()[:8]
+_this_server = hashlib.sha256(os.fsencode(f"{socket.gethostname()}:{DATA_DIR}")).hexdigest()[:8]
 _redis_url = ENV.ENVIRON.get("FAMILIAR_REDIS_URL")
-Q_CLUSTER = {
-    "name": "familiar-" + hashlib.sha256(f"queue:{SECRET_KEY}".encode()).hexdigest()[:8],
+Q_CLUSTER: dict[str, Any] = {
+    "name": _queue,
     "label": gettext_lazy("Background jobs"),
-    **({"redis": _redis_url} if _redis_url else {"orm": "default", "poll": 1}),
+    **({"redis": _redis_url} if _redis_url else {"orm": "default"}),
     "workers": 2,  # so that a slow model call holds up no backup
     "queue_limit": 2,
+    "recycle": 0,  # the whole cluster ends when it is idle
     "timeout": 900,
-    "retry": 3600,
+    "retry": 7200,
     "ack_failures": True,
     "catch_up": False,
     "save_limit": 100,
     "guard_cycle": 2,
     "scheduler": False,  # the web process runs it
+    # The lanes of config.server.clusters. A forked worker costs little; on Windows each loads Django anew.
+    "ALT_CLUSTERS": {
+        f"{_queue}-{_this_server}-lane-{workers}": {"workers": workers, "orm": "default"}
+        for workers in ((2, 4, 8, 16, 32) if os.name == "nt" else (16, 48))
+    },
 }
 
 LOGGING = {
@@ -175,14 +185,7 @@ LOGGING = {
         }
     },
     "handlers": {
-        "file": {
-            # Many processes append to this file; the supervisor alone rotates it.
-            "class": "config.server.logs.LogFile",
-            "filename": DATA_DIR / "logs" / "familiar.log",
-            "encoding": "utf-8",
-            "delay": True,
-            "formatter": "redacting",
-        }
+        "file": {"class": "config.server.logs.LogFile", "formatter": "redacting"},
     },
     "root": {"handlers": ["file"], "level": "WARNING"},
     "loggers": {

@@ -1,7 +1,7 @@
-"""Making sure that one thread, on one server, runs a due row.
+"""Making sure that one job, on one server, runs a due row.
 
-Whoever wins a conditional update holds the row, and keeps renewing its lease. If that process dies,
-the lease lapses and the row is due again.
+Whoever wins a conditional update holds the row, and keeps renewing its lease. The web process claims what
+is due and hands it to a django-q2 job. If either dies, the lease lapses and the row is due again.
 """
 
 import logging
@@ -18,11 +18,15 @@ from django.db import DatabaseError, connection
 from django.db.models import Case, DateTimeField, F, QuerySet, Value, When
 from django.utils import timezone
 
+from config.server.clusters import run_promptly
+from nudges.environment import reply_seconds
 from nudges.models import Claimable
 
 logger = logging.getLogger(__name__)
 
 LEASE = timedelta(seconds=12)
+QUEUED = "queued"  # the holder of a row that waits for its job
+SPARE_SECONDS = 300  # for all that a job does besides waiting for the reply
 # Rows are taken this early, so that a nudge is ready when it falls due.
 LOOKAHEAD = timedelta(seconds=4)
 
@@ -32,6 +36,11 @@ class Claim:
     pk: int
     row: QuerySet[Any]  # empty once another has taken over
     run_at: datetime
+
+    def hand_to(self, job: str) -> None:
+        """Have a worker call the function of this dotted name with the row's key, to `take_over`."""
+        if self.row.update(holder=QUEUED, leased_until=timezone.now() + LEASE):
+            run_promptly(job, self.pk, seconds=round(reply_seconds()) + SPARE_SECONDS)
 
     def release(self, run_at: datetime | None, **found: object) -> None:
         """Store what was found and when to run again, unless someone has asked for a run meanwhile."""
@@ -46,8 +55,17 @@ def due_rows(model: type[Claimable]) -> QuerySet[Any]:
 
 def claim(model: type[Claimable], pk: int) -> Claim | None:
     """None if the row is not due, or someone else holds it."""
+    return _take(model, pk, due_rows(model))
+
+
+def take_over(model: type[Claimable], pk: int) -> Claim | None:
+    """For a job. None if another job was first."""
+    return _take(model, pk, model._default_manager.filter(holder=QUEUED))
+
+
+def _take(model: type[Claimable], pk: int, available: QuerySet[Any]) -> Claim | None:
     holder = uuid4().hex
-    due_rows(model).filter(pk=pk).update(holder=holder, leased_until=timezone.now() + LEASE)
+    available.filter(pk=pk).update(holder=holder, leased_until=timezone.now() + LEASE)
     row = model._default_manager.filter(pk=pk, holder=holder)
     run_at = row.values_list("run_at", flat=True).first()
     return Claim(pk, row, run_at) if run_at else None
@@ -74,7 +92,7 @@ def leased(row: QuerySet[Any]) -> Iterator[None]:
 
 
 def start_thread(work: Callable[[], None]) -> None:
-    """Each piece of work has a thread of its own: a pool would fill up with backends that hang."""
+    """For waiting on a backend outside any job. A pool of threads would fill up with those that hang."""
 
     def run() -> None:
         try:

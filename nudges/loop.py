@@ -1,4 +1,7 @@
-"""The loop that starts checks and pushes as they fall due, and one check of one nudge."""
+"""The loop that watches conversations, the jobs that it starts for due nudges and pushes, and one check.
+
+Watching is a request a minute for each nudge. It stays in the web process, so that no cluster runs meanwhile.
+"""
 
 import logging
 import time
@@ -13,12 +16,13 @@ from django.utils.translation import gettext as _
 
 from config import options
 from config.hooks.delivery import local_server
+from config.server.clusters import prepare_lane
 from nudges import claims
 from nudges.attempts import record_obstacle, record_outage, send_nudge, settle_attempt
 from nudges.backends.base import NotSent
 from nudges.backends.claude_code import publish_projects
 from nudges.chat import turns
-from nudges.claims import LOOKAHEAD, Claim, claim, due_rows, leased, wait_until
+from nudges.claims import LOOKAHEAD, Claim, claim, due_rows, leased, take_over, wait_until
 from nudges.conversation import Choices
 from nudges.models import Attempt, ChatConversation, Claimable, Delivery, LiveConversation, Nudge, Timer, Turn
 from nudges.pushes import deliver_reply
@@ -31,22 +35,47 @@ logger = logging.getLogger(__name__)
 
 # Each thread opens a database connection, so a backlog is taken up over several seconds.
 MOST_STARTS = 16
+WARM_UP = timedelta(seconds=30)  # a cluster takes seconds to start, and most on Windows
+SEND_JOB, PUSH_JOB = "nudges.loop.send_due_nudge", "nudges.loop.push_reply"
 CLOCK_SKEW = timedelta(minutes=2)
 
 
 def start_due_work() -> None:
-    """Runs every second in the web process, where no job can be in its way."""
+    """Runs every second in the web process."""
     _start_once()
-    for model in (Timer, Delivery):
-        for pk in list(due_rows(model).order_by("run_at").values_list("pk", flat=True)[:MOST_STARTS]):
-            if held := claim(model, pk):
-                claims.start_thread(partial(run_claimed, held))
+    now = timezone.now()
+    if Timer.objects.filter(due_at__range=(now, now + WARM_UP)).exclude(run_at=None).exists():
+        prepare_lane(SEND_JOB)
+    for held in _claim_due(Timer):
+        claims.start_thread(partial(run_claimed, held, only_watch=True))
+    for held in _claim_due(Delivery):
+        held.hand_to(PUSH_JOB)
 
 
-def run_claimed(held: Claim) -> None:
+def _claim_due(model: type[Claimable]) -> list[Claim]:
+    due = list(due_rows(model).order_by("run_at").values_list("pk", flat=True)[:MOST_STARTS])
+    return [held for pk in due if (held := claim(model, pk))]
+
+
+def send_due_nudge(pk: int) -> None:
+    """The job that sends a nudge and stores its reply."""
+    if held := take_over(Timer, pk):
+        run_claimed(held)
+
+
+def push_reply(pk: int) -> None:
+    """The job that pushes one reply to one channel."""
+    if held := take_over(Delivery, pk):
+        run_claimed(held)
+
+
+def run_claimed(held: Claim, *, only_watch: bool = False) -> None:
     language = options.current().language
     with leased(held.row), translation.override("en" if language == "auto" else language):
-        (check_nudge if held.row.model is Timer else deliver_reply)(held)
+        if held.row.model is Timer:
+            check_nudge(held, only_watch=only_watch)
+        else:
+            deliver_reply(held)
 
 
 @cache
@@ -93,19 +122,24 @@ class Check:
     """What a check has learned so far."""
 
     nudge: Nudge
+    only_watch: bool = False
+    needs_job: bool = False
     choices: Choices | None = None
     look: Look | None = None
     obstacle: Obstacle | None = None
 
 
-def check_nudge(held: Claim) -> None:
-    """Finish what was interrupted, send what is due, and plan the next check."""
+def check_nudge(held: Claim, *, only_watch: bool = False) -> None:
+    """Finish what was interrupted, send what is due, and plan the next check.
+
+    With `only_watch`, a check that finds something to send is left to a job, which begins it again.
+    """
     nudge = Nudge.objects.select_related("backend", "timer").filter(pk=held.pk).first()
     if nudge is None:
         return
     if held.run_at != nudge.timer.due_at:  # a planned send uses the time to get ready
         wait_until(held.run_at)
-    check = Check(nudge)
+    check = Check(nudge, only_watch)
     try:
         _run(check, held)
     except Obstacle as obstacle:
@@ -113,6 +147,9 @@ def check_nudge(held: Claim) -> None:
     except Exception:
         logger.exception("Checking nudge %s failed", nudge.pk)
         check.obstacle = Obstacle(Reason.INTERNAL)
+    if check.needs_job:
+        held.hand_to(SEND_JOB)
+        return
     if check.obstacle and check.obstacle.reason in FAULTS and _may_be_due(nudge):
         record_outage(nudge, check.obstacle)
     failures = nudge.timer.failures + 1 if _is_retried(check.obstacle) else 0
@@ -134,13 +171,17 @@ def _run(check: Check, held: Claim) -> None:
     nudge = check.nudge
     for request in nudge.attempts.filter(outcome=Attempt.Outcome.REQUESTED).order_by("id"):
         if timezone.now() - request.started_at <= Attempt.REQUEST_LIFETIME:
-            _send_requested(nudge, request, held)
+            check.needs_job = check.only_watch
+            if not check.only_watch:
+                _send_requested(nudge, request, held)
             return
         record_obstacle(request, Attempt.Outcome.NOT_SENT, Obstacle(Reason.INTERRUPTED))
     _settle_interrupted(nudge)
     check.choices = active_choices(nudge)
     look = look_at(nudge, check.choices)
-    if look.due_within(LOOKAHEAD):
+    if look.due_within(LOOKAHEAD) and check.only_watch and not look.conversation.busy:
+        check.needs_job = True
+    elif look.due_within(LOOKAHEAD):  # which refuses a busy conversation at once
         send_nudge(nudge, check.choices, look, held, None)
         look = look_at(nudge, check.choices)
     check.look = look

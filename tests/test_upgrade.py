@@ -9,7 +9,6 @@ import pytest
 from django.utils.module_loading import import_string
 
 from config.hooks import spool
-from config.server.jobs import MOVED
 from tests.support import postgres
 from tests.support.commands import in_turn
 from tests.support.prompts import prompt, stored_prompts
@@ -119,11 +118,15 @@ def test_a_data_folder_a_backup_and_an_export_open_whole(make_familiar):
     installation.upgrade()
     familiar.start()
 
-    queued = "SELECT success, result FROM django_q_task WHERE \"group\" = 'queued'"
-    wait_for(lambda: len(familiar.sql(queued)) == 8, 120)
-    assert all(success for success, _ in familiar.sql(queued)), familiar.log()
+    wait_for(
+        lambda: familiar.sql("SELECT count(*) FROM django_q_ormq WHERE key NOT LIKE '%-nudges'") == [(0,)],
+        120,
+    )
+    wait_for(lambda: facts(familiar) - stored_facts)
+    assert familiar.sql("SELECT func, result FROM django_q_task WHERE NOT success") == []
     assert all(import_string(function) for (function,) in familiar.sql("SELECT func FROM django_q_schedule"))
-    assert familiar.sql("SELECT count(*) FROM django_q_schedule WHERE name = 'mine'") == [(1,)]
+    mine = "SELECT func FROM django_q_schedule WHERE name = 'mine'"
+    assert familiar.sql(mine) == [("config.database.backups.back_up_daily",)]
     assert all(rows <= row_ids(familiar)[table] for table, rows in stored_rows.items())
     assert [content for _, content, _ in facts(familiar) - stored_facts] == ["I keep bees"]
     wait_for(lambda: familiar.tool("search_knowledge", query="花生")["results"])
@@ -172,8 +175,3 @@ def test_a_command_restarts_a_server_of_an_older_release_before_it_migrates(fami
     assert (familiar.url, familiar.pid != older) == (url, True)
     assert stored_prompts(familiar) == ["set aside by the older server"]
     assert spool.failed(familiar.data) == []
-
-
-@pytest.mark.parametrize("function", MOVED.values())
-def test_every_job_that_moved_is_where_it_is_said_to_be(function):
-    assert callable(import_string(function))

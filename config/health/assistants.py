@@ -1,7 +1,7 @@
 """Whether each assistant's settings files still lead to this installation, and its words are understood."""
 
 import os
-import shlex
+import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,13 +16,15 @@ from config.assistants.adapter import Assistant
 from config.assistants.transcripts import file_records, read_events
 from config.errors import FamiliarError
 from config.health.findings import Finding, Level
+from config.hooks.remote import find_remote
 from config.hooks.route import recently_skipped
 from config.importing import Report
 from config.install import service
 from config.install.edits import Edit, Setup, retires_predecessor
 from config.install.installer import CLIENTS, Target, edits_of, read_records
-from config.install.link import CONNECTION, Link, known_links, url_of
+from config.install.link import Link, known_links
 from config.install.undo import Undo
+from config.server.discovery import command_line
 from config.settings_files import read_text
 
 NEWEST_TRANSCRIPTS = 3
@@ -100,7 +102,8 @@ def _link_of(target: Target) -> Link:
     local, *remotes = known_links(settings.DATA_DIR)
     own_files = [edit.path for edit in _settings_edits(target) if remotes and not edit.part]
     text = "".join(read_text(path) or "" for path in own_files)
-    return next((link for link in remotes if f"/remotes/{link.folder.name}/{CONNECTION}" in text), local)
+    named = re.findall(r"[/\\]remotes[/\\]+([\w.-]+)", text)
+    return next((link for link in remotes if link.folder.name in named), local)
 
 
 def _inspect(target: Target, link: Link, *, recorded: bool) -> Finding:
@@ -168,5 +171,6 @@ def _name(target: Target) -> str:
 def _reinstall(target: Target, link: Link | None = None) -> str:
     words = ["familiar", "install", target.client]
     words += ["--project", str(target.project)] if target.project else []
-    words += ["--url", url_of(link)] if link and link.remote else []
-    return _("Run “%(command)s”.") % {"command": shlex.join(words)}
+    if link and link.remote and (remote := find_remote(link.folder)):
+        words += ["--url", remote.url]
+    return _("Run “%(command)s”.") % {"command": command_line(words)}

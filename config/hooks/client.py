@@ -4,14 +4,14 @@ Whatever goes wrong, it prints nothing and exits 0. The work is in delivery.py, 
 script at every run, and a module only once.
 """
 
-import posix
+import os
 import sys
 
 if __name__ == "__main__":
     try:
-        sys.path.append(__file__.rpartition("/")[0])  # by its full name, it would load two packages first
-        from delivery import main  # type: ignore[import-not-found]
+        sys.path.append(os.path.abspath(os.path.join(__file__, "..", "..", "..")))
+        from config.hooks.delivery import main
 
         main(*sys.argv[1:])
     finally:
-        posix._exit(0)
+        os._exit(0)

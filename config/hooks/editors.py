@@ -11,14 +11,14 @@ from pathlib import Path
 
 
 def main(folder: str) -> None:
-    from config.hooks.delivery import PATIENCE, read_stdin, send_event
+    from config.hooks.delivery import PATIENCE, Parcel, read_stdin, send_event
 
     deadline = time.monotonic() + PATIENCE
     payload = json.loads(read_stdin())
     assistant = "windsurf" if "agent_action_name" in payload else "cursor"
     payload.setdefault("hook_event_name", payload.get("agent_action_name"))
     workspace = next(iter(payload.get("workspace_roots") or []), "") or os.getcwd()
-    send_event(folder, assistant, json.dumps(payload).encode(), workspace, deadline)
+    send_event(folder, Parcel(assistant, json.dumps(payload).encode(), workspace, deadline))
 
 
 if __name__ == "__main__":

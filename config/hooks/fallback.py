@@ -1,122 +1,98 @@
-"""The hook client's slow path: spooling, and servers on other machines. Standard library only."""
+"""The hook client's slow path: spooling, starting the server, and reaching a server on another machine.
 
+It runs without site-packages. A tool's hook comes here too, so what only others need is imported late.
+"""
+
+import hashlib
 import json
-import os
-import subprocess
-import sys
 import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
-from config.folder import claimed
+from config.errors import FamiliarError
 from config.hooks import spool
-from config.hooks.delivery import ROUTE, envelope, fallback_argv, print_output
+from config.hooks.delivery import Parcel, limiting_token, seconds_until
+from config.hooks.remote import Remote, data_folder_of, find_remote, forward
 from config.privacy.pause import may_record
 
-REFUSED_FOR_GOOD = (400, 413)
-ANSWER_SECONDS = 10
+# Together they stay within the ten seconds that `install` asks each assistant to allow a hook.
+START_WAIT_SECONDS, FIRST_ANSWER_SECONDS = 7, 1.5
+TOKEN_REFUSED = (401, 403)
+ABOUT_REFUSAL = (
+    "Familiar records nothing here: FAMILIAR_TOKEN is not a token in use with the “hooks” scope. "
+    "此处 Familiar 不会记录任何内容：FAMILIAR_TOKEN 不是具有“hooks”权限的有效令牌。"
+)
 
 
-def main(
-    data_folder: str, assistant: str, event_id: str, sent_at: str, project_dir: str, seconds: str
-) -> None:
-    """Send the event on stdin to a remote server, or keep it for later."""
-    folder, url = Path(data_folder), os.environ.get("FAMILIAR_URL")
-    deadline = time.monotonic() + float(seconds)
-    try:
-        payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", errors="replace"))
-    except (ValueError, RecursionError):
-        return
-    if not isinstance(payload, dict) or not isinstance(payload.get("hook_event_name"), str):
-        return
-    if may_record(folder, [*spool.places_in(payload), project_dir]):
-        entry = spool.Entry(event_id, int(sent_at), project_dir, spool.clean_payload(payload), assistant)
-        spool.add(folder, entry)
-        if url and (output := _forward_in_time(folder, url, event_id, deadline)):
-            return print_output(output)
-    if not payload.keys() & {"tool_name", "toolName"}:  # a tool's hook must not pay for the imports
-        _answer_alone(assistant, payload, None if url else folder)
+def handle_unanswered(folder_name: str, parcel: Parcel, status: int) -> bytes:
+    """Keep the event for later, or get it to a server after all. Returns what the hook should print."""
+    folder = Path(folder_name)
+    payload = json.loads(parcel.body.decode("utf-8", errors="replace"))
+    if not isinstance(payload.get("hook_event_name"), str):
+        return b""
+    remote, is_about_a_tool = find_remote(folder), bool(payload.keys() & {"tool_name", "toolName"})
+    if not (remote or is_about_a_tool or status):
+        status, output = _start_server_for(folder, parcel, payload)
+        if status == 200:
+            return output
+    is_refused = status in TOKEN_REFUSED and bool(limiting_token())
+    places = [*spool.places_in(payload), parcel.project_dir]
+    if not is_refused and may_record(data_folder_of(folder), places):
+        _keep(folder, parcel, payload, limited=not remote)
+        if remote and (output := _forward_in_time(folder, remote, parcel)):
+            return output
+    return b"" if is_about_a_tool else _answer_alone(parcel.assistant, payload, is_refused=is_refused)
 
 
-def _answer_alone(assistant: str, payload: dict[str, Any], folder_to_serve: Path | None) -> None:
-    """Print what the assistant takes for silence, and start a server for a new conversation."""
+def _start_server_for(folder: Path, parcel: Parcel, payload: dict[str, Any]) -> tuple[int, bytes]:
+    """A conversation's start waits for its briefing. Later events only bring back a server that crashed."""
+    from config.assistants import ASSISTANTS
+    from config.assistants.adapter import Hook
+    from config.server.discovery import ensure_server, start_server
+
+    with suppress(FamiliarError, OSError):
+        if ASSISTANTS[parcel.assistant].hook_of(payload) is not Hook.START:
+            if (folder / "server.json").exists():
+                start_server(folder)
+        else:
+            ensure_server(folder, START_WAIT_SECONDS)
+            parcel.deadline = time.monotonic() + FIRST_ANSWER_SECONDS
+            return parcel.post(str(folder))
+    return 0, b""
+
+
+def _keep(folder: Path, parcel: Parcel, payload: dict[str, Any], *, limited: bool) -> None:
+    """The token's digest tells the server whose rights the event has. The token is never written down."""
+    token = limiting_token() if limited else ""
+    digest = hashlib.sha256(token.encode(errors="replace")).hexdigest() if token else ""
+    cleaned = spool.clean_payload(payload)
+    spool.add(
+        folder, spool.Entry(parcel.id, parcel.sent_at, parcel.project_dir, cleaned, parcel.assistant, digest)
+    )
+
+
+def _answer_alone(assistant: str, payload: dict[str, Any], *, is_refused: bool) -> bytes:
+    """What the assistant takes for silence. A refused token is mentioned when a conversation starts."""
     from config.assistants import ASSISTANTS
     from config.assistants.adapter import Hook
     from config.hooks.events import Reply
-    from config.server.discovery import start_server
 
-    print_output(json.dumps(ASSISTANTS[assistant].write_reply(payload, Reply())).encode())
-    if folder_to_serve and ASSISTANTS[assistant].hook_of(payload) is Hook.START:
-        start_server(folder_to_serve)
+    adapter = ASSISTANTS[assistant]
+    message = ABOUT_REFUSAL if is_refused and adapter.hook_of(payload) is Hook.START else ""
+    return json.dumps(adapter.write_reply(payload, Reply(message=message))).encode()
 
 
-def _forward_in_time(folder: Path, url: str, event_id: str, deadline: float) -> bytes:
+def _forward_in_time(folder: Path, remote: Remote, parcel: Parcel) -> bytes:
     """No server here drains the spool, so each hook forwards what waits, in order, until its deadline."""
-    replies: dict[str, bytes] = {}
+    replies: list[bytes] = []
     # A thread, because a name look-up obeys no timeout. It ends with the process.
-    sender = threading.Thread(target=_forward, args=(folder, url, event_id, replies), daemon=True)
+    sender = threading.Thread(target=lambda: replies.append(forward(folder, remote, parcel)), daemon=True)
     sender.start()
-    sender.join(max(deadline - time.monotonic(), 0))
-    if sender.is_alive():
-        _leave_to_another(folder)
-    return replies.get(event_id, b"")
+    sender.join(seconds_until(parcel.deadline))
+    if sender.is_alive():  # a distant server may never answer within a hook's time
+        from config.server.discovery import familiar_argv, start_apart
 
-
-def _leave_to_another(folder: Path) -> None:
-    """A distant server may never answer within a hook's time. The process inherits the lock, so one runs."""
-    with suppress(OSError), claimed(folder / "forward.lock") as lock:
-        subprocess.Popen(
-            fallback_argv("catch_up"),
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            pass_fds=[lock],
-            start_new_session=True,
-        )
-
-
-def catch_up() -> None:
-    """Forward the working folder's spool until it is empty, or the server stops taking it."""
-    folder, before = Path.cwd(), None
-    while (waiting := spool.waiting(folder)) and waiting[0] != before:
-        before = waiting[0]
-        _forward(folder, os.environ["FAMILIAR_URL"], "", {})
-
-
-def _forward(folder: Path, url: str, live_id: str, replies: dict[str, bytes]) -> None:
-    from http.client import HTTPConnection, HTTPException, HTTPSConnection  # slow to import
-
-    parts = urlsplit(url)
-    connection = (HTTPSConnection if parts.scheme == "https" else HTTPConnection)(
-        parts.netloc, timeout=ANSWER_SECONDS
-    )
-    for path, entry in spool.entries(folder):
-        headers = envelope(entry.id, entry.sent_at, entry.project_dir) | {
-            "Authorization": f"Bearer {os.environ.get('FAMILIAR_TOKEN', '')}",
-            "Content-Type": "application/json",
-            "Familiar-Spooled": "0" if entry.id == live_id else "1",
-        }
-        try:
-            connection.request(
-                "POST",
-                parts.path.rstrip("/") + ROUTE + entry.assistant,
-                json.dumps(entry.payload).encode(),
-                headers,
-            )
-            response = connection.getresponse()
-            body = response.read()
-        except (OSError, HTTPException, ValueError):
-            return
-        if response.status == 200:
-            path.unlink(missing_ok=True)
-            replies[entry.id] = body
-        elif response.status in REFUSED_FOR_GOOD or (response.status == 500 and b"Familiar" in body):
-            spool.set_aside(path)
-        else:
-            return
-        if entry.id == live_id:
-            return
+        start_apart([*familiar_argv(), "forward-spool", "--data", str(folder)], folder)
+    return replies[0] if replies else b""

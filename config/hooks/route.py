@@ -32,6 +32,7 @@ from config.folder import write_atomically
 from config.hooks import spool
 from config.hooks.dispatch import dispatch
 from config.hooks.events import Event, Reply, Skipped
+from config.hooks.limits import grant_of_spooled
 from config.options import current
 from config.privacy.pause import is_erasing, is_ignored, is_paused
 from config.privacy.redaction import scrub, storable
@@ -154,13 +155,21 @@ def drain_spool(seconds: float = float("inf")) -> None:
             logger.exception("Set aside the spooled event %s", path.name)
             spool.set_aside(path)
         else:
-            path.unlink(missing_ok=True)
+            spool.remove(path)
         if time.monotonic() > deadline:
             return
 
 
 def _store(entry: spool.Entry) -> None:
+    grant = grant_of_spooled(entry.token_digest)
+    if grant is None:
+        logger.warning(
+            "Dropped a spooled event of %s, whose FAMILIAR_TOKEN may not send any", entry.assistant
+        )
+        return
     occurred_at = datetime.fromtimestamp(entry.sent_at / 1e9, UTC)
     # The client checked the ignored folders too, but could not if config.json was broken at the time.
-    envelope = Event(id=entry.id, occurred_at=occurred_at, launch_folder=entry.project_dir, live=False)
+    envelope = Event(
+        id=entry.id, occurred_at=occurred_at, launch_folder=entry.project_dir, live=False, grant=grant
+    )
     _receive(ASSISTANTS[entry.assistant], entry.payload, envelope)

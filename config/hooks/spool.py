@@ -4,10 +4,11 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from config.folder import write_atomically
+from config.folder import once_let_go, write_atomically
 from config.privacy.private import hide_private_edit
 from config.privacy.redaction import hide_answer, scrub_json, storable
 
@@ -76,6 +77,7 @@ class Entry(NamedTuple):
     project_dir: str
     payload: dict[str, Any]
     assistant: str = "claude-code"
+    token_digest: str = ""  # of the FAMILIAR_TOKEN that limits its sender; empty for the owner
 
 
 def add(folder: Path, entry: Entry) -> None:
@@ -102,7 +104,7 @@ def entries(folder: Path) -> Iterator[tuple[Path, Entry]]:
     for name in waiting(folder):
         path = folder / "spool" / name
         try:
-            entry = Entry(**json.loads(path.read_bytes()))
+            entry = Entry(**json.loads(once_let_go(path.read_bytes, path)))
         except FileNotFoundError:
             continue
         except (OSError, ValueError, TypeError, RecursionError):
@@ -111,10 +113,20 @@ def entries(folder: Path) -> Iterator[tuple[Path, Entry]]:
             yield path, entry
 
 
+def remove(path: Path) -> None:
+    once_let_go(lambda: path.unlink(missing_ok=True), path)
+
+
 def set_aside(path: Path) -> None:
     (path.parent / "failed").mkdir(exist_ok=True)
     with suppress(FileNotFoundError):
-        path.rename(path.parent / "failed" / path.name)
+        once_let_go(partial(path.replace, path.parent / "failed" / path.name), path)
+
+
+def retry_failed(folder: Path) -> None:
+    """For a server that starts: a new release may be able to store what was set aside."""
+    for name in failed(folder):
+        (folder / "spool" / "failed" / name).replace(folder / "spool" / name)
 
 
 def _names(directory: Path) -> list[str]:

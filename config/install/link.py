@@ -3,17 +3,16 @@
 import re
 import shlex
 import sys
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from config.errors import FamiliarError
-from config.folder import data_folder, write_atomically
+from config.folder import data_folder
+from config.hooks.remote import CONNECTION, Remote
 from config.server.discovery import ROOT, familiar_argv
 
-CONNECTION = "connection"  # in a remote's folder: a shell file that exports its URL and token
 _OUR_SCRIPT = re.compile(r"/(?:config/hooks/(?:client|editors)|nudges/waiter)\.py\b")
 
 
@@ -25,7 +24,7 @@ class Link:
     def hook_command(self, *arguments: str, script: str = "client", ending: str = "|| true") -> str:
         """A missing script or interpreter exits 2 or 127, which would block the person's command."""
         command = self._python(f"config/hooks/{script}.py", *arguments)
-        return f"{f'({self._connected(command)})' if self.remote else command} 2>/dev/null {ending}"
+        return f"{command} 2>/dev/null {ending}"
 
     def waiter_command(self) -> str:
         """Exit 2 wakes the conversation, so only the waiter's own signal may become one."""
@@ -33,15 +32,10 @@ class Link:
 
     def mcp_entry(self) -> dict[str, Any]:
         argv = [*familiar_argv(), "mcp", "--data", str(self.folder)]
-        if self.remote:
-            argv = ["/bin/sh", "-c", self._connected(shlex.join(argv))]
         return {"command": argv[0], "args": argv[1:]}
 
     def _python(self, script: str, *arguments: str) -> str:
         return shlex.join([sys.executable, "-IS", str(ROOT / script), str(self.folder), *arguments])
-
-    def _connected(self, command: str) -> str:
-        return f". {shlex.quote(str(self.folder / CONNECTION))} && exec {command}"
 
 
 def is_our_hook(hook: object) -> bool:
@@ -65,10 +59,6 @@ def programs_in(command: str) -> list[str]:
         return []
 
 
-# Linked to the data folder's, so that `pause` and the ignored folders hold for every server.
-SHARED_FILES = ("paused", "config.json")
-
-
 def remote_link(folder: Path, url: str) -> Link:
     try:
         parts = urlsplit(url)
@@ -85,22 +75,10 @@ def has_token(link: Link) -> bool:
     return (link.folder / CONNECTION).is_file()
 
 
-def url_of(link: Link) -> str:
-    """A remote server's address, as `save_remote` kept it."""
-    words = shlex.split((link.folder / CONNECTION).read_text())
-    return next((word.partition("=")[2] for word in words if word.startswith("FAMILIAR_URL=")), "URL")
-
-
 def save_remote(*, link: Link, url: str, token: str) -> None:
     if not re.fullmatch(r"[!-~]+", token):
         raise FamiliarError("That is not a token. Make one on the server: `familiar token create`.")
-    folder = link.folder
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    exports = f"export FAMILIAR_URL={shlex.quote(url.rstrip('/'))} FAMILIAR_TOKEN={shlex.quote(token)}\n"
-    write_atomically(folder / CONNECTION, exports)
-    for name in SHARED_FILES:
-        with suppress(FileExistsError):
-            (folder / name).symlink_to(Path("..", "..", name))
+    Remote(url.rstrip("/"), token).save(link.folder)
 
 
 def known_links(folder: Path) -> list[Link]:

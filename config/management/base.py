@@ -100,7 +100,7 @@ class Utility(ManagementUtility):
         name = self.argv[1]
         if name in ("version", "--version"):
             sys.stdout.write(f"familiar {version('familiar-memory')}\n")
-        elif name in ("stop", "pause", "resume") or (name == "serve" and "--detach" in self.argv):
+        elif name in ("stop", "pause", "resume"):
             # These need no app, and loading the apps would be most of their time.
             load_command_class("config", name).run_from_argv(self.argv)
         else:

@@ -1,12 +1,8 @@
-"""One server per data folder: claiming that place and a port, starting in the background, and stopping."""
+"""One server per data folder: taking that place, starting in the background, and stopping."""
 
 import argparse
-import errno
-import fcntl
 import json
 import os
-import signal
-import socket
 import subprocess
 import sys
 import time
@@ -15,60 +11,83 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from filelock import FileLock
+import psutil
+from filelock import FileLock, Timeout
 
 from config.errors import FamiliarError
-from config.folder import claimed
-from config.hooks.delivery import local_server
-from config.server.discovery import Server, familiar_argv, find_server, own_environment
+from config.folder import create_folder, write_atomically
+from config.hooks.delivery import hold_announcement
+from config.server.children import descendants, end_processes, has_ended
+from config.server.discovery import START_SECONDS, Server, familiar_argv, find_server, start_apart
 
-STOP_SECONDS = 15
+STOP_SECONDS = 10
+READY = "ready"  # the last line that a server in the background prints
 
 
 @contextmanager
-def sole_server(folder: Path) -> Iterator[int]:
+def sole_server(folder: Path) -> Iterator[None]:
     """Hold the data folder's one place for a server."""
     with ExitStack() as stack:
         try:
-            lock = stack.enter_context(claimed(folder / "serve.lock"))
-        except BlockingIOError as error:
-            running = local_server(str(folder))
-            where = f" at {running[0]} (process {running[1]})" if running else ""
-            raise FamiliarError(
-                f"Familiar is already running on {folder}{where}. Stop it first with `familiar stop`."
-            ) from error
-        os.ftruncate(lock, 0)
-        os.write(lock, str(os.getpid()).encode())
-        (folder / "server.json").unlink(missing_ok=True)
-        yield lock
+            stack.enter_context(FileLock(folder / "serve.lock", timeout=0.5))  # `stop` may be looking
+        except Timeout:
+            raise _already_running(folder) from None
+        _withdraw_announcement(folder)
+        yield
+
+
+def _already_running(folder: Path) -> FamiliarError:
+    server = find_server(folder)
+    where = f" at {server.url} (process {server.pid})" if server else ""
+    return FamiliarError(f"Familiar is already running on {folder}{where}. Stop it with `familiar stop`.")
+
+
+@contextmanager
+def announced(folder: Path, url: str) -> Iterator[None]:
+    """Publish server.json, locked: clients take the lock as proof that the port is still ours."""
+    write_atomically(folder / "server.json", json.dumps({"url": url, "pid": os.getpid()}) + "\n")
+    with open(folder / "server.json", "rb") as file:
+        hold_announcement(file)
+        yield
+    _withdraw_announcement(folder)
+
+
+def _withdraw_announcement(folder: Path) -> None:
+    with suppress(OSError):  # Windows refuses while a client reads it, and unlocked it misleads nobody
+        (folder / "server.json").unlink()
 
 
 def detach(folder: Path, arguments: list[str], environment: dict[str, str] | None = None) -> str:
-    """Start `serve` in a session of its own, and return what it printed by the time it was ready."""
-    server = subprocess.Popen(
-        [*familiar_argv(), "serve", "--background", *arguments],
-        cwd=folder,
-        env=environment or own_environment(),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        start_new_session=True,
-    )
-    assert server.stdout is not None
-    with server.stdout:
-        printed = server.stdout.read().decode(errors="replace").strip()  # it lets go when ready
-    running = find_server(folder)
-    if running is None or running.pid != server.pid:
-        server.wait()
-        reason = printed.rpartition("\n")[2].removeprefix("familiar: ")
-        raise FamiliarError(reason or "The server ended while starting. See logs/familiar.log.")
-    return printed
+    """Start `serve` apart from this terminal, and return what it printed by the time it was ready."""
+    create_folder(folder)
+    with FileLock(folder / "start.lock"):  # so that many callers at once start one server
+        if find_server(folder):
+            raise _already_running(folder)
+        argv = [*familiar_argv(), "serve", "--background", f"--data={folder}", *arguments]
+        server = start_apart(argv, folder, environment, output=subprocess.PIPE)
+        assert server.stdout is not None
+        printed: list[str] = []
+        with server.stdout:
+            # The pipe's end would be no sign: a helper of multiprocessing may keep it open.
+            for line in server.stdout:
+                if line.strip() == READY:
+                    return "\n".join(printed)
+                printed.append(line.rstrip())
+    server.wait()
+    reason = printed[-1].removeprefix("familiar: ") if printed else ""
+    raise FamiliarError(reason or "The server ended while starting. See logs/familiar.log.")
+
+
+def report_ready() -> None:
+    """Tell `detach` to return, and let go of its pipe."""
+    print(READY, flush=True)
+    with open(os.devnull, "wb") as nowhere:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def restart_server(folder: Path, server: Server) -> None:
     """Put this release's server in its place, with the same address and environment."""
-    import psutil  # here alone, so that the server does not carry it
-
     with FileLock(folder / "restart.lock"):
         if find_server(folder) != server:
             return  # another command was quicker
@@ -79,75 +98,24 @@ def restart_server(folder: Path, server: Server) -> None:
         print("familiar: restarting the server, which runs an older release.", file=sys.stderr)
         stop_server(folder)
         address = [f"--port={urlsplit(server.url).port}", *([f"--host={host}"] if host else [])]
-        detach(folder, [*address, "--any-port", f"--data={folder}"], environment)
+        detach(folder, [*address, "--any-port"], environment)
 
 
 def stop_server(folder: Path) -> bool:
-    """Stop the server, ready or still starting, and wait for its exit. False if none ran."""
-    pid = _lock_holder(folder)
-    if pid is None:
-        return False
-    for number in (signal.SIGTERM, signal.SIGKILL):
-        with suppress(ProcessLookupError):
-            os.kill(pid, number)
-        deadline = time.monotonic() + STOP_SECONDS
-        while time.monotonic() < deadline:
-            if _lock_holder(folder) != pid:
-                return True
-            time.sleep(0.02)
-    raise FamiliarError(f"Process {pid} does not stop. Check whether its disk has hung.")
-
-
-def _lock_holder(folder: Path) -> int | None:
-    """Only a held lock vouches for the process id in it: a stale id may be another program's by now."""
-    try:
-        with claimed(folder / "serve.lock"):
-            return None
-    except BlockingIOError:
-        pid = (folder / "serve.lock").read_text()
-        return int(pid) if pid.isdecimal() else None
-
-
-LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
-
-
-def listen(host: str, port: int, *, any_port: bool = False) -> socket.socket:
-    """Bind the port, or with `any_port` a free one if it is taken."""
-    if not 0 <= port <= 65535:
-        raise FamiliarError(f"Port {port} is out of range. Choose one from 0 to 65535.")
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        return socket.create_server((host, port), family=family, backlog=1024)
-    except OSError as error:
-        if error.errno != errno.EADDRINUSE:
-            reason = str(error.strerror).partition(" (")[0]
-            raise FamiliarError(
-                f"Cannot listen on {host}:{port}: {reason}. Check --host and --port."
-            ) from error
-        if any_port:
-            return listen(host, 0)
-        raise FamiliarError(
-            f"Port {port} is already in use. Stop the program that has it, or choose another with --port."
-        ) from error
-
-
-def local_host(listener: socket.socket) -> str:
-    """How a client on this machine names the listener's host in a URL."""
-    host: str = listener.getsockname()[0]
-    host = LOOPBACK_FOR.get(host, host)
-    return f"[{host}]" if ":" in host else host
-
-
-@contextmanager
-def announced(folder: Path, url: str) -> Iterator[int]:
-    """Publish server.json, locked: clients take the lock as proof that the port is still ours."""
-    draft = folder / ".server.json.tmp"
-    with open(draft, "w") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        file.write(json.dumps({"url": url, "pid": os.getpid()}) + "\n")
-        file.flush()
-        draft.replace(folder / "server.json")
-        try:
-            yield file.fileno()
-        finally:
-            (folder / "server.json").unlink(missing_ok=True)
+    """Stop the server and all that it started. One that is starting may finish first. False if none ran."""
+    deadline = time.monotonic() + START_SECONDS
+    while (server := find_server(folder)) is None:
+        with suppress(Timeout), FileLock(folder / "serve.lock", timeout=0):
+            return False
+        if time.monotonic() > deadline:
+            raise FamiliarError("Familiar is still starting, or a restore is under way. Try again later.")
+        time.sleep(0.1)
+    with suppress(psutil.NoSuchProcess):
+        process, children = psutil.Process(server.pid), descendants(server.pid)
+        end_processes([process], STOP_SECONDS)
+        if not has_ended(process, STOP_SECONDS):
+            raise FamiliarError(f"Process {server.pid} does not stop. Check whether its disk has hung.")
+        end_processes(children)  # on Windows, the server is given no time to do this itself
+    with suppress(Timeout), FileLock(folder / "serve.lock", timeout=0):
+        _withdraw_announcement(folder)
+    return True

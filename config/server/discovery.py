@@ -1,5 +1,6 @@
 """How other programs run this installation, find its server and start one. Standard library only."""
 
+import filecmp
 import ipaddress
 import os
 import shlex
@@ -12,7 +13,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from config.errors import FamiliarError
-from config.folder import claimed, create_folder
+from config.folder import create_folder
 from config.hooks.delivery import local_server
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -21,9 +22,13 @@ ROOT = Path(__file__).resolve().parents[2]
 _OWN_ZONE = {"TZ": os.environ["TZ"]} if "TZ" in os.environ else {}
 
 _KEPT_VARIABLES = frozenset(
-    {"HOME", "USER", "LOGNAME", "LANG", "LANGUAGE", "TZ", "TMPDIR", "CLAUDE_CONFIG_DIR"}
+    {"HOME", "USER", "LOGNAME", "LANG", "LANGUAGE", "TZ", "TMPDIR"}
+    | {"CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME", "QWEN_HOME"}
     | {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"}
     | {"SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"}
+    # Without these, Windows' programs find neither the network nor their own files.
+    | {"SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "TEMP", "TMP", "PROGRAMDATA"}
+    | {"USERPROFILE", "USERNAME", "HOMEDRIVE", "HOMEPATH", "APPDATA", "LOCALAPPDATA", "PROGRAMFILES"}
 )
 _KEPT_PREFIXES = ("FAMILIAR_", "OPENMEMORY_", "HF_HOME", "HF_HUB_", "HF_ENDPOINT", "LC_", "XDG_")
 
@@ -31,7 +36,8 @@ _KEPT_PREFIXES = ("FAMILIAR_", "OPENMEMORY_", "HF_HOME", "HF_HUB_", "HF_ENDPOINT
 def familiar_argv() -> list[str]:
     """The command line of `familiar`, whatever is on the PATH."""
     installed = ROOT / "familiar_manage.py"
-    return [sys.executable, "-E", str(installed if installed.exists() else ROOT / "manage.py")]
+    python = sys.executable.replace("pythonw.exe", "python.exe")  # which the Task Scheduler starts us with
+    return [python, "-E", str(installed if installed.exists() else ROOT / "manage.py")]
 
 
 def own_environment() -> dict[str, str]:
@@ -60,11 +66,16 @@ def clean_environment() -> dict[str, str]:
 
 def command_name() -> str:
     """What a person types to run this installation."""
-    script = Path(sys.executable).with_name("familiar")
-    if not script.exists():
-        return shlex.join(familiar_argv())
+    script = Path(sys.executable).with_name("familiar.exe" if os.name == "nt" else "familiar")
     on_path = shutil.which("familiar")
-    return "familiar" if on_path and script.samefile(on_path) else shlex.quote(str(script))
+    if script.exists() and on_path and filecmp.cmp(script, on_path):  # on Windows, uv and pipx copy it
+        return "familiar"
+    return command_line([str(script)] if script.exists() else familiar_argv())
+
+
+def command_line(argv: list[str]) -> str:
+    """As a person would type it on this system."""
+    return subprocess.list2cmdline(argv) if os.name == "nt" else shlex.join(argv)
 
 
 def is_loopback(url: str) -> bool:
@@ -90,47 +101,54 @@ def find_server(folder: Path) -> Server | None:
     if found is None:
         return None
     try:
-        return Server(*found, (folder / "token").read_text().strip())
+        return Server(*found, (folder / "token").read_text("utf-8").strip())
     except OSError as error:
         raise FamiliarError(
             f"Cannot read {folder / 'token'}: {error.strerror}. Restart the server."
         ) from error
 
 
-def start_server(folder: Path) -> subprocess.Popen[bytes] | None:
-    """Begin starting a server, unless one runs, is being started, or autostart is off."""
+def start_apart(
+    argv: list[str], folder: Path, environment: dict[str, str] | None = None, output: int = subprocess.DEVNULL
+) -> subprocess.Popen[str]:
+    """Start a program that outlives this one and its terminal. On Windows it gets a hidden console."""
+    return subprocess.Popen(
+        argv,
+        cwd=folder,
+        env=environment or own_environment(),
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
+
+
+def start_server(folder: Path, output: int = subprocess.DEVNULL) -> subprocess.Popen[str] | None:
+    """Begin starting a server, unless one runs or autostart is off. The starter ends once it is ready."""
     if _autostart_is_off() or local_server(str(folder)):
         return None
     create_folder(folder)
-    try:
-        # The starter inherits the lock and exits once the server is ready, so many callers start one.
-        with claimed(folder / "start.lock") as lock, open(_start_log(folder), "wb") as log:
-            return subprocess.Popen(
-                [*familiar_argv(), "serve", "--detach", "--any-port", "--data", str(folder)],
-                cwd=folder,
-                env=clean_environment(),
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=log,
-                pass_fds=[lock],
-                start_new_session=True,
-            )
-    except BlockingIOError:
-        return None
+    argv = [*familiar_argv(), "serve", "--detach", "--any-port", "--data", str(folder)]
+    return start_apart(argv, folder, clean_environment(), output)
 
 
-def ensure_server(folder: Path) -> Server:
+def ensure_server(folder: Path, seconds: float = START_SECONDS) -> Server:
     """The running server, started first if need be."""
-    deadline = time.monotonic() + START_SECONDS
+    deadline = time.monotonic() + seconds
     starter = None
     while (server := find_server(folder)) is None:
         if _autostart_is_off():
             raise FamiliarError("Familiar is not running. Start it with `familiar serve --detach`.")
-        starter = starter or start_server(folder)
-        if starter and starter.poll():
-            reason = _start_log(folder).read_text(errors="replace").strip().removeprefix("familiar: ")
-            if "already running" not in reason:
+        if starter is None:
+            starter = start_server(folder, subprocess.PIPE)
+        elif starter.poll() is not None:
+            reason = starter.communicate()[0].strip().removeprefix("familiar: ")
+            if starter.returncode and "already running" not in reason:
                 raise FamiliarError(f"Familiar could not start: {reason}")
+            starter = None
         if time.monotonic() > deadline:
             raise FamiliarError("Familiar did not start in time. Run `familiar serve` to see why.")
         time.sleep(0.05)
@@ -139,7 +157,3 @@ def ensure_server(folder: Path) -> Server:
 
 def _autostart_is_off() -> bool:
     return os.environ.get("FAMILIAR_AUTOSTART") == "0"
-
-
-def _start_log(folder: Path) -> Path:
-    return folder / "logs" / "start.log"

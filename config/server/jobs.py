@@ -1,36 +1,25 @@
 """Background work: django-q2 jobs, and light loops in the web process for what cannot wait its turn.
 
-A job may run twice or not at all, so it works from stored state.
+A job may run twice or not at all. So it works from stored state, and a loop or schedule catches up on it.
 """
 
 import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 
 from django.db import connection, transaction
 from django.utils import timezone
-from django_q.brokers import get_broker
+from django.utils.module_loading import import_string
 from django_q.conf import Conf
 from django_q.models import OrmQ, Schedule
-from django_q.signing import BadSignature, SignedPackage
 from django_q.tasks import async_task
 
 logger = logging.getLogger(__name__)
 
 PAUSE_AFTER_FAILURE = 3
-
-# Schedules and queued jobs name their functions. These are the names that earlier releases stored.
-MOVED = {
-    "config.backups.create.back_up_daily": "config.database.backups.back_up_daily",
-    "config.store.housekeeping.prune_bookkeeping": "config.database.housekeeping.prune_bookkeeping",
-    "cmdmemory.runs.pruning.prune_runs": "cmdmemory.runs.recording.prune_runs",
-    "knowledge.recording.pruning.prune": "knowledge.memory.conversations.prune",
-    "nudges.services.pruning.prune_history": "nudges.attempts.prune_history",
-}
 
 _schedules: dict[str, int] = {}
 _loops: list[tuple[Callable[[], object], float, bool]] = []
@@ -49,9 +38,6 @@ def schedule(function: str, *, minutes: int) -> None:
 @transaction.atomic
 def store_schedules() -> None:
     """Make django-q2's table match the declared schedules. Those that a person added stay."""
-    for old, new in MOVED.items():
-        Schedule.objects.filter(name=f"familiar:{old}").update(name=f"familiar:{new}")
-        Schedule.objects.filter(func=old).update(func=new)
     Schedule.objects.filter(name__startswith="familiar:").exclude(func__in=_schedules).delete()
     for function, minutes in _schedules.items():
         values = {"func": function, "schedule_type": Schedule.MINUTES, "minutes": minutes}
@@ -59,19 +45,13 @@ def store_schedules() -> None:
             Schedule.objects.create(name=f"familiar:{function}", **values)
 
 
-def take_over_queue() -> None:
-    """Make what an earlier cluster left in the queue fit to run now. Call it while no cluster runs."""
-    now, broker = timezone.now(), get_broker()
-    # Jobs that a dead cluster had fetched would otherwise wait out django-q2's `retry`.
-    OrmQ.objects.filter(key=broker.list_key, lock__gt=now).update(lock=now)
-    get_broker(f"{Conf.CLUSTER_NAME}-nudges").purge_queue()  # due nudges are found by a loop, from their rows
-    for _ in range(broker.queue_size()):
-        for receipt, payload in broker.dequeue() or []:
-            with suppress(BadSignature):
-                job = SignedPackage.loads(payload)
-                broker.enqueue(SignedPackage.dumps(job | {"func": MOVED.get(job["func"], job["func"])}))
-            if receipt:
-                broker.acknowledge(receipt)
+def drop_unknown_jobs() -> None:
+    """An earlier release may have queued a function that is gone. A loop or schedule finds its work again."""
+    for job in OrmQ.objects.filter(key=Conf.CLUSTER_NAME):
+        try:
+            import_string(job.func() or "")
+        except ImportError:
+            job.delete()
 
 
 def follow_clock() -> None:

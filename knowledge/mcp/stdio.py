@@ -1,13 +1,12 @@
 """`familiar mcp`, the bridge: MCP on stdio, HTTP to the server. Django is never loaded here."""
 
 import json
-import os
 import time
 import uuid
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,8 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Res
 
 from config.errors import FamiliarError
 from config.folder import data_folder
+from config.hooks.delivery import limiting_token
+from config.hooks.remote import find_remote
 from config.privacy.redaction import scrub_json
 from config.server.discovery import ensure_server, find_server, is_loopback, start_server
 from knowledge.mcp.server import NAMES, Context, make_server, resource_name
@@ -38,8 +39,10 @@ POLL_SECONDS = 1.5
 def main(argv: list[str]) -> int:
     parser = CommandLine("mcp", "Serve Familiar's tools to an assistant, over stdio.")
     parser.add_argument("--url", help="a server elsewhere (default: FAMILIAR_URL, else the local one)")
-    url = remote_url(parser.parse_args(argv).url)
-    anyio.run(serve, Upstream(data_folder(), url, os.environ.get("FAMILIAR_TOKEN", "").strip()))
+    url, folder, token = parser.parse_args(argv).url, data_folder(), limiting_token()
+    if not url and (remote := find_remote(folder)):
+        url, token = remote
+    anyio.run(serve, Upstream(folder, remote_url(url), token))
     return 0
 
 
@@ -141,9 +144,9 @@ class Upstream:
         if self.url:
             return self.url, server.token if server and server.url == self.url else ""
         try:
-            server = server or await anyio.to_thread.run_sync(
-                ensure_server, self.folder, abandon_on_cancel=True
-            )
+            if server is None:
+                start = partial(ensure_server, self.folder)
+                server = await anyio.to_thread.run_sync(start, abandon_on_cancel=True)
         except FamiliarError as error:
             raise _NoServerError(error.message) from error
         return server.url, self.token or server.token

@@ -5,7 +5,6 @@ import json
 import os
 import shlex
 import shutil
-import signal
 import sqlite3
 import subprocess
 import sys
@@ -17,6 +16,7 @@ from pathlib import Path
 import httpx
 import psutil
 
+from config.server.children import descendants, is_running
 from tests.support import postgres
 from tests.support.tools import ROOT, wait_for
 
@@ -98,14 +98,14 @@ class Familiar:
         self.run("stop")
 
     def kill(self):
-        """SIGKILL the supervisor, and wait until all that it started is gone."""
+        """Kill the server, and wait until all that it started is gone."""
         processes = self.processes()
-        os.kill(self.pid, signal.SIGKILL)
+        processes[0].kill()
         wait_for(lambda: not any(map(is_running, processes)))
 
     def close(self):
         with suppress(FileNotFoundError, ValueError, KeyError, psutil.NoSuchProcess):
-            if is_running(supervisor := psutil.Process(self.pid)) and "serve" in supervisor.cmdline():
+            if is_running(server := psutil.Process(self.pid)) and "serve" in server.cmdline():
                 self.kill()
 
     @property
@@ -121,8 +121,7 @@ class Familiar:
         return (self.data / "token").read_text().strip()
 
     def processes(self):
-        supervisor = psutil.Process(self.pid)
-        return [supervisor, *supervisor.children(recursive=True)]
+        return [psutil.Process(self.pid), *descendants(self.pid)]
 
     def configure(self, **options):
         """Write config.json."""
@@ -176,9 +175,3 @@ class Familiar:
 
     def log(self):
         return "".join(path.read_text() for path in sorted(self.data.glob("logs/*")))
-
-
-def is_running(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False

@@ -39,12 +39,13 @@ def test_a_failed_job_is_shown():
     assert "a.job: it broke" in warning.detail
 
 
-def test_the_log_keeps_a_few_generations(tmp_path, monkeypatch):
+def test_the_log_keeps_a_few_generations(tmp_path, monkeypatch, settings):
+    settings.DATA_DIR = tmp_path
     monkeypatch.setattr(logs, "LARGEST", 1)
     (tmp_path / "logs").mkdir()
     for number in range(5):
         (tmp_path / "logs" / "familiar.log").write_text(f"run {number}")
-        logs.rotate_log(tmp_path)
+        logs.rotate_log()
     assert [path.read_text() for path in sorted(tmp_path.glob("logs/*"))] == ["run 4", "run 3", "run 2"]
 
 

@@ -1,18 +1,22 @@
 import json
+import os
 import shlex
 import socket
 import subprocess
 import sys
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import psutil
 import pytest
 
-from config.hooks import spool
+from config.hooks import fallback, spool
+from config.hooks.delivery import Parcel
+from config.server.discovery import find_server
 from tests.support.endpoint import Endpoint
 from tests.support.prompts import prompt, stored_prompts
-from tests.support.tools import ROOT, wait_for
+from tests.support.tools import ROOT, context, wait_for
 
 
 def drained(familiar):
@@ -87,12 +91,9 @@ def test_a_stale_server_file_hands_nothing_to_the_ports_new_owner(familiar):
 
 
 def test_twenty_hooks_that_find_no_server_start_one(familiar):
-    def start_conversation(number):
-        event = {"hook_event_name": "SessionStart", "session_id": f"s{number}"}
-        familiar.hook(event, env={"FAMILIAR_AUTOSTART": "1", "DATABASE_URL": "theirs"})
-
+    variables = {"FAMILIAR_AUTOSTART": "1", "DATABASE_URL": "theirs"}
     with ThreadPoolExecutor(20) as pool:
-        list(pool.map(start_conversation, range(20)))
+        list(pool.map(lambda _: start_conversation(familiar, **variables), range(20)))
     wait_for((familiar.data / "server.json").exists)
     drained(familiar)
     assert familiar.sql("SELECT count(*) FROM config_hookreceipt") == [(20,)]
@@ -100,6 +101,55 @@ def test_twenty_hooks_that_find_no_server_start_one(familiar):
     server = psutil.Process(familiar.pid)
     assert server.cwd() == str(familiar.data)
     assert "DATABASE_URL" not in server.environ()
+
+
+def start_conversation(familiar, **variables):
+    event = {"hook_event_name": "SessionStart", "session_id": uuid.uuid4().hex, "cwd": str(familiar.home)}
+    return familiar.hook(event, env=variables)
+
+
+def test_a_conversation_that_finds_the_server_stopped_is_briefed(familiar, monkeypatch):
+    familiar.start().tool("capture_fact", content="Always answer in short sentences", personal=True)
+    familiar.tool("consolidate")
+    familiar.stop()
+    for name in [*os.environ]:
+        monkeypatch.delenv(name)
+    for name, value in (familiar.env | {"FAMILIAR_AUTOSTART": "1"}).items():
+        monkeypatch.setenv(name, value)
+    # In this process, so that a busy machine can be given longer than a hook has.
+    monkeypatch.setattr(fallback, "START_WAIT_SECONDS", 120)
+    monkeypatch.setattr(fallback, "FIRST_ANSWER_SECONDS", 60)
+    body = json.dumps({"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(familiar.home)})
+
+    output = fallback.handle_unanswered(str(familiar.data), Parcel("claude-code", body.encode(), "", 0), 0)
+
+    assert "short sentences" in context(json.loads(output))
+    assert spool.waiting(familiar.data) == []
+
+
+def test_a_prompt_brings_back_a_server_that_crashed_but_not_one_that_was_stopped(familiar):
+    familiar.start().stop()
+    familiar.hook(prompt("after a stop"), env={"FAMILIAR_AUTOSTART": "1"})
+    crashed = familiar.start().pid  # which fails if the hook has started one
+    familiar.kill()
+    familiar.hook(prompt("after a crash"), env={"FAMILIAR_AUTOSTART": "1"})
+    assert wait_for(lambda: find_server(familiar.data)).pid != crashed
+    assert drained(familiar) == ["after a stop", "after a crash"]
+
+
+def test_a_token_that_may_not_send_events_is_refused_live_and_from_the_spool(familiar):
+    able, unable = (
+        familiar.run("token", "create", scope, "--scope", scope).stdout for scope in ("hooks", "read")
+    )
+    for text, token in [("able", able), ("unable", unable), ("made up", "fam_0")]:
+        familiar.hook(prompt(text), env={"FAMILIAR_TOKEN": token})
+    assert not any(able.strip().encode() in path.read_bytes() for path in familiar.data.glob("spool/*"))
+    familiar.start().hook(prompt("unable, live"), env={"FAMILIAR_TOKEN": unable})
+    assert (
+        "FAMILIAR_TOKEN"
+        in wait_for(lambda: start_conversation(familiar, FAMILIAR_TOKEN=unable))["systemMessage"]
+    )
+    assert drained(familiar) == ["able"]
 
 
 def test_the_usual_path_imports_next_to_nothing(familiar):
@@ -111,7 +161,7 @@ def test_the_usual_path_imports_next_to_nothing(familiar):
         timings = subprocess.run(argv, input=event, env=familiar.env, capture_output=True, text=True).stderr
         return {line.split()[-1] for line in timings.splitlines()}
 
-    assert not wait_for(imports_of_a_delivered_event) & {"config", "os", "json", "socket", "re", "django"}
+    assert not wait_for(imports_of_a_delivered_event) & {"json", "re", "typing", "pathlib"}
 
 
 def test_hooks_on_another_machine_reach_the_server_and_catch_up(make_familiar):

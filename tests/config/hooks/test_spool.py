@@ -5,6 +5,7 @@ import pytest
 from django.conf import settings
 from django.db import OperationalError, connection
 
+from config.accounts.tokens import create_token
 from config.health.findings import Level
 from config.health.store import check_store
 from config.hooks import dispatch, spool
@@ -80,3 +81,12 @@ def test_a_full_spool_keeps_what_it_has_and_is_reported(monkeypatch):
     add("c", time.time_ns())
     assert [entry.id for _, entry in spool.entries(settings.DATA_DIR)] == ["a", "b"]
     assert finding().level is Level.FAULT
+
+
+def test_an_event_keeps_the_limits_of_its_senders_token(monkeypatch):
+    grants = []
+    monkeypatch.setattr(dispatch, "_handlers", [lambda event: grants.append(event.grant)])
+    token, _secret = create_token(name="work", scopes=["hooks", "read"], domains=["work"])
+    spool.add(settings.DATA_DIR, spool.Entry("a", 1, "", {"hook_event_name": "Stop"}, "codex", token.digest))
+    drain_spool()
+    assert [(grant.domains, grant.local) for grant in grants] == [(("work",), False)]

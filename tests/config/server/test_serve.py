@@ -1,16 +1,16 @@
-import os
 import re
 import signal
 import socket
 import stat
 import subprocess
+import time
 
 import httpx
 import psutil
 import pytest
 
 from config.hooks import spool
-from tests.support.familiar import is_running
+from config.server.children import is_running
 from tests.support.prompts import prompt, stored_prompts
 from tests.support.tools import wait_for
 
@@ -50,31 +50,40 @@ def test_ctrl_c_stops_a_server_in_the_foreground(familiar):
     assert server.returncode == 0
 
 
-def test_nothing_outlives_a_killed_supervisor_and_the_port_is_free_again(familiar):
+def test_nothing_outlives_a_killed_server_and_the_port_is_free_again(familiar):
     start_with_a_long_job(familiar)
     url = familiar.url
     familiar.kill()
     assert familiar.start("--port", url.rpartition(":")[2]).url == url
 
 
-def parts(familiar):
-    running = psutil.process_iter(["ppid", "name"])  # which leaves out one that ends meanwhile
-    return [one for one in running if one.info["ppid"] == familiar.pid and one.info["name"] != "sh"]
-
-
 def start_with_a_long_job(familiar):
-    """Returns the cluster's members."""
+    """Returns the keeper, `qcluster`, its sentinel, two workers, the monitor and the pusher."""
     familiar.start().queue("time.sleep", 600)
-    return wait_for(lambda: len(members := parts(familiar)[-1].children()) == 4 and members)
+    wait_for(lambda: len(familiar.processes()) == 8)
+    time.sleep(1)  # for the server to have seen them all
+    return familiar.processes()[1:]
 
 
-def test_any_part_that_dies_is_replaced(familiar):
-    workers = start_with_a_long_job(familiar)
-    for victim in (workers[0], parts(familiar)[0]):
-        os.kill(victim.pid, signal.SIGKILL)
-    wait_for(lambda: familiar.log().count("will be replaced") == 2 and len(parts(familiar)) == 2)
-    wait_for(lambda: not any(map(is_running, workers)))
-    assert familiar.connect().api.get("/healthz").status_code == 200
+@pytest.mark.parametrize("victim", [0, 2, 4], ids=["keeper", "sentinel", "worker"])
+def test_a_cluster_that_loses_a_process_is_replaced_whole(familiar, victim):
+    cluster = start_with_a_long_job(familiar)
+    cluster[victim].kill()
+    assert familiar.api.get("/healthz").status_code == 200
+    wait_for(lambda: not any(map(is_running, cluster)))
+    wait_for(lambda: len(familiar.processes()) == 8)  # for the job, which is taken up again
+    assert familiar.log().count("will be replaced") == 1
+
+
+def test_the_next_server_ends_a_cluster_whose_keeper_was_killed_with_the_server(familiar):
+    keeper, *orphans = start_with_a_long_job(familiar)
+    for process in (keeper, server := psutil.Process(familiar.pid)):
+        process.suspend()
+    keeper.kill()
+    server.kill()
+    assert all(map(is_running, orphans))
+    familiar.start()
+    wait_for(lambda: not any(map(is_running, orphans)))
 
 
 @pytest.mark.both_engines
@@ -83,9 +92,9 @@ def test_the_cluster_is_there_only_while_it_has_work(familiar):
         return familiar.sql("SELECT count(*) FROM django_q_task WHERE func = 'time.sleep' AND success")[0][0]
 
     familiar.start()
-    for count, seconds in enumerate((3, 0), 1):  # the first outlasts a look at the queue
+    for count, seconds in enumerate((5, 0), 1):  # the first outlasts the time that an idle one is kept
         familiar.queue("time.sleep", seconds)
-        wait_for(lambda count=count: done() == count and len(familiar.processes()) == 3)
+        wait_for(lambda count=count: done() == count and len(familiar.processes()) == 1)
     assert "will be replaced" not in familiar.log()
 
 

@@ -1,0 +1,180 @@
+"""django-q2's clusters, as child programs of the web process. Each runs only while its queue has work.
+
+The main cluster takes the jobs that may wait their turn. A nudge may not, and can itself hang for minutes.
+So it goes to the first lane with a free worker: a lane is a cluster with a queue of its own.
+"""
+
+import logging
+import os
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from functools import cache
+from urllib.request import getproxies
+
+import psutil
+from django.conf import settings
+from django.utils import timezone
+from django_q.brokers import Broker, get_broker
+from django_q.brokers.orm import ORM
+from django_q.models import OrmQ
+from django_q.tasks import async_task
+
+from config.server.children import descendants, end_processes, is_running, tied
+from config.server.discovery import ROOT, own_environment
+
+logger = logging.getLogger(__name__)
+
+IDLE_SECONDS = 4  # long enough for the push that follows a nudge to find its lane still there
+RESTART_SECONDS = 3  # a cluster that keeps failing is started at most this often
+FINISHING_SECONDS = 300  # for the other nudges of a lane that has lost a process
+MARK = "JOB_CLUSTER"  # in the environment of a cluster's processes, so that orphans can be found
+
+
+class Cluster:
+    def __init__(self, name: str, broker: Broker, workers: int, finishing_seconds: int = 0) -> None:
+        self.name, self.broker, self.workers = name, broker, workers
+        self.finishing_seconds = finishing_seconds
+        self.keeper: subprocess.Popen[bytes] | None = None
+        self.members: list[psutil.Process] = []
+        self.busy_at = self.rests_until = 0.0
+        self.damaged_at: float | None = None
+
+    def tend(self) -> None:
+        """Start it for work, and end it when it is idle or has lost a process."""
+        now = time.monotonic()
+        if self.keeper is None:
+            if now >= self.rests_until and self.broker.queue_size():
+                self.wake()
+            return
+        if self._job_count() != 0:
+            self.busy_at = now
+        is_idle = now - self.busy_at > IDLE_SECONDS
+        if self._is_damaged() and self.damaged_at:
+            if is_idle or now - self.damaged_at >= self.finishing_seconds:
+                logger.warning("The cluster %s lost a process, and will be replaced", self.name)
+                self._end(marked_processes(self.name))
+                self.rests_until = now + RESTART_SECONDS
+        elif is_idle:
+            self._end(descendants(self.keeper.pid))
+
+    def has_free_worker(self) -> bool:
+        is_usable = not self._is_damaged() and time.monotonic() >= self.rests_until
+        return is_usable and (self._job_count() or 0) < self.workers
+
+    def _job_count(self) -> int | None:
+        """Those that wait and those that run. Redis cannot count the latter, so its cluster stays."""
+        waiting, taken = self.broker.queue_size(), self.broker.lock_size()
+        return None if taken is None else waiting + taken
+
+    def wake(self, preloading: str = "config.server.jobs") -> None:
+        """Start it, with that module imported, or keep it from going idle."""
+        self.busy_at = time.monotonic()
+        if self.keeper:
+            return
+        qcluster = [sys.executable, "-E", "-m", "config.server.qcluster", preloading]
+        variables = {"Q_CLUSTER_NAME": self.name, MARK: f"{settings.DATA_DIR}|{self.name}"}
+        self.keeper = subprocess.Popen(
+            tied(qcluster),
+            cwd=ROOT,
+            env=_proxy_variables() | own_environment() | variables,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+
+    def _is_damaged(self) -> bool:
+        """A killed process may hold a lock of the cluster's inner queues, and block its replacement."""
+        if self.keeper and not self.damaged_at:
+            self.members = self.members or self._find_members(self.keeper.pid)
+            if self.keeper.poll() is not None or not all(map(is_running, self.members)):
+                self.damaged_at = time.monotonic()
+        return self.damaged_at is not None
+
+    def _find_members(self, keeper: int) -> list[psutil.Process]:
+        """The sentinel with its workers, pusher and monitor, once it has started them all."""
+        for process in descendants(keeper):
+            with suppress(psutil.Error):
+                if len(children := process.children()) >= self.workers + 2:
+                    return [process, *children]
+        return []
+
+    def _end(self, processes: list[psutil.Process]) -> None:
+        end_processes(processes)
+        if self.keeper:
+            self.keeper.kill()
+            self.keeper.wait()
+        self.keeper, self.members, self.damaged_at = None, [], None
+        self.release_jobs()
+
+    def release_jobs(self) -> None:
+        """Jobs that an ended cluster had taken would otherwise wait out django-q2's `retry`."""
+        now = timezone.now()
+        OrmQ.objects.filter(key=self.name, lock__gt=now).update(lock=now)
+
+
+def _proxy_variables() -> dict[str, str]:
+    """django-q2 forks its workers, and on macOS a forked process can crash when it asks for these."""
+    if sys.platform != "darwin":
+        return {}
+    proxies = {"no": "localhost,127.0.0.1,::1"} | getproxies()
+    return {f"{scheme}_proxy": address for scheme, address in proxies.items()}
+
+
+def marked_processes(cluster_name: str = "") -> list[psutil.Process]:
+    """The processes of one or all of this data folder's clusters, whoever their parent is by now."""
+    found = []
+    for process in psutil.process_iter(["environ"]):
+        folder, _, name = (process.info["environ"] or {}).get(MARK, "").rpartition("|")
+        if folder == str(settings.DATA_DIR) and cluster_name in ("", name) and process.pid != os.getpid():
+            found.append(process)
+    return found
+
+
+_lock = threading.RLock()
+
+
+@cache
+def _clusters() -> list[Cluster]:
+    """The main one, then the lanes. Those queue in the database, which can tell how many jobs are running."""
+    options = settings.Q_CLUSTER
+    clusters = [Cluster(options["name"], get_broker(), options["workers"])]
+    for name, lane in options["ALT_CLUSTERS"].items():
+        clusters.append(Cluster(name, ORM(name), lane["workers"], FINISHING_SECONDS))
+    end_processes(marked_processes())  # of a server that was killed together with its keepers
+    for cluster in clusters:
+        cluster.release_jobs()
+    return clusters
+
+
+def tend_clusters() -> None:
+    """One of the web process's loops."""
+    with _lock:
+        clusters = _clusters()
+        queued = set(OrmQ.objects.values_list("key", flat=True).distinct())
+        for cluster in clusters:
+            if cluster.keeper or cluster.name in queued or not isinstance(cluster.broker, ORM):
+                cluster.tend()
+
+
+def prepare_lane(function: str) -> Cluster | None:
+    """From the web process, have a lane with a free worker running for this job, which is about to come."""
+    with _lock:
+        lane = next((lane for lane in _clusters()[1:] if lane.has_free_worker()), None)
+        if lane:
+            lane.wake(preloading=function.rpartition(".")[0])
+        return lane
+
+
+def run_promptly(function: str, *ids: int | str, seconds: int) -> None:
+    """From the web process, start a job that no other can hold up, and that may take so many seconds.
+
+    If every worker of every lane is taken, the job is not queued: the caller's claim lapses, and it retries.
+    """
+    with _lock:
+        if lane := prepare_lane(function):
+            async_task(function, *ids, broker=lane.broker, timeout=seconds)
+        else:
+            logger.warning("Every worker is taken, so %s has to wait", function)
