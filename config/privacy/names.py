@@ -71,7 +71,7 @@ _OWN_LABEL = re.compile(r"""([A-Za-z_-]{2,30})(?:["']?(?P<sign>[:=]) ?["']?| is 
 _UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _SHORT_HASH = re.compile(r"[0-9a-f]{7,15}")
 # Ids whose own form says that they are public: digests with their algorithm, content ids, wallets' addresses.
-_PUBLIC_ID = re.compile(r"sha\d+-\S+|(?:baf[a-z]|k51q)[a-z0-9]{46,}|Qm[A-Za-z0-9]{44}|0x[0-9a-fA-F]{40}")
+_PUBLIC_ID = re.compile(r"sha\d+-\S+|(?:baf[a-z]|k51q)[a-z0-9]{12,}|Qm[A-Za-z0-9]{44}|0x[0-9a-fA-F]{40}")
 _CONSTANT = re.compile(r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+")
 _CELL_BORDER = re.compile(r" *[|│,\t] *| {2,}")
 NEAR_WORDS, NEAR_CHARACTERS, NEAR_LINES, LONGEST_ROW = 14, 1500, 3, 600
@@ -115,7 +115,8 @@ def _values_of(text: str, name: Span, kind: Kind) -> list[Span]:
             return []
         if span := _assigned(text, name, kind, assignment):
             return [span]
-        if is_stand_in(text[slice(*unquoted(text, assignment.span("value")))]):
+        value = text[slice(*unquoted(text, assignment.span("value")))]
+        if is_stand_in(value) or _is_an_example(text[slice(*name)], kind, value):
             return []
     elif kind == Kind.PASSWORD and (span := _spoken(text, name[1])):
         return [span]
@@ -155,7 +156,8 @@ def _assigned(text: str, name: Span, kind: Kind, assignment: re.Match[str]) -> S
     end = start + len(value)
     if not value or is_place(value):
         return None
-    if is_issued(label, kind) and is_name(value) and (kind_of(value) or is_term(value)):
+    is_in_code = is_issued(label, kind) and not label.isupper() and value.isidentifier()
+    if is_in_code and is_name(value) and (kind_of(value) or is_term(value)):
         return None  # a type or a variable, as in `key: Ed448PrivateKey`
     if fits(kind, value):
         return start, end

@@ -132,9 +132,8 @@ def is_made_up(value: str) -> bool:
         return is_phrase(value)
     rest = _FILLER.sub("", value.lower().removeprefix("0x"))
     steps = [ord(after) - ord(before) for before, after in pairwise(rest)]
-    return (
-        len(value) >= 6 and value.isalnum() and sum(step not in (0, 1) for step in steps) <= len(value) // 6
-    )
+    jumps = [at for at, step in enumerate(steps) if step not in (0, 1)]
+    return len(value) >= 6 and value.isalnum() and 0 not in jumps and len(jumps) <= len(rest) // 5
 
 
 def is_ordinary(word: str) -> bool:
