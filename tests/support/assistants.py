@@ -1,7 +1,8 @@
 """Drives the real Codex, Gemini CLI, opencode, Qwen Code and Copilot CLI against a scripted model.
 
 Each has its telemetry and update checks off, and the model as its proxy, which refuses every tunnel.
-A step is a shell command, or `(tool, arguments)` for the offered tool whose name ends so.
+A step is a shell command, or `(tool, arguments)` for the offered tool whose name ends so, or a function
+that makes one from the request. A subagent that is given the task SUBTASK plays `subagent_steps`.
 """
 
 import itertools
@@ -14,6 +15,14 @@ from tests.support import model
 from tests.support.tools import TOOLS, assistant_program, node_folder, opencode_binary
 
 LONGEST_SESSION = 240
+SUBTASK = "Look around, as a subagent"
+
+
+def is_subagents(body):
+    """In the main conversation's requests, the task is only an argument of the assistant's call."""
+    messages = body.get("messages") or body.get("input") or body.get("contents") or []
+    prompts = [json.dumps(message) for message in messages if message.get("role") == "user"]
+    return any(SUBTASK in prompt and "functionResponse" not in prompt for prompt in prompts)
 
 
 class Client:
@@ -22,6 +31,7 @@ class Client:
     def __init__(self, familiar, project="demo"):
         self.home, self.project = familiar.home, familiar.home / project
         self.steps, self.requests, self.ids = [], [], itertools.count(1)
+        self.subagent_steps, self.subagent_requests = [], []
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self.server.client, self.url = self, f"http://127.0.0.1:{self.server.server_port}"
         threading.Thread(target=self.server.serve_forever, args=(0.05,), daemon=True).start()
@@ -62,11 +72,16 @@ class Client:
         assert (done.returncode, self.steps) == (0, []), self.output
         return json.dumps(self.requests, ensure_ascii=False)
 
-    def next_call(self, offered):
+    def next_call(self, offered, body):
         """A request that offers no tools is a side job, such as a title, and takes no step."""
-        if not (offered and self.steps):
+        steps = self.steps
+        if is_subagents(body):
+            steps = self.subagent_steps
+            self.subagent_requests.append(body)
+        if not (offered and steps):
             return None
-        step = self.steps.pop(0)
+        step = steps.pop(0)
+        step = step(body) if callable(step) else step
         ending, arguments = self.shell(step) if isinstance(step, str) else step
         return min((name for name in offered if name.endswith(ending)), key=len, default=ending), arguments
 
@@ -75,7 +90,7 @@ class Client:
 
     def answer(self, path, body):
         message, reason = {"role": "assistant", "content": "All done."}, "stop"
-        if call := self.next_call([tool["function"]["name"] for tool in body.get("tools") or []]):
+        if call := self.next_call([tool["function"]["name"] for tool in body.get("tools") or []], body):
             function = {"name": call[0], "arguments": json.dumps(call[1])}
             calls = [{"index": 0, "id": f"call_{next(self.ids)}", "type": "function", "function": function}]
             message, reason = {"role": "assistant", "tool_calls": calls}, "tool_calls"
@@ -134,7 +149,7 @@ wire_api = "responses"
         number = next(self.ids)
         text = {"type": "output_text", "text": "All done."}
         item = {"type": "message", "id": f"msg_{number}", "role": "assistant", "content": [text]}
-        if call := self.next_call(offered):
+        if call := self.next_call(offered, body):
             item = {"type": "function_call", "call_id": f"call_{number}", "name": call[0]}
             item |= {"arguments": json.dumps(call[1]), **offered.get(call[0], {})}
         response = {"id": f"resp_{number}"}
@@ -169,7 +184,7 @@ class Gemini(Client):
         offered = [
             one["name"] for tool in body.get("tools", []) for one in tool.get("functionDeclarations", [])
         ]
-        call = self.next_call(offered if "stream" in path else [])
+        call = self.next_call(offered if "stream" in path else [], body)
         part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": "All done."}
         reply = {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
         return [reply] if "stream" in path else reply
