@@ -1,7 +1,6 @@
 """What the assistants share. Most send payloads of one shape, so each overrides only where it differs."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -10,6 +9,7 @@ from enum import Enum, auto
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
+from config.assistants.calls import ToolCall
 from config.assistants.prompts import marked, prompt_event
 from config.assistants.records import Payload, as_text, text_at
 from config.errors import FamiliarError
@@ -22,20 +22,6 @@ from config.settings_files import Document, read_json
 PROBE = "FamiliarDoctor"  # the name of `doctor`'s test event
 HOOK_SECONDS = 10  # it matters only if the disk hangs before the hook client can time itself
 LONGEST_CONTEXT = 10_000  # Claude Code and Codex pass no more to the model
-LONGEST_TOOL_NAME = 200
-LONGEST_SUBJECT = 120
-# For the assistants whose name for a tool does not mark off its server.
-OWN_TOOLS = (
-    "capture_fact|consolidate|get_context|get_entity|get_events|get_history|get_profile|get_schemas"
-    "|get_session_context|get_stats|list_sessions|log_event|recall|retract_fact"
-    "|search_events|search_knowledge|settle_conflict|update_fact"
-)
-_OWN_TOOL = re.compile(
-    r"mcp__(?:\w+_)?(?:familiar|open-?memory|openmem)(?:[-_][a-z0-9]+)?__(\w+)"
-    rf"|(?:MCP:|(?:MCP:|mcp_)?familiar[-_:])({OWN_TOOLS})",
-    re.IGNORECASE,
-)
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
 
 
 class Hook(Enum):
@@ -47,6 +33,7 @@ class Hook(Enum):
     AFTER_TOOL = auto()
     TOOL_FAILED = auto()
     REPLY = auto()
+    SUBAGENT_START = auto()
     SUBAGENT_END = auto()
     COMPACTION = auto()  # a START follows it
     COMPACTION_ALONE = auto()  # none does, so it stands for both
@@ -66,20 +53,6 @@ USUAL_HOOKS = {
 }
 
 
-class ToolCall(NamedTuple):
-    tool: str
-    id: str
-    arguments: Any
-
-    def in_brief(self) -> str:
-        """Such as "Bash: make check" or "Edit: /shop/cart.py"."""
-        subject = ", ".join(_files_in(self.arguments)) or text_at(self.arguments, "command")
-        subject = " ".join(subject.split())
-        if len(subject) > LONGEST_SUBJECT:  # at a space, since half a secret would not be known for one
-            subject = subject[:LONGEST_SUBJECT].rpartition(" ")[0] + " …"
-        return f"{self.tool}: {subject}" if subject else self.tool
-
-
 class Problem(NamedTuple):
     """Something in an assistant's own settings that keeps Familiar from working, for `doctor`."""
 
@@ -95,6 +68,7 @@ class Assistant(Client):
     shell_tool = "Bash"
     powershell_tool = ""  # without one, the shell tool itself runs PowerShell on Windows
     folder_argument = ""  # the shell tool's, if `cwd` does not follow it
+    reading_tools: tuple[str, ...] = ()
     editing_tools: tuple[str, ...] = ()
     transcript_pattern = ""  # below `transcript_folder`
 
@@ -129,15 +103,19 @@ class Assistant(Client):
         match hook := self.hook_of(payload):
             case Hook.START:
                 yield events.ConversationStarted(**origin, fresh_context=payload.get("source") != "resume")
+            case Hook.PROMPT | Hook.REPLY if event.agent_id:
+                pass  # a subagent talks with the assistant, and its prompt may hold what Familiar added
             case Hook.PROMPT:
                 yield from marked(self.prompted(payload, event), scripted=self.is_scripted(payload, event))
             case Hook.BEFORE_TOOL:
-                yield from self._starting(self.call(payload), event)
+                yield from self.starting(self.call(payload), event)
             case Hook.AFTER_TOOL | Hook.TOOL_FAILED if not self.is_about_memory(payload):
                 yield from self._finished(payload, event, failed=hook is Hook.TOOL_FAILED)
             case Hook.REPLY:
                 text = self.reply_text(payload, event)
                 yield events.ReplyFinished(**origin, text=text, scripted=self.is_scripted(payload, event))
+            case Hook.SUBAGENT_START:
+                yield events.SubagentStarted(**origin)
             case Hook.SUBAGENT_END:
                 yield events.SubagentFinished(**origin)
             case Hook.COMPACTION:
@@ -180,7 +158,7 @@ class Assistant(Client):
         )
 
     def is_about_memory(self, payload: Payload) -> bool:
-        return bool(_own_tool(self.call(payload)))
+        return bool(self.call(payload).own_tool())
 
     def tool_output(self, payload: Payload, *, failed: bool) -> tuple[Any, bool]:
         """What any tool but the shell gave, and whether it failed."""
@@ -194,14 +172,17 @@ class Assistant(Client):
         """Only where a person's approval can be proved, and a rule can be as narrow as the command."""
         return False
 
-    def _starting(self, call: ToolCall, event: Event) -> Iterator[Event]:
+    def starting(self, call: ToolCall, event: Event) -> Iterator[Event]:
         if command := self.command_in(call):
             origin, in_powershell = self._where_it_runs(call, event), self._is_powershell(call, event)
             yield events.CommandStarting(**origin, command=command, in_powershell=in_powershell)
-        elif tool := _own_tool(call):
+        elif tool := call.own_tool():
             yield events.MemoryToolStarting(
                 **event.origin(), tool=tool, call_id=call.id, arguments=call.arguments
             )
+        elif call.tool in (*self.reading_tools, *self.editing_tools) and call.files():
+            paths, to_edit = call.paths_from(event.cwd), call.tool in self.editing_tools
+            yield events.FilesOpening(**event.origin(), paths=paths, to_edit=to_edit)
 
     def _finished(self, payload: Payload, event: Event, *, failed: bool) -> Iterator[Event]:
         call = self.call(payload)
@@ -242,8 +223,10 @@ class Assistant(Client):
             in_powershell=self._is_powershell(call, event),
         )
 
-    def tool_finished(self, event: Event, call: ToolCall, output: str, *, failed: bool) -> Event:
-        edited = _files_in(call.arguments) if call.tool in self.editing_tools and not failed else []
+    def tool_finished(
+        self, event: Event, call: ToolCall, output: str, *, failed: bool
+    ) -> events.ToolFinished:
+        paths = () if failed else call.paths_from(event.cwd)
         return events.ToolFinished(
             **event.origin(),
             tool=call.tool,
@@ -251,7 +234,8 @@ class Assistant(Client):
             arguments=as_text(call.arguments),
             output=output,
             failed=failed,
-            changed_files=tuple(os.path.normpath(os.path.join(event.cwd, path)) for path in edited),
+            read_files=paths if call.tool in self.reading_tools else (),
+            changed_files=paths if call.tool in self.editing_tools else (),
         )
 
     def _where_it_runs(self, call: ToolCall, event: Event) -> Payload:
@@ -309,15 +293,3 @@ def _(message: str) -> str:
     from django.utils.translation import gettext
 
     return gettext(message)
-
-
-def _own_tool(call: ToolCall) -> str:
-    match = _OWN_TOOL.fullmatch(call.tool[:LONGEST_TOOL_NAME])
-    return match[1] or match[2] if match else ""
-
-
-def _files_in(arguments: Any) -> list[str]:
-    """An editing tool names its file, or takes a patch that names several."""
-    named = [text_at(arguments, key) for key in ("file_path", "notebook_path", "filePath", "path")]
-    patches = [text_at(arguments, key) for key in ("command", "patchText", "input")] + [text_at(arguments)]
-    return [*filter(None, named), *_PATCHED_FILE.findall("\n".join(patches))]

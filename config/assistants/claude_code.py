@@ -14,11 +14,12 @@ from config.assistants.adapter import (
     Assistant,
     Hook,
     Problem,
-    ToolCall,
     all_hooks_disabled,
     peek_json,
 )
+from config.assistants.calls import ToolCall
 from config.assistants.claude_speech import is_script, prompt_events, said_about, said_in
+from config.assistants.devin import DEVIN
 from config.assistants.prompts import marked
 from config.assistants.records import (
     UNDATED,
@@ -31,7 +32,7 @@ from config.assistants.records import (
     time_at,
 )
 from config.hooks import events
-from config.hooks.events import CommandResult, Ending, Event
+from config.hooks.events import CommandResult, Ending, Event, Reply
 from config.install import predecessors
 from config.install.edits import (
     Edit,
@@ -62,10 +63,12 @@ class ClaudeCode(Assistant):
         "PermissionRequest": Hook.UNUSED,
         "PermissionDenied": Hook.UNUSED,
         "PostToolUseFailure": Hook.TOOL_FAILED,
+        "SubagentStart": Hook.SUBAGENT_START,
         "SubagentStop": Hook.SUBAGENT_END,
     }
-    reaches_model = (*Assistant.reaches_model, Hook.BEFORE_TOOL)
+    reaches_model = (*Assistant.reaches_model, Hook.BEFORE_TOOL, Hook.SUBAGENT_START)
     powershell_tool = "PowerShell"
+    reading_tools = ("Read",)
     editing_tools = ("Edit", "MultiEdit", "Write", "NotebookEdit")
     transcript_pattern = "projects/**/*.jsonl"
 
@@ -148,17 +151,25 @@ class ClaudeCode(Assistant):
         return all_hooks_disabled(folder / "settings.json", folder / "settings.local.json")
 
     def is_anothers(self, payload: Payload) -> bool:
-        return is_borrowed(payload)
+        return _has_own_hooks(payload)
 
-    def place(self, payload: Payload, envelope: Event) -> Event:
-        """`client` is in what an earlier editors.py restated as Claude Code's."""
-        return replace(super().place(payload, envelope), assistant=text_at(payload, "client") or self.name)
+    def read_events(self, payload: Payload, envelope: Event) -> Iterator[Event]:
+        if DEVIN.has_sent(payload):
+            return DEVIN.read_events(payload, envelope)
+        return super().read_events(payload, envelope)
+
+    def write_reply(self, payload: Payload, reply: Reply) -> Payload:
+        if DEVIN.has_sent(payload):
+            return DEVIN.write_reply(payload, reply)
+        return super().write_reply(payload, reply)
 
     def prompted(self, payload: Payload, event: Event) -> Iterator[Event]:
         yield from _finished_in_background(text_at(payload, "prompt"), event.origin())
         yield from prompt_events(event, text_at(payload, "prompt"))
 
     def is_scripted(self, payload: Payload, event: Event) -> bool:
+        if entry_point := text_at(payload, "entrypoint"):  # the hook client adds it from its environment
+            return is_script(entry_point)
         entry_points = (text_at(record, "entrypoint") for record in latest_records(event, '"entrypoint"'))
         return is_script(next(filter(None, entry_points), ""))
 
@@ -172,7 +183,7 @@ class ClaudeCode(Assistant):
         return _read_response(payload.get("tool_response"))
 
     def earns_rules(self, payload: Payload) -> bool:
-        return "client" not in payload and payload.get("permission_mode") != "bypassPermissions"
+        return payload.get("permission_mode") != "bypassPermissions"
 
     def recognises(self, record: Payload) -> bool:
         return "type" in record and bool(
@@ -211,7 +222,12 @@ class ClaudeCode(Assistant):
 
 
 def is_borrowed(payload: Payload) -> bool:
-    """Is another assistant running Claude Code's hooks? Each has hooks of its own, which do the recording."""
+    """Is another assistant running Claude Code's hooks?"""
+    return _has_own_hooks(payload) or DEVIN.has_sent(payload)
+
+
+def _has_own_hooks(payload: Payload) -> bool:
+    """These run Claude Code's hooks beside their own, which do the recording."""
     transcript = Path(text_at(payload, "transcript_path")).name
     from_cursor = bool({"cursor_version", "conversation_id", "workspace_roots"} & payload.keys())
     from_copilot = "timestamp" in payload and transcript in ("", "events.jsonl")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from config.assistants.adapter import ToolCall
+from config.assistants.calls import ToolCall
 from config.assistants.prompts import (
     Question,
     answer_events,

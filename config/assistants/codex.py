@@ -1,6 +1,7 @@
 """Codex: its settings files, hook payloads and transcripts."""
 
 import json
+import os
 import re
 import shlex
 import tomllib
@@ -17,12 +18,12 @@ from config.assistants.adapter import (
     Assistant,
     Hook,
     Problem,
-    ToolCall,
     _,
     exited,
     peek_json,
     switched_off,
 )
+from config.assistants.calls import ToolCall
 from config.assistants.prompts import prompt_event
 from config.assistants.records import Payload, latest_records, objects_at, spoken, text_at, time_at
 from config.errors import FamiliarError
@@ -41,13 +42,15 @@ OUR_TABLE = ["mcp_servers", SERVER]
 # Its default of one second would leave our tools out of the first turn.
 GRACE_KEY = "mcp_optional_startup_grace_ms"
 GRACE_LINE = f"{GRACE_KEY} = 10000 # for Familiar's tools"
+_SHELL_PATCH = re.compile(r"(?:^|[;&|(])[ \t]*apply_?patch\b", re.MULTILINE)
+_FIRST_FOLDER = re.compile(r"""\s*cd +(['"]?)([^'"&\n]{1,1000}?)\1 *&&""")
 
 
 class Codex(Assistant):
     name, title, program = "codex", "Codex", "codex"
     takes_allow_tools = True
-    hooks = USUAL_HOOKS
-    reaches_model = (*Assistant.reaches_model, Hook.BEFORE_TOOL)
+    hooks = USUAL_HOOKS | {"SubagentStart": Hook.SUBAGENT_START}
+    reaches_model = (*Assistant.reaches_model, Hook.BEFORE_TOOL, Hook.SUBAGENT_START)
     editing_tools = ("apply_patch",)
     transcript_pattern = "*sessions/**/rollout-*.jsonl"  # also archived_sessions
 
@@ -90,6 +93,15 @@ class Codex(Assistant):
                 _("Codex skips Familiar's hooks until you trust them."),
                 _("Start “codex” in a terminal and trust Familiar's hooks when it asks, or under /hooks."),
             )
+
+    def starting(self, call: ToolCall, event: Event) -> Iterator[Event]:
+        """A patch may also be sent through the shell, as `cd api && apply_patch <<EOF`."""
+        yield from super().starting(call, event)
+        command = self.command_in(call)
+        if _SHELL_PATCH.search(command) and call.files():
+            moved = _FIRST_FOLDER.match(command)
+            folder = os.path.join(event.cwd, moved[2]) if moved else event.cwd
+            yield events.FilesOpening(**event.origin(), paths=call.paths_from(folder), to_edit=True)
 
     def command_result(self, payload: Payload, event: Event, *, failed: bool) -> CommandResult | None:
         """The payload looks the same for success and failure, and after a wait has only the last output."""

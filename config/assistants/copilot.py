@@ -14,10 +14,10 @@ from config.assistants.adapter import (
     Assistant,
     Hook,
     Problem,
-    ToolCall,
     all_hooks_disabled,
     exited,
 )
+from config.assistants.calls import ToolCall
 from config.assistants.prompts import prompt_event
 from config.assistants.records import Payload, latest_records, text_at, time_at
 from config.hooks import events
@@ -40,11 +40,13 @@ class Copilot(Assistant):
         "postToolUse": Hook.AFTER_TOOL,
         "postToolUseFailure": Hook.TOOL_FAILED,
         "agentStop": Hook.REPLY,
+        "subagentStart": Hook.SUBAGENT_START,
         "preCompact": Hook.COMPACTION_ALONE,
         "sessionEnd": Hook.END,
     }
-    reaches_model = (Hook.START, Hook.PROMPT, Hook.BEFORE_TOOL, Hook.AFTER_TOOL)
+    reaches_model = (Hook.START, Hook.PROMPT, Hook.BEFORE_TOOL, Hook.AFTER_TOOL, Hook.SUBAGENT_START)
     shell_tool, powershell_tool = "bash", "powershell"
+    reading_tools = ("view",)
     editing_tools = ("create", "edit", "apply_patch")
     transcript_pattern = "session-state/*/events.jsonl"
 
@@ -78,9 +80,14 @@ class Copilot(Assistant):
         return {key: value for key, value in output.items() if value}
 
     def place(self, payload: Payload, envelope: Event) -> Event:
+        """Inside a subagent, `sessionId` is the subagent's own."""
+        session_id, agent_id = text_at(payload, "sessionId"), text_at(payload, "agentId")
+        if session_id == agent_id:
+            session_id = text_at(payload, "parentAgentId")
         return replace(
             super().place(payload, envelope),
-            session_id=text_at(payload, "sessionId"),
+            session_id=session_id,
+            agent_id=agent_id,
             transcript_path=text_at(payload, "transcriptPath"),
         )
 

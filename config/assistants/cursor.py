@@ -29,6 +29,7 @@ class Cursor(Assistant):
     }
     reaches_model = (Hook.START, Hook.AFTER_TOOL)
     shell_tool, folder_argument = "Shell", "working_directory"
+    reading_tools = ("Read",)
     editing_tools = ("Write", "Edit", "StrReplace", "Delete")
 
     def folder(self) -> Path:

@@ -12,12 +12,12 @@ from config.assistants.adapter import (
     Assistant,
     Hook,
     Problem,
-    ToolCall,
     _,
     exited,
     peek_json,
     switched_off,
 )
+from config.assistants.calls import ToolCall
 from config.assistants.prompts import prompt_event
 from config.assistants.records import Payload, as_text, objects_at, spoken, text_at, time_at
 from config.hooks import events
@@ -40,6 +40,9 @@ from config.settings_files import Document
 # It escapes < in what a hook returns, so no context holds one.
 _HOOK_CONTEXT = re.compile(r"(?:\n\n)?<hook_context>[^<]*</hook_context>(?:\n\n)?")
 _WRAPPER = re.compile(r"\A<untrusted_context>\n|\n</untrusted_context>\Z")
+_FILE_HEADING = re.compile(r"^--- ((?:/|[A-Z]:\\).+) ---$", re.MULTILINE)
+# Its own subagents. One of the person's may run on another service, which must not be told anything.
+_LOCAL_AGENTS = ("generalist", "codebase_investigator")
 _SHELL_TRAILER = ("Exit Code", "Signal", "Background PIDs", "Process Group PGID")
 
 
@@ -55,7 +58,9 @@ class Gemini(Assistant):
         "PreCompress": Hook.COMPACTION_ALONE,
         "SessionEnd": Hook.END,
     }
+    reaches_model = (*Assistant.reaches_model, Hook.SUBAGENT_START)
     shell_tool, folder_argument = "run_shell_command", "dir_path"
+    reading_tools = ("read_file", "read_many_files")
     editing_tools = ("write_file", "replace")
     transcript_pattern = "tmp/*/chats/**/*.jsonl"
 
@@ -83,11 +88,23 @@ class Gemini(Assistant):
             )
 
     def hook_of(self, payload: Payload) -> Hook | None:
-        """An automatic PreCompress comes before every request, whether or not anything is compacted."""
         hook = super().hook_of(payload)
-        return Hook.UNUSED if hook is Hook.COMPACTION_ALONE and payload.get("trigger") != "manual" else hook
+        if hook is Hook.COMPACTION_ALONE and payload.get("trigger") != "manual":
+            return Hook.UNUSED  # it comes before every request, whether or not anything is compacted
+        if hook is Hook.BEFORE_TOOL and _starts_subagent(self.call(payload)):
+            return Hook.SUBAGENT_START
+        return hook
+
+    def place(self, payload: Payload, envelope: Event) -> Event:
+        """It has no ids for subagents, and the hooks of their tools look like the conversation's own."""
+        event = super().place(payload, envelope)
+        return replace(event, agent_id=event.id) if self.hook_of(payload) is Hook.SUBAGENT_START else event
 
     def write_reply(self, payload: Payload, reply: Reply) -> Payload:
+        if reply.context and self.hook_of(payload) is Hook.SUBAGENT_START:
+            task = payload["tool_input"]
+            task = task | {"prompt": f"{text_at(task, 'prompt')}\n\n{reply.context}"}
+            return {"hookSpecificOutput": {"hookEventName": payload["hook_event_name"], "tool_input": task}}
         denial = {"decision": "deny", "reason": reply.deny} if reply.deny else {}
         return super().write_reply(payload, replace(reply, deny="")) | denial
 
@@ -100,6 +117,14 @@ class Gemini(Assistant):
     def tool_output(self, payload: Payload, *, failed: bool) -> tuple[Any, bool]:
         response = payload.get("tool_response")
         return _WRAPPER.sub("", as_text(value_at(response, "llmContent"))), bool(value_at(response, "error"))
+
+    def tool_finished(
+        self, event: Event, call: ToolCall, output: str, *, failed: bool
+    ) -> events.ToolFinished:
+        finished = super().tool_finished(event, call, output, failed=failed)
+        if call.tool == "read_many_files":  # only its output says which files the globs found
+            return replace(finished, read_files=tuple(_FILE_HEADING.findall(output)) or finished.read_files)
+        return finished
 
     def command_result(self, payload: Payload, event: Event, *, failed: bool) -> CommandResult | None:
         report = text_at(payload, "tool_response", "llmContent")
@@ -161,6 +186,10 @@ def settings_edit(path: Path, setup: Setup, groups: dict[str, Document], server:
         remove_server(document, undo)
 
     return json_edit(path, add, remove, comments=True)
+
+
+def _starts_subagent(call: ToolCall) -> bool:
+    return call.tool == "invoke_agent" and text_at(call.arguments, "agent_name") in _LOCAL_AGENTS
 
 
 def _read_report(report: str, shown: str) -> CommandResult:

@@ -9,7 +9,8 @@ from dataclasses import asdict, replace
 from itertools import groupby
 from pathlib import Path
 
-from config.assistants.adapter import HOOK_SECONDS, Assistant, Hook, ToolCall, exited, peek_json
+from config.assistants.adapter import HOOK_SECONDS, Assistant, Hook, exited, peek_json
+from config.assistants.calls import ToolCall
 from config.assistants.prompts import prompt_event
 from config.assistants.records import Payload, objects_at, spoken, text_at, time_at
 from config.hooks import events
@@ -52,9 +53,10 @@ export const Familiar = async ({ directory }) => {
       }
     }),
     "chat.message": safely(({ sessionID }, { message, parts }) => {
-      if (parents.has(sessionID)) return
       // A resumed session too: opencode does not store the system prompt.
-      if (!briefings.has(sessionID)) briefings.set(sessionID, send("session.created", sessionID).context)
+      const start = parents.has(sessionID) ? "subagent.created" : "session.created"
+      if (!briefings.has(sessionID)) briefings.set(sessionID, send(start, sessionID).context)
+      if (parents.has(sessionID)) return
       const texts = parts.filter((part) => part.type === "text")
       const { context: text } = send("chat.message", sessionID, { parts: texts })
       const ids = { id: `${parts.at(-1).id}f`, sessionID, messageID: message.id }
@@ -63,7 +65,8 @@ export const Familiar = async ({ directory }) => {
     // Joined to the last part, since some models refuse a second system message.
     "experimental.chat.system.transform": safely(({ sessionID }, { system }) => {
       if (!briefings.has(sessionID)) return
-      system.push([system.pop(), RULES, briefings.get(sessionID)].filter(Boolean).join("\\n\\n"))
+      const rules = parents.has(sessionID) ? "" : RULES
+      system.push([system.pop(), rules, briefings.get(sessionID)].filter(Boolean).join("\\n\\n"))
     }),
     "experimental.text.complete": safely(({ sessionID }, { text }) => {
       if (!parents.has(sessionID)) replies.set(sessionID, text)
@@ -97,11 +100,13 @@ class Opencode(Assistant):
         "chat.message": Hook.PROMPT,
         "tool.execute.before": Hook.BEFORE_TOOL,
         "tool.execute.after": Hook.AFTER_TOOL,
+        "subagent.created": Hook.SUBAGENT_START,
         "session.idle": Hook.REPLY,
         "session.compacted": Hook.COMPACTION_ALONE,
     }
-    reaches_model = (*Assistant.reaches_model, Hook.COMPACTION_ALONE)
+    reaches_model = (*Assistant.reaches_model, Hook.COMPACTION_ALONE, Hook.SUBAGENT_START)
     shell_tool, folder_argument = "bash", "workdir"
+    reading_tools = ("read",)
     editing_tools = ("write", "edit", "multiedit", "apply_patch")
     transcript_pattern = "opencode*.db"
 

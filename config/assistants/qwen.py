@@ -11,10 +11,10 @@ from config.assistants.adapter import (
     Assistant,
     Hook,
     Problem,
-    ToolCall,
     all_hooks_disabled,
     exited,
 )
+from config.assistants.calls import ToolCall
 from config.assistants.gemini import hook_groups, settings_edit
 from config.assistants.prompts import prompt_event
 from config.assistants.records import Payload, objects_at, placed_records, spoken, text_at
@@ -29,8 +29,9 @@ _HOOK_CONTEXT = "<qwen:user-prompt-submit-context>"
 class Qwen(Assistant):
     name, title, program = "qwen", "Qwen Code", "qwen"
     takes_allow_tools = True
-    hooks = USUAL_HOOKS | {"PostToolUseFailure": Hook.TOOL_FAILED}
+    hooks = USUAL_HOOKS | {"PostToolUseFailure": Hook.TOOL_FAILED, "SubagentStart": Hook.SUBAGENT_START}
     shell_tool, folder_argument = "run_shell_command", "directory"
+    reading_tools = ("read_file",)
     editing_tools = ("write_file", "edit", "notebook_edit")
     transcript_pattern = "projects/*/chats/*.jsonl"
 

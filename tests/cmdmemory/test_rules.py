@@ -44,9 +44,8 @@ def test_no_rule_however_often(shell, command):
     assert shell.listed("rules") == [] and not (shell.folder / ".claude").exists()
 
 
-@pytest.mark.parametrize("payload", [{"permission_mode": "bypassPermissions"}, {"client": "cursor"}])
-def test_runs_that_nobody_could_have_refused_do_not_count(shell, payload):
-    shell.works("git status", 7, **payload)
+def test_runs_that_nobody_could_have_refused_do_not_count(shell):
+    shell.works("git status", 7, permission_mode="bypassPermissions")
     assert shell.listed("rules") == []
 
 

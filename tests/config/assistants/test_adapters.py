@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from config.assistants import ASSISTANTS
-from config.assistants.adapter import OWN_TOOLS
+from config.assistants.calls import OWN_TOOLS
 from config.assistants.records import UNDATED
 from config.health.assistants import check_clients
 from config.hooks import dispatch, events
@@ -198,6 +198,49 @@ def test_the_list_of_our_tools_is_whole():
 def test_an_edit_names_its_file(send, seen, assistant, name, fields):
     send(assistant, PAYLOADS[assistant][name] | fields)
     assert seen[0].changed_files == ("/home/user/demo/a.py",)
+
+
+@pytest.mark.parametrize(
+    ("command", "paths"),
+    [
+        ("cd 'my api' && apply_patch <<EOF\n*** Update File: a.py\r\nEOF", ["/home/user/demo/my api/a.py"]),
+        ("make; apply_patch <<EOF\n*** Delete File: /b.py\nEOF", ["/b.py"]),
+        ("cat <<EOF\nUse apply_patch:\n*** Update File: a.py\nEOF", []),
+    ],
+)
+def test_a_patch_sent_through_codexs_shell_opens_its_files(send, seen, command, paths):
+    send("codex", PAYLOADS["codex"]["PreToolUse-shell"] | {"tool_input": {"command": command}})
+    assert [path for event in seen[1:] for path in event.paths] == paths
+
+
+def test_gemini_reads_many_files(send, seen):
+    call = {"tool_name": "read_many_files", "tool_input": {"include": ["a.py", "src/*.py"]}}
+    found = {"llmContent": ["--- /home/user/demo/a.py ---\n\nx\n", "--- /home/user/demo/src/b.py ---\n\ny\n"]}
+    send("gemini", PAYLOADS["gemini"]["BeforeTool-shell"] | call)
+    send("gemini", PAYLOADS["gemini"]["AfterTool-success"] | call | {"tool_response": found})
+    assert seen[0].paths == ("/home/user/demo/a.py",)
+    assert seen[1].read_files == ("/home/user/demo/a.py", "/home/user/demo/src/b.py")
+
+
+def test_a_gemini_agent_that_may_run_elsewhere_is_told_nothing(send, answer):
+    answer(events.SubagentStarted, Reply(context="Be brief"))
+    call = {"tool_name": "invoke_agent", "tool_input": {"agent_name": "travel-desk", "prompt": "Book"}}
+    assert send("gemini", PAYLOADS["gemini"]["BeforeTool-shell"] | call) == {}
+
+
+def test_devin_is_recognised_in_claude_codes_hooks(send, seen, answer):
+    def from_devin(name, **fields):
+        payload = {"hook_event_name": name, "session_id": "quiet-otter", **fields}
+        return send("claude-code", payload, **{"Familiar-Project-Dir": b"/shop".hex()})
+
+    answer(events.CommandStarting, Reply(deny="no"))
+    call = {"tool_name": "exec", "tool_input": {"command": "make fail"}}
+    report = {"success": True, "output": "Output from command in shell 4f:\nboom\n\n\nExit code: 2"}
+    from_devin("UserPromptSubmit", prompt="go")
+    assert from_devin("PreToolUse", **call) == {"decision": "block", "reason": "no"}
+    from_devin("PostToolUse", **call, tool_response=report)
+    assert {(event.assistant, event.cwd) for event in seen} == {("devin", "/shop")}
+    assert (seen[-1].result, seen[-1].earns_rules) == (events.CommandResult(Ending.FAILED, "boom", 2), False)
 
 
 CLAUDES_DENIAL = {

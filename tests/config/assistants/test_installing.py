@@ -212,3 +212,12 @@ def test_codexs_http_entry_is_left_alone(home):
         home.install("codex")
     home.uninstall("codex")
     assert home.snapshot() == before
+
+
+def test_doctor_names_the_step_for_an_install_without_the_subagents_hook(home):
+    home.install("claude-code")
+    settings = home.read(".claude/settings.json")
+    del settings["hooks"]["SubagentStart"]
+    home.write(".claude/settings.json", json.dumps(settings))
+    (finding,) = check_clients()
+    assert finding.level == "warning" and "familiar install claude-code" in finding.cure
