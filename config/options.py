@@ -24,6 +24,7 @@ from pydantic import (
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
+from config.accounts.grants import domain_named
 from config.errors import FamiliarError
 from config.folder import write_atomically, write_once
 from config.privacy.pause import ignored_folders, is_understood, remember_ignored
@@ -99,7 +100,8 @@ class Options(Section):
     language: Literal["auto", "en", "zh-hans"] = Field(
         default="auto",
         title=_("Language"),
-        description=_("For the admin and reminders. With auto, the admin follows your browser."),
+        description=_("For the admin and reminders."),
+        json_schema_extra={"labels": {"auto": _("The browser's")}},
     )
     recording: RecordingOptions = Field(default=RecordingOptions(), title=_("Recording"))
     backups: BackupOptions = Field(default=BackupOptions(), title=_("Backups"))
@@ -261,6 +263,41 @@ def explain(fault: ErrorDetails) -> str:
     details["expected"] = details.get("expected", "").replace(" or ", ", ")
     known = (message for starts, message in _FAULTS.items() if fault["type"].startswith(starts))
     return gettext(next(known, _("This value is not allowed."))) % details
+
+
+Place = tuple[int | str, ...]  # the keys and positions that lead to a value
+
+
+def likely_mistakes(raw: dict[str, Any], section: BaseModel, at: Place = ()) -> Iterator[tuple[Place, str]]:
+    """What the schema lets pass, so that a file still loads, but that nobody means. The form refuses it."""
+    fields = type(section).model_fields
+    for key, given in raw.items():
+        if key not in fields:
+            message = gettext("There is no such key. The keys are: %(keys)s.")
+            yield (*at, key), message % {"keys": ", ".join(fields)}
+            continue
+        value, largest = getattr(section, key), key.replace("min_", "max_", 1)
+        if key.startswith("min_") and largest in fields and value > getattr(section, largest):
+            message = gettext("It must not be more than “%(other)s”.")
+            yield (*at, key), message % {"other": gettext(fields[largest].title or largest)}
+        elif isinstance(value, BaseModel) and isinstance(given, dict):
+            yield from likely_mistakes(given, value, (*at, key))
+        elif isinstance(value, list) and isinstance(given, list):
+            yield from _mistakes_in_list(given, value, (*at, key))
+
+
+def _mistakes_in_list(raw: list[Any], entries: list[Any], at: Place) -> Iterator[tuple[Place, str]]:
+    """An entry is a text, or an object with a name, as a domain is."""
+    names = set()
+    for position, (given, entry) in enumerate(zip(raw, entries, strict=False)):
+        name = domain_named(str(getattr(entry, "name", entry)))
+        if not name:
+            yield (*at, position), gettext("It must not be empty.")
+        if isinstance(entry, BaseModel):
+            if name in names:
+                yield (*at, position), gettext("An earlier entry has the same name.")
+            yield from likely_mistakes(given, entry, (*at, position))
+        names.add(name)
 
 
 def _unused(raw: dict[str, Any], section: BaseModel, prefix: str = "") -> Iterator[str]:

@@ -10,16 +10,19 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from filelock import FileLock
 from oauth2_provider import models as oauth
 
 from config.accounts.grants import OWNER, Grant, Scope, domain_named
 from config.errors import FamiliarError, NotFoundError
-from config.folder import generated_secret
+from config.folder import generated_secret, write_atomically
 from config.models import Token
 
 PREFIX = "fam_"  # lets the redactor recognise our own tokens
+REVOKED = "revoked"  # a file in the data folder
 LAST_USE_PRECISION = timedelta(minutes=1)
 
 
@@ -61,6 +64,7 @@ def create_token(
         raise FamiliarError(f"{min(unknown)!r} is not one of {', '.join(Scope)}.", "scopes")
     if client_id:
         Token.objects.filter(client_id=client_id, revoked_at=None).update(revoked_at=timezone.now())
+        transaction.on_commit(record_revocations)
         for model in (oauth.Grant, oauth.RefreshToken, oauth.AccessToken):
             model.objects.filter(application__client_id=client_id).delete()
     if name == OWNER.name or Token.objects.filter(name=name, revoked_at=None).exists():
@@ -83,12 +87,37 @@ def create_token(
 def revoke_token(*, name: str) -> None:
     if not Token.objects.filter(name=name, revoked_at=None).update(revoked_at=timezone.now()):
         raise NotFoundError(f"No token in use is named {name!r}. See `familiar token list`.")
+    record_revocations()
+
+
+def record_revocations() -> None:
+    """Bring the database and the file of revoked digests up to date with each other.
+
+    The file outlasts a damaged database, so no backup can make a revoked token work again.
+    """
+    with FileLock(settings.DATA_DIR / "revoked.lock"):
+        recorded = revoked_digests()
+        Token.objects.filter(digest__in=recorded, revoked_at=None).update(revoked_at=timezone.now())
+        revoked = set(Token.objects.exclude(revoked_at=None).values_list("digest", flat=True))
+        if not revoked <= recorded:
+            write_atomically(settings.DATA_DIR / REVOKED, "\n".join(sorted(revoked | recorded)) + "\n")
+
+
+def revoked_digests() -> set[str]:
+    try:
+        return set((settings.DATA_DIR / REVOKED).read_text(encoding="ascii", errors="replace").split())
+    except FileNotFoundError:
+        return set()
+
+
+def live_tokens() -> QuerySet[Token]:
+    return Token.objects.filter(revoked_at=None).exclude(digest__in=revoked_digests())
 
 
 def grant_for(secret: str) -> Grant | None:
     if hmac.compare_digest(digest(secret), digest(owner_token())):
         return OWNER
-    token = Token.objects.filter(digest=digest(secret), revoked_at=None).first()
+    token = live_tokens().filter(digest=digest(secret)).first()
     return use_token(token, scopes=token.scopes) if token else None
 
 

@@ -26,6 +26,7 @@ from config.options import (
     about_unclear_folder,
     current,
     explain,
+    likely_mistakes,
     limit_of,
     options_path,
     schema,
@@ -163,15 +164,23 @@ class SettingsForm(forms.Form):
         return changed
 
     def clean(self) -> None:
+        values = _nested(self.cleaned_data, deepcopy(self.values))
         try:
-            schema().model_validate(_nested(self.cleaned_data, deepcopy(self.values)))
+            options = schema().model_validate(values)
         except ValidationError as invalid:
             for error in invalid.errors():
-                place = ".".join(map(str, error["loc"]))
-                field = next((key for key in self.fields if f"{place}.".startswith(f"{key}.")), None)
-                inside = error["loc"][field.count(".") + 1 :] if field else error["loc"]
-                steps = [_("Entry %d") % (step + 1) if isinstance(step, int) else step for step in inside]
-                self.add_error(field, " › ".join([*steps, explain(error)]))
+                self._refuse(error["loc"], explain(error))
+        else:
+            for place, reason in likely_mistakes(values, options):
+                self._refuse(place, reason)
+
+    def _refuse(self, place: tuple[int | str, ...], reason: str) -> None:
+        """Mark the field that holds this place, and say where in the field the fault is."""
+        dotted = ".".join(map(str, place))
+        field = next((key for key in self.fields if f"{dotted}.".startswith(f"{key}.")), None)
+        inside = place[field.count(".") + 1 :] if field else place
+        steps = [_("Entry %d") % (step + 1) if isinstance(step, int) else step for step in inside]
+        self.add_error(field, " › ".join([*steps, reason]))
 
 
 def _leaves(section: type[BaseModel], prefix: str, title: str) -> Iterator[tuple[str, FieldInfo, str]]:

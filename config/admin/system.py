@@ -1,67 +1,132 @@
 """The pages that are not about memory: tokens, and Django's and django-q2's own, made safe."""
 
-from typing import Any
+from datetime import datetime
+from typing import Any, cast
 
 from django.apps import apps
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth.models import Group, User
-from django.http import HttpRequest
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
-from django_q.admin import FailAdmin, QueueAdmin, ScheduleAdmin, TaskAdmin
-from django_q.models import Failure, OrmQ, Schedule, Success
+from django_q.models import Failure, OrmQ, Schedule, Success, Task
 
 from config.admin.pages import LookOnly
 from config.admin.tokens import TokenAdmin
 from config.health.store import cause_of
 from config.models import Token
 from config.privacy.redaction import scrub
+from config.server.jobs import enqueue
+
+# What each job does, by the last part of its function's name.
+JOBS = {
+    "back_up_daily": _("Making the daily backup"),
+    "check_stored_text": _("Checking stored text for secrets"),
+    "getpid": _("The doctor's test job"),
+    "prune": _("Clearing old messages"),
+    "prune_bookkeeping": _("Tidying the database"),
+    "prune_history": _("Clearing old nudge history"),
+    "prune_oauth": _("Clearing expired connections"),
+    "prune_runs": _("Clearing old commands"),
+    "summarise_conversation": _("Writing a conversation's summary"),
+    "summarise_silent_conversations": _("Writing summaries of silent conversations"),
+}
+
+
+def title_of(function: str) -> Any:
+    if ".consolidation." in function:
+        return _("Sorting facts")
+    name = function.rpartition(".")[2]
+    return JOBS.get(name) or name.replace("_", " ").capitalize()
 
 
 class SystemPage(LookOnly):
     """Reached from Settings. A schedule that could be edited would run any Python function."""
 
     in_menu = False
+    title: Any = ""
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return super().changelist_view(request, {"title": self.title})
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        return super().change_view(request, object_id, extra_context={"title": self.title, "subtitle": None})
 
 
-class Schedules(SystemPage, ScheduleAdmin):
-    list_display = fields = ("func", "minutes", "next_run")
-    list_display_links = None
-    list_filter = search_fields = readonly_fields = ()
+class JobsPage(SystemPage):
+    """django-q2 has no Chinese, and names each job by its Python function."""
+
+    list_display_links: Any = None
+    actions: Any = None
+
+    @admin.display(description=_("Job"))
+    def job(self, row: Any) -> Any:
+        return title_of(str(row.func() if isinstance(row, OrmQ) else row.func))
+
+    @admin.display(description=_("Began"), ordering="started")
+    def began(self, row: Task) -> datetime:
+        return cast(datetime, row.started)
+
+    @admin.display(description=_("Ended"), ordering="stopped")
+    def ended(self, row: Task) -> datetime:
+        return cast(datetime, row.stopped)
 
 
-class FinishedJobs(SystemPage, TaskAdmin):
-    list_display = fields = ("func", "started", "stopped")
-    list_filter = ()
-    actions = None
+class Schedules(JobsPage):
+    title = _("Repeating jobs")
+    list_display = fields = ("job", "interval", "due")
+
+    @admin.display(description=_("Minutes between runs"))
+    def interval(self, row: Schedule) -> Any:
+        return row.minutes
+
+    @admin.display(description=_("Next run"), ordering="next_run")
+    def due(self, row: Schedule) -> Any:
+        return row.next_run
 
 
-class FailedJobs(SystemPage, FailAdmin):
-    """Keeps django-q2's action that runs a job again."""
+class FinishedJobs(JobsPage):
+    title = _("Finished jobs")
+    list_display = fields = ("job", "began", "ended")
 
-    list_display = ("func", "stopped", "summary")
-    fields = ("func", "started", "stopped", "error")
-    list_filter = ()
 
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return True
+class FailedJobs(JobsPage):
+    title = _("Failed jobs")
+    list_display = ("job", "ended", "summary")
+    list_display_links = ("job",)
+    fields = ("job", "began", "ended", "error")
+    actions = ("run_again", "dismiss")
+
+    @admin.action(description=_("Run the selected jobs again"))
+    def run_again(self, request: HttpRequest, jobs: QuerySet[Failure]) -> None:
+        for job in jobs:
+            enqueue(job.func, *job.args or ())
+        jobs.delete()
+        messages.success(request, _("They will run again in a moment."))
+
+    @admin.action(description=_("Take the selected jobs off the list"))
+    def dismiss(self, request: HttpRequest, jobs: QuerySet[Failure]) -> None:
+        jobs.delete()
 
     @admin.display(description=_("Error"))
     def error(self, job: Failure) -> str:
-        return scrub(str(job.result))
+        return format_html('<pre class="block">{}</pre>', scrub(str(job.result)))
 
     @admin.display(description=_("Error"))
     def summary(self, job: Failure) -> str:
-        return cause_of(job)
+        return format_html("<code>{}</code>", cause_of(job))
 
 
-class WaitingJobs(SystemPage, QueueAdmin):
-    list_display = fields = readonly_fields = ("func", "lock")
-    list_filter = ()
+class WaitingJobs(JobsPage):
+    title = _("Waiting jobs")
+    list_display = fields = ("job",)
 
 
 class Accounts(SystemPage):
     """`createsuperuser` makes one. Here it can be seen, and removed."""
 
+    title = _("Accounts")
     list_display = fields = ("username", "last_login", "date_joined")
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:

@@ -1,9 +1,10 @@
 """The tokens' pages, and the consent that makes one for an OAuth client. A token is never edited."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import chain, count
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 from django import forms
@@ -30,8 +31,8 @@ from oauthlib.oauth2 import (
     OAuth2Error,
 )
 
-from config.accounts.grants import OWNER, Scope
-from config.accounts.oauth import RESOURCE
+from config.accounts.grants import OWNER, Scope, domain_named
+from config.accounts.oauth import RESOURCE, is_cut_off
 from config.accounts.tokens import create_token, revoke_token
 from config.admin.pages import badge, refusals_on, submitted
 from config.admin.settings import TicksField
@@ -46,7 +47,7 @@ SCOPES = {
     Scope.COMMANDS: _("Read command lessons and rules"),
     Scope.NUDGES: _("Manage nudges"),
 }
-
+DEFAULT_SCOPES = [Scope.READ, Scope.WRITE]
 
 Choices = Callable[[], list[tuple[str, str]]]
 _limits: dict[str, Choices] = {}
@@ -67,7 +68,7 @@ class TokenForm(forms.Form):
     scopes = TicksField(
         label=_("Permissions"),
         choices=[(scope.value, SCOPES[scope]) for scope in Scope],
-        initial=[Scope.READ, Scope.WRITE],
+        initial=DEFAULT_SCOPES,
         help_text=_("Claude Code on another machine needs “Send hook events” too."),
     )
     domains = TicksField(
@@ -85,6 +86,8 @@ class TokenForm(forms.Form):
 
 
 class ConsentForm(TokenForm):
+    """Starts from the earlier consent, if there was one, so that a plain Allow widens nothing."""
+
     def __init__(self, data: Any, *, client: Application, asked: list[str]) -> None:
         super().__init__(data, label_suffix="", initial={"name": _name_for(client)})
         ours = list(oauth2_settings.SCOPES)
@@ -93,12 +96,37 @@ class ConsentForm(TokenForm):
         self.fields["scopes"] = TicksField(
             label=_("Permissions"),
             choices=[(scope, SCOPES[scope]) for scope in offered],
-            initial=[Scope.READ, Scope.WRITE],
+            initial=DEFAULT_SCOPES,
         )
+        self.earlier = _earlier_consent(client)
+        if self.earlier:
+            self._start_from(self.earlier, is_same_client=self.earlier.client_id == client.client_id)
+
+    def _start_from(self, earlier: Token, *, is_same_client: bool) -> None:
+        # Anyone can register under a known name, so a namesake inherits limits and no extra permission.
+        self.initial["scopes"] = [
+            scope for scope in earlier.scopes if is_same_client or scope in DEFAULT_SCOPES
+        ]
+        if is_same_client and not earlier.revoked_at:
+            self.initial["name"] = earlier.name
+        limits = {"domains": list(map(domain_named, earlier.domains)), "projects": earlier.projects}
+        for name, ticked in limits.items():
+            # A limit that is no longer offered must not silently become no limit.
+            choices = dict(_limits[name]())
+            choices |= {value: value for value in ticked if value not in choices}
+            cast(TicksField, self.fields[name]).choices = list(choices.items())
+            self.initial[name] = ticked
+
+
+def _earlier_consent(client: Application) -> Token | None:
+    """This client's last consent, or else a namesake's: claude.ai registers anew each time."""
+    namesakes = Application.objects.filter(name=client.name, redirect_uris=client.redirect_uris)
+    own = Token.objects.filter(client_id=client.client_id).last()
+    return own or Token.objects.filter(client_id__in=namesakes.values("client_id")).last()
 
 
 def _name_for(client: Application) -> str:
-    """A connector may register anew each time, under the same name."""
+    """The client's own name, with a number if another token in use has it."""
     others = Token.objects.filter(revoked_at=None).exclude(client_id=client.client_id)
     taken, name = {OWNER.name, *others.values_list("name", flat=True)}, client.name[:90].strip() or "MCP"
     return next(one for one in chain([name], (f"{name} {n}" for n in count(2))) if one not in taken)
@@ -141,7 +169,8 @@ def _authorization_request(request: HttpRequest, toolkit: Any) -> tuple[list[str
         raise FamiliarError(_explain(error.oauthlib_error)) from error
     except ValueError as error:  # a query or an address that does not parse
         raise FamiliarError(_explain(InvalidRequestError(str(error)))) from error
-    if credentials["code_challenge_method"] != "S256" or len(credentials["code_challenge"]) > 128:
+    is_a_hash = re.fullmatch(r"[\w-]{43}", credentials.get("code_challenge", ""), re.ASCII)
+    if credentials.get("code_challenge_method") != "S256" or not is_a_hash:
         raise FamiliarError(gettext("The assistant must use PKCE with the method S256."))
     if not is_for_us:
         message = gettext("The assistant asks for access to another address. Give it %(address)s.")
@@ -196,6 +225,8 @@ class TokenAdmin(admin.ModelAdmin):
     def state(self, token: Token) -> str:
         if token.revoked_at:
             return badge(_("Revoked"))
+        if is_cut_off(token):
+            return badge(_("Cut off: connect it again"), "warning")
         return badge(_("Connected through OAuth") if token.client_id else _("In use"), "ok")
 
     @admin.display(description=_("Permissions"))
@@ -205,8 +236,10 @@ class TokenAdmin(admin.ModelAdmin):
 
     @admin.display(description=_("Limited to"))
     def reach(self, token: Token) -> str:
-        limits = ", ".join([*token.domains, *token.projects])
-        if limits and Scope.EVENTS in token.scopes:
+        labels = dict(_limits["domains"]()) if token.domains else {}
+        domains = [str(labels.get(domain_named(domain), domain)) for domain in token.domains]
+        limits = ", ".join([*domains, *token.projects])
+        if domains and Scope.EVENTS in token.scopes:
             return format_html("{} {}", limits, badge(_("Conversations stay open"), "warning"))
         return limits or str(_("No limit"))
 

@@ -4,33 +4,43 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.apps import apps
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections
+from django.db.models import QuerySet
+from django.utils import timezone
+from oauth2_provider.models import AccessToken, RefreshToken
 
 from config import environment
 from config.accounts.login import LOGIN_TABLES
+from config.accounts.tokens import revoked_digests
 from config.database import archive, backups
 from config.database.archive import copy_rows, own_tables
 from config.database.backups import keep_backup, working_copy
 from config.database.engines import Database, Schema, connected, copy_file, file_of
 from config.errors import FamiliarError
-from config.models import Token
+from config.models import Token, Tombstone
 from config.options import replace_options
 from config.privacy.pause import PAST_PAUSES, add_past_pauses
 from config.server.control import sole_server
 
 
-def restore(*, path: Path) -> Path | None:
-    """Returns where the replaced database is kept, if there was one."""
+class Restored(NamedTuple):
+    replaced: Path | None  # where the replaced database is kept, if there was one
+    undoes_erasing: bool  # something was erased after the backup was made, and may be back
+
+
+def restore(*, path: Path) -> Restored:
+    """Put a backup in place of the database. The swap is one transaction, so this can be run again."""
     database = connections[DEFAULT_DB_ALIAS]
     with sole_server(settings.DATA_DIR), upgraded_copy(path.expanduser()) as copy:
         files = archive.take_files(copy)
-        _keep_revocations(copy)
+        with archive.as_database(copy) as backup:
+            _keep_revocations(backup)
+            undoes_erasing = _lacks_an_erasure(backup)
         replaced = _set_aside(database)
         if live := file_of(database):
             copy_file(copy, live)
@@ -38,7 +48,7 @@ def restore(*, path: Path) -> Path | None:
             with archive.as_database(copy) as source:
                 copy_rows(source, database)
         _put_back(files)
-    return replaced
+    return Restored(replaced, undoes_erasing)
 
 
 def _put_back(files: dict[str, bytes]) -> None:
@@ -70,19 +80,32 @@ def upgraded_copy(path: Path) -> Iterator[Path]:
         yield copy
 
 
-def _keep_revocations(copy: Path) -> None:
+def _at_present(rows: QuerySet[Any], column: str) -> set[Any]:
+    """A column of the database that is being replaced, which may be missing or damaged."""
+    try:
+        return set(rows.values_list(column, flat=True))
+    except DatabaseError:
+        return set()
+
+
+def _keep_revocations(backup: Database) -> None:
     """A token revoked, or a browser logged out, after the backup was made must not work again."""
-    revoked: list[tuple[str, datetime | None]] = []
-    with suppress(DatabaseError):  # the present database may be missing or damaged
-        revoked = list(Token.objects.exclude(revoked_at=None).values_list("digest", "revoked_at"))
-    with archive.as_database(copy) as database:
-        for digest, revoked_at in revoked:
-            Token.objects.using(database.alias).filter(digest=digest).update(revoked_at=revoked_at)
-        for model in map(apps.get_model, LOGIN_TABLES):
-            still_in = []
-            with suppress(DatabaseError):
-                still_in = list(model._base_manager.values_list("pk", flat=True))
-            model._base_manager.using(database.alias).exclude(pk__in=still_in).delete()
+    revoked = revoked_digests() | _at_present(Token.objects.exclude(revoked_at=None), "digest")
+    tokens = Token.objects.using(backup.alias)
+    tokens.filter(digest__in=revoked, revoked_at=None).update(revoked_at=timezone.now())
+    spent = _at_present(RefreshToken.objects.exclude(revoked=None), "token_checksum")
+    for refresh in RefreshToken.objects.using(backup.alias).filter(revoked=None):
+        if refresh.token_checksum in spent:
+            AccessToken.objects.using(backup.alias).filter(pk=refresh.access_token_id).delete()
+            RefreshToken.objects.using(backup.alias).filter(pk=refresh.pk).update(revoked=timezone.now())
+    for model in map(apps.get_model, LOGIN_TABLES):
+        still_in = _at_present(model._base_manager.all(), "pk")
+        model._base_manager.using(backup.alias).exclude(pk__in=still_in).delete()
+
+
+def _lacks_an_erasure(backup: Database) -> bool:
+    known_then = set(Tombstone.objects.using(backup.alias).values_list("digest", flat=True))
+    return not _at_present(Tombstone.objects.all(), "digest") <= known_then
 
 
 def _set_aside(database: Database) -> Path | None:

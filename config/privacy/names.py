@@ -67,7 +67,7 @@ _SPOKEN = re.compile(
     r"""(["'`])(?P<quoted>[^"'`\n]{4,200})\1"""
     r"""|(?P<bare>[A-Za-z-]{6,60})(?=[.!]?(?:\n|\Z)|[.,] |[，。])"""
 )
-_OWN_LABEL = re.compile(r"""([A-Za-z_-]{2,30})(?:["']?(?P<sign>[:=]) ?["']?| is | )\Z""")
+_OWN_LABEL = re.compile(r"""([A-Za-z_-]{2,30})(?:\\?["']?(?P<sign>[:=]) ?\\?["']?| is | )\Z""")
 _UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _SHORT_HASH = re.compile(r"[0-9a-f]{7,15}")
 # Ids whose own form says that they are public: digests with their algorithm, content ids, wallets' addresses.

@@ -18,7 +18,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, JsonR
 from rest_framework.exceptions import ParseError
 
 from config.accounts.grants import Grant, Scope
-from config.accounts.oauth import protected
+from config.accounts.oauth import lacks_scope, protected
 from config.errors import FamiliarError
 from config.web.api import parse_json
 from knowledge.mcp.research import RESEARCH_TOOLS
@@ -36,11 +36,23 @@ def serve_mcp(request: HttpRequest, grant: Grant) -> HttpResponse:
         return HttpResponseNotAllowed(["POST"])
     try:
         # As for the routes: within limits, and with no character that a database refuses.
-        body = json.dumps(parse_json(request.body)).encode()
+        message = parse_json(request.body)
     except (ParseError, RequestDataTooBig) as error:
         failure = {"jsonrpc": "2.0", "id": None, "error": {"code": -32700, "message": str(error)}}
         return JsonResponse(failure, status=400 if isinstance(error, ParseError) else 413)
-    return async_to_sync(_exchange)(request, body, Direct(grant))
+    scope = _scope_needed(message)
+    if scope and (refusal := lacks_scope(request, grant, scope)):
+        return refusal
+    return async_to_sync(_exchange)(request, json.dumps(message).encode(), Direct(grant))
+
+
+def _scope_needed(message: Any) -> Scope | None:
+    match message:
+        case {"method": "tools/call", "params": {"name": str(name)}} if name in OFFERED:
+            return OFFERED[name].scope
+        case {"method": "resources/read"}:
+            return Scope.READ
+    return None
 
 
 async def _exchange(request: HttpRequest, body: bytes, memory: "Direct") -> HttpResponse:

@@ -95,7 +95,7 @@ def test_a_connection_limited_to_one_domain_finds_no_trace_of_another(admin_clie
     asked = {"query": "Thursdays", "topic": "Thursdays", "name": "Okafor", "fact_id": facts["medical"]}
     asked["id"] = facts["medical"]
     seen = [rpc(secret, "resources/read", uri=f"memory://{name}").json() for name in ("briefing", "profile")]
-    for tool in (tool for tool in http.OFFERED.values() if tool.reads_only):
+    for tool in (tool for tool in http.OFFERED.values() if tool.scope == Scope.READ):
         required = tool.input_schema().get("required", [])
         seen.append(call(secret, tool.name, **{name: asked[name] for name in required}))
     assert "Ingrid" in str(seen)

@@ -5,6 +5,7 @@ from django.core.management.base import CommandParser
 
 from config.database.restore import restore
 from config.management.base import FamiliarCommand
+from config.privacy.redaction import storable
 
 
 class Command(FamiliarCommand):
@@ -16,6 +17,10 @@ class Command(FamiliarCommand):
         parser.add_argument("file", type=Path, metavar="FILE")
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
-        kept = restore(path=file)
-        text = f"Restored {file}." + (f" What it replaced is kept as {kept}" if kept else "")
-        self.report({"file": str(file), "replaced": kept and str(kept)}, text)
+        kept, undoes_erasing = restore(path=file)
+        name = storable(str(file))
+        lines = [f"Restored {name}." + (f" What it replaced is kept as {kept}" if kept else "")]
+        if undoes_erasing:
+            lines.append("You erased something after this backup was made. It may be back: erase it again.")
+        result = {"file": name, "replaced": kept and str(kept), "undoes_erasing": undoes_erasing}
+        self.report(result, "\n".join(lines))

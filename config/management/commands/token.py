@@ -3,7 +3,8 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from config.accounts.grants import Scope
-from config.accounts.tokens import create_token, revoke_token
+from config.accounts.oauth import is_cut_off
+from config.accounts.tokens import create_token, record_revocations, revoke_token
 from config.errors import FamiliarError
 from config.management.base import FamiliarCommand
 from config.management.terminal import printable
@@ -37,7 +38,8 @@ class Command(FamiliarCommand):
 
     def handle(self, *args: Any, action: str, name: str | None, **options: Any) -> None:
         if action == "list":
-            tokens = list(Token.objects.values(*FIELDS))
+            record_revocations()
+            tokens = [_as_json(token) | {"cut_off": is_cut_off(token)} for token in Token.objects.all()]
             self.report(tokens, "\n".join(map(_describe, Token.objects.all())) or "No tokens yet.")
         elif not name:
             raise FamiliarError(f"Name the token: familiar token {action} NAME")
@@ -48,7 +50,7 @@ class Command(FamiliarCommand):
                 domains=options["domain"],
                 projects=options["project"],
             )
-            self.report({"token": secret} | {field: getattr(token, field) for field in FIELDS}, secret)
+            self.report({"token": secret} | _as_json(token), secret)
             if token.domains:
                 self._name_unknown(token.domains)
         else:
@@ -63,8 +65,14 @@ class Command(FamiliarCommand):
             self.stderr.write(printable(f"No fact has the domain {unknown}. Known: {', '.join(known)}."))
 
 
+def _as_json(token: Token) -> dict[str, Any]:
+    return {field: getattr(token, field) for field in FIELDS}
+
+
 def _describe(token: Token) -> str:
     used = f"last used {token.last_used_at:%Y-%m-%d %H:%M} UTC" if token.last_used_at else "never used"
+    if is_cut_off(token):
+        used += "; cut off, so it must connect again"
     return (
         f"{token.name}: {', '.join(token.scopes)}; domains: {', '.join(token.domains) or 'all'}; "
         f"projects: {', '.join(token.projects) or 'all'}; {'revoked' if token.revoked_at else used}"

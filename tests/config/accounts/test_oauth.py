@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytest
+from django.db.models import F
 from django.test import Client
 from django.utils import timezone
 from oauth2_provider.models import AccessToken, Application, RefreshToken
@@ -10,7 +11,7 @@ from config.accounts.login import create_login_link
 from config.accounts.tokens import revoke_token
 from config.models import Token
 from config.privacy.redaction import scrub
-from tests.support.connector import CALLBACK, RESOURCE, Connector, answer_in, call, register, rpc
+from tests.support.connector import CALLBACK, RESOURCE, Connector, answer_in, register, rpc
 
 pytestmark = pytest.mark.django_db
 
@@ -52,22 +53,63 @@ def test_a_connection_is_listed_refreshed_and_revoked(admin_client, method):
     assert works(connector.connect(admin_client))
 
 
-def test_a_replayed_refresh_token_ends_its_successors(admin_client):
+def test_a_refresh_token_may_come_twice_in_a_moment_and_not_later(admin_client):
     connector = Connector()
     first = connector.connect(admin_client)
-    second = connector.refresh(first)
+    answers = [connector.refresh(first) for _ in range(3)]
+    answers[0] = connector.refresh(answers[0])
+    assert [works(tokens) for tokens in answers] == [True, True, True]
+    RefreshToken.objects.exclude(revoked=None).update(revoked=F("revoked") - oauth.REPEAT_GRACE)
     assert connector.refresh(first)["error"] == "invalid_grant"
-    assert not works(second)
+    assert [works(tokens) for tokens in answers] == [False, False, False]
+    listing = admin_client.get("/admin/config/token/").text
+    assert "Cut off" in listing and "Connected through OAuth" not in listing
+
+
+def test_a_refresh_token_that_was_given_up_gets_no_grace(admin_client):
+    connector = Connector()
+    tokens = connector.connect(admin_client)
+    Client().post("/oauth/revoke", connector.identity | {"token": tokens["refresh_token"]})
+    assert connector.refresh(tokens)["error"] == "invalid_grant"
+
+
+def test_consenting_again_starts_from_the_earlier_choices(admin_client):
+    connector = Connector()
+    connector.connect(admin_client, name="Phone", scopes=["read", "events"], domains=["work"])
+    Token.objects.update(projects=["since-erased"])
+
+    def ticked(client):
+        form = admin_client.get(client.address()).context["form"]
+        return {field.name: field.value() for field in form}
+
+    limits = {"domains": ["work"], "projects": ["since-erased"]}
+    assert ticked(connector) == {"name": "Phone", "scopes": ["read", "events"], **limits}
+    assert ticked(Connector()) == {"name": "Claude", "scopes": ["read"], **limits}
+    connector.connect(admin_client, **ticked(connector))
+    assert Token.objects.get(revoked_at=None).projects == ["since-erased"]
+
+
+def test_a_valid_address_is_kept_beside_one_that_is_not():
+    assert register(redirect_uris=["cursor://app/callback", CALLBACK]).json()["redirect_uris"] == [CALLBACK]
+
+
+@pytest.mark.parametrize("challenge", ["", "short"])
+def test_a_challenge_that_no_verifier_fits_is_refused(admin_client, challenge):
+    address = f"{Connector().address(code_challenge=None)}&code_challenge={challenge}"
+    response = admin_client.post(address, {"name": "x", "scopes": ["read"]})
+    assert (response.status_code, Token.objects.count()) == (400, 0)
 
 
 def test_only_what_the_owner_ticked_is_granted(admin_client):
     connector, query = Connector(), {"scope": "read write hooks offline_access", "approval_prompt": "auto"}
     tokens = connector.connect(admin_client, query, scopes=["read"])
     assert tokens["scope"] == "read"
-    assert (
-        "lacks the write" in call(tokens["access_token"], "capture_fact", content="x")["content"][0]["text"]
-    )
-    assert connector.refresh(tokens, scope="read write")["error"] == "invalid_scope"
+    refusal = rpc(tokens["access_token"], "tools/call", name="capture_fact", arguments={"content": "x"})
+    assert refusal.status_code == 403
+    assert refusal["WWW-Authenticate"].endswith('error="insufficient_scope", scope="read write"')
+    assert connector.refresh(tokens, scope="write")["error"] == "invalid_scope"
+    tokens = connector.refresh(tokens, scope=query["scope"])
+    assert tokens["scope"] == "read"
     assert admin_client.get(connector.address(**query)).status_code == 200, "it is asked again"
     refused = admin_client.post(connector.address(**query), {"name": "x", "scopes": ["hooks"]})
     assert list(refused.context["form"].errors) == ["scopes"]

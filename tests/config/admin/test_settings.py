@@ -2,8 +2,10 @@ import json
 
 import pytest
 from django.conf import settings
+from django.test import Client
+from pydantic import Field
 
-from config.options import LARGEST_NUMBER, current, options_path, read_raw
+from config.options import LARGEST_NUMBER, Section, current, likely_mistakes, options_path, read_raw
 from config.privacy.pause import is_paused
 
 URL = "/admin/settings/"
@@ -58,6 +60,10 @@ def test_a_bad_value_is_marked_and_nothing_is_saved(open_settings, key, value):
         ("intelligence.cli.command", "", "It must not be empty.", "不能为空"),
         ("domains", '[{"name": "a"}, {}]', "Entry 2 › name › It must not be empty.", "第 2 项"),
         ("domains", '[{"name": "a", "patterns": ["("]}]', "not a regular expression", "正则表达式"),
+        ("domains", '[{"name": " "}]', "Entry 1 › It must not be empty.", "不能为空"),
+        ("domains", '[{"name": "Bees"}, {"name": "bees "}]', "has the same name", "同名"),
+        ("domains", '[{"name": "a", "patern": ["b"]}]', "patern › There is no such key", "没有这个键"),
+        ("domains", '[{"name": "a", "patterns": [""]}]', "It must not be empty.", "不能为空"),
     ],
 )
 def test_a_refusal_is_in_plain_words(open_settings, set_options, key, value, english, chinese):
@@ -106,3 +112,19 @@ def test_recording_pauses_and_resumes(admin_client):
     assert "Resume recording" in admin_client.get("/admin/").text
     admin_client.post(f"{URL}recording/", {"resume": ""})
     assert not is_paused(settings.DATA_DIR)
+
+
+def test_a_minimum_above_its_maximum_is_a_mistake():
+    class Lengths(Section):
+        min_length: int = 1
+        max_length: int = Field(default=5, title="Longest")
+
+    assert list(likely_mistakes({"min_length": 9}, Lengths(min_length=9))) == [
+        (("min_length",), "It must not be more than “Longest”.")
+    ]
+
+
+def test_a_form_left_open_over_a_logout_has_a_way_back(db):
+    referer = {"Referer": f"http://testserver{URL}"}
+    response = Client(enforce_csrf_checks=True).post(URL, headers=referer)
+    assert response.status_code == 403 and f'href="http://testserver{URL}"' in response.text

@@ -53,3 +53,9 @@ def test_a_domain_is_one_under_each_of_its_names(hint, api, token_client):
     for ticked in ("medical", "Health"):
         facts = token_client(["read"], domains=[ticked]).get("/api/knowledge/facts").json()["results"]
         assert [fact["domain"] for fact in facts] == ["medical"]
+
+
+def test_limits_are_listed_in_the_pages_language(admin_client, set_options):
+    create_token(name="phone", scopes=["read"], domains=["medical"])
+    set_options(language="zh-hans")
+    assert '<td class="field-reach">健康</td>' in admin_client.get(URL).text

@@ -112,6 +112,38 @@ def test_a_damaged_database_is_replaced_and_kept(on_sqlite):
     assert found(on_sqlite, "bees") == [["I keep bees"]]
 
 
+def test_a_revoked_token_stays_revoked_however_a_backup_comes_back(on_sqlite):
+    secret = on_sqlite.json("token", "create", "stolen")["token"]
+    in_turn(on_sqlite, ["backup", "good"], ["token", "revoke", "stolen"])
+    live = on_sqlite.data / "familiar.sqlite3"
+    live.write_bytes(b"ruin" * 4096)
+    on_sqlite.run("restore", "good")
+    assert in_file(live, "SELECT COUNT(revoked_at) FROM config_token") == [(1,)]
+
+    live.write_bytes((on_sqlite.home / "good").read_bytes())
+    headers = {"Authorization": f"Bearer {secret}"}
+    assert on_sqlite.start().api.get("/api/knowledge/facts", headers=headers).status_code == 401
+
+
+def test_a_backup_that_was_copied_into_place_can_be_backed_up_and_replaced(on_sqlite):
+    remember(on_sqlite, "I keep bees", then=[["backup", "daily"]])
+    (on_sqlite.data / "familiar.sqlite3").write_bytes((on_sqlite.home / "daily").read_bytes())
+    in_turn(on_sqlite, ["backup", "again"], ["restore", "again"])
+    assert found(on_sqlite, "bees") == [["I keep bees"]]
+
+
+def test_a_restore_forgets_no_limit_and_tells_of_an_erase_that_it_undoes(on_sqlite):
+    remember(on_sqlite, "I keep bees", then=[["backup", "old"], ["erase", "bees", "--yes"]])
+    on_sqlite.configure(recording={"ignored_folders": ["~/diary"]})
+    in_turn(on_sqlite, ["pause"], ["resume"])
+    pauses = (on_sqlite.data / "pauses").read_text()
+    assert "erase it again" in on_sqlite.run("restore", "old").stdout
+    assert json.loads((on_sqlite.data / "config.json").read_text())["recording"]["ignored_folders"] == [
+        "~/diary"
+    ]
+    assert (on_sqlite.data / "pauses").read_text() == pauses != ""
+
+
 def test_a_newer_database_is_refused_untouched(on_sqlite):
     on_sqlite.run("stats")
     on_sqlite.sql(FUTURE)
