@@ -26,12 +26,23 @@ def read_environment(folder: Path) -> environ.Env:
     class Environment(environ.Env):
         ENVIRON = dict(os.environ)
 
-    if (folder / ".env").is_file():
-        Environment.read_env(io.StringIO("\n".join(_assignments(folder / ".env"))))
+    for name, value in file_variables(folder).items():
+        Environment.ENVIRON.setdefault(name, value)
     for name, value in Environment.ENVIRON.items():
         if READ_BY_LIBRARIES.fullmatch(name.upper()):
             os.environ.setdefault(name, value)
     return Environment()
+
+
+def file_variables(folder: Path) -> dict[str, str]:
+    """What `.env` itself sets, whatever the environment holds."""
+
+    class File(environ.Env):
+        ENVIRON: dict[str, str] = {}
+
+    if (folder / ".env").is_file():
+        File.read_env(io.StringIO("\n".join(_assignments(folder / ".env"))))
+    return File.ENVIRON
 
 
 def _assignments(path: Path) -> Iterator[str]:

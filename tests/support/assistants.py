@@ -32,6 +32,7 @@ class Client:
         self.home, self.project = familiar.home, familiar.home / project
         self.steps, self.requests, self.ids = [], [], itertools.count(1)
         self.subagent_steps, self.subagent_requests = [], []
+        self.reply, self.refusal, self.headers = "All done.", "", []  # a refusal is sent with status 400
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self.server.client, self.url = self, f"http://127.0.0.1:{self.server.server_port}"
         threading.Thread(target=self.server.serve_forever, args=(0.05,), daemon=True).start()
@@ -89,7 +90,7 @@ class Client:
         return "bash", {"command": command, "description": "Run a command"}
 
     def answer(self, path, body):
-        message, reason = {"role": "assistant", "content": "All done."}, "stop"
+        message, reason = {"role": "assistant", "content": self.reply}, "stop"
         if call := self.next_call([tool["function"]["name"] for tool in body.get("tools") or []], body):
             function = {"name": call[0], "arguments": json.dumps(call[1])}
             calls = [{"index": 0, "id": f"call_{next(self.ids)}", "type": "function", "function": function}]
@@ -143,15 +144,18 @@ wire_api = "responses"
     def answer(self, path, body):
         offered = {
             inner.get("name", ""): {"namespace": tool["name"]} if "tools" in tool else {}
-            for tool in body.get("tools") or []
+            for holder in (body, *body["input"])  # newer models are given their tools as input
+            for tool in holder.get("tools") or []
             for inner in tool.get("tools", [tool])
         }
         number = next(self.ids)
-        text = {"type": "output_text", "text": "All done."}
+        text = {"type": "output_text", "text": self.reply}
         item = {"type": "message", "id": f"msg_{number}", "role": "assistant", "content": [text]}
         if call := self.next_call(offered, body):
             item = {"type": "function_call", "call_id": f"call_{number}", "name": call[0]}
             item |= {"arguments": json.dumps(call[1]), **offered.get(call[0], {})}
+            if isinstance(call[1], str):  # a script or a patch
+                item |= {"type": "custom_tool_call", "input": call[1]}
         response = {"id": f"resp_{number}"}
         return [
             {"type": "response.created", "response": response},
@@ -185,7 +189,7 @@ class Gemini(Client):
             one["name"] for tool in body.get("tools", []) for one in tool.get("functionDeclarations", [])
         ]
         call = self.next_call(offered if "stream" in path else [], body)
-        part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": "All done."}
+        part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": self.reply}
         reply = {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
         return [reply] if "stream" in path else reply
 
@@ -249,6 +253,9 @@ class _Handler(model.Handler):
         client = self.server.client
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         client.requests.append(body)
+        client.headers.append(str(self.headers))
+        if client.refusal:
+            return self.send(400, {"error": {"code": 400, "message": client.refusal}})
         answer = client.answer(self.path, body)
         if isinstance(answer, dict):
             return self.send(200, answer)

@@ -17,7 +17,7 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.steps, self.requests = [], []
+        self.steps, self.requests, self.headers = [], [], []
         self.ids = itertools.count(1)
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -67,6 +67,7 @@ class Handler(BaseHTTPRequestHandler):
         if "count_tokens" in self.path or "messages" not in body:
             return self.send(200, {"input_tokens": 100})
         mock.requests.append(body)
+        mock.headers.append(str(self.headers))
         step = mock.next_step(body)
         if isinstance(step, dict) and "status" in step:
             error = {"type": step.get("type", "api_error"), "message": "mock error"}
