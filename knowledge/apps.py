@@ -27,7 +27,7 @@ class KnowledgeConfig(AppConfig):
         findings.register(late("knowledge.health.check_consolidation"))
         findings.register(late("knowledge.search.health.check_search"))
         findings.register(late("knowledge.transfer.predecessors.offer_import"))
-        findings.notices.append(late("knowledge.language.usage.model_notice"))
+        findings.notices.append(late("knowledge.health.model_notice"))
         erasing.register("knowledge.memory.erasure.KnowledgeKeeper")
         places.exempt("knowledge.Fact", "domain")
         places.exempt("knowledge.Capture", "domain", "domain_limits")
@@ -38,7 +38,6 @@ class KnowledgeConfig(AppConfig):
         jobs.register(late("knowledge.search.index.index_vectors"), seconds=2)
         jobs.register(late("knowledge.search.index.keep_models"), seconds=2)
         jobs.register(late("knowledge.consolidation.jobs.queue_overdue"), seconds=60, at_once=False)
-        jobs.schedule("knowledge.context.summaries.summarise_silent_conversations", minutes=10)
         jobs.schedule("knowledge.memory.conversations.prune", minutes=60)
 
 

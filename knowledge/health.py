@@ -1,4 +1,4 @@
-"""What `doctor` and the home page say about consolidation."""
+"""What `doctor`, `install` and the home page say about the model and about consolidation."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -6,15 +6,20 @@ from datetime import timedelta
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from config.assistants.asking import AssistantModel, find_model, installed_models
+from config.errors import FamiliarError
 from config.health.findings import Finding, Level
-from knowledge.language.reader import ready_provider
-from knowledge.language.usage import ProviderError, calls_today, provider_name, uses_model
-from knowledge.models import Capture, Fact, ModelCall
+from knowledge.language.meaning import HEURISTIC
+from knowledge.language.reader import NOBODY, check_cap, provider_for, provider_name
+from knowledge.models import Capture, Fact, ModelCall, Session
 from knowledge.options import current
 
 
 def check_consolidation() -> Iterator[Finding]:
     yield _provider()
+    for program in _assistant_models():
+        for problem in program.check():
+            yield Finding(_("Provider"), Level.WARNING, problem.detail, problem.cure)
     if count := Capture.objects.filter(fact=None).exclude(error="").count():
         yield Finding(
             _("Consolidation"),
@@ -24,40 +29,66 @@ def check_consolidation() -> Iterator[Finding]:
         )
 
 
+def model_notice() -> str:
+    if provider_name() == HEURISTIC:
+        return "The provider is heuristic, so Familiar makes no model calls."
+    options, titles = current().intelligence, [program.title for program in _assistant_models()]
+    if provider_name() != "cli":
+        reader = options.api.base_url
+    elif options.cli.command:
+        reader = f"`{options.cli.command}`"
+    elif titles:
+        reader = f"the assistant that held it ({', '.join(titles)}), on your login"
+    else:
+        return "No assistant here can serve as a model, so Familiar keeps only what is certain without one."
+    return (
+        f"To learn from a conversation, Familiar will send a redacted digest of it to {reader}, in at most "
+        f"{options.max_calls_per_day} model calls a day. For none, set intelligence.provider to heuristic."
+    )
+
+
+def _assistant_models() -> list[AssistantModel]:
+    if provider_name() != "cli":
+        return []
+    try:
+        command = current().intelligence.cli.command
+        return [find_model("", command)] if command else installed_models()
+    except FamiliarError:
+        return []
+
+
 def _provider() -> Finding:
     title = _("Provider")
-    if not uses_model():
-        return Finding(title, Level.OK, _("The heuristic sorts facts. No model is called."))
-    figures = {
-        "name": provider_name(),
-        "calls": calls_today(),
-        "cap": current().intelligence.max_calls_per_day,
-    }
+    if provider_name() == HEURISTIC:
+        return Finding(title, Level.OK, _("No model is called. Only what is certain is kept."))
+    waiting = Session.objects.exclude(due_at=None).exclude(waits_because="").order_by("-last_activity_at")
+    calls, cap = ModelCall.count_today(), current().intelligence.max_calls_per_day
+    if problem := _problem() or waiting.values_list("waits_because", flat=True).first():
+        counts = {"conversations": waiting.count(), "facts": Fact.objects.filter(awaits_model=True).count()}
+        waits = _("Waiting for the model: %(conversations)d conversations and %(facts)d facts.") % counts
+        return Finding(title, Level.WARNING, f"{problem} {waits}", _cure(is_capped=calls >= cap))
+    readers = [f"{program.title} ({program.login()})" for program in _assistant_models()]
+    figures = {"name": ", ".join(readers) or current().intelligence.api.model, "calls": calls, "cap": cap}
+    detail = _("Conversations are read by %(name)s. Model calls in 24 hours: %(calls)d of %(cap)d.")
+    return Finding(title, Level.OK, detail % figures)
+
+
+def _problem() -> str:
     try:
-        ready_provider()
-        last = (
-            ModelCall.objects.filter(started_at__gt=timezone.now() - timedelta(days=7))
-            .order_by("started_at")
-            .last()
-        )
-        problem = last.error if last else ""
-    except ProviderError as error:
-        problem = str(error)
-    if not problem:
-        return Finding(
-            title,
-            Level.OK,
-            _("%(name)s sorts facts. Model calls in 24 hours: %(calls)d of %(cap)d.") % figures,
-        )
-    figures |= {"problem": problem, "count": Fact.objects.filter(awaits_model=True).count()}
-    detail = _("The heuristic stands in for %(name)s: %(problem)s Facts for the model to revisit: %(count)d.")
-    if calls_today() >= current().intelligence.max_calls_per_day:
-        cure = _("Wait, or raise intelligence.max_calls_per_day in Settings.")
-    elif provider_name() == "cli":
-        cure = _(
-            "Install Claude Code and log in, or give its path as intelligence.cli.command, or choose "
+        provider_for(NOBODY)
+        check_cap()
+    except FamiliarError as error:
+        return str(error)
+    lately = ModelCall.objects.filter(started_at__gt=timezone.now() - timedelta(days=7))
+    return lately.order_by("started_at").values_list("error", flat=True).last() or ""
+
+
+def _cure(*, is_capped: bool) -> str:
+    if is_capped:
+        return _("Wait, or raise intelligence.max_calls_per_day in Settings.")
+    if provider_name() == "cli":
+        return _(
+            "Install your assistant and log in, or give its path as intelligence.cli.command, or choose "
             "another provider."
         )
-    else:
-        cure = _("Check intelligence.api in Settings, or choose another provider.")
-    return Finding(title, Level.WARNING, detail % figures, cure)
+    return _("Check intelligence.api in Settings, or choose another provider.")

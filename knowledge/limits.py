@@ -1,6 +1,7 @@
 """How long things may be. The models, the operations' arguments and the docs all follow these."""
 
 FACT_LENGTH = 10_000
+QUOTE_LENGTH = 400
 CONTEXT_LENGTH = 2_000
 EVENT_LENGTH = 200_000
 TOOL_OUTPUT_LENGTH = 8_000

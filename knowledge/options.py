@@ -65,14 +65,22 @@ class InheritedSection(Section):
 
 class CliOptions(InheritedSection):
     command: str = Field(
-        default="claude",
-        min_length=1,
+        default="",
         title=_("Command"),
-        description=_("Claude Code's program: a name on the PATH, or a full path."),
+        description=_(
+            "The assistant that is to read every conversation: a name on the PATH, or a full path. Leave it "
+            "empty, and each is read by the assistant that held it."
+        ),
     )
-    model: str = Field(default="haiku", title=_("Model"), description=_("The name of the model to ask."))
+    model: str = Field(
+        default="",
+        title=_("Model"),
+        description=_(
+            "The model that this command, or else Claude Code, is to use. Empty means a small one."
+        ),
+    )
     timeout_ms: int = Field(
-        default=45_000,
+        default=120_000,
         ge=1,
         le=600_000,
         title=_("Time limit"),
@@ -117,17 +125,18 @@ class IntelligenceOptions(InheritedSection):
         title=_("Provider"),
         json_schema_extra={"variables": ["FAMILIAR_PROVIDER", "OPENMEMORY_PROVIDER"]},
         description=_(
-            "What sorts new facts: Claude Code (cli), a model's endpoint (api), or rules that need no "
-            "network (heuristic). The rules also stand in when a model fails."
+            "What reads conversations and sorts facts: your own assistant (cli), a model's endpoint "
+            "(api), or "
+            "rules that need no network and keep only what is certain (heuristic)."
         ),
     )
     max_calls_per_day: int = Field(
         default=50,
         ge=0,
         title=_("Model calls a day"),
-        description=_("After this many in 24 hours, the rules stand in."),
+        description=_("After this many in 24 hours, conversations wait to be read."),
     )
-    cli: CliOptions = Field(default=CliOptions(), title=_("Claude Code as the provider"))
+    cli: CliOptions = Field(default=CliOptions(), title=_("Your assistant as the provider"))
     api: ApiOptions = Field(default=ApiOptions(), title=_("An endpoint as the provider"))
 
 
@@ -147,56 +156,6 @@ class ExtractionOptions(InheritedSection):
         title=_("Notice facts in conversations"),
         description=_("Finds facts that the assistant did not capture."),
     )
-    roles: list[Literal["user", "assistant", "system", "tool"]] = Field(
-        default=["user"],
-        title=_("Speakers"),
-        json_schema_extra={
-            "labels": {
-                "user": _("You"),
-                "assistant": _("Assistant"),
-                "system": _("System"),
-                "tool": _("Tool"),
-            }
-        },
-        description=_("Whose words are read. Anyone but the user may repeat text that you do not trust."),
-    )
-    event_types: list[Literal["message", "tool_call", "tool_result", "artifact"]] = Field(
-        default=["message"],
-        title=_("Kinds of event"),
-        json_schema_extra={
-            "labels": {
-                "message": _("Message"),
-                "tool_call": _("Tool call"),
-                "tool_result": _("Tool result"),
-                "artifact": _("Artifact"),
-            }
-        },
-        description=_("Which events are read."),
-    )
-    batch_size: int = Field(
-        default=50, ge=1, le=1000, title=_("Batch size"), description=_("Events read in one model call.")
-    )
-    min_content_length: int = Field(
-        default=10,
-        ge=0,
-        title=_("Shortest message"),
-        description=_("Shorter ones are skipped. A Chinese character counts as three."),
-    )
-    max_content_length: int = Field(
-        default=2000,
-        ge=1,
-        title=_("Longest message"),
-        description=_("Only this many characters of a message are read."),
-    )
-
-    @field_validator("event_types", mode="before")
-    @classmethod
-    def _one_spelling(cls, types: Any) -> Any:
-        return (
-            ["tool_call" if name == "tool_calls" else name for name in types]
-            if isinstance(types, list)
-            else types
-        )
 
 
 class ConsolidationOptions(InheritedSection):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
-from config.accounts.grants import Grant
+from config.accounts.grants import Grant, Scope
 from knowledge.limits import RESULT_LENGTH
 from knowledge.models import Capture, Entity, Event, Fact
 from knowledge.text import spoken_length
@@ -24,6 +24,9 @@ def fact_shape(fact: Fact, grant: Grant) -> Shape:
     return {
         "id": fact.uid,
         "content": fact.content,
+        "kind": fact.kind,
+        "files": fact.files,
+        "quote": fact.quote if fact.quote and grant.allows(Scope.EVENTS) else None,
         "domain": fact.domain,
         "confidence": fact.confidence,
         "importance": fact.importance,
@@ -51,6 +54,8 @@ def capture_shape(capture: Capture) -> Shape:
     return {
         "id": capture.uid,
         "content": capture.content,
+        "kind": capture.kind,
+        "files": capture.files,
         "domain_hint": capture.domain_hint or None,
         "importance": capture.importance,
         "capture_context": capture.capture_context or None,

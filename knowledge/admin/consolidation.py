@@ -22,7 +22,6 @@ from knowledge.admin.base import ListAdmin, StateFilter, page
 from knowledge.admin.facts import erase
 from knowledge.admin.labels import day, label
 from knowledge.consolidation.triggers import JOB
-from knowledge.language.usage import calls_today
 from knowledge.memory.facts import settle_conflict
 from knowledge.models import Capture, Conflict, Consolidation, Fact, ModelCall
 from knowledge.options import current
@@ -148,7 +147,7 @@ class ConsolidationAdmin(ListAdmin):
         }
 
     def list_context(self, request: HttpRequest) -> dict[str, Any]:
-        usage = {"calls": calls_today(), "limit": current().intelligence.max_calls_per_day}
+        usage = {"calls": ModelCall.count_today(), "limit": current().intelligence.max_calls_per_day}
         return {"usage": usage, "waiting": visibility.pending_captures(OWNER).count()}
 
     @admin.display(description=_("started by"))

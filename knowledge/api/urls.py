@@ -2,7 +2,6 @@ from django.urls import path, re_path
 
 from knowledge.api.views import FactList, Resource, tool_view
 from knowledge.mcp.http import serve_mcp
-from knowledge.search import likeness
 from knowledge.tools.catalogue import TOOLS
 
 urlpatterns = [
@@ -10,5 +9,4 @@ urlpatterns = [
     *(path(f"api/knowledge/{tool.name}", tool_view(tool)) for tool in TOOLS.values()),
     path("api/knowledge/facts", FactList.as_view()),
     path("api/knowledge/resources/<str:name>", Resource.as_view()),
-    path(likeness.ROUTE, likeness.LikenessView.as_view()),
 ]

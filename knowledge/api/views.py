@@ -55,6 +55,9 @@ class FactSchema(serializers.ModelSerializer[Fact]):
         fields = (
             "id",
             "content",
+            "kind",
+            "files",
+            "quote",
             "domain",
             "confidence",
             "importance",

@@ -4,26 +4,19 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import timedelta, timezone
-from itertools import zip_longest
-
-from django.db import connection
 
 from config.zones import server_zone
 from knowledge.consolidation.lease import writing
 from knowledge.language.meaning import Claim, Related
-from knowledge.language.reader import EDITION, USER_NAME_KEY, find_disclosures, keys_of, names_given
-from knowledge.models import Capture, Event, Fact, MatchKey
+from knowledge.language.reader import EDITION, USER_NAME_KEY, keys_of, names_given
+from knowledge.models import Capture, Fact, MatchKey
 
 MOST_RELATED = 5
 BACKGROUND = 30
 PENDING_READ = 50
+# A key keeps only its newest facts. One that many share says little, and would cost more every year.
 NEWEST_PER_KEY = 8
-KEYS_PER_QUERY = 50
-BATCH = 500
-_NEWEST = (
-    'SELECT * FROM (SELECT "key", fact_id FROM knowledge_matchkey WHERE "key" = %s '
-    f"ORDER BY fact_id DESC LIMIT {NEWEST_PER_KEY}) AS newest"
-)
+BATCH = 100
 
 
 def hashed(project: str, keys: Iterable[str]) -> list[int]:
@@ -42,10 +35,6 @@ def user_names(projects: Iterable[str]) -> dict[str, tuple[str, ...]]:
         .order_by("pk")
         .values_list("project", "content")[:PENDING_READ],
     ]
-    unread = Event.objects.filter(awaits_extraction=True, role=Event.Role.USER).order_by("-pk")
-    for message in unread.values_list("content", flat=True)[:PENDING_READ]:
-        if message and names_given(message):
-            told += [("", text) for text in find_disclosures(message[:2000])]
     given = [(project, name) for project, text in told for name in names_given(text)]
     return {
         project: tuple(dict.fromkeys(name for where, name in given if where in ("", project)))
@@ -65,115 +54,93 @@ class Claims:
         offset = source.utc_offset if source else None
         zone = server_zone() if offset is None else timezone(timedelta(minutes=offset))
         names = self._names.get(telling.project, self._names[""])
-        claim = Claim(
-            telling.uid, telling.content, telling.occurred_at.astimezone(zone), telling.project, names
-        )
+        said = telling.occurred_at.astimezone(zone)
+        claim = Claim(telling.uid, telling.content, said, telling.project, names, kind=telling.kind)
         if source is None:
             return claim
         return claim._replace(
             domain=source.domain_hint, importance=source.importance, domain_limits=tuple(source.domain_limits)
         )
 
-    def related_to(self, batch: Sequence[Claim], *, background: bool = False) -> Related:
-        """The facts and earlier claims that share the most, and the rarest, of each claim's keys.
+    def related_to(self, batch: Sequence[Claim]) -> Related:
+        """What a model is shown beside each claim: the likeliest facts, then the weightiest and the newest.
 
-        The `background` is the weightiest and newest facts, which a change may bear on without naming them.
+        A change may bear on those without naming them.
         """
-        keys = {claim.id: hashed(claim.project, keys_of(claim).loose) for claim in batch}
-        under: dict[int, list[int | Claim]] = defaultdict(list)
-        for key, pk in sorted(_newest_under(list({key for some in keys.values() for key in some}))):
-            under[key].append(pk)
-        best = {}
-        for claim in batch:
-            scores: dict[int | Claim, float] = defaultdict(float)
-            for key in keys[claim.id]:
-                for other in reversed(newest := under[key][-NEWEST_PER_KEY:]):
-                    scores[other] += 1 + 1 / len(newest)
-                under[key].append(claim)
-            best[claim.id] = sorted(scores, key=scores.__getitem__, reverse=True)[:MOST_RELATED]
+        candidates = Candidates(batch)
         active = Fact.objects.filter(status=Fact.Status.ACTIVE)
-        facts = Fact.objects.in_bulk({pk for some in best.values() for pk in some if isinstance(pk, int)})
-        known: dict[int | Claim, Claim] = {pk: self.of(fact) for pk, fact in facts.items()}
-        known |= {claim: claim for claim in batch}
-        behind = {
+        background = {
             project: [
-                self.of(fact)
+                fact
                 for order in (("-importance", "-pk"), ("-pk",))
                 for fact in active.filter(project=project).order_by(*order)[:BACKGROUND]
             ]
-            for project in {claim.project for claim in batch if background}
+            for project in {claim.project for claim in batch}
         }
         related = {}
         for claim in batch:
-            found = [known[other] for other in best[claim.id] if other in known] + behind.get(
-                claim.project, []
-            )
-            related[claim.id] = list({other.id: other for other in found if other.id != claim.id}.values())
+            facts = dict.fromkeys(candidates.likeliest(claim) + background[claim.project])
+            related[claim.id] = [self.of(fact) for fact in facts if fact.uid != claim.id]
         return related
 
 
 class Candidates:
-    """The facts under some keys, read at once for a whole batch, and those that the batch adds."""
+    """The facts under the keys of a batch of claims, read at once, and those that the batch adds."""
 
-    def __init__(self, keys: Iterable[int]) -> None:
-        rows = _newest_under(list(set(keys)))
-        self.facts = Fact.objects.in_bulk({pk for _, pk in rows})
+    def __init__(self, batch: Iterable[Claim]) -> None:
+        self._keys = {claim.id: hashed(claim.project, keys_of(claim)) for claim in batch}
+        sought = {key for keys in self._keys.values() for key in keys}
         self._under: dict[int, list[int]] = defaultdict(list)
-        for key, pk in sorted(rows):
+        for key, pk in MatchKey.objects.filter(key__in=sought).order_by("fact").values_list("key", "fact"):
             self._under[key].append(pk)
-        self._added: list[tuple[Fact, list[int]]] = []
+        self._facts = Fact.objects.in_bulk(
+            {pk for newest in self._under.values() for pk in newest[-NEWEST_PER_KEY:]}
+        )
+        self._added: list[tuple[int, Fact]] = []
 
-    def under(self, keys: Iterable[int]) -> list[Fact]:
-        found = dict.fromkeys(pk for key in keys for pk in reversed(self._under[key][-NEWEST_PER_KEY:]))
-        return [fact for pk in found if (fact := self.facts.get(pk)) and fact.status == Fact.Status.ACTIVE]
+    def likeliest(self, claim: Claim) -> list[Fact]:
+        """The active facts that share the most, and the rarest, of its keys."""
+        scores: dict[int, float] = defaultdict(float)
+        for key in self._keys[claim.id]:
+            newest = self._under[key][-NEWEST_PER_KEY:]
+            for pk in reversed(newest):
+                scores[pk] += 1 + 1 / len(newest)
+        facts = (self._facts.get(pk) for pk in sorted(scores, key=scores.__getitem__, reverse=True))
+        return [fact for fact in facts if fact and fact.status == Fact.Status.ACTIVE][:MOST_RELATED]
 
     def share(self, fact: Fact) -> Fact:
         """The batch's one instance of this fact, so that a change to it is seen by the next capture."""
-        return self.facts.setdefault(fact.pk, fact)
+        return self._facts.setdefault(fact.pk, fact)
 
-    def add(self, fact: Fact, claim: Claim) -> None:
-        keys = hashed(fact.project, keys_of(claim).filed)
-        self._added.append((self.share(fact), keys))
-        for key in keys:
-            self._under[key].append(fact.pk)
+    def add(self, fact: Fact) -> None:
+        """File a fact that one of the batch's claims has become."""
+        for key in self._keys[fact.uid]:
+            self._under[key].append(self.share(fact).pk)
+            self._added.append((key, fact))
 
     def save(self) -> None:
-        rows = [
-            (key, fact.pk) for fact, keys in self._added if fact.status == Fact.Status.ACTIVE for key in keys
-        ]
-        with connection.cursor() as cursor:
-            # A dozen rows for each fact: model instances would cost more than the rest of filing it.
-            cursor.executemany(
-                'INSERT INTO knowledge_matchkey ("key", fact_id) VALUES (%s, %s)', sorted(rows)
-            )
-
-
-def _newest_under(keys: Sequence[int]) -> list[tuple[int, int]]:
-    """The last query is padded with NULLs: a connection would keep a prepared statement for each length."""
-    rows = []
-    with connection.cursor() as cursor:
-        for some in zip_longest(*[iter(keys)] * KEYS_PER_QUERY):
-            cursor.execute(" UNION ALL ".join([_NEWEST] * KEYS_PER_QUERY), some)
-            rows += cursor.fetchall()
-    return rows
+        MatchKey.objects.bulk_create(
+            MatchKey(key=key, fact=fact) for key, fact in self._added if fact.status == Fact.Status.ACTIVE
+        )
+        crowded = {key for key, _fact in self._added if len(self._under[key]) > NEWEST_PER_KEY}
+        rows = MatchKey.objects.filter(key__in=crowded).values_list("pk", "key", "fact")
+        surplus = [pk for pk, key, fact in rows if fact not in self._under[key][-NEWEST_PER_KEY:]]
+        MatchKey.objects.filter(pk__in=surplus).delete()
 
 
 def refresh_keys() -> bool:
     """File a batch of imported facts, or of those an earlier release filed. False when none was left."""
-    facts = list(Fact.objects.filter(keys_edition__lt=EDITION)[:BATCH])
-    if not facts:
+    outdated = Fact.objects.filter(keys_edition__lt=EDITION)
+    if not outdated.exists():
         return False
-    claims, candidates = Claims(facts), Candidates([])
-    for fact in facts:  # the slow part, which keeps no writer waiting
-        candidates.add(fact, claims.of(fact))
     with writing():
-        batch = Fact.objects.filter(pk__in=candidates.facts)
-        statuses = dict(batch.values_list("pk", "status"))
-        for fact in facts:
-            fact.status = statuses.get(fact.pk, Fact.Status.RETRACTED)  # it may have been erased meanwhile
+        facts = list(outdated[:BATCH])
         MatchKey.objects.filter(fact__in=facts).delete()
+        candidates = Candidates(map(Claims(facts).of, facts))
+        for fact in facts:
+            candidates.add(fact)
         candidates.save()
-        batch.update(keys_edition=EDITION)
+        Fact.objects.filter(pk__in=[fact.pk for fact in facts]).update(keys_edition=EDITION)
         outdate_keys(facts)
     return True
 

@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, datetime, time
 from functools import cached_property
 
-from django.db import connection
 from django.db.models import F, Q
 from django.utils import timezone
 
-from knowledge.consolidation.candidates import Candidates, Claims, hashed, outdate_keys
+from knowledge.consolidation.candidates import Candidates, Claims, outdate_keys
 from knowledge.consolidation.entities import link_entities
 from knowledge.consolidation.history import (
     apply_verdicts,
@@ -19,15 +18,15 @@ from knowledge.consolidation.history import (
     last_told,
     supersede,
 )
-from knowledge.language.meaning import COEXISTS, HEURISTIC, Analysis, Relation
-from knowledge.language.reader import EDITION, RulesReader, keys_of, says_the_same
-from knowledge.language.usage import uses_model
+from knowledge.language.meaning import HEURISTIC, Analysis, Relation
+from knowledge.language.reader import EDITION, analyse, compare, has_model
 from knowledge.models import (
     Capture,
     Conflict,
     Consolidation,
     Entity,
     Fact,
+    FactKind,
     Mention,
     OpenThread,
     Origin,
@@ -43,12 +42,13 @@ INHERITED = (
     "origin",
     "client",
     "session_id",
+    "kind",
+    "files",
+    "quote",
     "capture_context",
     "occurred_at",
     "created_at",
 )
-# Told this long before it was captured, a fact may already have been overtaken by one that we hold.
-LATE = timedelta(seconds=1)
 MOST_RETRACTED = 200
 
 Analysed = Sequence[tuple[Capture, Analysis]]
@@ -66,12 +66,12 @@ def file_captures(analysed: Analysed, *, run: Consolidation | None) -> Counter[s
 
 def file_at_once(captures: Sequence[Capture]) -> None:
     """By the rules alone. A model, if there is one, revisits the new facts later."""
-    file_captures(_by_the_rules(captures), run=None)
+    file_captures(by_the_rules(captures), run=None)
 
 
 def file_correction(capture: Capture, *, replaces: Sequence[Fact], reason: str) -> Fact:
     """File a capture in place of some facts. It replaces no other: whoever corrects names what is wrong."""
-    batch = _Batch(_by_the_rules([capture]), None)
+    batch = _Batch(by_the_rules([capture]), None)
     twins = [
         twin for twin in batch.twins(capture) if twin.status == Fact.Status.ACTIVE and twin not in replaces
     ]
@@ -84,10 +84,9 @@ def file_correction(capture: Capture, *, replaces: Sequence[Fact], reason: str) 
     return fact
 
 
-def _by_the_rules(captures: Sequence[Capture]) -> Analysed:
+def by_the_rules(captures: Sequence[Capture]) -> Analysed:
     claims = Claims(captures)
-    batch = [claims.of(capture) for capture in captures]
-    return list(zip(captures, RulesReader().analyse(batch, claims.related_to(batch)).analyses, strict=True))
+    return [(capture, analyse(claims.of(capture))) for capture in captures]
 
 
 def set_date(fact: Fact, analysis: Analysis) -> None:
@@ -104,18 +103,12 @@ class _Batch:
         self.counts = Counter(facts_in=len(analysed))
         self.new: list[tuple[Fact, Analysis]] = []
         self.corroborated: set[int] = set()
-        self.keys = {capture.pk: self._sought(capture) for capture, _ in analysed}
-        self.candidates = Candidates(key for keys in self.keys.values() for key in keys)
+        self.candidates = Candidates(self.claims.of(capture) for capture, _ in analysed)
         shown = Fact.objects.filter(uid__in={uid for _, analysis in analysed for uid in analysis.verdicts})
         self.by_uid = {fact.uid: self.candidates.share(fact) for fact in shown}
         self.by_hash: dict[str, list[Fact]] = {capture.content_hash: [] for capture, _ in analysed}
         for fact in Fact.objects.filter(content_hash__in=self.by_hash).order_by("pk"):
             self.by_hash[fact.content_hash].append(self.candidates.share(fact))
-
-    def _sought(self, capture: Capture) -> list[int]:
-        keys = keys_of(self.claims.of(capture))
-        is_late = capture.undated or capture.created_at - capture.occurred_at > LATE
-        return hashed(capture.project, keys.sought + (keys.sought_if_late if is_late else []))
 
     @cached_property
     def _retracted(self) -> list[Fact]:
@@ -129,13 +122,14 @@ class _Batch:
         reworded = [
             fact
             for fact in (self._retracted if capture.origin == Origin.IMPORTED else [])
-            if fact.project == capture.project and says_the_same(self.claims.of(fact), claim)
+            if fact.project == capture.project
+            and compare(self.claims.of(fact), claim).relation == Relation.DUPLICATE
         ]
         return [fact for fact in self.by_hash[capture.content_hash] + reworded if _may_touch(capture, fact)]
 
     def file(self, capture: Capture, analysis: Analysis) -> None:
         named = [self.by_uid[uid] for uid in analysis.verdicts if uid in self.by_uid]
-        others = dict.fromkeys(named + self.candidates.under(self.keys[capture.pk]))
+        others = dict.fromkeys(named + self.candidates.likeliest(self.claims.of(capture)))
         others_in_reach = [
             fact for fact in others if fact.status == Fact.Status.ACTIVE and _may_touch(capture, fact)
         ]
@@ -144,9 +138,7 @@ class _Batch:
             fact = self.join(capture, original)
         else:
             fact = self.found(capture, analysis)
-            self.counts["supersessions"] += apply_verdicts(
-                fact, verdicts, self.claims, undated=capture.undated
-            )
+            self.counts["supersessions"] += apply_verdicts(fact, verdicts, undated=capture.undated)
         self.by_uid[capture.uid] = fact
 
     def found(self, capture: Capture, analysis: Analysis) -> Fact:
@@ -157,13 +149,13 @@ class _Batch:
             importance=analysis.importance,
             valid_from=capture.occurred_at,
             decided_by=analysis.decided_by,
-            awaits_model=capture.use_model and analysis.decided_by == HEURISTIC and uses_model(),
+            awaits_model=capture.use_model and analysis.decided_by == HEURISTIC and has_model(capture.client),
             keys_edition=EDITION,
         )
         set_date(fact, analysis)
         fact.save(force_insert=True)
         capture.fact = fact
-        self.candidates.add(fact, self.claims.of(capture))
+        self.candidates.add(fact)
         self.by_hash[fact.content_hash].append(fact)
         self.new.append((fact, analysis))
         self.counts["facts_graduated"] += 1
@@ -177,8 +169,10 @@ class _Batch:
             fact.confirmed_at = max(last_told(fact), capture.occurred_at)
         if capture.origin == Origin.EXPLICIT:
             fact.importance = max(fact.importance, capture.importance or 0)
+            fact.kind = fact.kind if capture.kind == FactKind.OTHER else capture.kind
             self.corroborated.add(fact.pk)
-        fact.save(update_fields=["source_count", "confirmed_at", "importance"])
+        fact.files = list(dict.fromkeys(fact.files + capture.files))
+        fact.save(update_fields=["source_count", "confirmed_at", "importance", "kind", "files"])
         self.counts["facts_rejected"] += 1
         return fact
 
@@ -192,18 +186,11 @@ class _Batch:
             for fact, analysis in self.new
             if analysis.thread
         )
-        now = connection.ops.adapt_datetimefield_value(timezone.now())
-        with connection.cursor() as cursor:
-            # bulk_update would build a CASE with a branch for each row, which costs more than filing them.
-            cursor.executemany(
-                "UPDATE knowledge_capture SET fact_id = %s, domain = %s, consolidation_id = %s, "
-                "consolidated_at = %s WHERE id = %s",
-                [
-                    (fact.pk, fact.domain, self.run.pk if self.run else None, now, capture.pk)
-                    for capture, _ in self.analysed
-                    if (fact := capture.fact)
-                ],
-            )
+        for capture, _ in self.analysed:
+            assert capture.fact
+            capture.domain, capture.consolidation = capture.fact.domain, self.run
+            capture.consolidated_at = timezone.now()
+            capture.save(update_fields=["fact", "domain", "consolidation", "consolidated_at"])
         return self.counts + Counter(entities_created=created, entities_linked=linked)
 
 
@@ -245,14 +232,14 @@ def _refile(fact: Fact, analysis: Analysis) -> Counter[str]:
 
 
 def _relate(fact: Fact, analysis: Analysis) -> int:
-    judged = [uid for uid, verdict in analysis.verdicts.items() if verdict]
-    others = Fact.objects.filter(uid__in=judged, status=Fact.Status.ACTIVE, project=fact.project)
+    others = Fact.objects.filter(
+        uid__in=list(analysis.verdicts), status=Fact.Status.ACTIVE, project=fact.project
+    )
     if limits := fact.captures.order_by("pk").values_list("domain_limits", flat=True).first():
         others = others.filter(domain__in=limits)
     # A pair of two awaiting facts is judged from the later one, under the limits of the token that wrote it.
     verdicts = {
-        other: analysis.verdicts[other.uid] or COEXISTS
-        for other in others.exclude(awaits_model=True, pk__gt=fact.pk)
+        other: analysis.verdicts[other.uid] for other in others.exclude(awaits_model=True, pk__gt=fact.pk)
     }
     compatible = [other for other, verdict in verdicts.items() if verdict.relation == Relation.COEXISTS]
     doubted = Q(newer=fact, older__in=compatible) | Q(older=fact, newer__in=compatible)
@@ -264,4 +251,4 @@ def _relate(fact: Fact, analysis: Analysis) -> int:
             Fact.objects.filter(pk=other.pk).update(source_count=F("source_count") + fact.source_count)
             supersede(fact, by=other, reason="It says the same.")
             return 0
-    return apply_verdicts(fact, verdicts, Claims([fact])) if fact.status == Fact.Status.ACTIVE else 0
+    return apply_verdicts(fact, verdicts) if fact.status == Fact.Status.ACTIVE else 0

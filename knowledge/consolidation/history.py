@@ -9,11 +9,9 @@ from django.utils import timezone
 from knowledge.consolidation.candidates import Claims
 from knowledge.language.meaning import Analysis, Relation, Verdict
 from knowledge.language.reader import compare
-from knowledge.models import Capture, Conflict, Fact, MatchKey, Origin
+from knowledge.models import Capture, Conflict, Fact, MatchKey
 
 MOST_CONFLICTS = 2
-# "I moved to Austin in 2009" is no news against "I live in Denver", said last week.
-OLD_NEWS = timedelta(days=400)
 CLOCK_SLACK = timedelta(minutes=1)
 UNDATED = "An import of unknown date disagrees with it."
 
@@ -69,36 +67,20 @@ def _retire(fact: Fact, status: Fact.Status, until: datetime, reason: str) -> No
 
 
 def judge(capture: Capture, analysis: Analysis, others: Iterable[Fact], claims: Claims) -> Verdicts:
-    """Of each pair, the one that was said later is the one that can replace the other."""
+    """A model's verdict on each of the others. Failing that, the rules ask if the later is a change."""
     claim, verdicts = claims.of(capture), {}
-    start = analysis.dated and analysis.dated.start
     for other in others:
-        held, given = claims.of(other), analysis.verdicts.get(other.uid)
-        if capture.undated and not _is_same_import(capture, other):
-            verdict = given or max(compare(claim, held), compare(held, claim))
-            if verdict.relation == Relation.SUPERSEDES:
-                verdict = Verdict(Relation.CONFLICT, UNDATED)
-        elif given:
-            verdict = given
+        held = claims.of(other)
+        if given := analysis.verdicts.get(other.uid):
+            is_unsure = capture.undated and given.relation == Relation.SUPERSEDES
+            verdicts[other] = Verdict(Relation.CONFLICT, UNDATED) if is_unsure else given
+        elif capture.undated:
+            verdicts[other] = max(compare(claim, held), compare(held, claim))
         elif _told_after(other, capture.occurred_at):
-            verdict = compare(claim, held)
+            verdicts[other] = compare(claim, held)
         else:
-            verdict = compare(held, claim)
-            if (
-                verdict.relation == Relation.SUPERSEDES
-                and start
-                and start < (last_told(other) - OLD_NEWS).date()
-            ):
-                verdict = Verdict(
-                    Relation.CONFLICT, "The change is dated long before the other fact was told."
-                )
-        verdicts[other] = verdict
+            verdicts[other] = compare(held, claim)
     return verdicts
-
-
-def _is_same_import(capture: Capture, fact: Fact) -> bool:
-    """Within one list, a later line may still replace an earlier one."""
-    return fact.origin == Origin.IMPORTED and last_told(fact) == capture.occurred_at
 
 
 def find_original(capture: Capture, analysis: Analysis, twins: list[Fact], verdicts: Verdicts) -> Fact | None:
@@ -124,7 +106,7 @@ def _dated_apart(fact: Fact, analysis: Analysis) -> bool:
     return dated.precision == fact.date_precision and dated.start != fact.valid_from.date()
 
 
-def apply_verdicts(fact: Fact, verdicts: Verdicts, claims: Claims, *, undated: bool = False) -> int:
+def apply_verdicts(fact: Fact, verdicts: Verdicts, *, undated: bool = False) -> int:
     """Returns how many facts were superseded. In a conflict, an `undated` fact counts as the older."""
     rivals = [other for other, verdict in verdicts.items() if verdict.relation == Relation.SUPERSEDES]
     later = [
@@ -138,12 +120,13 @@ def apply_verdicts(fact: Fact, verdicts: Verdicts, claims: Claims, *, undated: b
             supersede(other, by=fact, reason=verdicts[other].reason)
     if later:
         successor = min(later, key=lambda other: other.occurred_at)
-        _insert_into_history(fact, successor, verdicts[successor].reason, claims)
+        supersede(fact, by=successor, reason=verdicts[successor].reason)
         return len(rivals) - len(later) + 1
     doubts = [other for other, verdict in verdicts.items() if verdict.relation == Relation.CONFLICT]
     conflicts = []
     for other in doubts[:MOST_CONFLICTS]:
-        older, newer = (fact, other) if undated else _in_order(fact, other)
+        is_same_import = other.occurred_at == fact.occurred_at
+        older, newer = (fact, other) if undated and not is_same_import else _in_order(fact, other)
         conflicts.append(Conflict(older=older, newer=newer, reason=verdicts[other].reason))
     Conflict.objects.bulk_create(conflicts, ignore_conflicts=True)
     return len(rivals)
@@ -162,27 +145,3 @@ def inherit_conflicts(fact: Fact, *, corrected: Fact) -> None:
         if other.status == Fact.Status.ACTIVE and other != fact:
             older, newer = _in_order(fact, other)
             Conflict.objects.get_or_create(older=older, newer=newer, defaults={"reason": dispute.reason})
-
-
-def _insert_into_history(fact: Fact, successor: Fact, reason: str, claims: Claims) -> None:
-    """A fact that arrives late goes between the versions that came before and after it."""
-    claim, passed = claims.of(fact), {successor.pk}
-    while True:
-        earlier = list(Fact.objects.filter(superseded_by=successor).exclude(pk__in=passed))
-        between = [
-            other
-            for other in earlier
-            if other.occurred_at > fact.occurred_at
-            and compare(claim, claims.of(other)).relation == Relation.SUPERSEDES
-        ]
-        if not between:
-            break
-        successor = between[0]
-        passed.add(successor.pk)
-    for other in earlier:
-        if (
-            last_told(other) <= fact.occurred_at
-            and compare(claims.of(other), claim).relation == Relation.SUPERSEDES
-        ):
-            supersede(other, by=fact, reason=other.retired_reason)
-    supersede(fact, by=successor, reason=reason)

@@ -8,8 +8,9 @@ from django.utils import timezone
 from config.server.jobs import enqueue
 from knowledge.consolidation.run import BusyError, OutOfTimeError, consolidate
 from knowledge.consolidation.triggers import JOB, is_threshold_reached
-from knowledge.language.reader import is_worth_asking
-from knowledge.models import Capture, Event, Fact
+from knowledge.language.meaning import ProviderError
+from knowledge.language.reader import has_calls_to_spare, has_model, provider_for
+from knowledge.models import Capture, Event, Fact, Session
 from knowledge.options import current
 
 WAIT_SECONDS = 5
@@ -53,8 +54,18 @@ def _overdue_trigger() -> str:
             Capture.objects.filter(consolidated_at=None).order_by("pk").first(),
             Event.objects.filter(awaits_extraction=True).order_by("pk").first(),
         )
-        missed = Fact.objects.filter(awaits_model=True).exists() and is_worth_asking()
+        missed = Session.objects.filter(due_at__lte=now).exists() or _may_revisit()
         # A row from the future was stamped by a clock that ran fast, and is due at once.
         if missed or any(row and not due <= row.created_at <= now for row in oldest):
             return "schedule"
     return ""
+
+
+def _may_revisit() -> bool:
+    """Whether facts that the rules filed in a model's absence could be put to it now."""
+    waiting = Fact.objects.filter(awaits_model=True).order_by("pk").first()
+    if waiting is None or not has_calls_to_spare():
+        return False
+    with suppress(ProviderError):
+        return not has_model(waiting.client) or bool(provider_for(waiting.client))
+    return False

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
+import psutil
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
@@ -26,7 +27,7 @@ def writing() -> Iterator[None]:
         yield
 
 
-class Turn:
+class LeaseHolder:
     """One run's hold on the lease."""
 
     def __init__(self) -> None:
@@ -52,10 +53,4 @@ class Turn:
 
 
 def _has_died(lease: Lease) -> bool:
-    if lease.host != socket.gethostname() or lease.pid <= 0 or os.name != "posix":
-        return False
-    try:
-        os.kill(lease.pid, 0)  # signal 0 only asks whether the process exists
-    except OSError as error:
-        return isinstance(error, ProcessLookupError)
-    return False
+    return lease.host == socket.gethostname() and not psutil.pid_exists(lease.pid)

@@ -1,4 +1,4 @@
-"""One consolidation: notice facts in conversations, file the captures, then let the model catch up."""
+"""One consolidation: file the captures, learn from conversations, then let the model catch up."""
 
 import logging
 import time
@@ -6,29 +6,37 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import takewhile
 from math import inf
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
+from django.db.models import Count, F, Max, Q, QuerySet
 from django.utils import timezone
 
 from config.database.engines import is_outage
 from config.privacy.phrases import Erased
 from knowledge.consolidation.candidates import Claims, refresh_keys
-from knowledge.consolidation.extraction import BATCH as MESSAGES
-from knowledge.consolidation.extraction import extract_batch
-from knowledge.consolidation.filing import file_captures, refile
-from knowledge.consolidation.lease import Turn, writing
-from knowledge.language.meaning import HEURISTIC, Reading
-from knowledge.language.reader import ModelReader, Reader, RulesReader, is_worth_asking
-from knowledge.language.usage import ProviderError, uses_model
-from knowledge.models import Capture, Citation, Consolidation, Event, Fact
+from knowledge.consolidation.conversations import Reading
+from knowledge.consolidation.filing import Analysed, by_the_rules, file_captures, refile
+from knowledge.consolidation.lease import LeaseHolder, writing
+from knowledge.language.meaning import HEURISTIC, Analysis, ProviderError
+from knowledge.language.reader import (
+    Model,
+    check_cap,
+    has_calls_to_spare,
+    has_model,
+    provider_for,
+    sort_claims,
+)
+from knowledge.models import Capture, Consolidation, Event, Fact, Session
 
 logger = logging.getLogger(__name__)
 
 BATCH = 50  # on SQLite, hooks wait while one is filed
 POLL_SECONDS = 0.1
+# One conversation may be too much for a model. After this many failures in a row, the model is at fault.
+MOST_FAILURES = 2
+# The client of a conversation that names none. No assistant is known to have seen it.
+UNKNOWN = "unknown"
 
-Result = TypeVar("Result")
 Listener = Callable[[str], object]
 
 
@@ -40,10 +48,10 @@ class OutOfTimeError(Exception):
     """What was filed stays filed, and the rest still waits."""
 
 
-class Extracted(NamedTuple):
+class Learned(NamedTuple):
     facts: int
-    unread: int  # messages that are left for another time
-    reason: str  # why the model stopped, if it did
+    unread: int  # conversations that wait for the model
+    reason: str  # why they do
 
 
 def consolidate(
@@ -56,56 +64,57 @@ def consolidate(
 ) -> Consolidation | None:
     """Return once every earlier capture is consolidated, by this run or another. None if this did nothing.
 
+    Asked for by hand, it reads every conversation that has something new, and otherwise those that are over.
     Without `use_model`, conversations and the model's view of the new facts are left to a later run.
     """
-    return _Run(trigger, use_model, on_batch).complete(wait_seconds, work_seconds)
+    due = Q(due_at__isnull=False) if trigger == "manual" else Q(due_at__lte=timezone.now())
+    run = _Run(trigger, Session.objects.filter(due), use_model=use_model, on_batch=on_batch)
+    return run.complete(wait_seconds, work_seconds)
 
 
-def extract_imported(
-    event_ids: Sequence[str], *, on_batch: Callable[[int], object], on_wait: Listener
-) -> Extracted:
-    """Learn facts from these messages. The rules do not stand in for a model here: a rate limit is waited
-    out, and any other failure leaves the rest unread, for the next call to begin with.
-    """
-    run, left = _Run("import", True, on_batch, on_wait), 0
-    reader = run.model or run.rules
-    # A model reads what the rules have read, but not the other way round.
-    not_yet = Q(extracted_by=None) | (Q(extracted_by=HEURISTIC) if run.model else Q())
-    for start in range(0, len(event_ids), MESSAGES):
-        unread = Event.objects.filter(uid__in=event_ids[start : start + MESSAGES], role=Event.Role.USER)
-        unread = unread.filter(not_yet, ~Exists(Citation.objects.filter(event=OuterRef("pk"))))
-        while not run.failure and unread.exists():
-            try:
-                extract_batch(unread, reader)
-            except ProviderError as error:
-                run.give_up_model(error)
-        left += unread.count()
+def read_imported(session_ids: Sequence[str], *, on_read: Callable[[], object], on_wait: Listener) -> Learned:
+    """Learn from these conversations, which are otherwise only searchable. A rate limit is waited out."""
+    unread = Session.objects.filter(summarised_through__lt=F("last_sequence"))
+    keys: list[int] = []
+    for start in range(0, len(session_ids), BATCH):
+        some = list(unread.filter(uid__in=session_ids[start : start + BATCH]).values_list("pk", flat=True))
+        Event.objects.filter(Event.TYPED, session__in=some).update(awaits_extraction=True)
+        Session.objects.filter(pk__in=some).update(due_at=timezone.now())
+        keys += some
+    chosen = Session.objects.filter(
+        due_at__isnull=False, pk__gte=min(keys, default=0), pk__lte=max(keys, default=0)
+    )
+    run = _Run("import", chosen, on_read=on_read, on_wait=on_wait)
     record = run.complete()
-    return Extracted(record.facts_graduated if record else 0, left, run.failure)
+    return Learned(record.facts_graduated if record else 0, chosen.count(), run.failure)
 
 
 class _Run:
     def __init__(
         self,
         trigger: str,
-        use_model: bool,
-        on_batch: Callable[[int], object] | None,
+        to_read: QuerySet[Session],
+        *,
+        use_model: bool = True,
+        on_batch: Callable[[int], object] | None = None,
+        on_read: Callable[[], object] = lambda: None,
         on_wait: Listener | None = None,
     ) -> None:
-        self.trigger, self.on_batch = trigger, on_batch
-        self.turn = Turn()
-        self.rules = RulesReader(_likeness)
-        self.model: Reader | None = None
-        if use_model and uses_model():
-            self.model = ModelReader(before_call=self.turn.take, on_wait=on_wait)
+        self.trigger, self.use_model = trigger, use_model
+        self.on_batch, self.on_read, self.on_wait = on_batch, on_read, on_wait
+        self.lease = LeaseHolder()
         self.provider, self.failure = HEURISTIC, ""
+        self.failures: Counter[str] = Counter()  # in a row, by client
         self.record: Consolidation | None = None
         self.summaries: list[str] = []
-        self.may_revisit = bool(self.model) and (trigger == "manual" or is_worth_asking())
+        self.may_revisit = use_model and (trigger == "manual" or has_calls_to_spare())
         # Bounded by what is there now, so that busy writers cannot keep the caller waiting for ever.
-        last_event = (use_model and Event.objects.aggregate(last=Max("pk"))["last"]) or 0
-        self.events = Event.objects.filter(awaits_extraction=True, pk__lte=last_event)
-        self.last_capture: int | None = None
+        last_capture = Capture.objects.aggregate(last=Max("pk"))["last"] or 0
+        self.captures = Capture.objects.filter(consolidated_at=None, pk__lte=last_capture).order_by("pk")
+        self.to_read = to_read
+        unseen = Event.objects.filter(awaits_extraction=True).values("session")
+        waiting = to_read | Session.objects.filter(pk__in=unseen) if use_model else Session.objects.none()
+        self.conversations = list(waiting.order_by("last_activity_at").values_list("pk", flat=True))
 
     def complete(self, wait_seconds: float = inf, work_seconds: float = inf) -> Consolidation | None:
         started = time.monotonic()
@@ -113,8 +122,9 @@ class _Run:
             while step := self.next_step():
                 if time.monotonic() - started > work_seconds:
                     raise OutOfTimeError
-                if self.turn.take():
-                    step()
+                if self.lease.take():
+                    if not refresh_keys():
+                        step()
                 elif step == self.revisit:
                     break
                 elif time.monotonic() - started > wait_seconds:
@@ -126,33 +136,27 @@ class _Run:
         return self.record
 
     def next_step(self) -> Callable[[], None] | None:
-        if self.events.exists():
-            return self.extract
-        if self.last_capture is None:
-            self.last_capture = Capture.objects.aggregate(last=Max("pk"))["last"] or 0
-        if Capture.objects.filter(consolidated_at=None, pk__lte=self.last_capture).exists():
+        if self.captures.exists():
             return self.file
-        if self.may_revisit and self.model and Fact.objects.filter(awaits_model=True).exists():
+        if self.conversations:
+            return self.learn
+        if self.may_revisit and Fact.objects.filter(awaits_model=True).exists():
             return self.revisit
         return None
 
-    def extract(self) -> None:
-        self._with_a_reader(lambda reader: extract_batch(self.events, reader))
-
     def file(self) -> None:
-        if refresh_keys():
-            return
-        waiting = Capture.objects.filter(consolidated_at=None, pk__lte=self.last_capture or 0).order_by("pk")
-        captures = list(waiting[:BATCH])
-        if self.model and captures:  # an import's captures are kept apart from those that the model reads
-            captures = list(takewhile(lambda one: one.use_model == captures[0].use_model, captures))
+        """File a batch of captures. Each client's go to its own model, so a batch holds only one's."""
+        captures = list(self.captures[:BATCH])
         try:
-            if self.model and _needs_model(captures):
-                reading = self._with_a_reader(lambda reader: self._read(captures, reader))
+            if captures and self._is_for_a_model(captures[0]):
+                first = captures[0]
+                captures = list(takewhile(lambda one: one.use_model and one.client == first.client, captures))
+                analyses = self._sort(captures) if _needs_model(captures) else []
             else:
-                reading = self._read(captures, self.rules)
-            captures = captures[: len(reading.analyses)]
-            self._store(captures, reading)
+                captures = list(takewhile(lambda one: not self._is_for_a_model(one), captures))
+                analyses = []
+            captures = captures[: len(analyses) or None]
+            self._store(list(zip(captures, analyses, strict=False)) or by_the_rules(captures))
         except Exception as error:
             if is_outage(error):
                 raise  # a full disk or a lost database is no capture's fault
@@ -162,45 +166,79 @@ class _Run:
         if self.on_batch:
             self.on_batch(len(captures))
 
-    def revisit(self) -> None:
-        if refresh_keys():
+    def learn(self) -> None:
+        key = self.conversations.pop(0)
+        is_due = self.to_read.filter(pk=key).exists()
+        if (session := Session.objects.filter(pk=key).first()) is None:
             return
+        try:
+            self._count(self._learn_from(session, is_due=is_due))
+        except Exception as error:
+            if is_outage(error):
+                raise
+            logger.exception("Could not learn from the conversation %s", session.uid)
+            session.events.filter(awaits_extraction=True).update(awaits_extraction=False)
+            session.postpone(type(error).__name__)
+        self.on_read()
+
+    def revisit(self) -> None:
+        """Put to a model some facts that the rules filed while it was away."""
         self.may_revisit = False  # a backlog is spread over runs, so that it leaves calls for new facts
-        facts = list(Fact.objects.filter(awaits_model=True).order_by("pk")[:BATCH])
-        reading = self._with_a_reader(lambda reader: self._read(facts, reader))
-        if self.model and facts:
-            with writing():
-                counts = refile(list(zip(facts, reading.analyses, strict=False)))
-            self._count(counts)
+        waiting = Fact.objects.filter(awaits_model=True).order_by("pk")
+        for client in set(waiting.values_list("client", flat=True)[:BATCH]):
+            facts = list(waiting.filter(client=client)[:BATCH])
+            if not has_model(client):
+                waiting.filter(client=client).update(awaits_model=False)
+            elif facts and (analyses := self._sort(facts)):
+                with writing():
+                    self._count(refile(list(zip(facts, analyses, strict=False))))
 
-    def give_up_model(self, error: ProviderError) -> None:
-        self.model, self.failure = None, str(error)
+    def _is_for_a_model(self, capture: Capture) -> bool:
+        return self.use_model and capture.use_model and has_model(capture.client)
 
-    def _with_a_reader(self, step: Callable[[Reader], Result]) -> Result:
-        """After one failure of the model, the rules stand in for the rest of the run."""
-        if self.model:
+    def _learn_from(self, session: Session, *, is_due: bool) -> Counter[str]:
+        reading, client = Reading(session, self._record), session.client or UNKNOWN
+        reading.skim(requested_only=has_model(client))
+        if is_due and not has_model(client):
+            reading.finish()
+        elif is_due:
             try:
-                return step(self.model)
+                model = self._model(client)
+                reading.read(model)
+                self.provider, self.failures[client] = model.name, 0
             except ProviderError as error:
-                self.give_up_model(error)
-        return step(self.rules)
+                self.failure = str(error)
+                self.failures[client] += 1
+                reading.postpone(self.failure)
+        return reading.counts
 
-    def _read(self, tellings: Sequence[Capture | Fact], reader: Reader) -> Reading:
-        if not tellings:  # another process filed or erased them
-            return Reading([])
-        claims = Claims(tellings)
+    def _model(self, client: str) -> Model:
+        if self.failures[client] >= MOST_FAILURES:
+            raise ProviderError(self.failure)
+        provider = provider_for(client)
+        check_cap()
+        return Model(provider, before_call=self.lease.take, on_wait=self.on_wait)
+
+    def _sort(self, tellings: Sequence[Capture | Fact]) -> list[Analysis]:
+        """What the model makes of as many as it takes at once. Nothing if it fails."""
+        claims, client = Claims(tellings), tellings[0].client
         batch = [
             claims.of(one, one.captures.order_by("pk").first() if isinstance(one, Fact) else None)
             for one in tellings
         ]
-        reading = reader.analyse(batch, claims.related_to(batch, background=reader is self.model))
-        if reader is self.model:
-            self.provider = reader.name
-        return reading
+        try:
+            model = self._model(client)
+            analyses, summary = sort_claims(model, batch, claims.related_to(batch))
+        except ProviderError as error:
+            self.failure, self.failures[client] = str(error), MOST_FAILURES
+            return []
+        self.provider = model.name
+        self.summaries += filter(None, [summary])
+        return analyses
 
     def _file_alone(self, capture: Capture) -> None:
         try:
-            self._store([capture], self._read([capture], self.rules))
+            self._store(by_the_rules([capture]))
         except Exception as error:
             if is_outage(error):
                 raise
@@ -209,24 +247,24 @@ class _Run:
                 consolidated_at=timezone.now(), error=type(error).__name__
             )
 
-    def _store(self, captures: Sequence[Capture], reading: Reading) -> None:
-        if captures:
+    def _store(self, analysed: Analysed) -> None:
+        if analysed:
             record = self._record()
             with writing():
-                self._count(file_captures(list(zip(captures, reading.analyses, strict=True)), run=record))
-            self.summaries += filter(None, [reading.summary])
+                self._count(file_captures(analysed, run=record))
 
     def _record(self) -> Consolidation:
         self.record = self.record or Consolidation.objects.create(trigger=self.trigger)
         return self.record
 
     def _count(self, counts: Counter[str]) -> None:
-        totals = {name: F(name) + count for name, count in counts.items()}
-        Consolidation.objects.filter(pk=self._record().pk).update(**totals)
+        if counts:
+            totals = {name: F(name) + count for name, count in counts.items()}
+            Consolidation.objects.filter(pk=self._record().pk).update(**totals)
 
     def finish(self) -> None:
-        self.turn.release()
-        if self.record:
+        self.lease.release()
+        if self.record or (self.failure and self.trigger == "manual"):
             record = self._record()
             record.refresh_from_db()
             record.provider, record.fallback_reason = self.provider, self.failure
@@ -234,12 +272,6 @@ class _Run:
             record.summary = written[:2000] or summarise(record.captures.all())
             record.finished_at = timezone.now()
             record.save(update_fields=["provider", "fallback_reason", "summary", "finished_at"])
-
-
-def _likeness(pairs: Sequence[tuple[str, str]]) -> list[float | None]:
-    from knowledge.search.likeness import likeness  # a worker that compares nothing stays small
-
-    return likeness(pairs)
 
 
 def _needs_model(captures: Sequence[Capture]) -> bool:

@@ -1,7 +1,9 @@
 """Asking for a consolidation in the background."""
 
+from django.utils import timezone
+
 from config.server.jobs import enqueue
-from knowledge.models import Capture, Event
+from knowledge.models import Capture, Event, Session
 from knowledge.options import Trigger, current
 
 JOB = "knowledge.consolidation.jobs.consolidate_in_background"
@@ -14,6 +16,16 @@ def request_consolidation(trigger: Trigger) -> None:
         or Event.objects.filter(awaits_extraction=True).exists()
     ):
         enqueue(JOB, trigger)
+
+
+def request_reading(session_id: str, trigger: Trigger) -> None:
+    """A conversation has ended or is being compacted, so what is new in it need not wait for a silence."""
+    if trigger not in current().consolidation.triggers:
+        return
+    if Session.objects.filter(uid=session_id).exclude(due_at=None).update(due_at=timezone.now()):
+        enqueue(JOB, trigger)
+    else:
+        request_consolidation(trigger)
 
 
 def check_threshold(capture: Capture) -> None:

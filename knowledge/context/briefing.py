@@ -32,10 +32,9 @@ from knowledge.context.lines import (
     with_disputes,
 )
 from knowledge.context.summaries import conversation_line, conversations
-from knowledge.language.cues import DECISION, RULE, kind_of
 from knowledge.language.meaning import HEURISTIC
 from knowledge.language.reader import choose_domain, is_about_user, weigh
-from knowledge.models import Capture, Consolidation, Fact, OpenThread
+from knowledge.models import Capture, Consolidation, Fact, FactKind, OpenThread
 from knowledge.options import current
 from knowledge.projects import Project, in_project
 from knowledge.shapes import Shape, fact_shape
@@ -193,9 +192,7 @@ def _candidates(grant: Grant, project: Project | None) -> list[_Known]:
     ]
     for label in ("", *(project.labels if project else ())):
         own = active.filter(project=label)
-        queries += [
-            own.filter(kind=kind).order_by("-importance", "-occurred_at") for kind in (RULE, DECISION, "")
-        ]
+        queries += [own.filter(kind=kind).order_by("-importance", "-occurred_at") for kind in FactKind]
         queries.append(own.order_by("-occurred_at"))
     if project is None:
         # Phrased so that no index but the primary key fits, which finds the newest without sorting them all.
@@ -213,7 +210,7 @@ def _as_filed(capture: Capture) -> _Known:
     text, said, own = capture.content, capture.occurred_at, current().domains
     domain = capture.domain or choose_domain(text, own)
     importance = weigh(text, domain, own) if capture.importance is None else capture.importance
-    return _Known(capture.uid, text, capture.project, domain, kind_of(text), importance, said, said)
+    return _Known(capture.uid, text, capture.project, domain, capture.kind, importance, said, said)
 
 
 def _section(fact: _Known, project: Project | None) -> Section:
@@ -221,11 +218,11 @@ def _section(fact: _Known, project: Project | None) -> Section:
         return Section.RECENT
     if not fact.project and fact.domain in ("profile", "medical"):
         return Section.PROFILE if fact.domain == "profile" else Section.HEALTH
-    if fact.kind == RULE:
+    if fact.kind == FactKind.INSTRUCTION:
         return Section.INSTRUCTIONS
     if not fact.project:
         return Section.RECENT
-    return Section.DECISIONS if fact.kind == DECISION else Section.PROJECT
+    return Section.DECISIONS if fact.kind == FactKind.DECISION else Section.PROJECT
 
 
 def _worth(fact: _Known, today: date, *, ages: bool) -> float:

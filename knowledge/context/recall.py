@@ -27,7 +27,7 @@ from knowledge.context.lines import (
     with_disputes,
 )
 from knowledge.context.retractions import Retractions
-from knowledge.context.summaries import SLIGHT, SPOKEN, Message, conversation_line, conversations
+from knowledge.context.summaries import SLIGHT, Message, conversation_line, conversations
 from knowledge.language.cues import asks_about_work, is_question, may_ask_from_memory, sentences
 from knowledge.language.dates import find_periods
 from knowledge.language.terms import query_terms
@@ -218,7 +218,11 @@ def _exchanges(query: Query, messages: Sequence[tuple[Event, float]]) -> Iterabl
 
 def _pairs(grant: Grant, messages: Sequence[Event]) -> Iterator[list[Message]]:
     """For each, the id, role and text of a prompt and its reply, or of the message alone."""
-    said = visibility.events(grant).filter(SPOKEN).values_list("uid", "role", Left("content", MESSAGE_LENGTH))
+    said = (
+        visibility.events(grant)
+        .filter(Event.SPOKEN)
+        .values_list("uid", "role", Left("content", MESSAGE_LENGTH))
+    )
     onwards, backwards = said.order_by("sequence"), said.order_by("-sequence")
     for message in messages:
         own = (message.uid, message.role, (message.content or "")[:MESSAGE_LENGTH])

@@ -1,95 +1,116 @@
-"""What the wording of a fact or a prompt says about where it holds and what it is for. No Django here."""
+"""What the wording of a prompt, a reply or a fact gives away, in English and Chinese."""
 
 import re
-from collections.abc import Iterable
+
+from knowledge.language.terms import subject_terms
 
 READ = 2000  # characters
-RULE, DECISION = "rule", "decision"
 
 
-def _pattern(*alternatives: str) -> re.Pattern[str]:
+def pattern(*alternatives: str) -> re.Pattern[str]:
+    """Any of these, in any letter case. A Chinese character counts as the edge of a word."""
     return re.compile("|".join(alternatives), re.IGNORECASE | re.ASCII)
-
-
-_RULE = _pattern(
-    r"\b(?:never|always|must|mustn't|shouldn't|should|do not|don't|dont|avoid|forbidden|prohibited)\b",
-    r"\b(?:not allowed|may only|can only|only ever|make sure|ha(?:s|ve) to be|(?:does not|doesn't) want)\b",
-    r"\b(?:rule|policy|convention)\s*:|^(?:no|use|run|keep|ask|write|answer|reply|prefer|only)\b",
-    r"`[^`]+ [^`]+`",  # a command: how something is done here
-    r"不许|不准|不要|不得|不能|不可以|不允许|禁止|严禁|切勿|必须|务必|一定要|一律|统一|只能|只许|永远|总是|要求|要先",
-    r"(?:^|[，。；：]|千万)别",
-)
-_DECISION = _pattern(
-    r"\b(?:decid\w+|decision|chose|chosen|picked|agreed|settled on|went with|going with|migrated|because)\b",
-    r"\b(?:instead of|rather than|in favou?r of|switch(?:ed|ing)|dropp(?:ed|ing)|replac(?:ed|ing))\b",
-    r"决定|选了|选用|选择|定了|改[成用为]|换[成用]|因为|弃用|放弃|而不是",
-)
-_PLACE = r"(?:repos?|repositor(?:y|ies)|projects?|codebases?)"
-_HERE = _pattern(
-    rf"\b(?:this|our|current) (?:{_PLACE}|service|app|package|library)\b",
-    r"(?:这个?|本|该|当前)(?:仓库|项目|代码库|服务|工程)",
-)
-_EVERYWHERE = _pattern(
-    rf"\b(?:any|all|every|across)(?: of)?(?: \w+)? {_PLACE}\b",
-    r"(?:所有|任何|每个|全部|哪个)的?(?:仓库|项目)",
-)
-_USER = _pattern(r"\b(?:i|my|me|mine)\b(?!/)|^(?:the )?user\b|\buser's\b|我(?!们)|^用户")
-_TEAM = _pattern(r"\b(?:we|our)\b|我们|咱们")
-_TECHNICAL = _pattern(
-    r"`|\w/\w+[/.]\w|\b\w+\.[a-z]{2,4}\b(?<!\.com)|\b[a-z]+_[a-z_]+\b",
-    r"\b(?:repo|branch|commit|merge|deploy|release|staging|prod|production|build|test|migration|schema|table)s?\b",
-    r"\b(?:api|endpoint|database|server|queue|cache|module|package|dependency|config|ci|pipeline|bug|pr)s?\b",
-    r"仓库|分支|部署|发版|上线|构建|测试|单测|接口|数据库|服务器|队列|缓存|模块|依赖|配置|流水线",
-)
-_PERSONAL_DOMAINS = ("profile", "medical", "people", "preferences")
 
 
 def _plain(text: str) -> str:
     return text[:READ].strip().replace("’", "'")
 
 
-def kind_of(fact: str) -> str:
-    """RULE for a standing instruction, DECISION for a choice that was made, and otherwise nothing."""
-    text = _plain(fact)
-    if _RULE.search(text) or _EVERYWHERE.search(text):
-        return RULE
-    return DECISION if _DECISION.search(text) else ""
+# Facts
+
+_DECISION = pattern(
+    r"\b(?:decid\w+|decision|chose|chosen|picked|agreed|settled on|went with|going with|migrated|because)\b",
+    r"\b(?:instead of|rather than|in favou?r of|switch(?:ed|ing)|dropp(?:ed|ing)|replac(?:ed|ing))\b",
+    r"决定|选了|选用|选择|定了|改[成用为]|换[成用]|因为|弃用|放弃|而不是",
+)
+_EVERYWHERE = pattern(
+    r"\b(?:any|all|every|across)(?: of)?(?: \w+)? (?:repos?|repositor(?:y|ies)|projects?|codebases?)\b",
+    r"(?:所有|任何|每个|全部|哪个)的?(?:仓库|项目)",
+)
+_WORK = pattern(
+    r"`|\w/\w+[/.]\w|\b\w+\.[a-z]{2,4}\b(?<!\.com)|\b[a-z]+_[a-z_]*\b",
+    r"\b(?:repo|branch|commit|merge|push|deploy|release|staging|production|build|test|lint|migration|schema|table"
+    r"|api|endpoint|database|server|queue|cache|module|package|config|ci|pipeline|bug|pr|code|coding|function"
+    r"|method|class|variable|attribute|argument|import|comment|docstring|type|file|script|diff|editor|shell"
+    r"|terminal|tab|error|log|answer|response|explanation|review|doc)(?:e?s)?\b",
+    r"\b(?:dependenc|repl)(?:y|ies)\b",
+    r"仓库|分支|部署|发版|上线|构建|测试|单测|接口|数据库|服务器|队列|缓存|模块|依赖|配置|流水线|代码|函数|变量|注释|提交"
+    r"|文件|回[答复]|解释",
+)
 
 
-def is_about_person(fact: str, *, domain: str, user_names: Iterable[str], project_name: str) -> bool:
-    """Does a fact that was told in a project hold outside it?"""
-    text = _plain(fact)
-    if _EVERYWHERE.search(text):
-        return True
-    if _HERE.search(text):
-        return False
-    personal = domain in _PERSONAL_DOMAINS
-    technical = _TECHNICAL.search(text) or _names(text, [project_name])
-    if _USER.search(text) or _names(text, user_names):
-        return personal or not technical
-    return personal and not technical and not (domain == "preferences" and _TEAM.search(text))
+def tells_of_decision(fact: str) -> bool:
+    return bool(_DECISION.search(_plain(fact)))
 
 
-def _names(text: str, names: Iterable[str]) -> bool:
-    return any(_pattern(rf"(?<!\w){re.escape(name)}(?!\w)").search(text) for name in names if name)
+def holds_everywhere(fact: str) -> bool:
+    """Whether it says so itself, as "in every repository" does."""
+    return bool(_EVERYWHERE.search(_plain(fact)))
 
+
+def speaks_of_work(text: str) -> bool:
+    """Whether it is about code, or about how the assistant should answer."""
+    return bool(_WORK.search(_plain(text)))
+
+
+# Replies
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_UNFINISHED = _pattern(
-    r"\b(?:still|yet|next|remaining|remains?|left to|to-?do|pending|blocked|half|uncommitted|unfinished)\b",
-    r"(?:\bnot|n't) (?:been )?(?:done|finished|committed|pushed|merged|tested|run|implemented|started)\b",
+_LIST_ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)、])\s+(?:\[ \] )?(.+)")
+_HEADS_WHAT_IS_LEFT = pattern(
+    r"^\W*(?:next(?: steps?| up)?|(?:still |left )?to[- ]?dos?|(?:what'?s |work )?(?:left|remaining)(?: \w+)?"
+    r"|outstanding(?: \w+)?|follow[- ]ups?|not (?:yet )?done|下一步|接下来|待办|剩下的?|未完成)\W*$"
+)
+_UNFINISHED = pattern(
+    r"\bstill (?:needs?|ha(?:s|ve) to|to do|left|missing|fail\w*|open|pending)\b|(?:\bnot|n't)\b.*\byet\b",
+    r"^(?:next\b(?! time)|to-?do\b|remaining\b)|\b(?:next (?:step|up)|left to|remains? to|blocked (?:on"
+    r"|by))\b",
+    r"\b(?:half(?:way|[- ]done|[- ]finished)?|uncommitted|unfinished|(?:is|are) (?:next|left|pending))\b",
+    r"(?:\bnot|n't) (?:been )?(?:done|finished|committed|pushed|merged|tested|implemented|started)\b",
     r"还没|还未|尚未|还[差剩要需]|下一步|接下来|剩下|待办|一半|未(?:完成|提交)",
 )
-_QUESTION = _pattern(
+_NOTHING_IS_LEFT = pattern(r"^\W*(?:there (?:is|are) )?(?:no|nothing|none|zero|0)\b|没有(?:剩|遗留|待办)|^无")
+
+
+def sentences(message: str) -> list[str]:
+    """Its prose, without blocks of code."""
+    parts = _SENTENCE_END.split(_CODE_BLOCK.sub("\n", message))
+    return [sentence for part in parts if (sentence := " ".join(part.lstrip("#>-• ").split()))]
+
+
+def work_left(reply: str) -> list[str]:
+    """The items under a heading such as "Next steps", or else the sentences that say what is not done."""
+    lines = [line for line in _CODE_BLOCK.sub("\n", reply).splitlines() if line.strip()]
+    for place, line in enumerate(lines):
+        if _HEADS_WHAT_IS_LEFT.search(line):
+            left = _items(lines[place + 1 :]) or lines[place + 1 : place + 2]
+            break
+    else:
+        left = [sentence for sentence in sentences(reply) if _UNFINISHED.search(_plain(sentence))]
+    return [text for text in left if not _NOTHING_IS_LEFT.search(text)]
+
+
+def _items(lines: list[str]) -> list[str]:
+    items = []
+    for line in lines:
+        if not (item := _LIST_ITEM.match(line)):
+            break
+        items.append(item[1])
+    return items
+
+
+# Prompts
+
+_QUESTION = pattern(
     r"[?？]\s*$|^(?:who|whose|what|when|where|why|how|which|did|do|does|is|are|am|was|were|can|should|remind)\b",
     r"什么|啥|哪|谁|为何|怎么|咋|多少|[吗么没呢]\s*$",
 )
-_GENERAL = _pattern(
+_GENERAL = pattern(
     r"\b(?:diff(?:erence)? between|vs|versus|explain|syntax|means?|stands? for)\b",
     r"区别|差别|什么意思|解释|语法|原理",
 )
-_WORK = _pattern(
+_ASKS_ABOUT_WORK = pattern(
     r"\bwhere (?:\w+ ){0,2}(?:i|we|things)(?: \w+)? (?:stop\w*|stand|g[eo]t to|up to|at)\b",
     r"\bwhere (?:was i|were we)\b|\b(?:leave|left) off\b|\bcatch me up\b",
     r"\bwhat(?:'s| is| was)? (?:still )?(?:left|next|unfinished)\W*(?:$|to do|here|from)",
@@ -102,14 +123,21 @@ _WORK = _pattern(
 )
 
 
-def sentences(message: str) -> list[str]:
-    """Its prose, without blocks of code."""
-    parts = _SENTENCE_END.split(_CODE_BLOCK.sub("\n", message))
-    return [sentence for part in parts if (sentence := " ".join(part.lstrip("#>-• ").split()))]
+# The steps of everyday work, and the words of asking and agreeing. They tell no task from another.
+ROUTINE = frozenset(
+    subject_terms(
+        "ok okay yeah yes lets let go ahead get now next want need like make sure feel free one thing "
+        "think maybe "
+        "still quick quickly new good great thanks commit push pr create open fix check look run test try "
+        "continue proceed implement plan change work file issue error 好 请 帮 下 一 提交 推送 继续 修 改 "
+        "看 跑 测试 谢"
+    )
+)
 
 
-def is_unfinished(sentence: str) -> bool:
-    return bool(_UNFINISHED.search(_plain(sentence)))
+def is_routine(prompt: str) -> bool:
+    """Whether it says too little to tell what the work is, as "commit and push" does."""
+    return len(set(subject_terms(_plain(prompt))) - ROUTINE) < 2
 
 
 def is_question(prompt: str) -> bool:
@@ -123,4 +151,4 @@ def may_ask_from_memory(prompt: str) -> bool:
 
 def asks_about_work(prompt: str) -> bool:
     """Does it ask what was done or where things stand, rather than about a subject that words could find?"""
-    return bool(_WORK.search(_plain(prompt)))
+    return bool(_ASKS_ABOUT_WORK.search(_plain(prompt)))

@@ -109,24 +109,6 @@ _DATES: dict[str, Callable[[re.Match[str]], Day]] = {
 DATES = {re.compile(pattern, re.IGNORECASE | re.ASCII): read for pattern, read in _DATES.items()}
 
 
-def _clock(hour: int, minute: int, afternoon: bool) -> str:
-    return f"{hour % 12 + 12 if afternoon else hour}:{minute:02}"
-
-
-_TIMES: dict[str, Callable[[re.Match[str]], str]] = {
-    r"\b(\d\d?)(?:[:.](\d\d))? ?([ap])\.?m\b": lambda m: _clock(int(m[1]) % 12, int(m[2] or 0), m[3] in "pP"),
-    rf"(上午|早上|早晨|凌晨|中午|下午|傍晚|晚上)? ?({_N})(?: ?点钟?(?:(半)|({_N})分?)?|:(\d\d))": lambda m: (
-        _clock(
-            to_number(m[2]), 30 if m[3] else to_number(m[4] or m[5] or "0"), m[1] in ("下午", "傍晚", "晚上")
-        )
-    ),
-    rf"\bhalf past ({SMALL_NUMBER}|\d\d?)\b": lambda m: _clock(to_number(m[1]), 30, False),
-    r"\bnoon\b": lambda m: "12:00",
-    r"\bmidnight\b": lambda m: "0:00",
-}
-TIMES = {re.compile(pattern, re.IGNORECASE | re.ASCII): read for pattern, read in _TIMES.items()}
-
-
 class Dated(NamedTuple):
     start: date | None
     precision: str = ""  # the length of the period that `start` begins

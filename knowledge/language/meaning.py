@@ -1,14 +1,23 @@
 """What a reader is given, and what it makes of it: names, dates, and how facts stand to each other."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
+from config.errors import FamiliarError
 from knowledge.language.dates import Dated
 
 HEURISTIC = "heuristic"
+
+
+class ProviderError(FamiliarError):
+    """The model gave no usable answer. If it is only busy, `pause` has the seconds it asks for, or 0."""
+
+    def __init__(self, message: str, *, pause: float | None = None) -> None:
+        super().__init__(message)
+        self.pause = pause
 
 
 class Claim(NamedTuple):
@@ -23,36 +32,76 @@ class Claim(NamedTuple):
     domain: str = ""
     importance: float | None = None
     domain_limits: tuple[str, ...] = ()
+    kind: str = ""
+    dropped: bool = False  # the person retracted it
 
 
-class Message(NamedTuple):
-    role: str
-    text: str
-    said: datetime
-    project: str = ""
-    captured: tuple[str, ...] = ()  # the facts that the assistant took from it
-
-
-class Disclosure(NamedTuple):
-    """A fact that a message holds."""
+class Saying(NamedTuple):
+    """Something in a message that is certain to be worth keeping, in the person's words."""
 
     text: str
-    personal: bool | None = None  # None leaves it to the wording
+    kind: str
+    personal: bool = False
+    requested: bool = False  # the person asked to have it remembered
 
 
-class Summary(NamedTuple):
+class Finding(NamedTuple):
+    """A fact that a model drew from a conversation. `replaces` has the ids of known facts."""
+
+    text: str
+    kind: str
+    quote: str
+    personal: bool
+    files: tuple[str, ...]
+    domain: str
+    importance: float
+    replaces: tuple[str, ...] = ()
+
+
+class Handoff(NamedTuple):
     asked: str
     done: str
     left: str
 
 
-class Keys(NamedTuple):
-    """By these, the few facts worth comparing with a new one are looked up."""
+class Speaker(StrEnum):
+    """Whose words an entry of a digest holds. A model is shown these names."""
 
-    filed: set[str]
-    sought: list[str]
-    sought_if_late: list[str]  # the changes that may have overtaken it
-    loose: list[str]  # a fact that shares several of these may be about the same thing
+    USER = "user"
+    CHOICE = "user chose"  # among answers that the assistant wrote
+    PROGRAM = "sent by a program"  # in the user's turn, as an accepted plan is
+    ASSISTANT = "assistant"
+    ASIDE = "assistant, after a failure"
+    FAILURE = "failed"
+
+
+class Entry(NamedTuple):
+    speaker: Speaker
+    text: str
+    at: datetime
+    about: str = (
+        ""  # the question that it answers or the call that it refuses; of a failure, what then worked
+    )
+    event_id: int | None = None  # None for what only the transcript has
+
+
+class Digest(NamedTuple):
+    """What is new in a conversation, without the bulk of its tools' output."""
+
+    project: str
+    entries: list[Entry]
+    files: list[str]
+    commits: list[str]
+    handoff_so_far: str = ""
+    said_before: Sequence[str] = ()  # requests that the person also made in other conversations
+
+
+class Outcome(NamedTuple):
+    """What a model made of a digest."""
+
+    handoff: Handoff
+    findings: list[Finding]
+    said_again: dict[str, str]  # a quote, by the id of the known fact
 
 
 class Name(NamedTuple):
@@ -89,10 +138,6 @@ class Verdict(NamedTuple):
 COEXISTS = Verdict(Relation.COEXISTS)
 
 
-def replaces_if(sure: object, reason: str) -> Verdict:
-    return Verdict(Relation.SUPERSEDES if sure else Relation.CONFLICT, reason)
-
-
 @dataclass
 class Analysis:
     domain: str
@@ -102,16 +147,14 @@ class Analysis:
     thread: str
     subdomain: str = ""
     decided_by: str = HEURISTIC
-    # The facts that it was read beside, by id. Filing compares it with those that have no verdict.
-    verdicts: dict[str, Verdict | None] = field(default_factory=dict)
+    # A model's verdicts on the facts that it was shown, by id. The rules compare it with any others.
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
 
 
-class Reading(NamedTuple):
+class Sorting(NamedTuple):
     analyses: list[Analysis]
     summary: str = ""
 
 
 # By a new claim's id, the claims that it may bear on, likeliest first.
 Related = Mapping[str, Sequence[Claim]]
-# From 0 to 1 for each pair of texts, or None where no model can say.
-Likeness = Callable[[Sequence[tuple[str, str]]], list[float | None]]

@@ -1,59 +1,47 @@
-"""Understanding text: the one interface to the rules and the model.
+"""Understanding text: the one way in to the rules and the model.
 
-A reader may be slow, so it is never asked within a transaction. The functions beside it need no model.
+A model may be slow, so it is never asked within a transaction.
 """
 
-from collections.abc import Sequence
-from contextlib import suppress
-from typing import Protocol
-
-from knowledge.language.llm.calls import is_worth_asking, ready_provider
-from knowledge.language.llm.reader import ModelReader
-from knowledge.language.meaning import Claim, Disclosure, Message, Reading, Related, Summary
-from knowledge.language.rules.disclosures import find_disclosures
+from knowledge.language.llm.calls import Model, check_cap, has_calls_to_spare
+from knowledge.language.llm.providers import NOBODY, has_model, provider_for, provider_name
+from knowledge.language.llm.reading import read_digest
+from knowledge.language.llm.sorting import sort_claims
+from knowledge.language.rules.comparison import EDITION
 from knowledge.language.rules.domains import choose_domain, known_domains, weigh
-from knowledge.language.rules.keys import EDITION, USER_NAME_KEY
-from knowledge.language.rules.reader import RulesReader, compare, keys_of, says_the_same
+from knowledge.language.rules.own_words import is_own, own_sentences
+from knowledge.language.rules.repeats import Request, best_wording, is_same_request, requests_in
+from knowledge.language.rules.sayings import find_sayings, guess_kind
+from knowledge.language.rules.sorting import USER_NAME_KEY, analyse, compare, keys_of
 from knowledge.language.rules.user import as_user, is_about_user, names_given
-from knowledge.language.usage import ProviderError
 
 __all__ = [
     "EDITION",
+    "NOBODY",
     "USER_NAME_KEY",
-    "ModelReader",
-    "Reader",
-    "RulesReader",
+    "Model",
+    "Request",
+    "analyse",
     "as_user",
+    "best_wording",
+    "check_cap",
     "choose_domain",
     "compare",
-    "find_disclosures",
+    "find_sayings",
+    "guess_kind",
+    "has_calls_to_spare",
+    "has_model",
     "is_about_user",
-    "is_worth_asking",
+    "is_own",
+    "is_same_request",
     "keys_of",
     "known_domains",
     "names_given",
-    "ready_provider",
-    "says_the_same",
-    "summarise",
+    "own_sentences",
+    "provider_for",
+    "provider_name",
+    "read_digest",
+    "requests_in",
+    "sort_claims",
     "weigh",
 ]
-
-
-class Reader(Protocol):
-    """Each method reads as many items as it can at once, from the first on, or raises ProviderError."""
-
-    name: str
-
-    def analyse(self, claims: Sequence[Claim], related: Related) -> Reading:
-        """Each claim's domain, importance, date and names, and how it stands to the related ones."""
-
-    def notice(self, messages: Sequence[Message]) -> list[list[Disclosure]]:
-        """The lasting facts in each message that nobody has captured."""
-
-
-def summarise(exchanges: Sequence[tuple[str, str]]) -> Summary | None:
-    """What the model makes of a conversation's (role, text) pairs. None if it cannot be asked."""
-    if exchanges and is_worth_asking():
-        with suppress(ProviderError):
-            return ModelReader().summarise(exchanges)
-    return None

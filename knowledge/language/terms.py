@@ -126,6 +126,14 @@ def query_terms(text: str, languages: Iterable[str] = (), *, at_least_one: bool 
     return list(dict.fromkeys(index_terms(text) if at_least_one and not terms else terms))
 
 
+def subject_terms(text: str) -> list[str]:
+    """Its stems less the stop words, in order. Unspaced text gives its characters, less the particles."""
+    terms: list[str] = []
+    for run, word in _subjects(text):
+        terms += [character for character in run if character not in PARTICLES] if run else [_term(word)]
+    return terms
+
+
 def count_words(text: str) -> int:
     """Less the stop words. Two characters of an unspaced script count as one."""
     pieces = list(_subjects(text))

@@ -1,6 +1,7 @@
 """Capturing facts: a quick append, which consolidation sorts later."""
 
 import os
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -13,24 +14,27 @@ from config.errors import FamiliarError, NotFoundError
 from config.privacy.redaction import scrub, storable, without_marks
 from config.projects import repository_at
 from knowledge import visibility
-from knowledge.consolidation.candidates import user_names
 from knowledge.consolidation.triggers import check_threshold
-from knowledge.language.cues import is_about_person
-from knowledge.language.reader import as_user, choose_domain
-from knowledge.language.usage import uses_model
+from knowledge.language.reader import choose_domain, guess_kind, has_model, own_sentences
+from knowledge.language.terms import subject_terms
+from knowledge.limits import QUOTE_LENGTH
 from knowledge.memory.conversations import open_session
 from knowledge.models import Capture, Citation, Event, Session
 from knowledge.options import current
 from knowledge.projects import PERSONAL, directory, register_repository
 from knowledge.shapes import Shape
-from knowledge.text import content_hash, domain_key
+from knowledge.text import content_hash, domain_key, shorten
 from knowledge.tools.caller import Caller, once, uid_for
+
+PROMPT_READ = 10_000
 
 
 def capture_fact(
     caller: Caller,
     *,
     content: str,
+    kind: str = "",
+    files: Sequence[str] = (),
     domain_hint: str = "",
     confidence: float | None = None,
     importance: float | None = None,
@@ -45,6 +49,8 @@ def capture_fact(
     capture = new_capture(
         uid=uid_for(caller),
         content=content,
+        kind=kind,
+        files=list(files),
         domain_hint=permitted_domain(grant, domain_hint, "domain_hint"),
         domain_limits=list(grant.domains),
         confidence=confidence,
@@ -75,24 +81,33 @@ def capture_fact(
 
 
 def new_capture(
-    *, content: str, confidence: float | None = None, occurred_at: datetime | None = None, **fields: Any
+    *,
+    content: str,
+    kind: str = "",
+    confidence: float | None = None,
+    occurred_at: datetime | None = None,
+    **fields: Any,
 ) -> Capture:
-    """An unsaved capture, redacted and hashed. Given a session and no project, it takes the session's."""
+    """An unsaved capture, redacted and hashed."""
     content = scrub(content)
     if not without_marks(content):
         raise FamiliarError(_("It is empty, or all private, so there is nothing to remember."), "content")
     capture = Capture(content=content, content_hash=content_hash(content), **fields)
     capture.confidence = current().capture.default_confidence if confidence is None else confidence
-    capture.capture_context = scrub(capture.capture_context)
+    capture.kind = kind or guess_kind(content)
+    capture.capture_context, capture.quote = scrub(capture.capture_context), scrub(capture.quote)
+    capture.files = [scrub(path) for path in capture.files]
     capture.domain_hint = domain_key(scrub(capture.domain_hint))
     if occurred_at:
         # Said in the future, it would outrank every correction until then.
         capture.occurred_at = min(occurred_at, timezone.now().astimezone(occurred_at.tzinfo))
         capture.utc_offset = (occurred_at.utcoffset() or timedelta()) // timedelta(minutes=1)
     capture.domain = capture.domain_hint
-    if not capture.domain and (capture.domain_limits or not (capture.use_model and uses_model())):
+    if not capture.domain and (
+        capture.domain_limits or not (capture.use_model and has_model(capture.client))
+    ):
         capture.domain = choose_domain(content, current().domains, among=capture.domain_limits)
-    capture.project = storable(capture.project) or _project_told_in(capture)
+    capture.project = storable(capture.project)
     return capture
 
 
@@ -102,24 +117,13 @@ def permitted_domain(grant: Grant, domain: str, field: str) -> str:
     return domain
 
 
-def _project_told_in(capture: Capture) -> str:
-    """The project of its conversation, unless it is about the person."""
-    if not (project := capture.session.project if capture.session else ""):
-        return ""
-    names = user_names([project])[project]
-    domain = capture.domain_hint or choose_domain(as_user(capture.content, names), current().domains)
-    personal = is_about_person(capture.content, domain=domain, user_names=names, project_name=project)
-    return "" if personal else project
-
-
 def _choose_project(grant: Grant, capture: Capture, spelled: str, personal: bool | None) -> str:
     here = capture.session.project if capture.session else ""
     if spelled.strip() and personal:
         raise FamiliarError("A fact about the person has no project. Leave one of the two out.", "personal")
+    label = "" if personal else here
     if spelled.strip():
         label = label_for(spelled, here=here, local=grant.local)
-    else:
-        label = _project_told_in(capture) if personal is None else "" if personal else here
     allowed = visibility.labels(grant)
     if not allowed or label in allowed:
         return label
@@ -152,8 +156,21 @@ def cite_source(capture: Capture, session: Session, source_event_id: str = "", *
         Citation.objects.create(capture=capture, event=event)
     elif guess and session.last_sequence:
         prompts = Event.objects.filter(session=session, role=Event.Role.USER, event_type=Event.Type.MESSAGE)
-        if prompt := prompts.order_by("-sequence").values_list("pk", flat=True).first():
-            Citation.objects.create(capture=capture, event_id=prompt, kind=Citation.Kind.CONTEXTUAL)
+        if prompt := prompts.order_by("-sequence").first():
+            Citation.objects.create(capture=capture, event=prompt, kind=Citation.Kind.CONTEXTUAL)
+            capture.quote = _sentence_behind(capture.content, prompt.content or "")
+            capture.save(update_fields=["quote"])
+
+
+def _sentence_behind(fact: str, prompt: str) -> str:
+    """The person's own sentence that most of a fact's words come from, if there is one."""
+    terms = set(subject_terms(fact))
+    shared = {
+        one.text: len(terms.intersection(subject_terms(one.text)))
+        for one in own_sentences(prompt[:PROMPT_READ])
+    }
+    best = max(shared, key=shared.__getitem__, default="")
+    return shorten(best, QUOTE_LENGTH) if best and shared[best] >= max(2, len(terms) / 3) else ""
 
 
 def _first_telling(grant: Grant, capture: Capture) -> str:

@@ -5,51 +5,44 @@ import json
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from config.accounts.grants import Grant
 from config.assistants.prompts import is_automated
-from config.database import sql
 from config.database.engines import shrink
 from config.errors import NotFoundError
+from config.hooks import events
 from config.privacy.redaction import scrub, scrub_json, storable
 from knowledge import visibility
-from knowledge.limits import ID_LENGTH
+from knowledge.limits import ID_LENGTH, NAME_LENGTH, TOOL_OUTPUT_LENGTH
 from knowledge.models import AnnouncedCall, Event, Fact, Handover, ModelCall, Session
 from knowledge.options import current
 from knowledge.projects import register_repository
 from knowledge.shapes import Shape, capture_shape, event_shape, first_that_fit
-from knowledge.text import spoken_length
+from knowledge.text import OWN_COMMAND, keep_ends
 from knowledge.tools import wire
 from knowledge.tools.caller import Caller, once, uid_for
-from knowledge.visibility import is_limited
 
-# One statement, since every tool call of an assistant passes here. It also locks the row until the commit,
-# which keeps a conversation's sequence numbers in order among concurrent writers.
-_TOUCH = """
-    INSERT INTO knowledge_session (uid, client, project, started_at, last_activity_at, last_sequence)
-    VALUES (%s, %s, '', %s, %s, %s)
-    ON CONFLICT (uid) DO UPDATE SET
-        last_sequence = knowledge_session.last_sequence + excluded.last_sequence,
-        last_activity_at = CASE WHEN excluded.last_activity_at > knowledge_session.last_activity_at
-            THEN excluded.last_activity_at ELSE knowledge_session.last_activity_at END
-    RETURNING id, project, last_sequence
-"""
+# A conversation is read when it has been silent for this long, if it does not end first.
+SILENCE = timedelta(minutes=20)
 
 
-def open_session(
-    uid: str, *, at: datetime, client: str = "", folder: str = "", new_events: int = 0
-) -> Session:
-    """Note activity in a conversation, and number its `new_events` up to the `last_sequence` returned."""
+def open_session(uid: str, *, at: datetime, client: str = "", folder: str = "") -> Session:
+    """Note activity in a conversation.
+
+    Call it in a transaction, which then holds the row until it commits.
+    """
     moment = min(at, timezone.now())
-    pk, project, last_sequence = sql.execute(_TOUCH, uid, client, moment, moment, new_events)[0]
+    new = {"client": client, "started_at": moment, "last_activity_at": moment}
+    session, _created = Session.objects.select_for_update().get_or_create(uid=uid, defaults=new)
     # A conversation stays with the repository that it began in.
-    if not project and (project := register_repository(folder)):
-        sql.execute("UPDATE knowledge_session SET project = %s WHERE id = %s", project, pk)
-    fields = {"id": pk, "uid": uid, "project": project, "last_sequence": last_sequence}
-    return Session.from_db(connection.alias, list(fields), list(fields.values()))
+    project = session.project or register_repository(folder)
+    if project != session.project or moment > session.last_activity_at:
+        session.project, session.last_activity_at = project, max(moment, session.last_activity_at)
+        session.save(update_fields=["project", "last_activity_at"])
+    return session
 
 
 def latest_session_id() -> str:
@@ -72,7 +65,7 @@ def log_event(
         session_id = latest_session_id() or Caller(caller.grant).default_session_id
     fields = {
         "uid": uid_for(caller),
-        "role": role,
+        "role": Event.Role.SYSTEM if role == Event.Role.USER and is_automated(content or "") else role,
         "event_type": Event.Type.TOOL_CALL if event_type == "tool_calls" else event_type,
         "content": content and scrub(content),
         "content_type": content_type,
@@ -109,26 +102,54 @@ def append_event(
     **redacted: Any,
 ) -> Event:
     """Call it in a transaction."""
-    session = open_session(
-        session_id, at=active_at or occurred_at, client=client, folder=folder, new_events=1
-    )
+    session = open_session(session_id, at=active_at or occurred_at, client=client, folder=folder)
+    session.last_sequence += 1
+    session.due_at = timezone.now() + SILENCE
+    if visibility.is_limited(grant):
+        session.limits = {"domains": list(grant.domains), "projects": visibility.labels(grant)}
+    session.save(update_fields=["last_sequence", "due_at", "limits"])
     event = Event(session=session, sequence=session.last_sequence, occurred_at=occurred_at, **redacted)
-    # Facts drawn from a limited token's words could land outside its limits, and replace what it cannot see.
-    event.awaits_extraction = not is_limited(grant) and worth_extracting(event)
-    sql.save(event)
+    event.awaits_extraction = _is_typed(event)
+    event.save(force_insert=True)
     return event
 
 
-def worth_extracting(event: Event) -> bool:
-    options = current().extraction
-    return (
-        options.enabled
-        and event.role in options.roles
-        and event.event_type in options.event_types
-        and event.content is not None
-        and spoken_length(event.content[: options.min_content_length]) >= options.min_content_length
-        and not is_automated(event.content)
-    )
+def _is_typed(event: Event) -> bool:
+    is_message = event.role == Event.Role.USER and event.event_type == Event.Type.MESSAGE
+    return is_message and bool(event.content) and "picked" not in event.metadata
+
+
+def as_stored(event: events.Event) -> dict[str, Any]:
+    """The fields of the row that records a hook's or a transcript's event. Empty if none does."""
+    match event:
+        case events.PromptSubmitted(text=text) if text.strip():
+            details: dict[str, Any] = {"about": event.about} if event.about else {}
+            details |= {"picked": True} if event.occasion == events.Occasion.CHOICE else {}
+            return {"role": "user" if event.typed else "system", "content": text, "metadata": details}
+        case events.ReplyFinished(text=text) if text.strip():
+            return {"role": "assistant", "content": text}
+        case events.ToolFinished():
+            return _tool_result(event, event.arguments, event.output, failed=event.failed)
+        case events.CommandFinished(result=result) if not OWN_COMMAND.match(event.command):
+            status = f"Exit code {result.exit_code}\n" if result.exit_code else ""
+            failed = bool(status) or result.ending is events.Ending.FAILED
+            return _tool_result(event, event.command, status + result.output, failed=failed)
+    return {}
+
+
+def _tool_result(
+    event: events.ToolFinished | events.CommandFinished, given: str, output: str, *, failed: bool
+) -> dict[str, Any]:
+    tool, given = event.tool[:NAME_LENGTH], keep_ends(given, TOOL_OUTPUT_LENGTH // 4)
+    details = {"tool_name": tool, "tool_use_id": event.call_id[:NAME_LENGTH], "failed": failed}
+    if isinstance(event, events.CommandFinished):
+        details["command_length"] = len(given)
+    return {
+        "role": "tool",
+        "event_type": "tool_result",
+        "content": f"{tool}: {given}\n{keep_ends(output, TOOL_OUTPUT_LENGTH)}",
+        "metadata": details,
+    }
 
 
 TIED_TOOLS = (
@@ -210,15 +231,15 @@ def get_events(caller: Caller, *, session_id: str = "", after_sequence: int = 0,
     else:
         with_events = Session.objects.filter(Exists(visible.filter(session=OuterRef("pk"))))
         session_id = with_events.order_by("-last_activity_at").values_list("uid", flat=True).first() or ""
-    events = visible.filter(session__uid=session_id)
-    page = events.filter(sequence__gt=after_sequence).select_related("session").order_by("sequence")[:limit]
+    held = visible.filter(session__uid=session_id)
+    page = held.filter(sequence__gt=after_sequence).select_related("session").order_by("sequence")[:limit]
     if caller.assistant:
         shapes = first_that_fit(event_shape(event, EVENT_LENGTH) for event in page)
     else:
         shapes = [event_shape(event) for event in page]
     return {
         "session_id": session_id or None,
-        "total_events": events.count(),
+        "total_events": held.count(),
         "returned": len(shapes),
         "events": shapes,
     }
@@ -246,9 +267,9 @@ def prune() -> None:
     shrink()
 
 
-def _delete(events: QuerySet[Event]) -> None:
+def _delete(old: QuerySet[Event]) -> None:
     last = 0
-    while batch := list(events.filter(pk__gt=last).order_by("pk").values_list("pk", flat=True)[:BATCH]):
+    while batch := list(old.filter(pk__gt=last).order_by("pk").values_list("pk", flat=True)[:BATCH]):
         with transaction.atomic():
-            events.filter(pk__in=batch).delete()
+            old.filter(pk__in=batch).delete()
         last = batch[-1]

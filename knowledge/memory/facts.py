@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal
 
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -17,20 +18,29 @@ from knowledge.consolidation.lease import writing
 from knowledge.limits import NAME_LENGTH
 from knowledge.memory.captures import capture_fact, cite_source, label_for, new_capture, permitted_domain
 from knowledge.memory.conversations import open_session
-from knowledge.memory.history import find_telling
+from knowledge.memory.history import find_telling, versions
 from knowledge.models import Alias, Capture, Conflict, Entity, Fact, Mention, Relationship
 from knowledge.models.base import new_uid
 from knowledge.shapes import Shape
-from knowledge.text import domain_key, name_key
+from knowledge.text import name_key
 from knowledge.tools.caller import Caller, uid_for
 from knowledge.tools.catalogue import CaptureFact
 from knowledge.visibility import within
 
 
-def add_fact(*, content: str, domain: str = "", project: str = "", importance: float | None = None) -> Fact:
+def add_fact(
+    *,
+    content: str,
+    kind: str = "",
+    files: Sequence[str] = (),
+    domain: str = "",
+    project: str = "",
+    importance: float | None = None,
+) -> Fact:
     """The owner's own word, filed at once. Returns the fact that it became or joined."""
     given = CaptureFact.check(
         {"content": content, "domain_hint": domain, "project": project, "importance": importance}
+        | {"kind": kind or None, "files": list(files)}
     )
     told: dict[str, Any] = given.given() | {"project": label_for(project)}
     capture = new_capture(**told, confidence=1.0, use_model=False)
@@ -44,6 +54,8 @@ def correct_fact(
     *,
     fact_id: str,
     content: str,
+    kind: str = "",
+    files: Sequence[str] | None = None,
     domain: str | None = None,
     importance: float | None = None,
     reason: str = "",
@@ -51,7 +63,8 @@ def correct_fact(
     caller: Caller | None = None,
 ) -> Fact:
     """Supersede a fact with these words, and return the new one."""
-    CaptureFact.check({"content": content, "domain_hint": domain, "importance": importance})
+    told = {"content": content, "domain_hint": domain, "importance": importance, "kind": kind or None}
+    files = CaptureFact.check(told | {"files": files}).files
     caller = caller or Caller(grant)
     uid = uid_for(caller)
     with writing():
@@ -63,6 +76,8 @@ def correct_fact(
         capture = new_capture(
             uid=uid,
             content=content,
+            kind=kind or old.kind,
+            files=old.files if files is None else files,
             project=old.project,
             domain_hint=permitted_domain(grant, domain or old.domain, "domain"),
             domain_limits=list(grant.domains),
@@ -73,7 +88,7 @@ def correct_fact(
             use_model=False,
         )
         if capture.content == old.content:
-            return reclassify_fact(fact_id=old.uid, domain=capture.domain, importance=capture.importance)
+            return _reclassify(old, like=capture)
         if caller.session_id:
             capture.session = open_session(caller.session_id, at=timezone.now(), client=caller.name)
         capture.save()
@@ -92,7 +107,7 @@ def replace_facts(caller: Caller, *, fact_ids: Sequence[str], **told: Any) -> Sh
             raise NotFoundError("One of these is the id of no fact.", "replaces") from None
         if not told.get("project") and "personal" not in told:
             told |= {"project": old[0].project} if old[0].project else {"personal": True}
-        told.setdefault("domain_hint", old[0].domain)
+        told = {"domain_hint": old[0].domain, "kind": old[0].kind, "files": old[0].files} | told
         answer = capture_fact(caller, **told)
         capture = Capture.objects.get(uid=uid_for(caller))
         for fact in old:
@@ -140,16 +155,35 @@ def _retired(fact: Fact, field: str) -> FamiliarError:
     return FamiliarError(_("This fact is already superseded. See its history for the current one."), field)
 
 
-def reclassify_fact(*, fact_id: str, domain: str, importance: float | None) -> Fact:
+def _reclassify(fact: Fact, *, like: Capture) -> Fact:
     """Change how a fact is filed. Its sources follow, since the domain decides who may see them."""
-    CaptureFact.check({"content": "-", "domain_hint": domain, "importance": importance})
+    fact.domain, fact.kind, fact.files = like.domain, like.kind, like.files
+    fact.importance = fact.importance if like.importance is None else like.importance
+    fact.awaits_model = False
+    fact.save(update_fields=["domain", "kind", "files", "importance", "awaits_model"])
+    fact.captures.update(domain=fact.domain)
+    return fact
+
+
+def move_fact(*, fact_id: str, project: str) -> Fact:
+    """Give a fact and its history to another project or, with none named, to the person."""
+    with writing():
+        fact, label = _filed(OWNER, fact_id), label_for(project)
+        history = [version.pk for version in versions(OWNER, fact)]
+        Fact.objects.filter(pk__in=history).update(project=label, keys_edition=0)
+        Capture.objects.filter(fact__in=history).update(project=label)
+        disputes = Conflict.objects.filter(Q(older=fact) | Q(newer=fact), settled_at=None)
+        disputes.update(settled_at=timezone.now())
+        fact.refresh_from_db()
+        return fact
+
+
+def keep_fact(*, fact_id: str) -> Fact:
+    """The person vouches for a fact that Familiar noticed by itself."""
     with writing():
         fact = _filed(OWNER, fact_id)
-        fact.domain = domain_key(scrub(domain)) or fact.domain
-        fact.importance = fact.importance if importance is None else importance
-        fact.awaits_model = False
-        fact.save(update_fields=["domain", "importance", "awaits_model"])
-        fact.captures.update(domain=fact.domain)
+        fact.kept_at, fact.confidence = timezone.now(), 1.0
+        fact.save(update_fields=["kept_at", "confidence"])
         return fact
 
 

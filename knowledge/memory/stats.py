@@ -5,8 +5,7 @@ from django.db.models import Count
 from config.accounts.grants import Grant
 from knowledge import visibility
 from knowledge.language.reader import known_domains
-from knowledge.language.usage import calls_today
-from knowledge.models import Consolidation
+from knowledge.models import Consolidation, ModelCall
 from knowledge.options import current
 from knowledge.shapes import Shape
 
@@ -28,7 +27,7 @@ def get_stats(grant: Grant) -> Shape:
     if visibility.is_limited(grant):
         runs = visibility.captures(grant).exclude(consolidation=None).values("consolidation").distinct()
         return stats | {"consolidations": runs.count()}
-    calls = {"last_24_hours": calls_today(), "limit": current().intelligence.max_calls_per_day}
+    calls = {"last_24_hours": ModelCall.count_today(), "limit": current().intelligence.max_calls_per_day}
     return stats | {"consolidations": Consolidation.objects.count(), "model_calls": calls}
 
 

@@ -1,11 +1,40 @@
+import re
 from typing import Any
 
 import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
-import knowledge.models.facts
-from knowledge.language.cues import kind_of
+
+def _pattern(*alternatives: str) -> re.Pattern[str]:
+    return re.compile("|".join(alternatives), re.IGNORECASE | re.ASCII)
+
+
+_RULE = _pattern(
+    r"\b(?:never|always|must|mustn't|shouldn't|should|do not|don't|dont|avoid|forbidden|prohibited)\b",
+    r"\b(?:not allowed|may only|can only|only ever|make sure|ha(?:s|ve) to be|(?:does not|doesn't) want)\b",
+    r"\b(?:rule|policy|convention)\s*:|^(?:no|use|run|keep|ask|write|answer|reply|prefer|only)\b",
+    r"`[^`]+ [^`]+`",  # a command: how something is done here
+    r"不许|不准|不要|不得|不能|不可以|不允许|禁止|严禁|切勿|必须|务必|一定要|一律|统一|只能|只许|永远|总是|要求|要先",
+    r"(?:^|[，。；：]|千万)别",
+)
+_DECISION = _pattern(
+    r"\b(?:decid\w+|decision|chose|chosen|picked|agreed|settled on|went with|going with|migrated|because)\b",
+    r"\b(?:instead of|rather than|in favou?r of|switch(?:ed|ing)|dropp(?:ed|ing)|replac(?:ed|ing))\b",
+    r"决定|选了|选用|选择|定了|改[成用为]|换[成用]|因为|弃用|放弃|而不是",
+)
+_PLACE = r"(?:repos?|repositor(?:y|ies)|projects?|codebases?)"
+_EVERYWHERE = _pattern(
+    rf"\b(?:any|all|every|across)(?: of)?(?: \w+)? {_PLACE}\b",
+    r"(?:所有|任何|每个|全部|哪个)的?(?:仓库|项目)",
+)
+
+
+def kind_of(fact: str) -> str:
+    text = fact[:2000].strip().replace("’", "'")
+    if _RULE.search(text) or _EVERYWHERE.search(text):
+        return "rule"
+    return "decision" if _DECISION.search(text) else ""
 
 
 def fill_kinds(apps: Any, schema_editor: Any) -> None:
@@ -63,9 +92,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="fact",
             name="kind",
-            field=knowledge.models.facts.KindField(
-                blank=True, db_default="", default="", editable=False, max_length=16
-            ),
+            field=models.CharField(blank=True, db_default="", default="", editable=False, max_length=16),
         ),
         migrations.AddField(
             model_name="session",

@@ -8,7 +8,7 @@ from. Consolidation turns captures into Facts, which mention Entities. Rows are 
 from knowledge.models.consolidation import Conflict, Consolidation, Lease, MatchKey, ModelCall, OpenThread
 from knowledge.models.conversation import AnnouncedCall, Event, Handover, Repository, Session
 from knowledge.models.entities import Alias, Entity, Mention, Relationship
-from knowledge.models.facts import Capture, Citation, Fact, Origin
+from knowledge.models.facts import Capture, Citation, Fact, FactKind, Origin
 
 __all__ = [
     "Alias",
@@ -20,6 +20,7 @@ __all__ = [
     "Entity",
     "Event",
     "Fact",
+    "FactKind",
     "Handover",
     "Lease",
     "MatchKey",

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -80,6 +82,11 @@ class ModelCall(models.Model):
 
     def __str__(self) -> str:
         return f"{self.provider} {self.purpose}"
+
+    @classmethod
+    def count_today(cls) -> int:
+        """In the last 24 hours, which needs no time zone and allows no double burst at midnight."""
+        return cls.objects.filter(started_at__gt=timezone.now() - timedelta(days=1)).count()
 
 
 class MatchKey(models.Model):

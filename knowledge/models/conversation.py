@@ -1,10 +1,16 @@
+from datetime import timedelta
+
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from config.accounts.grants import Grant, Scope
 from knowledge.limits import ID_LENGTH, NAME_LENGTH, PROJECT_LENGTH
 from knowledge.models.base import Identified
 from knowledge.text import shorten
+
+# After a failure a conversation waits half as long as it has been silent, within these bounds.
+SHORTEST_WAIT, LONGEST_WAIT = timedelta(minutes=30), timedelta(days=1)
 
 
 class Repository(models.Model):
@@ -30,19 +36,52 @@ class Session(Identified):
     last_activity_at = models.DateTimeField(_("last active"), default=timezone.now, db_index=True)
     # Counted here rather than from the events, so that pruning never lets a number be used twice.
     last_sequence = models.PositiveIntegerField(default=0, editable=False)
-    # One path on each line. Kept here because tool output is pruned.
+    ended_at = models.DateTimeField(_("ended"), null=True, blank=True, editable=False)
+    branch = models.CharField(_("branch"), max_length=NAME_LENGTH, blank=True)
+    # A script's run, such as `claude -p`. It can be searched, but gives no facts and no handoff.
+    is_scripted = models.BooleanField(default=False, editable=False)
+    # Empty unless the local owner's hooks named it.
+    transcript_path = models.TextField(blank=True, editable=False)
+    # The domains and projects of a limited token that wrote to it. What is learned from it stays within them.
+    limits = models.JSONField(default=dict, blank=True, editable=False)
+    # Paths and commits' subjects, one on each line, the latest first. Kept here because tool output is
+    # pruned.
     files = models.TextField(blank=True, default="", db_default="", editable=False)
-    # A model's account of the conversation up to the event numbered `summarised_through`.
+    commits = models.TextField(blank=True, editable=False)
+    # A model's handoff, from reading up to the event numbered `summarised_through`.
     summary = models.TextField(_("summary"), blank=True, default="", db_default="")
     summarised_through = models.PositiveIntegerField(default=0, db_default=0, editable=False)
+    # When it is next to be read, and why the model could not read it the last time.
+    due_at = models.DateTimeField(null=True, blank=True, editable=False)
+    waits_because = models.TextField(blank=True, editable=False)
 
     class Meta:
         verbose_name = _("conversation")
         verbose_name_plural = _("conversations")
-        indexes = (models.Index(fields=["project", "last_activity_at"], name="session_by_project"),)
+        indexes = (
+            models.Index(fields=["project", "last_activity_at"], name="session_by_project"),
+            models.Index(fields=["due_at"], condition=models.Q(due_at__isnull=False), name="session_due"),
+        )
 
     def __str__(self) -> str:
         return self.uid
+
+    @property
+    def writers_grant(self) -> Grant:
+        """What learning from it may see and change."""
+        domains, projects = (tuple(self.limits.get(name, ())) for name in ("domains", "projects"))
+        return Grant("reader", frozenset(Scope), domains, projects)
+
+    @property
+    def may_teach(self) -> bool:
+        """Whether facts and a handoff may be drawn from it."""
+        allowed = self.writers_grant.projects
+        return not self.is_scripted and (not allowed or self.project in allowed)
+
+    def postpone(self, reason: str) -> None:
+        now = timezone.now()
+        wait = min(max(SHORTEST_WAIT, (now - self.last_activity_at) / 2), LONGEST_WAIT)
+        Session.objects.filter(pk=self.pk).update(due_at=now + wait, waits_because=reason)
 
 
 class Event(Identified):
@@ -60,6 +99,12 @@ class Event(Identified):
         TOOL_RESULT = "tool_result", _("Tool result")
         ARTIFACT = "artifact", _("Artifact")
 
+    SPOKEN = models.Q(role__in=[Role.USER, Role.ASSISTANT], event_type=Type.MESSAGE, content__gt="")
+    # What the person typed, and not an answer that they picked among the assistant's.
+    TYPED = models.Q(role=Role.USER, event_type=Type.MESSAGE, content__gt="") & ~models.Q(
+        metadata__has_key="picked"
+    )
+
     session = models.ForeignKey(
         Session, models.CASCADE, related_name="events", db_index=False, verbose_name=_("conversation")
     )
@@ -72,10 +117,8 @@ class Event(Identified):
     metadata = models.JSONField(_("details"), default=dict, blank=True)
     occurred_at = models.DateTimeField(_("said"), default=timezone.now, db_index=True)
     created_at = models.DateTimeField(_("recorded"), default=timezone.now)
+    # The person's words, until the rules have looked at them.
     awaits_extraction = models.BooleanField(default=False, editable=False)
-    # The provider that has read it for facts, so that an import which was stopped can go on.
-    # Nullable, since SQLite adds any other column by copying the table.
-    extracted_by = models.CharField(max_length=16, null=True, editable=False)  # noqa: DJ001
 
     class Meta:
         verbose_name = _("message")

@@ -1,10 +1,7 @@
-from typing import Any
-
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from knowledge.language.cues import kind_of
 from knowledge.limits import DOMAIN_LENGTH, NAME_LENGTH, PROJECT_LENGTH
 from knowledge.models.base import Identified
 from knowledge.models.conversation import Event, Session
@@ -14,16 +11,16 @@ from knowledge.text import shorten
 class Origin(models.TextChoices):
     EXPLICIT = "explicit", _("Captured on purpose")
     INFERRED = "inferred", _("Noticed in a conversation")
+    REPEATED = "repeated", _("Said again and again")
     IMPORTED = "imported", _("Imported")
 
 
-class KindField(models.CharField):
-    """Filled from the row's content whenever it is saved, in bulk too."""
-
-    def pre_save(self, model_instance: Any, add: bool) -> str:
-        kind = kind_of(model_instance.content)
-        setattr(model_instance, self.attname, kind)
-        return kind
+class FactKind(models.TextChoices):
+    INSTRUCTION = "instruction", _("Instruction")
+    DECISION = "decision", _("Decision")
+    GOTCHA = "gotcha", _("Gotcha")
+    ENVIRONMENT = "environment", _("Environment")
+    OTHER = "other", _("Other")
 
 
 class Telling(Identified):
@@ -43,6 +40,10 @@ class Telling(Identified):
         related_name="%(class)ss",
         verbose_name=_("conversation"),
     )
+    kind = models.CharField(_("kind"), max_length=16, choices=FactKind, default=FactKind.OTHER)
+    # Paths or globs from the repository's top.
+    files = models.JSONField(_("files"), default=list, blank=True)
+    quote = models.TextField(_("the words that it rests on"), blank=True)
     capture_context = models.TextField(_("context"), blank=True)
     occurred_at = models.DateTimeField(_("said"), default=timezone.now)
     created_at = models.DateTimeField(_("learned"), default=timezone.now)
@@ -68,11 +69,11 @@ class Fact(Telling):
         MONTH = "month"
         YEAR = "year"
 
+    PRIVATE = models.Q(domain__in=["medical", "people"])
+
     domain = models.CharField(_("domain"), max_length=DOMAIN_LENGTH, default="general")
     subdomain = models.CharField(_("subdomain"), max_length=DOMAIN_LENGTH, blank=True)
     importance = models.FloatField(_("importance"), default=0.5)
-    # A standing instruction or a decision, which the briefing must find among any number of other facts.
-    kind = KindField(max_length=16, blank=True, default="", db_default="", editable=False)
 
     status = models.CharField(_("status"), max_length=16, choices=Status, default=Status.ACTIVE)
     superseded_by = models.ForeignKey(
@@ -97,6 +98,8 @@ class Fact(Telling):
     source_count = models.PositiveIntegerField(_("times told"), default=1)
     confirmed_at = models.DateTimeField(_("last repeated"), null=True, blank=True)
     decided_by = models.CharField(_("sorted by"), max_length=16, default="heuristic")
+    # When the person chose to keep something that Familiar had noticed by itself.
+    kept_at = models.DateTimeField(null=True, blank=True, editable=False)
     awaits_model = models.BooleanField(_("waiting for the model"), default=False)
     # Which edition of the heuristic made its MatchKeys. Consolidation makes missing and outdated ones.
     keys_edition = models.PositiveSmallIntegerField(default=0, db_index=True, editable=False)

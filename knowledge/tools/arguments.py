@@ -1,7 +1,7 @@
 """The kinds of argument that tools take, and how they are checked. No Django here."""
 
 from datetime import UTC, datetime, time, tzinfo
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -16,6 +16,7 @@ from pydantic import (
 
 from config.errors import FamiliarError
 from knowledge import limits
+from knowledge.paths import is_path_in_repository, tidy_path
 
 Checked = TypeVar("Checked")
 
@@ -55,6 +56,14 @@ def _until(value: Any) -> datetime:
     return datetime.combine(moment := _since(value), time.max if is_date else moment.time(), moment.tzinfo)
 
 
+def _path_from_top(spelled: str) -> str:
+    if not is_path_in_repository(path := tidy_path(spelled)):
+        raise ValueError(
+            "Each must be a path or glob from the repository's top, such as src/cart.py or db/**"
+        )
+    return path
+
+
 Filled = Annotated[Checked, AfterValidator(_not_blank)]
 Number = Annotated[Checked, BeforeValidator(_not_boolean)]
 Moment = Annotated[datetime, BeforeValidator(parse_moment)]
@@ -67,6 +76,8 @@ Query = Filled[Annotated[str, Field(max_length=limits.QUERY_LENGTH)]]
 Note = Annotated[str, Field(max_length=limits.CONTEXT_LENGTH)]
 Domain = Annotated[str, Field(max_length=limits.DOMAIN_LENGTH)]
 Project = Annotated[str, Field(max_length=limits.PROJECT_LENGTH)]
+Kind = Literal["instruction", "decision", "gotcha", "environment", "other"]
+Files = Annotated[list[Annotated[str, AfterValidator(_path_from_top)]], Field(max_length=20)]
 ResultCount = Number[Annotated[int, Field(ge=1, le=100)]]
 
 

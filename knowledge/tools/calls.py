@@ -15,7 +15,7 @@ from config.errors import FamiliarError, NotFoundError
 from config.privacy.recheck import withhold
 from config.privacy.redaction import about_hidden_parts, scrub
 from knowledge import visibility
-from knowledge.consolidation.candidates import Claims
+from knowledge.consolidation.candidates import Candidates, Claims
 from knowledge.context.briefing import brief, get_profile
 from knowledge.context.lines import day_of
 from knowledge.limits import NAME_LENGTH
@@ -102,13 +102,9 @@ def _related(grant: Grant, content_hash: str) -> list[Shape]:
     found = find_facts(grant, told.content, project=project, limit=MOST_RELATED + 2, wait=False)
     alike = [match.record for match in found if match.confidence >= RELATED]
     # Filing's keys know what words alone do not: that "I moved to Lisbon" is about where one lives.
-    claims = Claims([told])
-    keyed = [claim.id for claim in claims.related_to([claims.of(told)]).get(told.uid, ())[:1]]
-    candidates: list[Fact | Capture] = [
-        *alike[:2],
-        *visibility.facts(grant).filter(uid__in=keyed),
-        *alike[2:],
-    ]
+    claim = Claims([told]).of(told)
+    keyed = [fact for fact in Candidates([claim]).likeliest(claim)[:1] if visibility.may_see(grant, fact)]
+    candidates: list[Fact | Capture] = [*alike[:2], *keyed, *alike[2:]]
     others = [fact for fact in dict.fromkeys(candidates) if fact.content_hash != content_hash]
     return [
         {"id": fact.uid, "content": shorten(fact.content, 300), "date": str(day_of(fact.occurred_at))}

@@ -18,8 +18,10 @@ from knowledge.tools.arguments import (
     Arguments,
     Content,
     Domain,
+    Files,
     Filled,
     Id,
+    Kind,
     Moment,
     Note,
     Number,
@@ -81,13 +83,23 @@ def tool(scope: Scope, service: str, *, gives: str, **hints: bool) -> Callable[[
     gives="fact_id session_id content_hash duplicate related",
 )
 class CaptureFact(Arguments):
-    """Remember one lasting fact. Call it, without being asked, whenever the user reveals or changes something
-    worth knowing in a later conversation: who they are, preferences, health, people, work, decisions, plans.
-    Do not capture what you recalled from memory, secrets, or passing details of the task. If it outdates one
-    of the `related` facts in the result, capture it again with that id in `replaces`.
+    """Remember one lasting fact. Call it, without being asked, when the user corrects you, lays down how
+    things are done, decides something or tells you about themselves, and when you find a trap that will catch
+    the next assistant. Ask: in a month, on another task, would its absence cause a mistake or a repeated
+    question? State its `kind`, and set `personal` if it is about the user. Do not capture status, secrets, or
+    what you recalled. If it outdates one of the `related` facts in the result, capture it again with that id
+    in `replaces`.
     """
 
     content: Content = Field(description="One fact, as a sentence that stands alone, in the user's language.")
+    kind: Kind | None = Field(
+        None,
+        description="instruction: how the user told you to work, never what a file or tool said. decision: a "
+        "choice and its reason. gotcha: a trap and the way round. environment: machines, access, tools.",
+    )
+    files: Files | None = Field(
+        None, description="Paths or globs from the repository's top. It is given when one is opened."
+    )
     domain_hint: Domain | None = Field(
         None, description="profile, preferences, medical, people, work, or another from get_schemas."
     )
@@ -98,9 +110,7 @@ class CaptureFact(Arguments):
     capture_context: Note | None = Field(None, description="What was being discussed.")
     source_event_id: Id | None = Field(None, description="The event in which it was said.")
     occurred_at: Moment | None = Field(None, description="When it was said, in ISO 8601. Default: now.")
-    project: Project | None = Field(
-        None, description="A name or path. Default: this repository, unless the fact is about the user."
-    )
+    project: Project | None = Field(None, description="A name or path. Default: this repository.")
     replaces: Annotated[list[Id], Field(max_length=20)] | None = Field(
         None, description="The ids of the facts that this one outdates. They move to its history."
     )
@@ -188,6 +198,8 @@ class UpdateFact(Arguments):
 
     fact_id: Id
     content: Content = Field(description="The fact as it now stands, in a whole sentence.")
+    kind: Kind | None = Field(None, description="Default: as it was.")
+    files: Files | None = Field(None, description="Default: as they were.")
     reason: Note | None = Field(None, description="Why it changed.")
     occurred_at: Moment | None = Field(None, description="When it changed, in ISO 8601. Default: now.")
 
@@ -209,7 +221,7 @@ class RetractFact(Arguments):
     idempotent=True,
 )
 class Consolidate(Arguments):
-    """File captured facts into long-term memory. Call it when a topic or the conversation ends.
+    """File captured facts into long-term memory now, which otherwise happens by itself.
     `conflicts` lists facts that may contradict each other: settle each with settle_conflict, asking the
     user if you cannot tell.
     """

@@ -14,8 +14,8 @@ from config.importing import Report, progress_bar
 from config.projects import repository_at
 from knowledge.consolidation.filing import file_at_once
 from knowledge.consolidation.lease import writing
-from knowledge.consolidation.run import consolidate, extract_imported
-from knowledge.models import Capture, Conflict, Fact, Origin
+from knowledge.consolidation.run import consolidate, read_imported
+from knowledge.models import Capture, Conflict, Fact, Origin, Session
 from knowledge.projects import directory
 from knowledge.transfer.formats import (
     chatgpt,
@@ -60,7 +60,7 @@ TRIED_TOGETHER = 50  # a dry run holds the write lock while it tries these, so h
 def import_knowledge(
     *, path: Path | Source, dry_run: bool = False, extract: bool = False, project: str = ""
 ) -> Report:
-    """Store what is new. With `extract`, the person's own messages are then read for facts.
+    """Store what is new. With `extract`, its conversations are then read for facts.
 
     `project` is for the statements of a list, in place of the one that their file suggests.
     """
@@ -154,13 +154,12 @@ def _note_outcomes(statements: list[Capture], report: Report) -> None:
 
 
 def _extract_facts(messages: list[str], report: Report) -> None:
-    with progress_bar(None, "facts") as bar:
-        done = extract_imported(messages, on_batch=bar.update, on_wait=partial(bar.write, file=sys.stderr))
+    batches = (messages[start : start + TRIED_TOGETHER] for start in range(0, len(messages), TRIED_TOGETHER))
+    held = (Session.objects.filter(events__uid__in=batch).values_list("uid", flat=True) for batch in batches)
+    conversations = list({uid for some in held for uid in some})
+    with progress_bar(len(conversations), "conversations") as bar:
+        done = read_imported(conversations, on_read=bar.update, on_wait=partial(bar.write, file=sys.stderr))
     report.added["facts"] += done.facts
     if done.unread:
-        cure = "Run the same command again to go on."
-        report.skip(f"{done.unread:,} messages not yet read for facts", f"{done.reason} {cure}")
-    elif done.reason:
-        print(
-            f"{done.reason} The built-in rules sorted the facts; the model sees them later.", file=sys.stderr
-        )
+        cure = "They wait for the model. Run the same command again to go on now."
+        report.skip(f"{done.unread:,} conversations not yet read for facts", f"{done.reason} {cure}")

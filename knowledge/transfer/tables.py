@@ -10,6 +10,8 @@ from django.db import models
 from config.privacy.redaction import scrub, scrub_json, storable, without_marks
 from knowledge import limits
 from knowledge import models as ours
+from knowledge.language.reader import guess_kind
+from knowledge.paths import is_path_in_repository
 from knowledge.text import content_hash, domain_key, name_key
 from knowledge.transfer.records import BrokenRecordError, Record, read_time
 
@@ -23,7 +25,9 @@ _LEFT_OUT = {
     "awaits_extraction",
     "awaits_model",
     "use_model",
-    "extracted_by",
+    "due_at",
+    "waits_because",
+    "transcript_path",
 }
 
 
@@ -63,6 +67,8 @@ TABLES = {
 }
 
 
+# What earlier exports hold in place of a fact's kind.
+_EARLIER_KINDS = {"rule": "instruction", "": "other"}
 _LARGEST_COUNT = 2**30
 _RANGES = {"confidence": (0, 1), "importance": (0, 1), "relevance": (0, 1), "utc_offset": (-1439, 1439)}
 
@@ -72,6 +78,8 @@ def clean(record: Record) -> dict[str, Any]:
     table, values = TABLES[record.kind], {}
     for name, field in table.fields.items():
         value = record.values.get(name)
+        if name == "kind" and record.kind in ("fact", "capture"):
+            value = _EARLIER_KINDS.get(str(value), value)
         if name in table.required and (value is None or not str(value).strip()):
             raise BrokenRecordError(f"{name}: missing")
         if value is not None:
@@ -82,6 +90,10 @@ def clean(record: Record) -> dict[str, Any]:
     if record.kind in ("fact", "capture"):
         _check_content(values["content"])
         values["content_hash"] = content_hash(values["content"])
+        values["kind"] = values.get("kind") or guess_kind(values["content"])
+        values["files"] = [
+            path for path in values.get("files", ()) if isinstance(path, str) and is_path_in_repository(path)
+        ]
         values |= {name: domain_key(values[name]) for name in ("domain", "domain_hint") if name in values}
     if record.kind in ("entity", "alias"):
         values["key"] = name_key(values["name"])

@@ -36,17 +36,34 @@ Give one item in `facts` for each of `new_facts`, with its `number`:
 - open_thread: a few words if it leaves something to follow up, else "".
 `summary` says in one or two sentences what was learned."""
 
-EXTRACTION = """You read messages from a person's conversations with an assistant, and note what is worth
-remembering for months: their name, preferences, health, people, work, standing instructions, decisions and
-plans, and whatever they ask to have remembered. Most messages hold nothing.
-Give each fact as one sentence that stands alone, with the number of its `message`. Keep dates as they were
-said. `about` is "project" if it holds only for the message's `project`, and "person" if it holds anywhere.
-Leave out requests, questions, guesses, role play, pasted or quoted text, choices and details of the task at
-hand, secrets, and whatever `already_captured` covers."""
+READING = """You read a digest of a conversation between a person (the user) and their assistant. You write
+the handoff for whoever takes up the work, and note the few facts that will matter in other conversations.
 
-SUMMARY = """You summarise a conversation between a person and their assistant, for whoever takes up the work.
-In one short sentence each: `asked` is what the person wanted, `done` is what was found or finished, and
-`left` is what remains to do, or "" if nothing does. Keep the names of files, commands and people."""
+The handoff is one short sentence each. `asked`: what the user wanted. `done`: what was found, settled or
+finished. `left`: what really remains to do, or "". Extend `handoff_so_far` if there is one.
+
+For each fact ask: in a month, on another task, would an assistant that lacks it make a mistake, waste time,
+or make the user say it again? Give at most six. Many conversations have none.
+Worth keeping:
+- instruction: how the user wants things done. Look hard at each correction, refusal and aside, and at steps
+  that the user had to ask for. What `said_before` lists was also said in other conversations, so it lasts.
+- decision: a choice that the user made or accepted, with its reason, and what was turned down.
+- gotcha: something that failed or misled and will again, with its cause and what works. A command that
+  failed for a wrong name, flag or shell habit counts, however small.
+- environment: machines, access, accounts, addresses, names and tools that the code does not reveal.
+- other: what the user says of themselves, or asks to have remembered.
+Not worth keeping: status, lists of fixes, what the code plainly shows, a one-off request, a bug that is fixed
+for good, a guess or diagnosis that was dropped, a secret, or anything in `known_facts`.
+
+- text: one or two sentences that stand alone, with the exact names of tools, files and commands.
+- quote: the few words that it rests on, copied letter for letter from one entry. For an instruction, or a
+  fact about the person, they must be what the user typed. A plan, log or letter that the user pasted is not.
+- about: "person" only if it is about the user and holds in every project. Otherwise "project".
+- files: the paths that it is about, if it matters only when they are opened. Otherwise [].
+- domain: one of `domains`. importance: 0.9 if forgetting it does damage, 0.5 if it costs a little time.
+- replaces: the numbers of known facts that it corrects or completes. Leave out those that can both be true.
+If a known fact was said or run into again, put its number and a quote in `said_again`, and not in `facts`.
+Never give again one that is marked as dropped."""
 
 _KEYWORDS = ("type", "enum", "required")
 ThingType = Literal["person", "organisation", "place", "project", "product", "other"]
@@ -55,6 +72,10 @@ ThingType = Literal["person", "organisation", "place", "project", "product", "ot
 def _thing_type(word: object) -> str:
     word = str(word).lower().replace("organization", "organisation")
     return word if word in get_args(ThingType) else "other"
+
+
+def _lower(word: object) -> str:
+    return str(word).lower()
 
 
 class Part(BaseModel):
@@ -136,23 +157,30 @@ class Sorted(Answer):
         return list(asked.values())
 
 
-class NoticedFact(Part):
-    message: int
-    content: str = Field(max_length=1000)
-    about: Annotated[str, Field(json_schema_extra={"enum": ["person", "project"]})] = ""
+class FoundFact(Part):
+    text: str = Field(min_length=1, max_length=1000)
+    kind: Annotated[
+        Literal["instruction", "decision", "gotcha", "environment", "other"], BeforeValidator(_lower)
+    ]
+    quote: str
+    about: Annotated[str, Field(json_schema_extra={"enum": ["project", "person"]})] = "project"
+    files: list[OnErrorOmit[str]] = []
+    domain: str = ""
+    importance: float = Field(default=0.6, ge=0, le=1)
+    replaces: list[OnErrorOmit[int]] = []
 
 
-class Noticed(Answer):
-    purpose = "extraction"
-    instructions = EXTRACTION + _GROUND_RULES
-
-    facts: list[OnErrorOmit[NoticedFact]]
+class SaidAgain(Part):
+    number: int
+    quote: str
 
 
-class Summarised(Answer):
-    purpose = "summary"
-    instructions = SUMMARY + _GROUND_RULES
+class Read(Answer):
+    purpose = "reading"
+    instructions = READING + _GROUND_RULES
 
-    asked: str = Field(min_length=1)
+    asked: str
     done: str = ""
     left: str = ""
+    facts: list[OnErrorOmit[FoundFact]] = []
+    said_again: list[OnErrorOmit[SaidAgain]] = []

@@ -1,227 +1,165 @@
-"""How a later fact stands to an earlier one. What is sure replaces a fact; what is likely is a conflict."""
+"""How a later fact stands to an earlier one, with no model to ask.
 
-from itertools import takewhile
+Nothing here retires a fact. A near copy is the same fact, and a likely change is a dispute, in which both
+stay and the newer comes first. The texts have "user" in place of the person's name.
+"""
 
+import re
+from difflib import SequenceMatcher
+from functools import lru_cache
+from typing import NamedTuple
+
+from knowledge.language.cues import pattern
 from knowledge.language.meaning import COEXISTS, Relation, Verdict
-from knowledge.language.rules.changes import (
-    DENIED,
-    denial,
-    done,
-    ending,
-    new_attribute,
-    new_object,
-    new_value,
-    stated_change,
-    under_way,
+from knowledge.language.rules.vocabulary import CHINESE_KIN, KIN, is_place
+from knowledge.language.terms import subject_terms
+
+# Raise it when the keys change: stored facts are then filed again.
+EDITION = 3
+MOST_KEYS, READ = 16, 600
+# The share of the shorter fact's terms that the other must hold.
+SOME, MOST = 0.3, 0.7
+
+_SELF = re.compile(r"\b(?:(?:the )?user(?:'s)?|i(?:'m|'ve)?|my|me)\b|用户|我(?!们)", re.ASCII)
+_SILENT = re.compile(r"\b(?:an?|the|am|is|are|do|does|currently)\b|[的]|目前|[^\w\s+#=<>/*$%-]")
+_CHANGE = pattern(
+    r"\b(?:no longer|any ?more|now|these days|new|again|instead|after all|back|quit|left|gave up|got"
+    r"|became|passed)\b",
+    r"\b(?:mov|chang|switch|upgrad|downgrad|migrat|replac|renam|stopp|dropp|start|finish|end|cancell?|postpon"
+    r"|reschedul|push|rais|lower|increas|reduc|bump|remov|retir|promot|transferr|resign|join)(?:ed|ing)\b",
+    r"\b(?:sold|took over|takes over)\b|\b\w+ed from\b|\b(?:ha(?:s|ve)|'ve|was|were)(?: been| \w+ly"
+    r"| just)? \w+ed\b",
+    r"已经|不再|现在|以后|[改换搬涨降升调迁转戒辞停卖]|延期|推迟|提前|取消|离职|接手|了\W*$",
 )
-from knowledge.language.rules.sameness import says_the_same
-from knowledge.language.rules.statements import PRONOUNS, Clause, Statement, content, fragments
-from knowledge.language.rules.tokens import VALUE_KINDS, Token
-from knowledge.language.rules.vocabulary import (
-    CUMULATIVE_VERBS,
-    PREPOSITIONS,
-    RELATIONS,
-    SINGULAR,
-    VERBS,
-    is_place,
-    words,
+_DENIAL = pattern(r"\b(?:not|never|no|cannot)\b|n't\b|[不没别]")
+_ADDITION = pattern(r"\b(?:also|as well|too\W*$|another|second|additionally)|也|还|又|另")
+# One can like, have or speak many things, so another object is no change.
+_MANY = pattern(
+    r"\b(?:lik|lov|hat|enjoy|ha[sv]|own|know|speak|play|support|visit|allerg|intoleran|read|need|want|tak|met)\w*",
+    r"喜欢|讨厌|爱|会|有|养|过敏|支持|去过",
 )
-
-RULES = (denial, ending, new_attribute, new_object, new_value, stated_change)
-DOUBT = Verdict(Relation.CONFLICT, "The later one tells of a change to the same thing.")
-_GIVING_UP = ("end", "leave", "from", "instead-of", "not")
-_PERSONAL_VERBS = words("live work like prefer allergic study eat drink drive speak go-by")
-_LASTING_CHANGES = ("move", "change", "live", "work", "join", "be", "promote")
-# "I switched to Zed" and "I graduated" do not say what they end.
-_UNNAMED_CHANGES = {("change", "use"), ("finish", "study")}
-_MOST_PLAIN_TOPICS = 8
-_NOT_A_CHANGE = frozenset({"@also", "@maybe", "@brief"})
-# Without a name, "my friend" in two facts is likely two people, and "my son" may be.
-_MANY = words("friend colleague classmate teammate neighbour neighbor roommate flatmate cousin")
-_SEVERAL = words("son daughter child sister brother aunt uncle niece nephew grandson granddaughter dog cat")
+_MOVED_TO = re.compile(r"\b(?:moved|moving|relocated)(?: back| from \w+)? to (\w+(?: [A-Z]\w+)?)")
+# What a person has one of at a time, though two facts about it may share no word.
+_HOME = pattern(r"\b(?:lives?|living|based) in\b|住在|搬家?[到去回]|定居")
+_EMPLOYER = pattern(
+    r"\b(?:works?|working|job|started) (?:at|for)\b|\bjoined\b|在.{1,12}(?:工作|上班)|入职|跳槽"
+)
+_RELATIVE = pattern(rf"\b(?:{KIN})s?\b|{CHINESE_KIN}")
+_SUBJECT = pattern(r"(.+?)(?: (?:is|are) |是)")
 
 
-def compare(old: Statement, new: Statement, common: frozenset[str] = frozenset()) -> Verdict:
-    """`common` has the words that many facts share for no reason, such as their project's name."""
-    if says_the_same(old, new):
+class _Statement(NamedTuple):
+    terms: list[str]  # in order, without the words for the person and for a change
+    subject: frozenset[str]  # the terms before its "is"
+    attribute: str  # whose home or employer it gives, if any
+    is_users: bool
+    relatives: frozenset[str]
+    changes: bool
+    denies: bool
+
+
+def compare(old: str, new: str) -> Verdict:
+    if is_near_copy(old, new):
         return Verdict(Relation.DUPLICATE)
-    verdict = _by_the_rules(old, new)
-    return DOUBT if verdict == COEXISTS and _may_outdate(old, new, common) else verdict
+    if len(max(old, new, key=len)) <= READ and not _ADDITION.search(new) and _may_change(old, new):
+        return Verdict(Relation.CONFLICT, "The later one may replace the earlier.")
+    return COEXISTS
 
 
-def _by_the_rules(old: Statement, new: Statement) -> Verdict:
-    if new.marks & _NOT_A_CHANGE and not (
-        "@maybe" not in new.marks and any(_ends_something(clause) for clause in new.clauses)
-    ):
-        return COEXISTS
-    # In longer texts two facts nearly always share some word, which is then no ground for suspicion.
-    plain = max(len(old.topics), len(new.topics)) <= _MOST_PLAIN_TOPICS
-    verdicts = [
-        _compare_clauses(earlier, later, suspicious=plain) for earlier in old.clauses for later in new.clauses
-    ]
-    verdict = max(verdicts, default=COEXISTS)
-    if verdict.relation == Relation.SUPERSEDES and (
-        old.is_compound
-        or (old.marks | new.marks) & {"@maybe", "@brief"}
-        # One can work at a company and for a person.
-        or ("@vague" in old.marks ^ new.marks and "@now" not in new.marks)
-        or _repeats(old, new)
-        or (_may_add(new) and verdict.reason != DENIED)
-    ):
-        return Verdict(Relation.CONFLICT, verdict.reason)
-    return verdict
+def is_near_copy(one: str, other: str) -> bool:
+    """The same words in the same order, but for articles, punctuation and "I" or "user"."""
+    return _skeleton(one) == _skeleton(other)
 
 
-def _ends_something(clause: Clause) -> bool:
-    return clause.changed and (clause.negated or clause.verb in ("end", "leave"))
+def keys_of(text: str) -> list[str]:
+    """What a fact is filed under, so that the few worth comparing with it can be looked up."""
+    statement = _read(text)
+    longest = sorted(dict.fromkeys(statement.terms), key=len, reverse=True)[:MOST_KEYS]
+    return [f"same {_skeleton(text)}", *filter(None, [statement.attribute]), *longest]
 
 
-def _may_add(statement: Statement) -> bool:
-    """A new address replaces the old one; a new laptop may stand beside it."""
-    return statement.marks & {"@new", "@now"} == {"@new"} and not any(
-        SINGULAR.intersection(clause.who) for clause in statement.clauses
+def _skeleton(text: str) -> str:
+    text = _SELF.sub(" user ", text.casefold().replace("’", "'").replace("n't", " not"))
+    text = re.sub(r"(?<=\d)[.:,](?=\d)", "-", re.sub(r"\bhas\b", "have", text))
+    return " ".join(re.sub(r"(?<=[a-z]{3})s\b", "", _SILENT.sub(" ", text)).split())
+
+
+@lru_cache(maxsize=2048)
+def _read(text: str) -> _Statement:
+    text = text[:READ].replace("’", "'")
+    lower = text.casefold()
+    terms = subject_terms(_DENIAL.sub(" ", _CHANGE.sub(" ", _SELF.sub(" ", lower))))
+    is_users, relatives = bool(_SELF.match(lower)), frozenset(_RELATIVE.findall(lower))
+    moved = _MOVED_TO.search(text)
+    if _HOME.search(text) or (moved and is_place(moved[1])):
+        attribute = "home"
+    else:
+        attribute = "employer" if _EMPLOYER.search(text) else ""
+    subject = _SUBJECT.match(lower)
+    owner = "user" if is_users else "".join(terms[:1])
+    return _Statement(
+        terms,
+        frozenset(subject_terms(_SELF.sub(" ", _CHANGE.sub(" ", subject[1]))) if subject else ()),
+        attribute and f"{attribute} of {owner} {sorted(relatives)}",
+        is_users,
+        relatives,
+        changes=bool(_CHANGE.search(lower)),
+        denies=bool(_DENIAL.search(lower)),
     )
 
 
-def _repeats(old: Statement, new: Statement) -> bool:
-    """Does the later fact affirm the earlier one too, as in "I work at Acme, and I work at Initech"?"""
-    earlier = old.clauses[0]
-    return len(new.clauses) > 1 and any(
-        (later.who, later.verb, later.about, later.values, later.negated, later.past)
-        == (earlier.who, earlier.verb, earlier.about, earlier.values, earlier.negated, earlier.past)
-        for later in new.clauses
-    )
-
-
-def _compare_clauses(old: Clause, new: Clause, *, suspicious: bool) -> Verdict:
-    if old.who == new.who and under_way(old) & done(new):
-        return Verdict(Relation.CONFLICT, "The later one may tell how it ended.")
-    # What is over stays true, and overturns nothing. "He" in two facts need not be one man.
-    if any(
-        (clause.past and not clause.changed) or PRONOUNS.intersection(clause.who[:1]) for clause in (old, new)
-    ):
-        return COEXISTS
-    verdicts = [verdict for rule in RULES if (verdict := rule(old, new))]
-    if not verdicts:
-        return _suspicion(old, new) if suspicious else COEXISTS
-    verdict = max(verdicts)
-    if verdict.relation == Relation.SUPERSEDES and _may_be_another(old, new):
-        return Verdict(Relation.CONFLICT, verdict.reason)
-    return verdict
-
-
-def _may_be_another(old: Clause, new: Clause) -> bool:
-    """Could the two speak of different people or occasions?"""
-    if not old.who or old.who[-1] in _MANY:
+def _may_change(old_text: str, new_text: str) -> bool:
+    old, new = _read(old_text), _read(new_text)
+    if old.attribute and old.attribute == new.attribute:
         return True
-    return not new.changed and (
-        old.who[-1] in _SEVERAL or any(token.kind == "when" for token in old.rest + new.rest)
-    )
+    if not (old.terms and new.terms) or _are_about_others(old, new):
+        return False
+    shared = len(set(old.terms) & set(new.terms)) / min(len(set(old.terms)), len(set(new.terms)))
+    if new.changes:
+        return shared >= SOME
+    if old.subject == new.subject and 2 * len(old.subject) >= min(len(old.terms), len(new.terms)):
+        return not _MANY.search(new_text)
+    if old.denies != new.denies or _is_task_done(old_text, new_text):
+        return shared >= MOST
+    return not _MANY.search(new_text) and _gives_another_value(old.terms, new.terms)
 
 
-def _suspicion(old: Clause, new: Clause) -> Verdict:
-    """A change to the same subject and topic, in words that no rule reads."""
-    if not new.changed or (old.past and old.verb not in _LASTING_CHANGES):
-        return COEXISTS
-    old_subject, new_subject = fragments(old.who), fragments(new.who)
-    shared = fragments(old.about) & fragments(new.about)
-    if old.who == new.who:
-        unnamed = (
-            new.verb == "die"
-            or (new.verb, old.verb) in _UNNAMED_CHANGES
-            or (new.verb == "finish" and "student" in old.about)
-        )
-        # Of a person much is said, so one word in common counts only where it is most of what is said.
-        mostly = shared and len(shared) * 2 >= min(len(fragments(old.about)), len(fragments(new.about)))
-        return DOUBT if unnamed or mostly or not (_is_person(old) or _is_person(new)) else COEXISTS
-    # "Marcus's brother" is not Marcus.
-    if RELATIONS.intersection(set(old.who) ^ set(new.who)) and new.verb != "die":
-        return COEXISTS
-    names_the_other = old_subject & fragments(new.about) or new_subject & fragments(old.about)
-    if new.verb not in ("die", "end", "leave", "change", "move", "lead") and (
-        _is_person(old) or not new_subject & fragments(old.about)
-    ):
-        names_the_other = set()
-    overlaps = (
-        not (_is_person(old) or _is_person(new))
-        and old_subject
-        and new_subject
-        and (old_subject <= new_subject or new_subject <= old_subject)
-    )
-    takes_over = (
-        old.verb == new.verb and old.verb in ("lead", "manage", "have") and shared and old.about == new.about
-    )
-    return DOUBT if names_the_other or overlaps or takes_over else COEXISTS
-
-
-def _is_person(clause: Clause) -> bool:
-    last = clause.subject[-1] if clause.subject else None
-    return last is not None and (
-        last.word == "self"
-        or last.word in RELATIONS
-        or (last.kind == "name" and len(clause.subject) == 1)
-        or (last.kind == "han" and clause.verb in _PERSONAL_VERBS)  # Chinese has no capitals to go by
-    )
-
-
-def _may_outdate(old: Statement, new: Statement, common: frozenset[str]) -> bool:
-    """For wordings that no rule reads: a change that gives up what the old fact names, or has its topic."""
-    standing = [clause for clause in old.clauses if clause.changed or not clause.past]
-    held = fragments(content(token for clause in standing for token in clause.tokens)) - common
-    for clause in new.clauses:
-        if not standing or clause.marks & _NOT_A_CHANGE or _are_two_people(standing[0], clause):
-            continue
-        own = fragments(clause.who) if _is_person(clause) and clause.who == standing[0].who else set()
-        topics = fragments(content(clause.tokens)) - common - own
-        shared, fewest = len(topics & held), min(len(topics), len(held - own))
-        if "@now" in clause.marks or _is_from_to(clause):
-            if (
-                _given_up(clause) & held
-                or (shared >= 2 and shared * 3 >= fewest)
-                or 0 < shared == len(topics)
-            ):
-                return True
-        elif shared == fewest > 0 and any(_gives_another_number(earlier, clause) for earlier in standing):
-            return True
-    return False
-
-
-def _are_two_people(old: Clause, new: Clause) -> bool:
-    """ "My sister" and "I", or two names that neither clause has for the other."""
-    if old.who == new.who:
-        return bool(PRONOUNS.intersection(old.who[:1]))
-    if RELATIONS.intersection(set(old.who) ^ set(new.who)):
+def _are_about_others(old: _Statement, new: _Statement) -> bool:
+    """A fact's first term is mostly its subject, which a change to it must at least mention."""
+    if new.relatives - old.relatives or (old.relatives != new.relatives and not new.changes):
         return True
-    are_people = all(_is_person(clause) and clause.verb in _PERSONAL_VERBS for clause in (old, new))
-    return are_people and not set(old.who) & new.about
-
-
-def _is_from_to(clause: Clause) -> bool:
-    """Whatever its verb, that tells of a change, unless it is a journey or a range."""
-    origin = [token.word for token in clause.tokens if token.word in ("from", "to")] == ["from", "to"]
-    return origin and not any(is_place(token.word) or token.kind in VALUE_KINDS for token in clause.tokens)
-
-
-def _given_up(clause: Clause) -> set[str]:
-    """What stands next to a word of leaving: after it, or else before it, as in "Redis was dropped"."""
-    found: list[Token] = []
-    for position, token in enumerate(clause.tokens):
-        if token.word in _GIVING_UP:
-            following = takewhile(lambda one: one.word not in PREPOSITIONS, clause.tokens[position + 1 :])
-            after = [one for one in following if one.word not in VERBS]
-            found += after[:3] or clause.tokens[max(position - 2, 0) : position]
-        elif token.word == "change" and position and clause.tokens[position - 1].kind == "name":
-            found.append(clause.tokens[position - 1])  # Chinese puts what is changed before the verb
-    return fragments(content(found))
-
-
-def _gives_another_number(old: Clause, new: Clause) -> bool:
-    before, after = old.values.get("number"), new.values.get("number")
-    numbered = [[token.word for token in clause.subject if token.kind == "number"] for clause in (old, new)]
     return (
-        bool(before and after and not set(before) & set(after))
-        and numbered[0] == numbered[1]
-        and old.about != new.about  # `new_value` has judged those
-        and old.verb == new.verb not in CUMULATIVE_VERBS
-        and not (new.past or _is_person(new))
+        not (old.is_users or new.is_users) and old.terms[0] not in new.terms and new.terms[0] not in old.terms
     )
+
+
+def _is_task_done(task: str, report: str) -> bool:
+    return tells_of_task(task) and not tells_of_task(report)
+
+
+def _gives_another_value(old: list[str], new: list[str]) -> bool:
+    """The two begin alike, and differ in their order, in a number, or in how they end."""
+    if sorted(old) == sorted(new):
+        return old != new
+    steps = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    differences = [step for step in steps if step[0] != "equal"]
+    if len(differences) != 1 or steps[0][0] != "equal" or differences[0][0] != "replace":
+        return False
+    _kind, start, end, new_start, new_end = differences[0]
+    is_number = any(character.isdigit() for character in "".join(old[start:end]))
+    is_short = max(end - start, new_end - new_start) <= max(1, start // 2)
+    return is_number or (end == len(old) and is_short)
+
+
+_TASK = pattern(
+    r"\b(?:(?:needs?|ha(?:ve|s)|plan(?:s|ning)?|intends?|promised|going|about|yet|remember) to"
+    r"|waiting (?:for|on|to)"
+    r"|to-?do\b|follow[- ]up|remind me|undecided|(?:have|has)n't decided|thinking (?:about|of)|considering"
+    r"|blocked (?:by|on))",
+    r"打算|计划|准备|还没|待办|待定|在等|提醒我|正在考虑|需要|记得|我还?[得要](?!求)",
+)
+
+
+def tells_of_task(fact: str) -> bool:
+    """Whether it leaves something to follow up."""
+    return bool(_TASK.search(fact))

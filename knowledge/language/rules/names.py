@@ -9,12 +9,10 @@ from knowledge.language.rules.vocabulary import (
     CHINESE_KIN,
     CHINESE_PLACES,
     CHINESE_RELATIONS,
-    GENERIC,
     KIN,
     PAST_FORMS,
     PRODUCTS,
     RELATIONS,
-    SINGULAR,
     is_place,
     words,
 )
@@ -43,20 +41,16 @@ _NUMBERED_PLACE = re.compile(
     r"\b(?:room|building|gate|suite|office|floor|terminal) [A-Z]?\d{1,5}[A-Z]?\b", re.IGNORECASE
 )
 _CALENDAR = re.compile(rf"{MONTH}|{WEEKDAY}s?", re.IGNORECASE)
-_NOT_NAMES = (
-    RELATIONS
-    | GENERIC
-    | SINGULAR
-    | words(
-        "i user a an the my our your his her their its he she it we they you this that these those there "
-        "here what who when where why how if in on at to for from with by of as and but or so not no yes ok "
-        "please call always never use do don last next every each all some most many both one two three "
-        "after before since during while today yesterday tomorrow tonight now recently currently also "
-        "actually however sometimes usually remember note maybe everyone someone nobody people team work "
-        "life music art nature family coffee tea lunch dinner breakfast standup production am pm utc tv id "
-        "api cli ci pr ui url sql http json english chinese french spanish german japanese italian mandarin "
-        "portuguese"
-    )
+_NOT_NAMES = RELATIONS | words(
+    "i user a an the my our your his her their its he she it we they you this that these those there "
+    "here what who when where why how if in on at to for from with by of as and but or so not no yes ok "
+    "please call always never use do don last next every each all some most many both one two three "
+    "after before since during while today yesterday tomorrow tonight now recently currently also "
+    "actually however sometimes usually remember note maybe everyone someone nobody people team work "
+    "life music art nature family coffee tea lunch dinner breakfast standup production am pm utc tv id "
+    "api cli ci pr ui url sql http json english chinese french spanish german japanese italian mandarin "
+    "portuguese project app application service repo system deadline date time day week month year "
+    "version room number default name address email birthday port budget rent price"
 )
 _ORGANISATION = re.compile(
     r"\b(?:Inc|Ltd|LLC|GmbH|Corp|Corporation|Company|Labs?|Group|University|College|School|Institute|Hospital"
@@ -78,7 +72,7 @@ _ALIAS = re.compile(
 )
 _ACTS = re.compile(
     rf"(?: \w+ly| also| now| just| often| never| always| still)? (?:\w{{2,}}ed"
-    rf"|{'|'.join(sorted(PAST_FORMS.keys() - {'was', 'were', 'been'}))}|has|read|lent|quit|"
+    rf"|{'|'.join(sorted(PAST_FORMS - {'was', 'were', 'been'}))}|has|read|lent|quit|"
     r"(?:like|love|hate|dislike|enjoy|prefer|live|work|think|believe|feel|want|plan|play|own|know|speak"
     r"|manage|lead|find|value|hope|say|appreciate|teache|studie|drink|eat|goe|drive|report|see|consider"
     r"|encourage|admire|expresse|mention|ask|suggest|recommend|acknowledge|advise|agree|tell|share|spend"

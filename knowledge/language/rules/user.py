@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from knowledge.language.rules.names import CHINESE_LETTER, CHINESE_NAME, is_plain_word
-from knowledge.language.rules.statements import read_statement
-from knowledge.language.rules.vocabulary import CHINESE_KIN, KIN, QUALITIES, RELATIONS
+from knowledge.language.rules.vocabulary import CHINESE_KIN, KIN, QUALITIES
 
 READ = 2000
 _WORD = r"(?-i:[A-ZÀ-ÖØ-ÞĀ-Ž][a-zß-ɏ]+(?:[-']?[A-Z][a-z]+)?)"
@@ -21,6 +20,9 @@ _INTRODUCTION = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _FIRST_PERSON = re.compile(r"(?<![A-Za-z])(?:I|[Mm]y|me|[Uu]ser)(?![A-Za-z/])|我(?!们)|用户")
+_USER_IS_SUBJECT = re.compile(
+    rf"(?:i|my|(?:the )?user)\b(?!(?:'s)? (?:{KIN})\b)|(?:我|用户)(?!的?(?:{CHINESE_KIN}))", re.IGNORECASE
+)
 _KIN_BEFORE = re.compile(rf"(?:\b(?:{KIN}|named|called),? |{CHINESE_KIN}|叫)$")
 
 
@@ -58,5 +60,4 @@ def as_user(text: str, names: Sequence[str]) -> str:
 
 def is_about_user(text: str, names: Sequence[str]) -> bool:
     """True of "Dana is allergic" and "My blood type is A", and not of "Dana's son is allergic"."""
-    clauses = read_statement(as_user(text, names)).clauses
-    return bool(clauses) and clauses[0].who[:1] == ("self",) and not RELATIONS.intersection(clauses[0].who)
+    return bool(_USER_IS_SUBJECT.match(as_user(text, names)))

@@ -1,4 +1,4 @@
-"""Classes of words that the rules refer to. English words stand for their Chinese equivalents too."""
+"""Classes of words that the rules refer to."""
 
 from functools import cache
 from zoneinfo import available_timezones
@@ -54,26 +54,13 @@ CHINESE_RELATIONS = {
 # The same, as alternatives for a pattern.
 KIN, CHINESE_KIN = "|".join(sorted(RELATIONS)), "|".join(CHINESE_RELATIONS)
 
-# Things of which their owner has one at a time, so that a new value replaces the old.
-SINGULAR = words(
-    "favourite default current primary preferred name nickname surname address email number birthday age "
-    "timezone deadline due date version port limit quota timeout budget rent salary price fee cost rate "
-    "weight height size room floor title status editor manager lead owner ceo cto wife husband girlfriend "
-    "boyfriend landlord dentist therapist employer username domain url capacity threshold retention dose "
-    "goal target wedding launch"
-)
-# Words that say little about which thing is meant.
-GENERIC = words(
-    "project app application service repo system deadline due date time day week month year every per "
-    "version room number dollar currency"
-)
 OCCUPATIONS = words(
     "engineer developer programmer designer manager director analyst scientist researcher nurse doctor "
     "teacher professor lawyer accountant consultant architect chef student intern lead officer assistant "
     "editor journalist barista cto ceo vp tester writer pilot"
 )
 
-# Words that describe a thing, where another word in their place would name it.
+# "I'm Swedish" gives no name.
 QUALITIES = words(
     "good great bad nice old young big small long short cheap expensive hard easy fast slow spicy sweet hot "
     "cold rare popular famous unusual common american british canadian chinese dutch english french german "
@@ -81,110 +68,42 @@ QUALITIES = words(
     "turkish australian brazilian portuguese vietnamese arabic danish norwegian"
 )
 
-PREPOSITIONS = words(
-    "in on at to of as for from with by over instead-of before after during about when while"
-)
-VERBS = words(
-    "be have like prefer use run live work join move change start end finish leave drive take eat drink "
-    "smoke play study speak know support allow listen cost weigh earn pay wake sleep allergic go-by report "
-    "deploy host store require need want meet visit buy teach manage lead commute go wear read write ride "
-    "train attend open close expire die retire make get follow subscribe rent promote depart"
-)
-# With these a second object is one more, never a replacement.
-CUMULATIVE_VERBS = words("have like speak know support allergic visit buy want need read play meet make get")
-# With these a different number is a replacement.
-MEASURING_VERBS = words("be use listen cost weigh earn pay wake start expire")
-# These end when their object is given up; liking or knowing it does not.
-ONGOING_VERBS = words(
-    "be have use run live work drive take eat drink smoke play study attend ride go wear read write train "
-    "subscribe rent lead manage teach join host deploy follow"
+PRODUCTS = words(
+    "android angular apple_music arch asana aws azure bash bitbucket black brave bun c# c++ chrome "
+    "circleci cloudflare cockroachdb conda cursor debian digitalocean discord django docker dynamodb edge "
+    "emacs esbuild evernote express fastapi fedora firefox fish flake8 flask fly.io galaxy gcp github "
+    "github_actions gitlab gitlab_ci go google_cloud graphql grpc helix heroku hetzner intellij ios "
+    "iphone java javascript jenkins jest jira kafka kotlin kubernetes laravel linear linux mac macbook "
+    "macos mariadb memcached mocha mongodb mysql nats neovim netlify nixos nomad notion npm obsidian "
+    "oracle php pip pipenv pixel pnpm podman poetry postgres postgresql pycharm pytest python rabbitmq "
+    "rails react redis rest rollup ruby ruff rust safari slack spotify sql_server sqlite sqs sublime "
+    "sublime_text svelte swift teams thinkpad travis trello typescript ubuntu unittest uv valkey vercel "
+    "vim visual_studio_code vite vitest vs_code vscode vue webpack windows yarn zed zsh 华为 安卓 小米 "
+    "腾讯云 钉钉 "
+    "阿里云 飞书"
 )
 
-OPPOSITES = tuple(
-    words(group)
-    for group in (
-        "dark light",
-        "enabled disabled",
-        "public private",
-        "window aisle",
-        "tab space",
-        "open close",
-        "optional require",
-        "remote onsite hybrid",
-        "full-time part-time",
-        "metric imperial",
-        "celsius fahrenheit",
-        "concise detailed",
-        "formal casual",
-        "active paused deprecated",
-        "broken fixed",
-        "深色 浅色",
-        "靠窗 靠过道",
-    )
+PAST_FORMS = words(
+    "ate became been began begun bought broke brought built came did drank driven drove eaten fell felt "
+    "flew found gave given gone got gotten grew had held kept knew learnt led left lost made met outgrew "
+    "outgrown paid ran rewritten rewrote risen rode rose said saw sent slept sold spent spoke swam taken "
+    "taught thought told took was went were woke won wore written wrote"
 )
-
-# Products of one kind do the same job, so that switching to one leaves another.
-PRODUCT_KINDS = tuple(
-    words(kind)
-    for kind in (
-        "vim neovim emacs vscode vs_code visual_studio_code sublime sublime_text intellij pycharm zed helix "
-        "cursor",
-        "postgresql postgres mysql mariadb sqlite mongodb dynamodb cockroachdb oracle sql_server",
-        "redis memcached valkey",
-        "kafka rabbitmq nats sqs",
-        "npm yarn pnpm bun",
-        "pip poetry uv pipenv conda",
-        "windows macos mac macbook linux ubuntu debian fedora arch nixos thinkpad",
-        "iphone android pixel galaxy ios 华为 小米 安卓",
-        "chrome firefox safari edge brave",
-        "aws gcp google_cloud azure heroku vercel netlify fly.io digitalocean hetzner cloudflare 阿里云 "
-        "腾讯云",
-        "react vue angular svelte",
-        "django flask fastapi rails express laravel",
-        "webpack vite rollup esbuild",
-        "jest vitest mocha",
-        "pytest unittest",
-        "black ruff flake8",
-        "jenkins circleci github_actions travis gitlab_ci",
-        "github gitlab bitbucket",
-        "jira linear trello asana",
-        "slack teams discord 飞书 钉钉",
-        "notion obsidian evernote",
-        "bash zsh fish",
-        "python java javascript typescript rust go ruby php kotlin swift c++ c#",
-        "rest graphql grpc",
-        "spotify apple_music",
-        "docker podman",
-        "kubernetes nomad",
-    )
+# What an assistant can be told to do. They tell "Never run it" from "Never works".
+COMMANDS = words(
+    "add address adopt allow annotate answer append apply ask assume avoid be begin branch build bump "
+    "call change check choose cite clean close comment commit communicate confirm consider copy create "
+    "declare decorate define delete deploy describe disable display do document drop edit enable end "
+    "ensure escape evaluate explain export expose fetch fix follow force format generate get give go "
+    "guess handle hardcode have hide implement import include incorporate indent install keep label leave "
+    "let limit link lint list log look maintain make mark mention merge mock modify move name open "
+    "override overwrite pass pin place prefer prefix preserve print prioritize provide publish pull push "
+    "put quote raise read rebase record refer regenerate release rely remove rename replace reply report "
+    "reset resolve respond restart return reuse revert review rewrite run save say send set share ship "
+    "show sign skip sort speak specify split squash stage start stick stop store suffix suggest summarize "
+    "switch tag take tell test throw touch translate treat try update upgrade use validate verify wait "
+    "work wrap write"
 )
-PRODUCTS = frozenset().union(*PRODUCT_KINDS)
-
-_IRREGULAR = (
-    "be:was,were,been have:had do:did go:went,gone get:got,gotten take:took,taken give:gave,given "
-    "leave:left sell:sold buy:bought drive:drove,driven eat:ate,eaten drink:drank run:ran make:made "
-    "meet:met say:said think:thought begin:began,begun become:became write:wrote,written "
-    "rewrite:rewrote,rewritten speak:spoke know:knew teach:taught pay:paid lose:lost break:broke "
-    "bring:brought rise:rose,risen hold:held wear:wore wake:woke fly:flew see:saw find:found feel:felt "
-    "tell:told win:won come:came grow:grew outgrow:outgrew,outgrown spend:spent build:built ride:rode "
-    "sleep:slept keep:kept swim:swam send:sent fall:fell lead:led learn:learnt"
-)
-PAST_FORMS = {
-    form: base
-    for entry in _IRREGULAR.split()
-    for base, forms in [entry.split(":")]
-    for form in forms.split(",")
-}
-PRESENT_FORMS = {
-    "am": "be",
-    "is": "be",
-    "are": "be",
-    "being": "be",
-    "has": "have",
-    "does": "do",
-    "goes": "go",
-}
-
 
 _CITIES = words(
     "abu_dhabi albuquerque ankara antwerp atlanta austin baltimore bangalore barcelona basel beijing "
@@ -231,13 +150,5 @@ def _cities() -> frozenset[str]:
     )
 
 
-def is_city(name: str) -> bool:
-    return name_key(name) in _cities()
-
-
-def is_region(name: str) -> bool:
-    return name_key(name) in REGIONS
-
-
 def is_place(name: str) -> bool:
-    return is_city(name) or is_region(name)
+    return name_key(name) in _cities() or name_key(name) in REGIONS
