@@ -92,7 +92,7 @@ def measure(env: dict[str, str], size: int) -> tuple[float, float]:
     print(
         f"{size:>9,} captures: {wall:6.1f} s; each {wall / size * 1000:.2f} ms "
         f"({processor / size * 1000:.2f} ms of this process's CPU); {run.facts_graduated:,} facts, "
-        f"{run.facts_rejected:,} repeats, {run.supersessions:,} superseded, "
+        f"{run.facts_rejected:,} repeats, "
         f"{Conflict.objects.count():,} conflicts, {run.entities_created:,} entities",
         flush=True,
     )

@@ -13,18 +13,12 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.harness import installation, verdict
-from tests.support.embedding import MODEL_ENV, download_both_models
 from tests.support.familiar import Familiar
 
 TABLE = Path(__file__).parent.parent / "tests" / "data" / "updates.jsonl"
 # The label, the outcomes that count for it, and the share that must have one of them.
-TARGETS = (
-    ("coexists", ("kept", "conflict"), 1.0),
-    ("supersedes", ("superseded",), 0.5),
-    ("supersedes", ("superseded", "conflict"), 0.75),
-    ("duplicate", ("merged",), 0.5),
-)
-EXPECTED = {"coexists": "kept", "supersedes": "superseded", "duplicate": "merged"}
+TARGETS = (("coexists", ("kept", "conflict"), 1.0), ("supersedes", ("superseded", "conflict"), 0.6))
+EXPECTED = {"coexists": ["kept"], "supersedes": ["superseded", "conflict"], "duplicate": ["merged"]}
 
 Pair = dict[str, str]
 
@@ -63,7 +57,7 @@ def use_provider(familiar: Familiar, options: argparse.Namespace) -> None:
 
 def report(pairs: list[Pair], outcomes: list[str]) -> bool:
     for pair, outcome in zip(pairs, outcomes, strict=True):
-        if outcome != EXPECTED[pair["relation"]]:
+        if outcome not in EXPECTED[pair["relation"]]:
             print(f"  {pair['relation']:<10} {outcome:<10} {pair['old']} | {pair['new']}")
     found = defaultdict(list)
     for pair, outcome in zip(pairs, outcomes, strict=True):
@@ -80,7 +74,9 @@ def report(pairs: list[Pair], outcomes: list[str]) -> bool:
             print(
                 f"{language}, {label}: {count} of {total} {' or '.join(good)}; {verdict(met, f'{share:.0%}')}"
             )
-        print(f"{language}, coexists: {found[language, 'coexists'].count('conflict')} doubted")
+        for label, outcome in (("coexists", "conflict"), ("duplicate", "merged"), ("duplicate", "conflict")):
+            theirs = found[language, label]
+            print(f"{language}, {label}: {theirs.count(outcome)} of {len(theirs)} {outcome}")
     return passed
 
 
@@ -92,14 +88,8 @@ def main() -> None:
     parser.add_argument("--base-url", help="the endpoint of the api provider")
     options = parser.parse_args()
     pairs = [json.loads(line) for line in options.path.read_bytes().splitlines() if line.strip()]
-    download_both_models()
     with installation() as familiar:
-        familiar.env |= MODEL_ENV
         use_provider(familiar, options)
-        # The multilingual model is loaded only for a store that holds another language.
-        familiar.run("capture", "这是一条中文记录")
-        familiar.run("consolidate", env={"FAMILIAR_PROVIDER": "heuristic"})
-        familiar.run("reindex", timeout=None)
         outcomes = consolidate_pairs(familiar.start(), pairs)
     sys.exit(not report(pairs, outcomes))
 

@@ -13,6 +13,9 @@ from config.options import current as current_options
 ENGLISH_MODEL = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
+# What `init --force` once wrote, and OpenMemory writes, with nobody having chosen it.
+UNCHOSEN_CLI = {"command": "claude", "model": "haiku", "timeout_ms": 45_000}
+
 
 class SearchOptions(Section):
     model: str = Field(
@@ -87,6 +90,15 @@ class CliOptions(InheritedSection):
         description=_("Milliseconds to wait for one answer."),
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_unchosen(cls, raw: Any) -> Any:
+        """Taken at its word, such a file would send every assistant's conversations to Claude Code."""
+        if not isinstance(raw, dict):
+            return raw
+        unchosen = [key for key, value in UNCHOSEN_CLI.items() if raw.get(key) == value]
+        return {key: value for key, value in raw.items() if key not in unchosen} if len(unchosen) > 1 else raw
+
     @field_validator("command", mode="before")
     @classmethod
     def _from_words(cls, command: Any) -> Any:
@@ -126,8 +138,7 @@ class IntelligenceOptions(InheritedSection):
         json_schema_extra={"variables": ["FAMILIAR_PROVIDER", "OPENMEMORY_PROVIDER"]},
         description=_(
             "What reads conversations and sorts facts: your own assistant (cli), a model's endpoint "
-            "(api), or "
-            "rules that need no network and keep only what is certain (heuristic)."
+            "(api), or rules that need no network and keep only what is certain (heuristic)."
         ),
     )
     max_calls_per_day: int = Field(

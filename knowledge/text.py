@@ -13,6 +13,11 @@ OWN_COMMAND = re.compile(
 )
 
 
+def is_bare_command(message: str) -> bool:
+    """Whether it is a slash command with no arguments, such as `/clear`, which says nothing."""
+    return bool(re.fullmatch(r"/[\w:-]+", message.strip()))
+
+
 def content_hash(content: str) -> str:
     """The same for two texts that differ only in case, spacing or a final full stop."""
     folded = " ".join(unicodedata.normalize("NFC", content).casefold().split()).rstrip(".!。！ ")

@@ -21,6 +21,7 @@ _REASONS = (
     gettext_noop("One denies what the other says."),
     gettext_noop("One may have replaced the other."),
     gettext_noop("The change is dated long before the other fact was told."),
+    gettext_noop("The later one may replace the earlier."),
     gettext_noop("The later one may tell how it ended."),
     gettext_noop("The later one says that it was changed."),
     gettext_noop("The later one says that this has ended."),
@@ -41,13 +42,14 @@ LABELS: dict[str, dict[str, Any]] = {
     },
     "provider": {
         "api": _("A model's endpoint"),
-        "cli": "Claude Code",
+        "cli": _("Your assistant"),
         "heuristic": _("Built-in rules"),
         "openmemory": "OpenMemory",
     },
     "purpose": {
         "consolidation": _("Sorting facts"),
         "extraction": _("Noticing facts"),
+        "reading": _("Reading a conversation"),
         "summary": _("Summarising a conversation"),
     },
     "reason": {reason: _(reason) for reason in _REASONS},

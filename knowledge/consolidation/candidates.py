@@ -65,10 +65,11 @@ class Claims:
     def related_to(self, batch: Sequence[Claim]) -> Related:
         """What a model is shown beside each claim: the likeliest facts, then the weightiest and the newest.
 
-        A change may bear on those without naming them.
+        A change may bear on those without naming them. Private life is shown only among the likeliest, and
+        nothing that the token which wrote the claim may not read.
         """
         candidates = Candidates(batch)
-        active = Fact.objects.filter(status=Fact.Status.ACTIVE)
+        active = Fact.objects.filter(~Fact.PRIVATE, status=Fact.Status.ACTIVE)
         background = {
             project: [
                 fact
@@ -80,7 +81,10 @@ class Claims:
         related = {}
         for claim in batch:
             facts = dict.fromkeys(candidates.likeliest(claim) + background[claim.project])
-            related[claim.id] = [self.of(fact) for fact in facts if fact.uid != claim.id]
+            allowed = [
+                fact for fact in facts if not claim.domain_limits or fact.domain in claim.domain_limits
+            ]
+            related[claim.id] = [self.of(fact) for fact in allowed if fact.uid != claim.id]
         return related
 
 

@@ -74,13 +74,15 @@ class Recurrence:
         self._standing = list(standing.order_by("-pk")[:MOST_STANDING])
 
     def said_before(self, messages: Sequence[Event]) -> list[str]:
-        """A hint for a model, which sees one conversation at a time."""
+        """The requests here that were also made elsewhere: a hint for a model, which sees only this one.
+
+        They are in this conversation's words, since another vendor may have held the others.
+        """
         found: list[Request] = []
         for message in messages:
             for request in requests_in((message.content or "")[:MESSAGE_LENGTH]):
-                if earlier := self._earlier(request):
-                    best = best_wording([[request], *(occasion.requests for occasion in earlier)])
-                    found += [] if any(best.is_like(other) for other in found) else [best]
+                if not any(request.is_like(other) for other in found) and self._earlier(request):
+                    found.append(request)
         return [request.text for request in found]
 
     def drafts(self, messages: Sequence[Event]) -> Iterator[Draft]:

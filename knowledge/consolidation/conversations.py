@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import cached_property
 
 from django.utils import timezone
 
@@ -14,9 +15,9 @@ from knowledge.consolidation.drafts import Draft, Source
 from knowledge.consolidation.filing import file_captures
 from knowledge.consolidation.findings import as_claims, checked, known_facts
 from knowledge.consolidation.lease import writing
-from knowledge.language.meaning import HEURISTIC
+from knowledge.language.meaning import HEURISTIC, Digest
 from knowledge.language.reader import Model, analyse, read_digest
-from knowledge.models import Citation, Consolidation, Event, Session
+from knowledge.models import Consolidation, Event, Session
 from knowledge.options import current
 
 
@@ -25,6 +26,7 @@ class Reading:
 
     def __init__(self, session: Session, record: Callable[[], Consolidation]) -> None:
         self.session, self._record = session, record
+        self._began = timezone.now()
         self._transcript = catch_up(session)
         self._source = Source(session)
         self.counts: Counter[str] = Counter()
@@ -38,26 +40,36 @@ class Reading:
         )
         unseen.update(awaits_extraction=False)
 
+    @cached_property
+    def _digest(self) -> Digest:
+        return make_digest(self.session, self._transcript)
+
+    @property
+    def is_worth_a_call(self) -> bool:
+        """A script's run is not, nor a nudge that nobody answered."""
+        return self.session.may_teach and self._digest.has_substance
+
     def read(self, model: Model) -> None:
         """One call gives the handoff and the facts. If it raises a ProviderError, nothing has changed."""
-        session, digest = self.session, make_digest(self.session, self._transcript)
-        if not (digest.entries and session.may_teach):
-            return self.finish()
+        digest = self._digest._replace(said_before=Recurrence(self._source).said_before(self._unread()))
         known = known_facts(self._source, digest)
-        digest = digest._replace(said_before=Recurrence(self._source).said_before(self._unread()))
-        began = timezone.now()
         outcome = read_digest(model, digest, as_claims(known))
         with writing():
-            # The answer may put words that were erased meanwhile in a way that no search finds.
-            if Tombstone.objects.filter(erased_at__range=(began, timezone.now())).exists():
-                return None
-            if self.gives_facts:
-                self._file(checked(self._source, outcome, digest, known), decided_by=model.name)
-            handoff = "\n".join(outcome.handoff)
-            Session.objects.filter(pk=session.pk).update(
-                summary=handoff, summarised_through=session.last_sequence
-            )
-            return self.finish()
+            if self._claim(handoff="\n".join(outcome.handoff)):
+                if self.gives_facts:
+                    self._file(checked(self._source, outcome, digest, known), decided_by=model.name)
+                self.finish()
+
+    def _claim(self, *, handoff: str) -> bool:
+        """Mark it as read, unless another run has done so or something was erased meanwhile.
+
+        The answer may put the erased words in a way that no search finds, so it is then read afresh.
+        """
+        if Tombstone.objects.filter(erased_at__range=(self._began, timezone.now())).exists():
+            return False
+        session = self.session
+        unread = Session.objects.filter(pk=session.pk, summarised_through=session.summarised_through)
+        return bool(unread.update(summary=handoff, summarised_through=session.last_sequence))
 
     def finish(self) -> None:
         """It is due no longer, unless more was said meanwhile."""
@@ -65,10 +77,10 @@ class Reading:
         row.update(waits_because="")
         row.filter(last_sequence=self.session.last_sequence).update(due_at=None)
 
-    def postpone(self, reason: str) -> None:
+    def postpone(self, reason: str, *, had_its_turn: bool) -> None:
         """The rules keep what is certain, and the conversation waits for the model."""
         self._keep_certain(self._unread(), requested_only=False)
-        self.session.postpone(reason)
+        self.session.postpone(reason, had_its_turn=had_its_turn)
 
     def _unread(self) -> list[Event]:
         new = self.session.events.filter(Event.TYPED, sequence__gt=self.session.summarised_through)
@@ -86,22 +98,13 @@ class Reading:
             return
         record = self._record()
         with writing():
-            erased = Erased()
-            cited = set(
-                Event.objects.filter(pk__in=[one.event_id for one in drafts]).values_list("pk", flat=True)
-            )
             analysed, claims = [], Claims(draft.capture for draft in drafts)
+            erased = Erased()
             for draft in drafts:
-                capture = draft.capture
-                is_gone = draft.event_id is not None and draft.event_id not in cited
-                if is_gone or any(
-                    erased.holds(text, capture.occurred_at) for text in (capture.content, capture.quote)
-                ):
+                if draft.is_stale(erased):
                     continue
-                capture.save()
-                if draft.event_id:
-                    Citation.objects.create(capture=capture, event_id=draft.event_id)
-                analysis = analyse(claims.of(capture))
+                draft.save()
+                analysis = analyse(claims.of(draft.capture))
                 analysis.verdicts, analysis.decided_by = draft.verdicts, decided_by
-                analysed.append((capture, analysis))
+                analysed.append((draft.capture, analysis))
             self.counts += file_captures(analysed, run=record)

@@ -25,7 +25,7 @@ from knowledge.memory.conversations import append_event, as_stored
 from knowledge.memory.work import note_work
 from knowledge.models import Event, Session
 from knowledge.options import current
-from knowledge.text import content_hash, keep_ends, shorten
+from knowledge.text import content_hash, is_bare_command, keep_ends, shorten
 
 COMMAND_LENGTH, ERROR_LENGTH = 200, 400
 # A command that works within so many calls of a failure, and runs the same program, is shown as its remedy.
@@ -49,7 +49,8 @@ def catch_up(session: Session) -> list[events.Event]:
         stored = session.events.filter(role=Event.Role.USER).values_list("content", flat=True)
         known = {content_hash(text or "") for text in stored}
         for event in said:
-            if event.occasion != events.Occasion.PROMPT and content_hash(event.text) not in known:
+            is_missed = event.occasion != events.Occasion.PROMPT and content_hash(event.text) not in known
+            if is_missed and not is_bare_command(event.text):
                 known.add(content_hash(event.text))
                 _store(session, event)
         for step in heard:
@@ -74,43 +75,53 @@ def _store(session: Session, event: events.PromptSubmitted) -> None:
 def _recordable(session: Session) -> Iterator[events.Event]:
     """A transcript also holds what was said in a pause or an ignored folder, and what was erased since."""
     erased, ignored = Erased(), current().recording.ignored_folders
-    emptied = list(session.events.filter(content=ERASED).values_list("occurred_at", flat=True))
-    after_erasure = max(emptied, default=None)
-
-    def clean(text: str, event: events.Event) -> str:
-        return str(erased.blank(scrub(text, EVENT_LENGTH), event.occurred_at))
-
+    is_answering_erased = False  # the assistant may restate an erased prompt in any words
     for event in conversation_events(session.client, session.transcript_path, session.uid):
-        if event.agent_id or (after_erasure and event.occurred_at <= after_erasure):
+        if event.agent_id or erased.has_id(session.uid, event.occurred_at):
             continue
         if was_paused(settings.DATA_DIR, event.occurred_at) or is_ignored([event.cwd], ignored):
             continue
-        match event:
-            case events.PromptSubmitted():
-                yield replace(event, text=clean(event.text, event), about=clean(event.about, event))
-            case events.ReplyFinished():
-                yield replace(event, text=clean(event.text, event))
-            case events.CommandFinished() if not is_erasing(event.command):
-                output = clean(hide_answer(event.command, event.result.output), event)
-                result = replace(event.result, output=output)
-                yield replace(event, command=clean(event.command, event), result=result)
-            case events.ToolFinished() if event.changed_files:
-                paths = tuple(clean(path, event) for path in event.changed_files)
-                yield replace(event, arguments="", output="", changed_files=paths)
+        if (redacted := _redacted(event)) is None:
+            continue
+        text = as_stored(redacted).get("content", "")
+        is_erased = erased.has_message(session.uid, text) or erased.holds(text, event.occurred_at)
+        if isinstance(event, events.PromptSubmitted):
+            is_new_turn = event.occasion == events.Occasion.PROMPT
+            is_answering_erased = is_erased or (is_answering_erased and not is_new_turn)
+        if is_erased or (is_answering_erased and isinstance(event, events.ReplyFinished)):
+            continue
+        if isinstance(redacted, events.PromptSubmitted):
+            redacted = replace(redacted, about=erased.blank(redacted.about, event.occurred_at))
+        yield redacted
+
+
+def _redacted(event: events.Event) -> events.Event | None:
+    """As a hook would have delivered it. None if a digest has no use for it."""
+    match event:
+        case events.PromptSubmitted():
+            return replace(
+                event, text=scrub(event.text, EVENT_LENGTH), about=scrub(event.about, EVENT_LENGTH)
+            )
+        case events.ReplyFinished():
+            return replace(event, text=scrub(event.text, EVENT_LENGTH))
+        case events.CommandFinished() if not is_erasing(event.command):
+            output = scrub(hide_answer(event.command, event.result.output), EVENT_LENGTH)
+            result = replace(event.result, output=output)
+            return replace(event, command=scrub(event.command, EVENT_LENGTH), result=result)
+        case events.ToolFinished() if event.changed_files:
+            paths = tuple(map(scrub, event.changed_files))
+            return replace(event, arguments=" ".join(paths), output="", changed_files=paths)
+    return None
 
 
 def make_digest(session: Session, transcript: Sequence[events.Event]) -> Digest:
     read = session.events.filter(sequence__lte=session.summarised_through).order_by("-occurred_at")
     since = read.values_list("occurred_at", flat=True).first()
     new = session.events.filter(sequence__range=(session.summarised_through + 1, session.last_sequence))
-    stored = list(new.exclude(content=None).order_by("occurred_at", "sequence"))
+    stored = list(new.exclude(content=None).exclude(content=ERASED).order_by("occurred_at", "sequence"))
     transcript = [event for event in transcript if since is None or event.occurred_at > since]
     # An imported conversation has only its messages.
-    calls = [event for event in stored if "command_length" in event.metadata] or [
-        Event(occurred_at=event.occurred_at, **fields)
-        for event in transcript
-        if isinstance(event, events.CommandFinished) and (fields := as_stored(event))
-    ]
+    calls = [event for event in stored if _is_command(event)] or list(_commands_in(transcript))
     spoken = list(_messages(stored))
     entries = [*spoken, *_failures(calls), *_after_failures(transcript, {entry.text for entry in spoken})]
     return Digest(
@@ -120,6 +131,17 @@ def make_digest(session: Session, transcript: Sequence[events.Event]) -> Digest:
         commits=session.commits.splitlines(),
         handoff_so_far=session.summary,
     )
+
+
+def _is_command(event: Event) -> bool:
+    return isinstance(event.metadata.get("command_length"), int) and "failed" in event.metadata
+
+
+def _commands_in(transcript: Sequence[events.Event]) -> Iterator[Event]:
+    """As unsaved rows."""
+    for event in transcript:
+        if isinstance(event, events.CommandFinished) and (fields := as_stored(event)):
+            yield Event(occurred_at=event.occurred_at, **fields)
 
 
 def _messages(stored: Sequence[Event]) -> Iterator[Entry]:
@@ -158,9 +180,8 @@ def _command_and_output(call: Event) -> tuple[str, str]:
 
 
 def _programs(command: str) -> set[str]:
-    return {program(without_launcher(step.argv)) for step in loose_steps(command) if not step.is_piped} - {
-        "cd"
-    }
+    steps = (step for step in loose_steps(command) if not step.is_piped)
+    return {program(without_launcher(step.argv)) for step in steps} - {"cd"}
 
 
 def _after_failures(transcript: Sequence[events.Event], replies: set[str]) -> Iterator[Entry]:

@@ -8,14 +8,15 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from config.accounts.grants import Grant
+from config.privacy.phrases import ERASED, Erased
 from knowledge import visibility
 from knowledge.language.meaning import Verdict
 from knowledge.language.reader import is_same_request
 from knowledge.limits import QUOTE_LENGTH
 from knowledge.memory.captures import new_capture
-from knowledge.models import Capture, Fact, Origin, Session
+from knowledge.models import Capture, Citation, Event, Fact, Origin, Session
 from knowledge.projects import in_project
-from knowledge.text import shorten
+from knowledge.text import content_hash, shorten
 
 CONFIDENCE = 0.5
 MOST_DROPPED = 200
@@ -27,6 +28,21 @@ class Draft:
     event_id: int | None  # the message that it rests on
     verdicts: dict[str, Verdict] = field(default_factory=dict)
 
+    def is_stale(self, erased: Erased) -> bool:
+        """Whether it was erased, or its message is gone or has given these very words already."""
+        capture = self.capture
+        if any(erased.holds(text, capture.occurred_at) for text in (capture.content, capture.quote)):
+            return True
+        if self.event_id is None:
+            return False
+        message = Event.objects.filter(pk=self.event_id).exclude(content=ERASED)
+        return not message.exclude(citations__capture__content_hash=capture.content_hash).exists()
+
+    def save(self) -> None:
+        self.capture.save()
+        if self.event_id:
+            Citation.objects.create(capture=self.capture, event_id=self.event_id)
+
 
 class Source:
     """A conversation as a source of facts: what it may know and add to, and what the person has dropped."""
@@ -37,10 +53,13 @@ class Source:
         here = in_project(session.project) if session.project else Q(project="")
         self.facts: QuerySet[Fact] = visibility.facts(self.grant).filter(here)
         self.active = self.facts.filter(status=Fact.Status.ACTIVE)
-        retracted = self.facts.filter(status=Fact.Status.RETRACTED).order_by("-retired_at")
-        self.dropped = list(retracted[:MOST_DROPPED])
+        self._retracted = self.facts.filter(status=Fact.Status.RETRACTED)
+        self.dropped = list(self._retracted.order_by("-retired_at")[:MOST_DROPPED])
 
     def was_dropped(self, *wordings: str) -> bool:
+        """Whether the person dropped a fact with these very words, or lately one that is much like them."""
+        if self._retracted.filter(content_hash__in=map(content_hash, wordings)).exists():
+            return True
         return any(
             is_same_request(wording, earlier)
             for fact in self.dropped

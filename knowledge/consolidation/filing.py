@@ -16,6 +16,7 @@ from knowledge.consolidation.history import (
     inherit_conflicts,
     judge,
     last_told,
+    reorder_disputes,
     supersede,
 )
 from knowledge.language.meaning import HEURISTIC, Analysis, Relation
@@ -173,6 +174,8 @@ class _Batch:
             self.corroborated.add(fact.pk)
         fact.files = list(dict.fromkeys(fact.files + capture.files))
         fact.save(update_fields=["source_count", "confirmed_at", "importance", "kind", "files"])
+        if not capture.undated:
+            reorder_disputes(fact)
         self.counts["facts_rejected"] += 1
         return fact
 

@@ -21,7 +21,7 @@ from knowledge.language.meaning import (
 )
 from knowledge.language.reader import is_own, own_sentences
 from knowledge.models import Fact, FactKind, Origin
-from knowledge.paths import is_path_in_repository
+from knowledge.paths import is_path_in_repository, tidy_path
 from knowledge.text import spoken_length
 
 MOST_KNOWN, MOST_DROPPED, MOST_SENTENCES = 120, 15, 60
@@ -69,12 +69,12 @@ def as_claims(facts: Sequence[Fact]) -> list[Claim]:
 def checked(source: Source, outcome: Outcome, digest: Digest, known: Sequence[Fact]) -> Iterator[Draft]:
     """The findings whose quote is in the digest.
 
-    For an instruction or a personal fact, it must be the person's.
+    For an instruction or a personal fact it must be the person's. Outside a project, every fact is personal.
     """
     active = {fact.uid: fact for fact in known if fact.status == Fact.Status.ACTIVE}
     for finding in outcome.findings:
         own = _own_entry(finding.quote, digest)
-        needs_own_words = finding.kind == FactKind.INSTRUCTION or finding.personal
+        needs_own_words = finding.kind == FactKind.INSTRUCTION or finding.personal or not digest.project
         entry = own if own or needs_own_words else _entry_with(finding.quote, digest)
         if (
             entry
@@ -94,7 +94,11 @@ def checked(source: Source, outcome: Outcome, digest: Digest, known: Sequence[Fa
 
 def _draft(source: Source, finding: Finding, entry: Entry, digest: Digest) -> Draft:
     seen = "\n".join([*digest.files, *(f"{one.text}\n{one.about}" for one in digest.entries)])
-    files = [path for path in finding.files if is_path_in_repository(path) and path.partition("*")[0] in seen]
+    files = [
+        path
+        for path in map(tidy_path, finding.files)
+        if is_path_in_repository(path) and path.partition("*")[0] in seen
+    ]
     is_allowed = not source.grant.domains or finding.domain in source.grant.domains
     return source.draft(
         finding.text,

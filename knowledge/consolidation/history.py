@@ -7,9 +7,9 @@ from django.db.models import Q
 from django.utils import timezone
 
 from knowledge.consolidation.candidates import Claims
-from knowledge.language.meaning import Analysis, Relation, Verdict
-from knowledge.language.reader import compare
-from knowledge.models import Capture, Conflict, Fact, MatchKey
+from knowledge.language.meaning import COEXISTS, Analysis, Relation, Verdict
+from knowledge.language.reader import compare, is_near_copy
+from knowledge.models import Capture, Conflict, Fact, MatchKey, OpenThread
 
 MOST_CONFLICTS = 2
 CLOCK_SLACK = timedelta(minutes=1)
@@ -71,7 +71,10 @@ def judge(capture: Capture, analysis: Analysis, others: Iterable[Fact], claims: 
     claim, verdicts = claims.of(capture), {}
     for other in others:
         held = claims.of(other)
-        if given := analysis.verdicts.get(other.uid):
+        given = analysis.verdicts.get(other.uid)
+        if given == COEXISTS and is_near_copy(held, claim):
+            verdicts[other] = Verdict(Relation.DUPLICATE)
+        elif given:
             is_unsure = capture.undated and given.relation == Relation.SUPERSEDES
             verdicts[other] = Verdict(Relation.CONFLICT, UNDATED) if is_unsure else given
         elif capture.undated:
@@ -129,12 +132,26 @@ def apply_verdicts(fact: Fact, verdicts: Verdicts, *, undated: bool = False) -> 
         older, newer = (fact, other) if undated and not is_same_import else _in_order(fact, other)
         conflicts.append(Conflict(older=older, newer=newer, reason=verdicts[other].reason))
     Conflict.objects.bulk_create(conflicts, ignore_conflicts=True)
+    # The newer side comes first, so a task that seems to be done or changed is not brought up again.
+    if conflicts and not undated:
+        OpenThread.objects.filter(fact__in=[conflict.older for conflict in conflicts]).delete()
     return len(rivals)
 
 
 def _in_order(*pair: Fact) -> list[Fact]:
     horizon = timezone.now() + CLOCK_SLACK
-    return sorted(pair, key=lambda fact: (fact.occurred_at <= horizon, fact.occurred_at, fact.pk))
+    return sorted(pair, key=lambda fact: (last_told(fact) <= horizon, last_told(fact), fact.pk))
+
+
+def reorder_disputes(fact: Fact) -> None:
+    """A fact that is said again becomes the newer side, as when someone moves back."""
+    for dispute in Conflict.objects.filter(older=fact, settled_at=None).select_related("newer"):
+        other = dispute.newer
+        if (
+            last_told(fact) > last_told(other)
+            and not Conflict.objects.filter(older=other, newer=fact).exists()
+        ):
+            Conflict.objects.filter(pk=dispute.pk).update(older=other, newer=fact)
 
 
 def inherit_conflicts(fact: Fact, *, corrected: Fact) -> None:

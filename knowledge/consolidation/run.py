@@ -4,7 +4,8 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import takewhile
+from functools import cache
+from itertools import groupby
 from math import inf
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from django.utils import timezone
 
 from config.database.engines import is_outage
 from config.privacy.phrases import Erased
+from config.privacy.places import in_batches
 from knowledge.consolidation.candidates import Claims, refresh_keys
 from knowledge.consolidation.conversations import Reading
 from knowledge.consolidation.filing import Analysed, by_the_rules, file_captures, refile
@@ -68,32 +70,28 @@ def consolidate(
     Without `use_model`, conversations and the model's view of the new facts are left to a later run.
     """
     due = Q(due_at__isnull=False) if trigger == "manual" else Q(due_at__lte=timezone.now())
-    run = _Run(trigger, Session.objects.filter(due), use_model=use_model, on_batch=on_batch)
+    run = _Run(trigger, due, use_model=use_model, on_batch=on_batch)
     return run.complete(wait_seconds, work_seconds)
 
 
 def read_imported(session_ids: Sequence[str], *, on_read: Callable[[], object], on_wait: Listener) -> Learned:
     """Learn from these conversations, which are otherwise only searchable. A rate limit is waited out."""
-    unread = Session.objects.filter(summarised_through__lt=F("last_sequence"))
-    keys: list[int] = []
-    for start in range(0, len(session_ids), BATCH):
-        some = list(unread.filter(uid__in=session_ids[start : start + BATCH]).values_list("pk", flat=True))
-        Event.objects.filter(Event.TYPED, session__in=some).update(awaits_extraction=True)
-        Session.objects.filter(pk__in=some).update(due_at=timezone.now())
-        keys += some
-    chosen = Session.objects.filter(
-        due_at__isnull=False, pk__gte=min(keys, default=0), pk__lte=max(keys, default=0)
-    )
-    run = _Run("import", chosen, on_read=on_read, on_wait=on_wait)
+    unread, now = Session.objects.filter(summarised_through__lt=F("last_sequence")), timezone.now()
+    batches = [unread.filter(uid__in=batch) for batch in in_batches(session_ids)]
+    for batch in batches:
+        Event.objects.filter(Event.TYPED, session__in=batch).update(awaits_extraction=True)
+        batch.update(due_at=now)
+    run = _Run("import", Q(due_at=now), on_read=on_read, on_wait=on_wait)
     record = run.complete()
-    return Learned(record.facts_graduated if record else 0, chosen.count(), run.failure)
+    waiting = sum(batch.exclude(due_at=None).count() for batch in batches)
+    return Learned(record.facts_graduated if record else 0, waiting, run.failure)
 
 
 class _Run:
     def __init__(
         self,
         trigger: str,
-        to_read: QuerySet[Session],
+        due: Q,
         *,
         use_model: bool = True,
         on_batch: Callable[[int], object] | None = None,
@@ -103,6 +101,7 @@ class _Run:
         self.trigger, self.use_model = trigger, use_model
         self.on_batch, self.on_read, self.on_wait = on_batch, on_read, on_wait
         self.lease = LeaseHolder()
+        self.has_model = cache(has_model)
         self.provider, self.failure = HEURISTIC, ""
         self.failures: Counter[str] = Counter()  # in a row, by client
         self.record: Consolidation | None = None
@@ -111,10 +110,10 @@ class _Run:
         # Bounded by what is there now, so that busy writers cannot keep the caller waiting for ever.
         last_capture = Capture.objects.aggregate(last=Max("pk"))["last"] or 0
         self.captures = Capture.objects.filter(consolidated_at=None, pk__lte=last_capture).order_by("pk")
-        self.to_read = to_read
+        self.due = Session.objects.filter(due)
         unseen = Event.objects.filter(awaits_extraction=True).values("session")
-        waiting = to_read | Session.objects.filter(pk__in=unseen) if use_model else Session.objects.none()
-        self.conversations = list(waiting.order_by("last_activity_at").values_list("pk", flat=True))
+        waiting = Session.objects.filter(due | Q(pk__in=unseen)).order_by("due_at", "last_activity_at")
+        self.conversations = list(waiting.values_list("pk", flat=True)) if use_model else []
 
     def complete(self, wait_seconds: float = inf, work_seconds: float = inf) -> Consolidation | None:
         started = time.monotonic()
@@ -145,18 +144,15 @@ class _Run:
         return None
 
     def file(self) -> None:
-        """File a batch of captures. Each client's go to its own model, so a batch holds only one's."""
-        captures = list(self.captures[:BATCH])
+        """File a batch of captures, with a model if they have one and by the rules if not."""
+        captures = self._next_batch()
         try:
-            if captures and self._is_for_a_model(captures[0]):
-                first = captures[0]
-                captures = list(takewhile(lambda one: one.use_model and one.client == first.client, captures))
-                analyses = self._sort(captures) if _needs_model(captures) else []
+            is_for_a_model = bool(captures) and self._reader_of(captures[0]) is not None
+            if is_for_a_model and _needs_model(captures) and (analyses := self._sort(captures)):
+                captures = captures[: len(analyses)]
+                self._store(list(zip(captures, analyses, strict=True)))
             else:
-                captures = list(takewhile(lambda one: not self._is_for_a_model(one), captures))
-                analyses = []
-            captures = captures[: len(analyses) or None]
-            self._store(list(zip(captures, analyses, strict=False)) or by_the_rules(captures))
+                self._store(by_the_rules(captures))
         except Exception as error:
             if is_outage(error):
                 raise  # a full disk or a lost database is no capture's fault
@@ -168,7 +164,7 @@ class _Run:
 
     def learn(self) -> None:
         key = self.conversations.pop(0)
-        is_due = self.to_read.filter(pk=key).exists()
+        is_due = self.due.filter(pk=key).exists()
         if (session := Session.objects.filter(pk=key).first()) is None:
             return
         try:
@@ -178,7 +174,7 @@ class _Run:
                 raise
             logger.exception("Could not learn from the conversation %s", session.uid)
             session.events.filter(awaits_extraction=True).update(awaits_extraction=False)
-            session.postpone(type(error).__name__)
+            session.postpone(type(error).__name__, had_its_turn=True)
         self.on_read()
 
     def revisit(self) -> None:
@@ -187,21 +183,29 @@ class _Run:
         waiting = Fact.objects.filter(awaits_model=True).order_by("pk")
         for client in set(waiting.values_list("client", flat=True)[:BATCH]):
             facts = list(waiting.filter(client=client)[:BATCH])
-            if not has_model(client):
+            if not self.has_model(client):
                 waiting.filter(client=client).update(awaits_model=False)
             elif facts and (analyses := self._sort(facts)):
                 with writing():
                     self._count(refile(list(zip(facts, analyses, strict=False))))
 
-    def _is_for_a_model(self, capture: Capture) -> bool:
-        return self.use_model and capture.use_model and has_model(capture.client)
+    def _next_batch(self) -> list[Capture]:
+        """The oldest captures, as far as they are for the same reader."""
+        runs = groupby(self.captures[:BATCH], self._reader_of)
+        return next((list(captures) for _reader, captures in runs), [])
+
+    def _reader_of(self, capture: Capture) -> str | None:
+        """The client whose model sorts it, or None for the rules."""
+        is_wanted = self.use_model and capture.use_model
+        return capture.client if is_wanted and self.has_model(capture.client) else None
 
     def _learn_from(self, session: Session, *, is_due: bool) -> Counter[str]:
         reading, client = Reading(session, self._record), session.client or UNKNOWN
-        reading.skim(requested_only=has_model(client))
-        if is_due and not has_model(client):
+        reading.skim(requested_only=self.has_model(client))
+        if is_due and not (self.has_model(client) and reading.is_worth_a_call):
             reading.finish()
         elif is_due:
+            gets_a_turn = self.failures[client] < MOST_FAILURES
             try:
                 model = self._model(client)
                 reading.read(model)
@@ -209,7 +213,7 @@ class _Run:
             except ProviderError as error:
                 self.failure = str(error)
                 self.failures[client] += 1
-                reading.postpone(self.failure)
+                reading.postpone(self.failure, had_its_turn=gets_a_turn)
         return reading.counts
 
     def _model(self, client: str) -> Model:

@@ -79,9 +79,8 @@ class Entry(NamedTuple):
     speaker: Speaker
     text: str
     at: datetime
-    about: str = (
-        ""  # the question that it answers or the call that it refuses; of a failure, what then worked
-    )
+    # The question that it answers or the call that it refuses. Of a failure, what then worked.
+    about: str = ""
     event_id: int | None = None  # None for what only the transcript has
 
 
@@ -94,6 +93,13 @@ class Digest(NamedTuple):
     commits: list[str]
     handoff_so_far: str = ""
     said_before: Sequence[str] = ()  # requests that the person also made in other conversations
+
+    @property
+    def has_substance(self) -> bool:
+        """Whether the person spoke or any work was done."""
+        speakers = {entry.speaker for entry in self.entries}
+        is_worked_in = speakers and (self.files or self.commits or Speaker.FAILURE in speakers)
+        return bool(is_worked_in or speakers & {Speaker.USER, Speaker.CHOICE})
 
 
 class Outcome(NamedTuple):

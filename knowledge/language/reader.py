@@ -12,7 +12,7 @@ from knowledge.language.rules.domains import choose_domain, known_domains, weigh
 from knowledge.language.rules.own_words import is_own, own_sentences
 from knowledge.language.rules.repeats import Request, best_wording, is_same_request, requests_in
 from knowledge.language.rules.sayings import find_sayings, guess_kind
-from knowledge.language.rules.sorting import USER_NAME_KEY, analyse, compare, keys_of
+from knowledge.language.rules.sorting import USER_NAME_KEY, analyse, compare, is_near_copy, keys_of
 from knowledge.language.rules.user import as_user, is_about_user, names_given
 
 __all__ = [
@@ -32,6 +32,7 @@ __all__ = [
     "has_calls_to_spare",
     "has_model",
     "is_about_user",
+    "is_near_copy",
     "is_own",
     "is_same_request",
     "keys_of",

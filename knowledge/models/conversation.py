@@ -78,9 +78,11 @@ class Session(Identified):
         allowed = self.writers_grant.projects
         return not self.is_scripted and (not allowed or self.project in allowed)
 
-    def postpone(self, reason: str) -> None:
+    def postpone(self, reason: str, *, had_its_turn: bool) -> None:
+        """One that had its turn goes behind the others, so that one which always fails holds none up."""
         now = timezone.now()
         wait = min(max(SHORTEST_WAIT, (now - self.last_activity_at) / 2), LONGEST_WAIT)
+        wait += SHORTEST_WAIT if had_its_turn else timedelta()
         Session.objects.filter(pk=self.pk).update(due_at=now + wait, waits_because=reason)
 
 

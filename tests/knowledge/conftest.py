@@ -39,6 +39,14 @@ def held(api):
 
 
 @pytest.fixture
+def disputes(call):
+    """The open disputes, each as its older and its newer text."""
+    return lambda: [
+        (one["older"]["content"], one["newer"]["content"]) for one in call("consolidate")["conflicts"]
+    ]
+
+
+@pytest.fixture
 def use_provider(monkeypatch, set_options):
     def choose(name, variables=None, **intelligence):
         for variable, value in {"FAMILIAR_PROVIDER": name, **(variables or {})}.items():

@@ -149,7 +149,7 @@ def test_the_schema_declares_each_tool_s_arguments(api):
     )
 
 
-def test_a_fact_dated_in_the_future_can_still_be_replaced(call, tell, held):
+def test_a_fact_dated_in_the_future_does_not_outrank_a_later_one(tell, disputes):
     tell("I live in Berlin", occurred_at="2099-01-01T00:00:00Z")
     tell("I moved to Lisbon")
-    assert held() == ["I moved to Lisbon"]
+    assert disputes() == [("I live in Berlin", "I moved to Lisbon")]

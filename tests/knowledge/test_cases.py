@@ -29,7 +29,9 @@ def test_two_rooms_are_two_places(tell, call):
     "batches", [[("I love sushi", "I hate sushi")], [("I love sushi",), ("I hate sushi",)]]
 )
 def test_a_change_of_heart_keeps_its_history(tell, held, call, batches):
-    assert [tell(*batch) for batch in batches][-1]["supersessions"] == 1
+    (dispute,) = [tell(*batch) for batch in batches][-1]["conflicts"]
+    assert held() == ["I love sushi", "I hate sushi"]
+    call("settle_conflict", conflict_id=dispute["id"], keep="newer")
     assert held() == ["I hate sushi"]
     history = call("get_history", fact_id=Fact.objects.get(status="active").uid)["versions"]
     assert [(one["content"], one["status"]) for one in history] == [
@@ -41,7 +43,8 @@ def test_a_change_of_heart_keeps_its_history(tell, held, call, batches):
 
 def test_as_of_gives_the_earlier_home(tell, call):
     tell("I live in Berlin", occurred_at="2023-01-10")
-    tell("I moved to Lisbon", occurred_at="2024-06-01")
+    (dispute,) = tell("I moved to Lisbon", occurred_at="2024-06-01")["conflicts"]
+    call("settle_conflict", conflict_id=dispute["id"], keep="newer")
 
     def found(**when):
         return [

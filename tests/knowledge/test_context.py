@@ -8,10 +8,11 @@ from io import StringIO
 import pytest
 from django.conf import settings
 from django.core.management import call_command
+from django.db.models import F
 from django.utils import timezone
 
 from config import memories
-from knowledge.context import summaries
+from knowledge.consolidation.jobs import consolidate_overdue
 from knowledge.language import cues
 from knowledge.mcp.server import _described
 from knowledge.models import Capture, Conflict, Event, Fact, Session
@@ -92,7 +93,9 @@ def test_the_briefing_is_of_this_project_and_the_person(start, tell, talk, call)
 @pytest.mark.parametrize("minor", ["Module {} logs at the info level", "模块 {} 的日志级别是普通"])
 def test_minor_facts_do_not_push_out_a_rule(start, minor):
     old = timezone.now() - timedelta(days=700)
-    Fact.objects.create(content="Never deploy on Fridays", project="bank", occurred_at=old, valid_from=old)
+    Fact.objects.create(
+        content="Never deploy on Fridays", kind="instruction", project="bank", occurred_at=old, valid_from=old
+    )
     texts = [minor.format(number) * 5 for number in range(300)]
     Fact.objects.bulk_create(
         Fact(content=text, content_hash=content_hash(text), project="bank") for text in texts
@@ -281,7 +284,7 @@ def test_conversations_are_listed_with_their_summaries(talk, hook, call):
         "killed",
         "Add refunds to the ledger, with tests",
         "I added refund() to the ledger module.",
-        "Now the docs",
+        "Now the refund docs",
     )
     edit = {"tool_name": "Edit", "tool_input": {"file_path": f"{BANK}/src/ledger.py"}, "tool_response": {}}
     hook("PostToolUse", session_id="killed", cwd=BANK, **edit)
@@ -290,7 +293,8 @@ def test_conversations_are_listed_with_their_summaries(talk, hook, call):
         "asked": "Add refunds to the ledger, with tests",
         "done": "I added refund() to the ledger module.",
         "files": ["src/ledger.py"],
-        "left": "No reply to: Now the docs",
+        "commits": [],
+        "left": "No reply to: Now the refund docs",
     }
     assert call("list_sessions", since="2024-03-12", until="2024-03-12")["sessions"] == [old]
     assert call("list_sessions", limit=2)["more"]
@@ -316,12 +320,13 @@ def test_a_model_summarises_a_silent_conversation_once(talk, call, use_provider)
     with Endpoint(lambda request: completion(written)) as endpoint:
         use_provider("api", api={"base_url": f"{endpoint.url}/v1", "model": "small"})
         for minutes in (1, 30, 30):
-            Session.objects.update(last_activity_at=timezone.now() - timedelta(minutes=minutes))
-            summaries.summarise_silent_conversations()
+            Session.objects.update(due_at=F("due_at") - timedelta(minutes=minutes))
+            consolidate_overdue()
             assert len(endpoint.requests) == (minutes == 30)
     assert call("list_sessions")["sessions"][0]["summary"] == written | {
         "done": "Added refund()",
         "files": [],
+        "commits": [],
     }
     talk("killed", "Now the docs", "I wrote the page about refunds in the manual.")
     assert "manual" in call("list_sessions")["sessions"][0]["summary"]["done"]
@@ -352,7 +357,7 @@ def test_searching_an_unknown_project_lists_the_known_ones(call, tell):
 
 def test_a_limited_token_is_given_nothing_that_it_could_not_search_for(talk, call, tell, token_client):
     talk("work", "I take insulin, so be quick with the ledger", "The ledger now balances.")
-    tell("I take insulin", session_id="work")
+    tell("I take insulin", session_id="work", personal=True)
     talk("soup", "Scale the ledger soup", "Scaled.", cwd=RECIPES)
     for scopes, limits, hidden in [
         (["read", "hooks"], {"domains": ["work"]}, ["insulin", "balances", "soup"]),

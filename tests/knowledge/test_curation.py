@@ -6,9 +6,10 @@ import pytest
 from django.apps import apps
 from django.db import connection
 
+from config.accounts.grants import OWNER
 from config.errors import FamiliarError
 from config.privacy.erasing import Target, erase
-from knowledge.memory.facts import add_fact, merge_entities
+from knowledge.memory.facts import add_fact, correct_fact, merge_entities
 from knowledge.models import Entity, Fact
 
 
@@ -34,7 +35,7 @@ def test_a_correction_replaces_only_the_fact_it_names(call, held):
 
 def test_a_reworded_duplicate_s_id_names_the_fact_it_joined(call, held):
     add_fact(content="I love sushi")
-    second = call("capture_fact", content="User enjoys sushi")["fact_id"]
+    second = call("capture_fact", content="The user loves sushi")["fact_id"]
     call("consolidate")
     assert call("retract_fact", fact_id=second) == call("retract_fact", fact_id=second)
     assert (held(), held("retracted")) == ([], ["I love sushi"])
@@ -93,7 +94,9 @@ def test_erasing_removes_the_text_everywhere(hook, call, tell, held):
     assert held() == ["I keep bees"] and "anything else" in everything
 
 
-def test_erasing_a_version_keeps_the_history_joined(tell):
-    tell("I live in Berlin", "I moved to Paris", "I moved to Rome")
+def test_erasing_a_version_keeps_the_history_joined(db):
+    fact = add_fact(content="I live in Berlin")
+    for content in ("I moved to Paris", "I moved to Rome"):
+        fact = correct_fact(OWNER, fact_id=fact.uid, content=content)
     erase(target=Target(facts=(Fact.objects.get(content="I moved to Paris").uid,)))
     assert Fact.objects.get(content="I live in Berlin").superseded_by.content == "I moved to Rome"

@@ -78,7 +78,8 @@ def test_hidden_facts_cannot_be_changed_or_probed(call, tell, held, token_client
     assert not call("capture_fact", by=limited, content="I live in Berlin")["duplicate"]
     call("capture_fact", by=limited, content="I moved to Lisbon")
     result = call("consolidate", by=limited)
-    assert (result["facts_graduated"], result["supersessions"], result["conflicts"]) == (2, 1, [])
+    (dispute,) = result["conflicts"]
+    assert result["facts_graduated"] == 2 and hidden not in (dispute["older"]["id"], dispute["newer"]["id"])
     assert Fact.objects.get(uid=hidden).status == "active"
 
 

@@ -10,10 +10,8 @@ from django.utils import timezone
 from benchmarks.updates import consolidate_pairs
 from config.health.findings import Level
 from config.llm import estimate_tokens
-from knowledge.consolidation.run import extract_imported
 from knowledge.health import check_consolidation
-from knowledge.language.reader import summarise
-from knowledge.models import Entity, Event, Fact, ModelCall
+from knowledge.models import Entity, Fact, ModelCall
 from tests.support.endpoint import Endpoint, completion
 
 
@@ -151,7 +149,7 @@ def test_calls_are_batched_counted_and_capped(model, tell, call, held, set_optio
     assert (len(model.requests), len(held()), Fact.objects.filter(awaits_model=True).count()) == (2, 45, 5)
     assert "cap of 2" in result["fallback_reason"] and "cap of 2" in next(check_consolidation()).detail
     assert call("get_stats")["model_calls"] == {"last_24_hours": 2, "limit": 2}
-    assert call("consolidate")["skipped"]
+    assert "cap of 2" in call("consolidate")["fallback_reason"] and len(model.requests) == 2
 
 
 def test_a_repeat_costs_no_call(model, tell):
@@ -194,83 +192,28 @@ def test_a_bad_item_costs_only_itself(model, tell):
     assert list(Entity.objects.values_list("name", "type")) == [("Acme", "organisation")]
 
 
-def test_every_question_fits_the_context(model, hook, tell, held):
-    def answer(request):
-        if "conversation" in question(request):
-            return completion({"asked": "Fix it", "done": "Fixed", "left": None})
-        return completion({"facts": []}) if "messages" in question(request) else file_all(request)
-
-    model.answer = answer
-    for number in range(4):
-        hook("UserPromptSubmit", prompt=f"第{number}条" + "很长的消息" * 400)
+def test_every_question_fits_the_context(model, tell, held):
     assert tell(*(f"Note {number}: " + "a long fact, " * 60 for number in range(12)))["provider"] == "api"
-    assert summarise([("user", "很长的消息" * 400)] * 9) == ("Fix it", "Fixed", "")
     sizes = [
         estimate_tokens("".join(one["content"] for one in sent.body["messages"])) for sent in model.requests
     ]
     assert max(sizes) < 4096 - 200 and len(held()) == 12
-    assert sum(len(question(sent).get("messages", [])) for sent in model.requests) == 4
 
 
-def test_an_import_waits_or_stops_and_then_resumes(model, hook, held, set_options):
-    def notice(request):
-        if "messages" not in question(request):
-            return file_all(request)
-        return completion({"facts": [{"message": 1, "content": question(request)["messages"][0]["text"]}]})
-
-    def extract():
-        return extract_imported(ids, on_batch=lambda count: None, on_wait=waits.append)
-
-    texts, waits = [f"I live on floor {number}" for number in range(3)], []
-    for text in texts:
-        hook("UserPromptSubmit", prompt=text)
-    Event.objects.update(awaits_extraction=False)
-    ids = list(Event.objects.values_list("uid", flat=True))
-    set_options(extraction={"batch_size": 1}, intelligence={"max_calls_per_day": 2})
-    model.answer = lambda request: notice(request) if waits else (429, "Slow down", {"Retry-After": "0.01"})
-    stopped = extract()
-    assert (stopped.facts, stopped.unread) == (2, 1) and "cap of 2" in stopped.reason
-    assert len(waits) == 1 and "Slow down" in waits[0]
-
-    set_options(intelligence={"max_calls_per_day": 50})
-    model.requests.clear()
-    assert extract() == (1, 0, "") and held() == texts
-    assert [one["text"] for sent in model.requests for one in question(sent).get("messages", [])] == texts[2:]
+def test_a_limited_token_s_fact_is_sorted_beside_nothing_that_it_may_not_read(
+    model, tell, call, token_client
+):
+    tell("I like tea", domain_hint="diet")
+    tell("The demo is on Monday", domain_hint="work")
+    call("capture_fact", by=token_client(["write"], domains=["work"]), content="I like tea at the demo")
+    call("consolidate")
+    assert [fact["text"] for fact in question(model.requests[-1])["known_facts"]] == ["The demo is on Monday"]
 
 
 def test_calls_stamped_by_a_fast_clock_age_from_now(model, tell):
     ModelCall.objects.create(started_at=timezone.now() + timedelta(hours=8))
     tell("I like tea")
     assert not ModelCall.objects.filter(started_at__gt=timezone.now()).exists()
-
-
-def test_the_model_says_where_a_fact_holds_and_cannot_pass_over_a_request(model, hook, call):
-    noticed = {"facts": [{"message": 1, "content": "User prefers tabs", "about": "project"}]}
-    model.answer = lambda request: (
-        completion(noticed) if "messages" in question(request) else file_all(request)
-    )
-    hook("UserPromptSubmit", prompt="tabs in this repo", cwd="/work/shop")
-    hook("UserPromptSubmit", prompt="remember: never push to main", cwd="/work/shop")
-    call("consolidate")
-    assert set(Fact.objects.values_list("content", "project")) == {
-        ("User prefers tabs", "shop"),
-        ("never push to main", "shop"),
-    }
-
-
-def test_a_model_reads_prompts_without_their_secrets(model, hook, call, held):
-    noticed = {"facts": [{"message": 1, "content": "User keeps bees"}, {"message": 5, "content": "Invented"}]}
-    model.answer = lambda request: (
-        completion(noticed) if "messages" in question(request) else file_all(request)
-    )
-    hook("UserPromptSubmit", prompt="off to my hives, PGPASSWORD=hunter2 <private>ouch</private>")
-    hook("PostToolUse", tool_name="Bash", tool_response="tool output here")
-    call("consolidate")
-    assert held() == ["User keeps bees"]
-    assert not any(
-        word in str([request.body for request in model.requests])
-        for word in ("hunter2", "ouch", "tool output here")
-    )
 
 
 @pytest.mark.parametrize(

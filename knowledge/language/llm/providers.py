@@ -60,7 +60,10 @@ def has_model(client: str) -> bool:
     """Whether some model is meant to read what this client was told, working at present or not."""
     if provider_name() != "cli":
         return provider_name() != HEURISTIC
-    return bool(current().intelligence.cli.command or client == NOBODY or assistant_named(client))
+    if current().intelligence.cli.command or assistant_named(client):
+        return True
+    # Any assistant may have run `familiar capture`, so only with a single one is it known who saw the fact.
+    return client == NOBODY and len(installed_models()) <= 1
 
 
 def provider_for(client: str) -> Provider:

@@ -32,7 +32,12 @@ _CHANGE = pattern(
     r"已经|不再|现在|以后|[改换搬涨降升调迁转戒辞停卖]|延期|推迟|提前|取消|离职|接手|了\W*$",
 )
 _DENIAL = pattern(r"\b(?:not|never|no|cannot)\b|n't\b|[不没别]")
-_ADDITION = pattern(r"\b(?:also|as well|too\W*$|another|second|additionally)|也|还|又|另")
+_DISLIKE = pattern(r"\b(?:hates?|dislikes?|can't stand)\b|讨厌")
+_LIKE = pattern(r"\b(?:lik|lov)es?\b|\benjoys?\b|喜欢")
+# One more of something, or how things once were, leaves the present as it is.
+_ADDITION = pattern(
+    r"\b(?:also|as well|too\W*$|(?:an)?other|second|additionally|used to|before that)\b|也|还|又|另|以前|小时候"
+)
 # One can like, have or speak many things, so another object is no change.
 _MANY = pattern(
     r"\b(?:lik|lov|hat|enjoy|ha[sv]|own|know|speak|play|support|visit|allerg|intoleran|read|need|want|tak|met)\w*",
@@ -87,7 +92,7 @@ def _skeleton(text: str) -> str:
 @lru_cache(maxsize=2048)
 def _read(text: str) -> _Statement:
     text = text[:READ].replace("’", "'")
-    lower = text.casefold()
+    lower = _LIKE.sub(" like ", _DISLIKE.sub(" not like ", text.casefold())).strip()
     terms = subject_terms(_DENIAL.sub(" ", _CHANGE.sub(" ", _SELF.sub(" ", lower))))
     is_users, relatives = bool(_SELF.match(lower)), frozenset(_RELATIVE.findall(lower))
     moved = _MOVED_TO.search(text)
@@ -114,14 +119,18 @@ def _may_change(old_text: str, new_text: str) -> bool:
         return True
     if not (old.terms and new.terms) or _are_about_others(old, new):
         return False
-    shared = len(set(old.terms) & set(new.terms)) / min(len(set(old.terms)), len(set(new.terms)))
+    shared = len(set(old.terms) & set(new.terms)) / _fewest_terms(old, new)
     if new.changes:
         return shared >= SOME
-    if old.subject == new.subject and 2 * len(old.subject) >= min(len(old.terms), len(new.terms)):
+    if old.subject and old.subject == new.subject and 3 * len(old.subject) >= _fewest_terms(old, new):
         return not _MANY.search(new_text)
     if old.denies != new.denies or _is_task_done(old_text, new_text):
         return shared >= MOST
     return not _MANY.search(new_text) and _gives_another_value(old.terms, new.terms)
+
+
+def _fewest_terms(old: _Statement, new: _Statement) -> int:
+    return min(len(set(old.terms)), len(set(new.terms)))
 
 
 def _are_about_others(old: _Statement, new: _Statement) -> bool:
@@ -154,7 +163,7 @@ def _gives_another_value(old: list[str], new: list[str]) -> bool:
 _TASK = pattern(
     r"\b(?:(?:needs?|ha(?:ve|s)|plan(?:s|ning)?|intends?|promised|going|about|yet|remember) to"
     r"|waiting (?:for|on|to)"
-    r"|to-?do\b|follow[- ]up|remind me|undecided|(?:have|has)n't decided|thinking (?:about|of)|considering"
+    r"|to-?do\b|follow[- ]up|remind me|undecided|(?:have|has)n't \w+ed|thinking (?:about|of)|considering"
     r"|blocked (?:by|on))",
     r"打算|计划|准备|还没|待办|待定|在等|提醒我|正在考虑|需要|记得|我还?[得要](?!求)",
 )

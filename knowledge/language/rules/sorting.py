@@ -32,6 +32,10 @@ def compare(old: Claim, new: Claim) -> Verdict:
     return comparison.compare(_plain(old), _plain(new))
 
 
+def is_near_copy(one: Claim, other: Claim) -> bool:
+    return comparison.is_near_copy(_plain(one), _plain(other))
+
+
 def keys_of(claim: Claim) -> list[str]:
     keys = comparison.keys_of(_plain(claim))
     return [*keys, USER_NAME_KEY] if names_given(claim.text) else keys

@@ -87,20 +87,14 @@ class Model:
         _, directions = np.linalg.eigh(chatter @ chatter.T)
         self._chatter = _unit(directions.T[-CHATTER_DIRECTIONS:] @ chatter)
         # Some models give unrelated texts a cosine near 0, others near 0.8.
-        self._likeness_scale = _scale(unrelated @ unrelated.T)
         self._relevance_scale = _scale(self.subject_of(unrelated) @ unrelated.T)
 
     def subject_of(self, vectors: Vectors) -> Vectors:
         """What is left once the directions of chatter are taken out. Little, for a text about nothing."""
         return vectors - vectors @ self._chatter.T @ self._chatter
 
-    def likeness(self, vector: Vectors, others: Vectors) -> Scores:
-        """0 for unrelated texts and 1 for the same, whatever the model."""
-        unrelated, span = self._likeness_scale
-        return np.asarray((np.vecdot(others, vector) - unrelated) / span, dtype=float)
-
     def relevance(self, vector: Vectors, others: Vectors) -> Scores:
-        """Likewise, for their subjects alone."""
+        """0 for texts on unrelated subjects and 1 for the same, whatever the model."""
         unrelated, span = self._relevance_scale
         return np.asarray((np.vecdot(others, self.subject_of(vector)) - unrelated) / span, dtype=float)
 

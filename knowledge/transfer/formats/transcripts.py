@@ -19,6 +19,7 @@ from config.privacy.pause import is_ignored
 from config.privacy.redaction import storable
 from config.projects import repository_at
 from knowledge.options import current
+from knowledge.text import is_bare_command
 from knowledge.transfer.records import Conversation, Record
 from knowledge.transfer.sources import Source, open_copy
 
@@ -47,7 +48,7 @@ class Transcripts:
         with _records(source, report) as records:
             events = read_events(self.assistant, records, report, name=source.name, path=source.path)
             for position, event in events:
-                if not isinstance(event, PromptSubmitted | ReplyFinished):
+                if not isinstance(event, PromptSubmitted | ReplyFinished) or is_bare_command(event.text):
                     continue
                 if is_unwanted(event.cwd, event.launch_folder):
                     report.left_out[IN_IGNORED_FOLDERS] += 1

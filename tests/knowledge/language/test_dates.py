@@ -4,7 +4,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from knowledge.language.dates import find_date, find_periods
-from knowledge.language.rules.threads import is_unfinished
+from knowledge.language.meaning import Claim
+from knowledge.language.reader import analyse
 
 TUESDAY = date(2024, 3, 12)
 
@@ -83,7 +84,7 @@ def test_a_birthday_recurs(text, day):
     ],
 )
 def test_open_threads(text, unfinished):
-    assert is_unfinished(text, find_date(text, TUESDAY), TUESDAY) is unfinished
+    assert bool(analyse(Claim("id", text, datetime(2024, 3, 12))).thread) is unfinished
 
 
 TOKYO = ZoneInfo("Asia/Tokyo")

@@ -1,6 +1,10 @@
 import pytest
 
-from knowledge.language.rules.disclosures import find_disclosures
+from knowledge.language.rules.sayings import find_sayings
+
+
+def kept(message):
+    return [saying.text for saying in find_sayings(message)]
 
 
 @pytest.mark.parametrize(
@@ -33,7 +37,7 @@ from knowledge.language.rules.disclosures import find_disclosures
     ],
 )
 def test_only_what_the_person_says_of_themselves(message, found):
-    assert find_disclosures(message) == found
+    assert kept(message) == found
 
 
 @pytest.mark.parametrize(
@@ -50,7 +54,7 @@ def test_only_what_the_person_says_of_themselves(message, found):
     ],
 )
 def test_pasted_words_are_nobody_s_facts(message):
-    assert find_disclosures(message) == []
+    assert kept(message) == []
 
 
 @pytest.mark.parametrize(
@@ -64,7 +68,7 @@ def test_pasted_words_are_nobody_s_facts(message):
     ],
 )
 def test_a_choice_within_the_task_is_no_preference(message):
-    assert find_disclosures(message) == []
+    assert kept(message) == []
 
 
 @pytest.mark.parametrize(
@@ -91,4 +95,4 @@ def test_a_choice_within_the_task_is_no_preference(message):
     ],
 )
 def test_a_request_to_remember_makes_a_fact(message, found):
-    assert find_disclosures(message) == found
+    assert kept(message) == found

@@ -1,10 +1,7 @@
-import subprocess
-import sys
-
 import pytest
 
 from tests.support.embedding import MODEL_ENV, EmbeddingServer, download_model
-from tests.support.tools import ROOT, wait_for
+from tests.support.tools import wait_for
 
 
 def remember(familiar, *contents):
@@ -53,18 +50,3 @@ def test_reindex_builds_the_vectors_and_only_the_web_process_loads_the_model(fam
     assert answer["mode"] == "hybrid" and len(answer["results"]) == 1
     loaded = [any("onnxruntime" in part.path for part in one.memory_maps()) for one in familiar.processes()]
     assert loaded.count(True) == 1 and not loaded[0]
-
-
-def test_a_job_worker_asks_the_web_process_how_alike_texts_are(familiar):
-    script = (
-        "import django, multiprocessing; django.setup()\n"
-        "from knowledge.search.likeness import likeness\n"
-        "def work():\n"
-        "    import sys; print(likeness([('my dog', 'a puppy')]), 'numpy' in sys.modules)\n"
-        "multiprocessing.get_context('fork').Process(target=work).start()"
-    )
-    env = familiar.env | {"DJANGO_SETTINGS_MODULE": "config.settings"}
-    with EmbeddingServer() as endpoint:
-        familiar.configure(search={"model": "topics", "endpoint": endpoint.url})
-        familiar.start()
-        assert subprocess.check_output([sys.executable, "-c", script], env=env, cwd=ROOT) == b"[1.0] False\n"

@@ -7,7 +7,6 @@ from knowledge.language.languages import other_language
 from knowledge.options import ENGLISH_MODEL, MULTILINGUAL_MODEL
 from knowledge.search import health
 from knowledge.search.embedding.loading import load_model, wanted_models
-from knowledge.search.likeness import likeness
 from knowledge.search.ranking import LOW_CONFIDENCE
 from knowledge.search.services import search_knowledge
 from tests.knowledge.search.rows import event, fact, facts, found, found_events
@@ -73,7 +72,6 @@ def test_a_store_becomes_multilingual_by_itself(multilingual_model):
     facts(["I have a golden retriever called Max", "The staging server runs on port 8443"])
     assert found("Do I own a dog?")[0].endswith("Max")
     assert [model.name for model in load_model().models] == [ENGLISH_MODEL]
-    assert likeness([("我住在北京", "我家在北京")]) == [None]
 
     for content in ("我的 leader 是刘哥", "我对海鲜过敏", "我妻子是护士", "周五不许发版"):
         fact(content)
@@ -89,5 +87,3 @@ def test_a_store_becomes_multilingual_by_itself(multilingual_model):
     for question in ("我最喜欢哪部歌剧？", "What is my favourite opera?"):
         assert search_knowledge(OWNER, query=question)["result_confidence"] < LOW_CONFIDENCE
     assert [finding.level for finding in health.check_search()] == ["ok", "ok"]
-    same, other = likeness([("我住在北京", "我家在北京"), ("我住在北京", "测试全都通过了")])
-    assert same > 0.8 and other < 0.3

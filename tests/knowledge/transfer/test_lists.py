@@ -3,7 +3,7 @@ import json
 import pytest
 
 from knowledge.memory.facts import add_fact
-from knowledge.models import Alias, Capture, Entity, Fact, Relationship
+from knowledge.models import Alias, Capture, Conflict, Entity, Fact, Relationship
 from tests.knowledge.transfer.samples import TEXTS, lines, observed
 
 KEY = "-----BEGIN RSA PRIVATE KEY-----\nMIIEowIBAAKCAQEA\n-----END RSA PRIVATE KEY-----"
@@ -119,7 +119,7 @@ def test_a_list_is_sorted_at_once_among_what_is_known(load):
     assert (report.added["facts"], report.already_known["facts"]) == (2, 1)
     assert list(Fact.objects.order_by("pk").values_list("domain", "status", "source_count")) == [
         ("medical", "active", 2),
-        ("profile", "superseded", 1),
+        ("profile", "active", 1),
         ("profile", "active", 1),
     ]
 
@@ -129,7 +129,7 @@ def test_what_is_said_again_later_holds_again(load):
         "notes.txt",
         "[2020-01-01] I live in Berlin\n[2021-01-01] I moved to Lisbon\n[2022-01-01] I live in Berlin",
     )
-    assert Fact.objects.get(status="active").content == "I live in Berlin"
+    assert Conflict.objects.get().newer.content == "I live in Berlin"
 
 
 def test_an_observed_birthday_recurs(load):

@@ -245,7 +245,7 @@ def test_the_preview_foretells_and_its_button_goes_ahead_once(admin_client, load
         admin_client, "[2024-01-01] I moved to Lisbon\n[2024-01-01] I keep bees\nI own a café", dry_run="on"
     )
     assert preview.context["report"].changes == [
-        {"fact": "I moved to Lisbon", "replaces": "I live in Berlin"},
+        {"fact": "I moved to Lisbon", "disputes": "I live in Berlin"},
         {"fact": "I own a café"},
     ]
     assert (list(Capture.objects.values_list("pk")), facts("status")) == before
