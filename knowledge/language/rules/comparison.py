@@ -36,7 +36,8 @@ _DISLIKE = pattern(r"\b(?:hates?|dislikes?|can't stand)\b|讨厌")
 _LIKE = pattern(r"\b(?:lik|lov)es?\b|\benjoys?\b|喜欢")
 # One more of something, or how things once were, leaves the present as it is.
 _ADDITION = pattern(
-    r"\b(?:also|as well|too\W*$|(?:an)?other|second|additionally|used to|before that)\b|也|还|又|另|以前|小时候"
+    r"\b(?:also|as well|too\W*$|(?:an)?other|second|additionally|used to|before that)\b",
+    r"也|还|又|另|以前|小时候",
 )
 # One can like, have or speak many things, so another object is no change.
 _MANY = pattern(
@@ -122,7 +123,7 @@ def _may_change(old_text: str, new_text: str) -> bool:
     shared = len(set(old.terms) & set(new.terms)) / _fewest_terms(old, new)
     if new.changes:
         return shared >= SOME
-    if old.subject and old.subject == new.subject and 3 * len(old.subject) >= _fewest_terms(old, new):
+    if old.subject and old.subject == new.subject and 2 * len(old.subject) >= _fewest_terms(old, new):
         return not _MANY.search(new_text)
     if old.denies != new.denies or _is_task_done(old_text, new_text):
         return shared >= MOST
