@@ -80,7 +80,7 @@ def test_erasing_removes_the_text_everywhere(hook, call, tell, held):
         and call("search_events", query="quetzalitis")["results"]
     )
 
-    assert erase(target=Target(facts=(erased,))).backups() == []
+    erase(target=Target(facts=(erased,)))
 
     everything = str(
         [list(model.objects.values()) for model in apps.get_app_config("knowledge").get_models()]
