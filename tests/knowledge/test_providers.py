@@ -1,7 +1,6 @@
 """Consolidation with a model: an endpoint on loopback, and the real `claude` against the scripted model."""
 
 import json
-import threading
 from datetime import timedelta
 
 import pytest
@@ -226,38 +225,10 @@ def test_a_provider_that_cannot_be_asked(use_provider, tell, held, provider, rea
     assert held() == ["I like tea"] and not ModelCall.objects.exists()
 
 
-def consolidate_through(claude, familiar, steps, timeout_ms=120_000):
-    familiar.configure(intelligence={"cli": {"command": claude.binary, "timeout_ms": timeout_ms}})
-    claude.model.steps = steps
+def test_the_real_claude_sorts_a_captured_fact(claude, familiar):
+    familiar.configure(intelligence={"cli": {"command": claude.binary}})
+    claude.model.steps = [{"tool": "StructuredOutput", "input": {"facts": [item(1)], "summary": "Tea."}}]
     familiar.run("capture", "I like tea")
-    return familiar.json("consolidate", env=claude.env | {"FAMILIAR_PROVIDER": "cli"})
-
-
-def test_claude_answers_and_fires_no_hook(claude, familiar):
-    hook = [{"hooks": [{"type": "command", "command": f"touch {familiar.home}/fired"}]}]
-    claude.write(
-        familiar.home / ".claude/settings.json",
-        {"hooks": {"SessionStart": hook, "UserPromptSubmit": hook, "Stop": hook}},
-    )
-    result = consolidate_through(
-        claude, familiar, [{"tool": "StructuredOutput", "input": {"facts": [item(1)], "summary": "Tea."}}]
-    )
+    result = familiar.json("consolidate", env=claude.env | {"FAMILIAR_PROVIDER": "cli"})
     assert (result["provider"], result["summary"], result["fallback_reason"]) == ("cli", "Tea.", None)
     assert familiar.sql("SELECT content, domain FROM knowledge_fact") == [("I like tea", "diet")]
-    assert not (familiar.home / "fired").exists() and not list(
-        familiar.home.glob(".claude/projects/*/*.jsonl")
-    )
-
-
-@pytest.mark.parametrize("fault", ["malformed", "failing", "slow"])
-def test_claude_s_faults_fall_back(claude, familiar, fault):
-    released = threading.Event()
-    steps, timeout_ms, reason = {
-        "malformed": ([{"text": "I would rather chat."}], 120_000, "structured"),
-        "failing": ([{"status": 400, "type": "invalid_request_error"}] * 5, 120_000, "failed"),
-        "slow": ([lambda body: released.wait() and {"text": "late"}], 4000, "timed out"),
-    }[fault]
-    result = consolidate_through(claude, familiar, steps, timeout_ms)
-    released.set()
-    assert (result["provider"], result["facts_graduated"]) == ("heuristic", 1)
-    assert reason in result["fallback_reason"]

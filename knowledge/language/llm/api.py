@@ -8,6 +8,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from config import llm
+from config.assistants.isolated.codex import strict_schema
 from knowledge.language.meaning import ProviderError
 
 REFUSED, BUSY = (400, 422, 501), (429, 503, 529)
@@ -50,7 +51,7 @@ class EndpointProvider:
     def _complete(self, messages: llm.Messages, schema: dict[str, Any]) -> llm.Reply:
         """Endpoints differ in the `response_format` that they take, and in how they word a refusal."""
         endpoint, deadline = self.endpoint, time.monotonic() + self.seconds
-        exact = {"name": "answer", "strict": True, "schema": _strict(schema)}
+        exact = {"name": "answer", "strict": True, "schema": strict_schema(schema)}
         for form in ({"type": "json_schema", "json_schema": exact}, {"type": "json_object"}):
             try:
                 return llm.complete(endpoint, messages, response_format=form)
@@ -59,13 +60,3 @@ class EndpointProvider:
                     raise
             endpoint = replace(endpoint, seconds=max(deadline - time.monotonic(), 0.001))
         return llm.complete(endpoint, messages)
-
-
-def _strict(schema: dict[str, Any]) -> dict[str, Any]:
-    """A strict schema requires every property, and allows no other."""
-    if "items" in schema:
-        return schema | {"items": _strict(schema["items"])}
-    if "properties" not in schema:
-        return schema
-    properties = {name: _strict(part) for name, part in schema["properties"].items()}
-    return schema | {"properties": properties, "required": list(properties), "additionalProperties": False}

@@ -7,7 +7,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from config import llm
-from config.assistants.asking import AssistantModel, assistant_named, find_model, installed_models
+from config.assistants.asking import MODELS, AssistantModel, assistant_named, find_model, installed_models
 from config.errors import FamiliarError
 from knowledge.language.llm.api import EndpointProvider
 from knowledge.language.meaning import HEURISTIC, ProviderError
@@ -60,7 +60,7 @@ def has_model(client: str) -> bool:
     """Whether some model is meant to read what this client was told, working at present or not."""
     if provider_name() != "cli":
         return provider_name() != HEURISTIC
-    if current().intelligence.cli.command or assistant_named(client):
+    if current().intelligence.cli.command or assistant_named(client) in MODELS:
         return True
     # Any assistant may have run `familiar capture`, so only with a single one is it known who saw the fact.
     return client == NOBODY and len(installed_models()) <= 1
