@@ -4,30 +4,33 @@ import io
 import os
 import re
 import sys
-from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import environ
+from dotenv import dotenv_values
 
 from config.errors import FamiliarError
 from config.folder import write_atomically
+from config.settings_files import read_text
+
+if sys.platform == "win32":
+    import win32api
+    import win32security as security
 
 SQLITE_FILE = "familiar.sqlite3"
 # How to reach the network, which libraries look up in `os.environ` for themselves.
 READ_BY_LIBRARIES = re.compile(r"HF_(ENDPOINT|HOME|HUB_\w+)|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)")
-_ASSIGNMENT = re.compile(r"""(?:export\s+)?(\w+)\s*=\s*(".*?"|'.*?'|.*?)(?:(?<=\s)#.*|\s+#.*)?""", re.ASCII)
 
 
 def read_environment(folder: Path) -> environ.Env:
     """The environment over `.env`. Its secrets stay out of `os.environ`, which child processes inherit."""
 
     class Environment(environ.Env):
-        ENVIRON = dict(os.environ)
+        ENVIRON = file_variables(folder) | dict(os.environ)
 
-    for name, value in file_variables(folder).items():
-        Environment.ENVIRON.setdefault(name, value)
     for name, value in Environment.ENVIRON.items():
         if READ_BY_LIBRARIES.fullmatch(name.upper()):
             os.environ.setdefault(name, value)
@@ -35,38 +38,36 @@ def read_environment(folder: Path) -> environ.Env:
 
 
 def file_variables(folder: Path) -> dict[str, str]:
-    """What `.env` itself sets, whatever the environment holds."""
-
-    class File(environ.Env):
-        ENVIRON: dict[str, str] = {}
-
-    if (folder / ".env").is_file():
-        File.read_env(io.StringIO("\n".join(_assignments(folder / ".env"))))
-    return File.ENVIRON
-
-
-def _assignments(path: Path) -> Iterator[str]:
-    """django-environ takes a comment or a space into the value, and prints a line that it cannot read."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeError as error:
-        raise FamiliarError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except OSError as error:
-        raise FamiliarError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
-    for number, line in enumerate(map(str.strip, lines), 1):
-        if found := _ASSIGNMENT.fullmatch(line):
-            yield f"{found[1]}={found[2]}"
-        elif line and not line.startswith("#"):
-            print(f"familiar: line {number} of {path} is not NAME=value, and is ignored.", file=sys.stderr)
+    """What `.env` itself sets. django-environ's reader would take a comment into the value."""
+    written = dotenv_values(stream=io.StringIO(read_text(folder / ".env"), newline=None), interpolate=False)
+    return {name: value for name, value in written.items() if value is not None}
 
 
 def remember(folder: Path, name: str, value: str) -> None:
     """Set a variable in `.env`, keeping its other lines."""
     path = folder / ".env"
-    lines = path.read_text(encoding="utf-8-sig").splitlines() if path.exists() else []
+    lines = (read_text(path) or "").splitlines()
     others = [line for line in lines if not re.match(rf"\s*(export\s+)?{name}\s*=", line)]
     write_atomically(path, "\n".join([*others, f"{name}={value}", ""]))
     path.chmod(0o600)
+
+
+def close_to_others(folder: Path) -> None:
+    """Windows' counterpart of mode 0700. A folder that already inherits no permissions is left as it is."""
+    if sys.platform == "win32":
+        place = (str(folder), security.SE_FILE_OBJECT)
+        with suppress(win32api.error):  # FAT has no permissions, and another's folder is not ours to close
+            present = security.GetNamedSecurityInfo(*place, security.DACL_SECURITY_INFORMATION)
+            if present.GetSecurityDescriptorControl()[0] & security.SE_DACL_PROTECTED:
+                return
+            token = security.OpenProcessToken(win32api.GetCurrentProcess(), security.TOKEN_QUERY)
+            user = security.ConvertSidToStringSid(security.GetTokenInformation(token, security.TokenUser)[0])
+            user_and_system_only = f"D:P(A;OICI;FA;;;{user})(A;OICI;FA;;;SY)"
+            private = security.ConvertStringSecurityDescriptorToSecurityDescriptor(user_and_system_only, 1)
+            parts = security.DACL_SECURITY_INFORMATION | security.PROTECTED_DACL_SECURITY_INFORMATION
+            security.SetNamedSecurityInfo(
+                *place, parts, None, None, private.GetSecurityDescriptorDacl(), None
+            )
 
 
 def database(env: environ.Env, folder: Path) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from config.server.discovery import ROOT
 
 DATA_DIR = data_folder()
 create_folder(DATA_DIR)
+environment.close_to_others(DATA_DIR)
 # A relative --data must mean the same folder after `serve` changes directory.
 os.environ["FAMILIAR_HOME"] = str(DATA_DIR)
 ENV = environment.read_environment(DATA_DIR)
@@ -105,6 +106,7 @@ LANGUAGE_COOKIE_NAME = "familiar_language"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 CSRF_FAILURE_VIEW = "config.web.views.form_expired"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 1024 * 1024
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # the Erase page has a box for each row
 # As much as the web server lets in: Django would put a larger upload, not yet redacted, in a temporary file.
 FILE_UPLOAD_MAX_MEMORY_SIZE = 2 * DATA_UPLOAD_MAX_MEMORY_SIZE
 

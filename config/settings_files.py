@@ -1,17 +1,16 @@
 """Edits other programs' settings files, keeping their layout, comments, encoding, mode and symlinks."""
 
-import fcntl
 import json
 import os
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
 from config.errors import FamiliarError
-from config.folder import write_atomically
+from config.folder import data_folder, once_let_go, write_atomically
 
 ATTEMPTS = 5
 
@@ -23,6 +22,8 @@ def read_text(path: Path) -> str | None:
 
 def edit_text(path: Path, change: Callable[[str | None], str | None], *, mode: int = 0o644) -> bool:
     """Replace the text with `change(text)`, where None stands for no file. False if nothing changed."""
+    from filelock import FileLock  # late: hooks import the assistants without any library
+
     target = Path(os.path.realpath(path))
     for _ in range(ATTEMPTS):
         raw = _read(path)
@@ -32,11 +33,12 @@ def edit_text(path: Path, change: Callable[[str | None], str | None], *, mode: i
             return False
         require_writable(path)
         try:
-            with _folder_lock(target.parent):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(data_folder() / "settings-files.lock"):  # there, and not in the person's project
                 if _read(path) != raw:
                     continue
                 if after is None and not path.is_symlink():
-                    path.unlink()
+                    once_let_go(path.unlink, path)
                 else:
                     write_atomically(path, (after or "").encode(encoding, "backslashreplace"), mode=mode)
                 return True
@@ -66,25 +68,10 @@ def _read(path: Path) -> bytes | None:
 
 def _decode(raw: bytes | None, path: Path) -> tuple[str | None, str]:
     """The text, and the encoding that writes it back. No assistant reads an older encoding."""
-    from config.importing import encoding_of  # late: hooks import the assistants without any library
-
-    encoding = encoding_of(raw or b"")
+    encoding = json.detect_encoding(raw or b"")  # UTF-8, or the UTF-16 that Windows PowerShell writes
     with suppress(UnicodeError):
-        if encoding.lower().startswith("utf"):
-            return None if raw is None else raw.decode(encoding), encoding
+        return None if raw is None else raw.decode(encoding), encoding
     raise FamiliarError(f"{path} is not UTF-8 text. Familiar leaves it alone until it is.")
-
-
-@contextmanager
-def _folder_lock(folder: Path) -> Iterator[None]:
-    """Locking the folder keeps our own writers apart, and leaves no lock file in a project."""
-    folder.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'

@@ -11,7 +11,7 @@ import sys
 PROJECTS_FILE = "live-projects"
 ROUTE = "/api/nudges/waiter"
 WAKE = 75
-GLANCE_SECONDS = 0.25
+GLANCE_SECONDS = 0.5
 HEARTBEAT_SECONDS = 10
 RETRY_SECONDS = 1
 # The Stop event that started us travels beside us, and may reach the server later than we do.
@@ -33,23 +33,10 @@ def _can_be_woken() -> bool:
     return not (headless or unattended or os.environ.get("FAMILIAR_URL"))
 
 
-def _become_sole_waiter(folder: str, session_id: str) -> None:
-    """Lock this conversation's byte of a shared file until we end, or raise OSError if it is taken."""
-    import fcntl
+def _session_lock(folder: str, session_id: str) -> str:
     import hashlib
 
-    offset = int.from_bytes(hashlib.sha256(session_id.encode()).digest()[:7])
-    descriptor = os.open(os.path.join(folder, "waiters.lock"), os.O_RDWR | os.O_CREAT, 0o600)
-    fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, offset)
-
-
-def _client_is_gone(parent: int, seconds: float) -> bool:
-    """Wait so long for it. Our parent is a shell that outlives a killed client, but the pipes close."""
-    import select
-
-    outputs = select.poll()
-    outputs.register(sys.stderr, select.POLLHUP)
-    return bool(outputs.poll(seconds * 1000)) or os.getppid() != parent
+    return os.path.join(folder, "waiters", hashlib.sha256(session_id.encode()).hexdigest()[:32])
 
 
 def _wait(folder: str, project: str, session_id: str) -> str:
@@ -57,13 +44,18 @@ def _wait(folder: str, project: str, session_id: str) -> str:
     import json
     import time
 
-    from config.hooks.delivery import deliver
+    import psutil
 
-    parent, refusals, rung, ask_at = os.getppid(), 0, 0, 0.0
+    from config.hooks.delivery import deliver
+    from config.server.children import is_running
+
+    ancestors = psutil.Process().parents()  # our own parent is a shell, which outlives a killed client
+    refusals, rung, ask_at = 0, 0, 0.0
     question = json.dumps({"session_id": session_id}).encode()
-    while not _client_is_gone(parent, GLANCE_SECONDS if rung else 0):
+    while all(map(is_running, ancestors)):
         bell = os.stat(os.path.join(folder, PROJECTS_FILE)).st_mtime_ns
         if bell == rung and time.monotonic() < ask_at:
+            time.sleep(GLANCE_SECONDS)
             continue
         if project not in opted_in(folder):
             break
@@ -84,16 +76,23 @@ def main(folder: str) -> int:
     if not projects or (project := os.path.realpath(launched_in)) not in projects or not _can_be_woken():
         return 0
     import json
+    import site
 
+    site.main()  # the libraries, which -S left out
     sys.path.append(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+    from filelock import FileLock
+
     from config.assistants.claude_code import is_borrowed
 
     payload = json.loads(sys.stdin.buffer.read())
     if is_borrowed(payload):
         return 0
     session_id = payload["session_id"]
-    _become_sole_waiter(folder, session_id)
-    message = _wait(folder, project, session_id)
+    lock = _session_lock(folder, session_id)
+    with FileLock(lock, timeout=0):  # fails if this conversation has a waiter already
+        message = _wait(folder, project, session_id)
+        if os.name == "posix":  # on Windows, filelock deletes it
+            os.unlink(lock)
     sys.stderr.buffer.write(message.encode())
     sys.stderr.flush()
     return WAKE if message else 0

@@ -47,6 +47,7 @@ from config.install.edits import (
     rules_edit,
 )
 from config.install.link import Link
+from config.install.shells import git_bash
 from config.install.undo import Keys, Undo, find
 from config.settings_files import Document
 
@@ -135,12 +136,14 @@ class ClaudeCode(Assistant):
         return lines
 
     def hook_command(self, link: Link) -> str:
-        return link.hook_command()
+        return _in_its_shell(link).hook_command()
 
     def _groups(self, link: Link) -> dict[str, Document]:
         """The same text user-wide and in a project, since Claude Code runs identical commands once."""
-        hook = {"type": "command", "command": self.hook_command(link), "timeout": HOOK_SECONDS}
-        waiter = {"type": "command", "command": link.waiter_command(), "timeout": WAITER_SECONDS}
+        link = _in_its_shell(link)
+        kind = {"type": "command", **link.shell_field}
+        hook = kind | {"command": link.hook_command(), "timeout": HOOK_SECONDS}
+        waiter = kind | {"command": link.waiter_command(), "timeout": WAITER_SECONDS}
         hooks = {event: [hook] for event in self.hooks}
         if not link.remote:
             hooks["Stop"].append(waiter | {"asyncRewake": True})
@@ -255,6 +258,11 @@ def _allows_tools(document: Document) -> bool:
     return ALLOW_RULE in rules or "mcp__familiar" in rules
 
 
+def _in_its_shell(link: Link) -> Link:
+    """On Windows it runs hooks in Git Bash, and in PowerShell where that is missing."""
+    return replace(link, in_powershell=False) if git_bash() else link
+
+
 def _folder(project: Path | None) -> Path:
     return project / ".claude" if project else claude_folder()
 
@@ -265,7 +273,7 @@ def _state_file() -> Path:
 
 def _project_tables(state: Document, project: Path | None) -> list[Keys]:
     """Where `claude mcp add` keeps the servers of this project, or of every project."""
-    names = [str(project)] if project else find(state, ["projects"], dict)
+    names = [project.as_posix()] if project else find(state, ["projects"], dict)
     return [["projects", name, "mcpServers"] for name in names]
 
 

@@ -4,9 +4,7 @@ import json
 import os
 import re
 import shlex
-import tomllib
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -26,22 +24,17 @@ from config.assistants.adapter import (
 from config.assistants.calls import ToolCall
 from config.assistants.prompts import prompt_event
 from config.assistants.records import Payload, latest_records, objects_at, spoken, text_at, time_at
-from config.errors import FamiliarError
 from config.hooks import events
 from config.hooks.events import CommandResult, Ending, Event
 from config.hooks.spool import LONGEST_TEXT
-from config.install.edits import SERVER, Edit, Setup, hooks_edit, named_folder, rules_edit, server_programs
+from config.install.edits import Edit, Setup, hooks_edit, named_folder, rules_edit
 from config.install.link import is_our_hook
-from config.install.undo import Undo, find
+from config.install.undo import find
 from config.nested import value_at
 from config.privacy.redaction import scrub
-from config.settings_files import Document, read_text
+from config.settings_files import read_text
 
 END_SECONDS = 3  # the most that it gives a SessionEnd hook
-OUR_TABLE = ["mcp_servers", SERVER]
-# Its default of one second would leave our tools out of the first turn.
-GRACE_KEY = "mcp_optional_startup_grace_ms"
-GRACE_LINE = f"{GRACE_KEY} = 10000 # for Familiar's tools"
 _SHELL_PATCH = re.compile(r"(?:^|[;&|(])[ \t]*apply_?patch\b", re.MULTILINE)
 _FIRST_FOLDER = re.compile(r"""\s*cd +(['"]?)([^'"&\n]{1,1000}?)\1 *&&""")
 
@@ -58,6 +51,8 @@ class Codex(Assistant):
         return named_folder("CODEX_HOME", ".codex")
 
     def edits(self, setup: Setup) -> list[Edit]:
+        from config.install.toml import toml_server_edit  # late: hooks import this without any library
+
         hook = {"type": "command", "command": self.hook_command(setup.link)}
         groups = {
             name: {"hooks": [hook | {"timeout": END_SECONDS if when is Hook.END else HOOK_SECONDS}]}
@@ -66,7 +61,7 @@ class Codex(Assistant):
         unasked = {"default_tools_approval_mode": "approve"} if setup.allow_tools else {}
         return [
             hooks_edit(self.folder() / "hooks.json", groups),
-            _server_edit(self.folder() / "config.toml", setup.link.mcp_entry() | unasked),
+            toml_server_edit(self.folder() / "config.toml", setup.link.mcp_entry() | unasked),
             rules_edit(self.folder() / "AGENTS.md"),
         ]
 
@@ -76,8 +71,10 @@ class Codex(Assistant):
         ]
 
     def problems(self, setup: Setup) -> Iterator[Problem]:
+        from config.install.toml import parse_toml
+
         path, hooks_path = self.folder() / "config.toml", self.folder() / "hooks.json"
-        settings = _parse(read_text(path), path)
+        settings = parse_toml(read_text(path), path).unwrap()
         if value_at(settings, "features", "hooks") is False:
             yield switched_off(path, "features.hooks")
         # Its trust is kept by file, event and position, with a hash that only it can check.
@@ -156,82 +153,3 @@ class Codex(Assistant):
 
 def _snake_case(name: str) -> str:
     return re.sub(r"(?<=.)(?=[A-Z])", "_", name).lower()
-
-
-def _server_edit(path: Path, entry: Document) -> Edit:
-    """Only our table's own lines come and go, so every comment stays, wherever Codex has moved it."""
-
-    def add(text: str | None, undo: Undo) -> str | None:
-        settings = _parse(text, path)
-        if find(settings, OUR_TABLE, dict).items() >= entry.items():
-            return text
-        if "url" in find(settings, OUR_TABLE, dict):  # Codex takes no entry that has a command too
-            raise FamiliarError(f"{path} has a server named {SERVER} over HTTP. Remove it, or rename it.")
-        newline = "\r\n" if "\r\n" in (text or "") else "\n"
-        lines = "".join(
-            f"{key} = {json.dumps(value, ensure_ascii=False)}{newline}" for key, value in entry.items()
-        )
-        after, is_there = "", False
-        for table, key, statement in _statements(text or ""):
-            if table == OUR_TABLE and key is None:
-                after, is_there = after + statement.rstrip("\r\n") + newline + lines, True
-            elif table != OUR_TABLE or key not in entry:
-                after += statement
-        if not is_there:
-            after += f"{after and newline}[{'.'.join(OUR_TABLE)}]{newline}{lines}"
-        if GRACE_KEY not in settings:
-            after = GRACE_LINE + newline + after
-        with suppress(tomllib.TOMLDecodeError):
-            tomllib.loads(after)
-            return after
-        raise FamiliarError(
-            f"In {path}, write each MCP server as a [mcp_servers.NAME] table. Then run this again."
-        )
-
-    def remove(text: str | None, undo: Undo) -> str | None:
-        settings = _parse(text, path)
-        if not (text and settings) or "url" in find(settings, OUR_TABLE, dict):
-            return text
-        pieces, after = [piece for piece in _statements(text) if piece[2].strip() != GRACE_LINE], ""
-        for position, (table, key, statement) in enumerate(pieces):
-            if table[:2] != OUR_TABLE or key == "":
-                after += statement
-            elif key is None:
-                # `add` put a line end before the table, which whatever follows may have come to need.
-                is_last = all(table[:2] == OUR_TABLE and key != "" for table, key, _text in pieces[position:])
-                after = re.sub(r"\r?\n\Z" if is_last and table == OUR_TABLE else r"(?<=\n)\r?\n\Z", "", after)
-        return None if not after and undo.new_file else after
-
-    return Edit(
-        path, add, remove, lambda text: server_programs(find(_parse(text, path), OUR_TABLE, dict)), mode=0o600
-    )
-
-
-def _statements(text: str) -> Iterator[tuple[list[str], str | None, str]]:
-    """Valid TOML in pieces, each with its table and key: None for a header, "" for a comment or a gap."""
-    table: list[str] = []
-    statement = ""
-    for line in re.findall(r"[^\n]*\n|[^\n]+", text):
-        statement += line
-        try:
-            parsed = tomllib.loads(statement)
-        except tomllib.TOMLDecodeError:
-            continue  # a list or a string goes on
-        if statement.lstrip().startswith("["):
-            table = []
-            while isinstance(parsed, dict) and parsed:
-                [(name, parsed)] = parsed.items()
-                table.append(name)
-            yield table, None, statement
-        else:
-            yield table, next(iter(parsed), ""), statement
-        statement = ""
-
-
-def _parse(text: str | None, path: Path) -> Document:
-    try:
-        return tomllib.loads(text or "")
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise FamiliarError(
-            f"{path} is not valid TOML: {error}. Familiar leaves it alone until it is."
-        ) from error

@@ -58,7 +58,9 @@ class Copilot(Assistant):
         hooks = {
             name: {
                 "type": "command",
-                "bash": setup.link.hook_command(self.name, name),
+                "powershell" if setup.link.in_powershell else "bash": setup.link.hook_command(
+                    self.name, name
+                ),
                 "timeoutSec": HOOK_SECONDS,
             }
             for name in self.hooks

@@ -10,6 +10,7 @@ from config.assistants.records import Payload, id_from_content, text_at
 from config.hooks.events import CommandResult, Ending, Event, Reply
 from config.install.edits import Edit, Setup, hooks_edit, rules_edit, server_edit
 from config.install.link import Link
+from config.install.shells import answering_line
 
 HEADER = "---\ndescription: When to use Familiar's memory\nalwaysApply: true\n---\n"
 
@@ -57,7 +58,7 @@ class Cursor(Assistant):
 
     def hook_command(self, link: Link) -> str:
         """Cursor may take silence for invalid JSON, and block the tool."""
-        return link.hook_command(self.name, ending="| grep . || echo '{}'")
+        return answering_line(link.hook_argv(self.name), "{}", in_powershell=link.in_powershell)
 
     def write_reply(self, payload: Payload, reply: Reply) -> Payload:
         if self.hook_of(payload) is Hook.PROMPT:

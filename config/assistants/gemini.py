@@ -169,9 +169,9 @@ class Gemini(Assistant):
                 )
 
 
-def hook_groups(assistant: Assistant, setup: Setup) -> dict[str, Document]:
+def hook_groups(assistant: Assistant, setup: Setup, **more: str) -> dict[str, Document]:
     hook = {"type": "command", "command": assistant.hook_command(setup.link), "timeout": HOOK_SECONDS * 1000}
-    return {name: {"hooks": [hook]} for name in assistant.hooks}
+    return {name: {"hooks": [hook | more]} for name in assistant.hooks}
 
 
 def settings_edit(path: Path, setup: Setup, groups: dict[str, Document], server: Document) -> Edit:

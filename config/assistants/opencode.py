@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -31,7 +32,8 @@ export const Familiar = async ({ directory }) => {
   const send = (hook_event_name, id, fields) => {
     const place = { session_id: rootOf(id), agent_id: parents.has(id) ? id : "", cwd: directory }
     const input = JSON.stringify({ hook_event_name, ...place, ...fields })
-    const { stdout } = spawnSync("/bin/sh", ["-c", COMMAND], { input, timeout: TIMEOUT, encoding: "utf8" })
+    const options = { input, timeout: TIMEOUT, encoding: "utf8", windowsHide: true }
+    const { stdout } = spawnSync(COMMAND[0], COMMAND.slice(1), options)
     return JSON.parse(stdout || "{}")
   }
   // An error that leaves a handler would stop the tool or the prompt.
@@ -116,7 +118,11 @@ class Opencode(Assistant):
     def edits(self, setup: Setup) -> list[Edit]:
         entry = setup.link.mcp_entry()
         server = {"type": "local", "command": [entry["command"], *entry["args"]]}
-        constants = {"COMMAND": self.hook_command(setup.link), "TIMEOUT": HOOK_SECONDS * 1000, "RULES": RULES}
+        constants = {
+            "COMMAND": setup.link.hook_argv(self.name),
+            "TIMEOUT": HOOK_SECONDS * 1000,
+            "RULES": RULES,
+        }
         head = "".join(f"const {name} = {json.dumps(value)}\n" for name, value in constants.items())
         plugin = own_file_edit(
             self.folder() / "plugins" / "familiar.js", MARK, f"// {MARK}\n{head}\n{PLUGIN}"
@@ -204,6 +210,7 @@ def _unquoted(prompt: str) -> str:
 
 def _programs_of_plugin(text: str) -> list[str]:
     with suppress(ValueError):
-        if found := re.search(r'^const COMMAND = (".*")', text, re.MULTILINE):
-            return programs_in(json.loads(found[1]))
+        if found := re.search(r"^const COMMAND = (.*)", text, re.MULTILINE):
+            command = json.loads(found[1])  # a shell's line, until `install` is run again
+            return programs_in(command if isinstance(command, str) else shlex.join(command))
     return []

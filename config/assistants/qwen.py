@@ -40,7 +40,8 @@ class Qwen(Assistant):
 
     def edits(self, setup: Setup) -> list[Edit]:
         server = setup.link.mcp_entry() | {"alwaysLoadTools": True}  # or the model must search for them
-        settings = settings_edit(self.folder() / "settings.json", setup, hook_groups(self, setup), server)
+        groups = hook_groups(self, setup, **setup.link.shell_field)  # or on Windows it might take cmd.exe
+        settings = settings_edit(self.folder() / "settings.json", setup, groups, server)
         return [settings, rules_edit(self.folder() / "QWEN.md")]
 
     def advice(self, setup: Setup) -> list[str]:

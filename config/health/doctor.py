@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -27,6 +28,7 @@ from config.health.assistants import all_targets, check_transcripts, connections
 from config.health.findings import Finding, Level
 from config.hooks.dispatch import PROBE_ANSWER
 from config.install.link import Link
+from config.install.shells import shell_argv
 from config.options import unused_keys
 from config.privacy.pause import is_paused
 from config.privacy.redaction import scrub
@@ -35,7 +37,7 @@ from config.server.discovery import ensure_server
 CLAUDE_CODE = ASSISTANTS["claude-code"]
 HOOK_ATTEMPTS = 5  # a hook waits less than a second, which a busy machine can miss
 MCP_SECONDS = 60
-JOB_SECONDS = 20
+JOB_SECONDS = 60  # a cluster has to start first, which takes longest on Windows
 
 
 def probe_hook(link: Link, assistant: Assistant) -> Finding:
@@ -49,10 +51,12 @@ def probe_hook(link: Link, assistant: Assistant) -> Finding:
     if is_paused(settings.DATA_DIR):
         return Finding(name, Level.WARNING, _("Recording is paused."), _("Run “familiar resume”."))
     body = json.dumps({"hook_event_name": PROBE}).encode()
+    argv = shell_argv(assistant.hook_command(link))
+    if not shutil.which(argv[0]):
+        detail = _("Its hooks need %(program)s, which is not on the PATH.") % {"program": argv[0]}
+        return Finding(name, Level.FAULT, detail)
     for _attempt in range(HOOK_ATTEMPTS):
-        done = subprocess.run(
-            assistant.hook_command(link), shell=True, input=body, capture_output=True, cwd="/"
-        )
+        done = subprocess.run(argv, input=body, capture_output=True, cwd=settings.DATA_DIR)
         if PROBE_ANSWER.encode() in done.stdout:
             return Finding(name, Level.OK, _("A test event reached the server, and its answer came back."))
     if link.remote:
@@ -64,7 +68,7 @@ def probe_hook(link: Link, assistant: Assistant) -> Finding:
 
 def probe_mcp(link: Link) -> Finding:
     name = _named("MCP", link)
-    with tempfile.TemporaryFile("w+", errors="replace") as errors:
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as errors:
         try:
             failure = asyncio.run(asyncio.wait_for(_call_get_stats(link, errors), MCP_SECONDS))
         except Exception as error:  # the SDK raises many kinds, and groups of them
@@ -166,7 +170,7 @@ def _local_server(link: Link, assistants: list[Assistant]) -> list[Finding]:
 
 def _other_programs() -> Iterator[Finding]:
     for directory in os.get_exec_path():
-        program = Path(directory, "openmemory")
+        program = Path(directory, "openmemory.cmd" if os.name == "nt" else "openmemory")  # as npm names it
         if os.path.isfile(program) and os.access(program, os.X_OK) and not _is_ours(program):
             detail = _("%(program)s is another program, so hooks that run openmemory may go to it.")
             cure = _("Remove it: “npm uninstall -g @openmem/mcp”.")

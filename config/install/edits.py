@@ -21,7 +21,13 @@ def on_macos() -> bool:
     return sys.platform == "darwin"
 
 
+def on_windows() -> bool:
+    return sys.platform == "win32"
+
+
 def settings_folder() -> Path:
+    if on_windows():
+        return named_folder("APPDATA", "AppData/Roaming")
     if on_macos():
         return Path.home() / "Library" / "Application Support"
     return named_folder("XDG_CONFIG_HOME", ".config")
@@ -245,7 +251,7 @@ def retires_predecessor(swaps: list[Swap]) -> bool:
 def server_programs(entry: Document) -> list[str]:
     """The interpreter and script that our MCP entry runs."""
     argv = find(entry, ["command"], list) or [command_of(entry), *find(entry, ["args"], list)]
-    scripts = [word for word in map(str, argv) if re.fullmatch(r"/.*manage\.py", word)]
+    scripts = [word for word in map(str, argv) if os.path.isabs(word) and word.endswith("manage.py")]
     return [str(argv[0]), *scripts] if argv[0] else []
 
 

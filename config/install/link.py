@@ -1,5 +1,6 @@
 """The commands through which an assistant reaches this installation, or a server on another machine."""
 
+import os
 import re
 import shlex
 import sys
@@ -11,6 +12,7 @@ from urllib.parse import urlsplit
 from config.errors import FamiliarError
 from config.folder import data_folder
 from config.hooks.remote import CONNECTION, Remote
+from config.install import shells
 from config.server.discovery import ROOT, familiar_argv
 
 _OUR_SCRIPT = re.compile(r"/(?:config/hooks/(?:client|editors)|nudges/waiter)\.py\b")
@@ -20,22 +22,30 @@ _OUR_SCRIPT = re.compile(r"/(?:config/hooks/(?:client|editors)|nudges/waiter)\.p
 class Link:
     folder: Path  # the data folder, or a remote's folder inside it
     remote: bool = False
+    in_powershell: bool = os.name == "nt"
 
-    def hook_command(self, *arguments: str, script: str = "client", ending: str = "|| true") -> str:
-        """A missing script or interpreter exits 2 or 127, which would block the person's command."""
-        command = self._python(f"config/hooks/{script}.py", *arguments)
-        return f"{command} 2>/dev/null {ending}"
+    def hook_argv(self, *arguments: str, script: str = "config/hooks/client.py") -> list[str]:
+        """With forward slashes, which Windows takes too and no shell mistakes for escapes."""
+        python, program, folder = (
+            Path(path).as_posix() for path in (sys.executable, ROOT / script, self.folder)
+        )
+        return [python, "-IS", program, folder, *arguments]
+
+    def hook_command(self, *arguments: str, script: str = "client") -> str:
+        argv = self.hook_argv(*arguments, script=f"config/hooks/{script}.py")
+        return shells.silent_line(argv, in_powershell=self.in_powershell)
 
     def waiter_command(self) -> str:
-        """Exit 2 wakes the conversation, so only the waiter's own signal may become one."""
-        return f"{self._python('nudges/waiter.py')}; [ $? -eq 75 ] && exit 2; exit 0"
+        return shells.waking_line(self.hook_argv(script="nudges/waiter.py"), in_powershell=self.in_powershell)
+
+    @property
+    def shell_field(self) -> dict[str, str]:
+        """For the assistants that let a hook name its shell."""
+        return {"shell": "powershell"} if self.in_powershell else {}
 
     def mcp_entry(self) -> dict[str, Any]:
         argv = [*familiar_argv(), "mcp", "--data", str(self.folder)]
         return {"command": argv[0], "args": argv[1:]}
-
-    def _python(self, script: str, *arguments: str) -> str:
-        return shlex.join([sys.executable, "-IS", str(ROOT / script), str(self.folder), *arguments])
 
 
 def is_our_hook(hook: object) -> bool:
@@ -45,14 +55,15 @@ def is_our_hook(hook: object) -> bool:
 
 
 def command_of(hook: object) -> str:
-    command = hook.get("command", hook.get("bash")) if isinstance(hook, dict) else None
+    fields = hook if isinstance(hook, dict) else {}
+    command = fields.get("command") or fields.get("bash") or fields.get("powershell")
     return command if isinstance(command, str) else ""
 
 
 def programs_in(command: str) -> list[str]:
     """The interpreter and script that one of our hook commands runs."""
     try:
-        words = shlex.split(command)
+        words = shells.words_of(command)
         flag = words.index("-IS")
         return [words[flag - 1], words[flag + 1]]
     except (ValueError, IndexError):
@@ -93,5 +104,5 @@ def main(argv: list[str]) -> None:
         import argparse  # late: every hook that spools imports this module
 
         argparse.ArgumentParser("familiar hook-commands", description=main.__doc__).parse_args(argv)
-    link = Link(data_folder())
+    link = Link(data_folder(), in_powershell=False)
     print(f"hook={shlex.quote(link.hook_command())}\nwaiter={shlex.quote(link.waiter_command())}")

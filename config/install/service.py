@@ -1,14 +1,16 @@
-"""The login service: a systemd user unit, or a launchd agent."""
+"""The login service: a systemd user unit, a launchd agent, or a task of Windows' Task Scheduler."""
 
 import os
 import plistlib
-import shlex
 import subprocess
+import sys
+from getpass import getuser
 from pathlib import Path
+from xml.sax.saxutils import escape
 
-from config.install.edits import Client, Edit, Setup, on_macos, own_file_edit, settings_folder
+from config.install.edits import Client, Edit, Setup, on_macos, on_windows, own_file_edit, settings_folder
 from config.server.control import stop_server
-from config.server.discovery import clean_environment, familiar_argv
+from config.server.discovery import clean_environment, command_line, familiar_argv
 from config.settings_files import read_text
 
 UNIT = "familiar.service"
@@ -16,6 +18,27 @@ LABEL = "local.familiar"
 MARK = "Written by `familiar install service`"
 # Where things are, and nothing that could be a secret.
 VARIABLES = ("PATH", "LANG", "TZ", "CLAUDE_CONFIG_DIR", "HF_HOME", "XDG_CACHE_HOME")
+
+CONSOLE_ENCODING = "oem" if sys.platform == "win32" else "utf-8"
+# With no time limit, also on battery, and at the priority of any other program.
+TASK = """\
+<Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
+  <RegistrationInfo><Description>{mark}</Description></RegistrationInfo>
+  <Triggers><LogonTrigger><UserId>{user}</UserId></LogonTrigger></Triggers>
+  <Principals>
+    <Principal id="Author"><UserId>{user}</UserId><LogonType>InteractiveToken</LogonType></Principal>
+  </Principals>
+  <Settings>
+    <DisallowStartIfOnBatteries>false</DisallowStartIfOnBatteries>
+    <StopIfGoingOnBatteries>false</StopIfGoingOnBatteries>
+    <ExecutionTimeLimit>PT0S</ExecutionTimeLimit>
+    <Priority>5</Priority>
+  </Settings>
+  <Actions Context="Author">
+    <Exec><Command>{program}</Command><Arguments>{arguments}</Arguments></Exec>
+  </Actions>
+</Task>
+"""
 
 
 class Service(Client):
@@ -32,6 +55,8 @@ class Service(Client):
 
 
 def service_file() -> Path:
+    if on_windows():
+        return settings_folder() / "Familiar" / "task.xml"
     if on_macos():
         return Path.home() / "Library" / "LaunchAgents" / f"{LABEL}.plist"
     return settings_folder() / "systemd" / "user" / UNIT
@@ -43,6 +68,8 @@ def runs_this_installation(folder: Path) -> bool:
 
 
 def _definition(folder: Path, environment: dict[str, str]) -> str:
+    if on_windows():
+        return scheduled_task(folder)
     return (launchd_agent if on_macos() else systemd_unit)(folder, environment)
 
 
@@ -84,9 +111,33 @@ def launchd_agent(folder: Path, environment: dict[str, str]) -> str:
     return plistlib.dumps(agent).decode()
 
 
+def scheduled_task(folder: Path) -> str:
+    """pythonw opens no window. The text is ASCII, which schtasks reads whatever the code page."""
+    python, *script = familiar_argv()
+    fields = {
+        "mark": MARK,
+        "user": "\\".join(filter(None, [os.environ.get("USERDOMAIN"), getuser()])),
+        "program": python.replace("python.exe", "pythonw.exe"),
+        "arguments": subprocess.list2cmdline(
+            [*script, "serve", "--detach", "--any-port", "--data", str(folder)]
+        ),
+    }
+    task = TASK.format_map({name: escape(value) for name, value in fields.items()})
+    return task.encode("ascii", "xmlcharrefreplace").decode()
+
+
+def _task_name() -> str:
+    """The names of tasks are shared by all of a machine's users."""
+    return f"Familiar for {getuser()}"
+
+
 def start_service(*, folder: Path) -> str:
     """Start it now and at each login, and say how that went."""
-    if on_macos():
+    if on_windows():
+        stop_server(folder)
+        create = ["schtasks", "/Create", "/F", "/TN", _task_name(), "/XML", str(service_file())]
+        steps = [create, ["schtasks", "/Run", "/TN", _task_name()]]
+    elif on_macos():
         stop_service()
         stop_server(folder)
         steps = [["launchctl", "bootstrap", f"gui/{os.getuid()}", str(service_file())]]
@@ -95,14 +146,16 @@ def start_service(*, folder: Path) -> str:
         steps = [["systemctl", "--user", *verb] for verb in verbs]
     for step in steps:
         if failure := _run(step):
-            by_hand = " && ".join(map(shlex.join, steps))
+            by_hand = " && ".join(map(command_line, steps))
             return f"The service is written but not started ({failure}). From a login session, run: {by_hand}"
     return "Familiar now starts whenever you log in."
 
 
 def stop_service() -> None:
     """A failure means that it was not running, or that nothing here could run it."""
-    if on_macos():
+    if on_windows():
+        _run(["schtasks", "/Delete", "/F", "/TN", _task_name()])
+    elif on_macos():
         _run(["launchctl", "bootout", f"gui/{os.getuid()}/{LABEL}"])
     else:
         _run(["systemctl", "--user", "disable", "--now", UNIT])
@@ -111,7 +164,14 @@ def stop_service() -> None:
 def _run(argv: list[str]) -> str:
     """Why the command failed, or nothing."""
     try:
-        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60)
+        done = subprocess.run(
+            argv,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding=CONSOLE_ENCODING,
+            errors="replace",
+            timeout=60,
+        )
     except (OSError, subprocess.TimeoutExpired) as error:
         return str(error)
     return (" ".join(done.stderr.split()) or f"exit {done.returncode}") if done.returncode else ""

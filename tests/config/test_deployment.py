@@ -101,3 +101,10 @@ def test_the_env_file_is_read_as_people_write_it(tmp_path, monkeypatch, capsys, 
     assert {"FAMILIAR_PROVIDER": value} == read_environment(tmp_path).ENVIRON
     said = capsys.readouterr().err + caplog.text
     assert "line 3" in said and "hunter2" not in said
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_env_file_that_powershell_wrote_is_read(tmp_path, monkeypatch, encoding):
+    monkeypatch.setattr(os, "environ", {})
+    (tmp_path / ".env").write_bytes("HF_HOME=D:\\new\\模型\r\nFAMILIAR_API_KEY=a${b}\r\n".encode(encoding))
+    assert read_environment(tmp_path).ENVIRON == {"HF_HOME": "D:\\new\\模型", "FAMILIAR_API_KEY": "a${b}"}

@@ -124,7 +124,7 @@ def test_another_assistant_that_runs_the_hook_does_not_wait(tmp_path):
     payload = json.dumps({"session_id": "s", "cursor_version": "2.0"}).encode()
     env = {"CLAUDE_PROJECT_DIR": "/home/user/demo"}
     subprocess.run([*WAITER, tmp_path], input=payload, env=env, check=True, timeout=60)
-    assert not (tmp_path / "waiters.lock").exists()
+    assert not (tmp_path / "waiters").exists()
 
 
 def waiters(familiar):

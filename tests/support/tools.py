@@ -59,6 +59,14 @@ def database_program(name):
     return _installed(f"postgres/bin/{name}")
 
 
+def powershell():
+    return _installed("newest/bin/pwsh")
+
+
+def newest_python():
+    return _installed("newest/bin/python3.14")
+
+
 def chromium_binary():
     for name in (os.environ.get("FAMILIAR_TEST_CHROMIUM", "chromium"), "chromium-browser", "google-chrome"):
         if path := shutil.which(name):

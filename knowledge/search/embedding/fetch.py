@@ -1,15 +1,14 @@
 """The short-lived process that downloads a model and converts it. It prints why, if it cannot."""
 
 import json
-import os
 import shutil
 import sys
-import threading
 from pathlib import Path
 
 from filelock import FileLock
 from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import EntryNotFoundError
+from huggingface_hub.constants import HF_HUB_OFFLINE
+from huggingface_hub.errors import EntryNotFoundError, RemoteEntryNotFoundError
 
 from knowledge.search.embedding import files
 from knowledge.search.embedding.local import load_tokenizer
@@ -22,7 +21,6 @@ class ConversionError(Exception):
 
 
 def main() -> None:
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
     try:
         _prepare(**json.loads(sys.argv[1]))
     except Exception as error:  # the hub's client, its transport, safetensors and the system raise their own
@@ -60,9 +58,19 @@ def _download(name: str, cache: str, *, again: bool = False) -> Path:
     def has(file: str) -> bool:
         try:
             return bool(fetch(file))
-        except EntryNotFoundError:
-            return False
+        except EntryNotFoundError as error:
+            # The client says the same when the request failed, which must not make us take a larger file.
+            answer = getattr(error.__cause__, "response", None)
+            is_absent = isinstance(error, RemoteEntryNotFoundError) or (
+                answer is not None and answer.status_code == 404
+            )
+            if is_absent or HF_HUB_OFFLINE:
+                return False
+            raise
 
+    # The hub's client never resumes what a killed download left. The lock keeps out other downloads of ours.
+    for leftover in files.repository_folder(name, cache).glob("blobs/*.incomplete"):
+        leftover.unlink(missing_ok=True)
     source = Path(fetch(files.TOKENIZER)).parent
     if any(map(has, files.QUANTISED_ONNX)):
         return source
@@ -97,11 +105,6 @@ def _lightest_tokenizer(source: Path) -> Path:
     full, light = source / files.TOKENIZER, source / files.SENTENCEPIECE
     ids = load_tokenizer(full)(TOKENIZER_PROBE)
     return light if light.exists() and load_tokenizer(light)(TOKENIZER_PROBE) == ids else full
-
-
-def _exit_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(1)
 
 
 if __name__ == "__main__":

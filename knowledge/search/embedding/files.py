@@ -7,12 +7,14 @@ import subprocess
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from django.conf import settings
 from huggingface_hub import constants as hub
 
 from config.privacy.redaction import scrub
+from config.server.children import tied
 from config.server.discovery import ROOT
 from knowledge.search.embedding.embedder import EmbeddingError, NotFetchedError
 
@@ -35,6 +37,8 @@ class ModelFiles:
 
 def find_files(name: str) -> ModelFiles:
     """What is ready to load. This downloads and converts nothing."""
+    if find_spec("onnxruntime") is None:
+        raise EmbeddingError("ONNX Runtime has no build for this Python here. Install Familiar with 3.13.")
     folder = local_folder(name)
     source = folder or _snapshot(name)
     if files := _files_in(_converted(name), PLAIN_ONNX) or runnable_files(source):
@@ -55,14 +59,14 @@ def fetch_files(name: str, *, afresh: bool = False) -> None:
     job = {"name": name, "cache": hub.HF_HUB_CACHE, "target": str(_converted(name)), "afresh": afresh}
     if folder := local_folder(name):
         job["folder"] = str(folder)
-    elif os.environ.get("HF_HUB_OFFLINE") == "1" and not _repository(name).exists():
+    elif os.environ.get("HF_HUB_OFFLINE") == "1" and not repository_folder(name).exists():
         raise EmbeddingError(f"The model {name} could not be downloaded: HF_HUB_OFFLINE is set.")
     watched = sys.stderr.isatty()
     with subprocess.Popen(
-        [sys.executable, "-E", "-m", "knowledge.search.embedding.fetch", json.dumps(job)],
+        tied([sys.executable, "-E", "-m", "knowledge.search.embedding.fetch", json.dumps(job)]),
         cwd=ROOT,
         env={"HF_HUB_VERBOSITY": "error"} | dict(os.environ, HF_HUB_DISABLE_TELEMETRY="1"),
-        stdin=subprocess.PIPE,  # it exits when this closes, so it cannot outlive us
+        stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=None if watched else subprocess.DEVNULL,
         encoding="utf-8",
@@ -75,7 +79,7 @@ def fetch_files(name: str, *, afresh: bool = False) -> None:
 
 def megabytes_fetched(name: str) -> int:
     with suppress(OSError):  # a file that has just been completed is renamed
-        return sum(blob.stat().st_size for blob in _repository(name).glob("blobs/*")) // 10**6
+        return sum(blob.stat().st_size for blob in repository_folder(name).glob("blobs/*")) // 10**6
     return 0
 
 
@@ -113,16 +117,16 @@ def _files_in(folder: Path, weights: tuple[str, ...]) -> ModelFiles | None:
     return ModelFiles(graph, tokenizer) if graph and tokenizer else None
 
 
-def _repository(name: str) -> Path:
+def repository_folder(name: str, cache: str = "") -> Path:
     """The cache's documented layout. The hub's client would cost the web process 14 MB for this look-up."""
-    return Path(hub.HF_HUB_CACHE, f"models--{name.replace('/', '--')}")
+    return Path(cache or hub.HF_HUB_CACHE, f"models--{name.replace('/', '--')}")
 
 
 def _snapshot(name: str) -> Path:
     revision = "main"
     with suppress(OSError, ValueError):
-        revision = (_repository(name) / "refs" / "main").read_text().strip()
-    return _repository(name) / "snapshots" / revision
+        revision = (repository_folder(name) / "refs" / "main").read_text("utf-8").strip()
+    return repository_folder(name) / "snapshots" / revision
 
 
 def _converted(name: str) -> Path:

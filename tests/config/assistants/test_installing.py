@@ -166,12 +166,11 @@ def test_install_alone_offers_what_it_finds(home, db, monkeypatch):
     assert home.command("install").count("connected already") == 2
 
 
-def test_the_plugin_has_claude_codes_hooks_and_our_version():
+def test_the_plugin_has_claude_codes_hooks_and_no_version_to_hold_updates_back():
     plugin = ROOT / ".claude-plugin" / "familiar"
     used = [name for name, when in ASSISTANTS["claude-code"].hooks.items() if when is not Hook.UNUSED]
     assert sorted(json.loads((plugin / "hooks/hooks.json").read_text())["hooks"]) == sorted(used)
-    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
-    assert json.loads((plugin / ".claude-plugin/plugin.json").read_text())["version"] == version
+    assert "version" not in json.loads((plugin / ".claude-plugin/plugin.json").read_text())
 
 
 def test_opencodes_entry_is_found_after_its_other_settings_file_appears(home):

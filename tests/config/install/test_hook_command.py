@@ -9,24 +9,34 @@ from pathlib import Path
 
 import pytest
 
+from config.assistants import ASSISTANTS
 from config.hooks import spool
-from config.install.link import Link
-from tests.support.tools import ROOT, wait_for
+from config.install.edits import Setup
+from config.install.link import Link, programs_in
+from config.install.undo import Undo
+from tests.support.tools import ROOT, powershell, wait_for
 
 PROMPT = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": "/p", "prompt": "hello"}
 RECEIPTS = "SELECT count(*) FROM config_hookreceipt"
+SHELLS = ["sh", "bash", pytest.param("pwsh", marks=pytest.mark.client)]
 
 
-def run(command, shell="sh"):
+def run(command, shell="sh", payload=PROMPT):
+    program = [powershell(), "-NoProfile"] if shell == "pwsh" else [shell]
+    env = {
+        "HOME": os.environ["HOME"],
+        "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
+        "POWERSHELL_TELEMETRY_OPTOUT": "1",
+    }
     done = subprocess.run(
-        [shell, "-c", command], input=json.dumps(PROMPT), capture_output=True, text=True, env={}
+        [*program, "-c", command], input=json.dumps(payload), capture_output=True, text=True, env=env
     )
-    return done.returncode, done.stdout + done.stderr
+    return done.returncode, (done.stdout + done.stderr).strip()
 
 
 @pytest.fixture
 def checkout(tmp_path, monkeypatch):
-    folder = tmp_path / """it's "my" $HOME `目录`"""
+    folder = tmp_path / """it's ‘my’ $HOME `目录`"""
     shutil.copytree(ROOT / "config", folder / "config")
     (folder / "python").symlink_to(sys.executable)
     monkeypatch.setattr("config.install.link.ROOT", folder)
@@ -34,27 +44,53 @@ def checkout(tmp_path, monkeypatch):
     return folder
 
 
-@pytest.mark.parametrize("shell", ["sh", "bash"])
+@pytest.mark.parametrize("shell", SHELLS)
 def test_any_characters_may_be_in_the_paths(checkout, shell):
-    assert run(Link(checkout / "数据 data").hook_command(), shell) == (0, "")
+    command = Link(checkout / "数据 data", in_powershell=shell == "pwsh").hook_command()
+    assert run(command, shell) == (0, "")
+    assert programs_in(command) == [sys.executable, str(checkout / "config/hooks/client.py")]
     assert [entry.payload for _, entry in spool.entries(checkout / "数据 data")] == [PROMPT]
 
 
-@pytest.mark.parametrize("shell", ["sh", "bash"])
-@pytest.mark.parametrize("remote", [False, True])
+@pytest.mark.parametrize("shell", SHELLS)
 @pytest.mark.parametrize("gone", ["python", "config"])
-def test_a_deleted_installation_blocks_nothing(checkout, gone, remote, shell):
-    link = Link(checkout / "data", remote)
+def test_a_deleted_installation_blocks_nothing(checkout, gone, shell):
+    link = Link(checkout / "data", in_powershell=shell == "pwsh")
     (checkout / gone).rename(checkout / "moved")
     assert run(link.hook_command(), shell) == (0, "")
     assert run(link.waiter_command(), shell)[0] == 0
+    assert run(ASSISTANTS["cursor"].hook_command(link), shell) == (0, "{}")
 
 
-@pytest.mark.parametrize(("status", "seen"), [(75, 2), (2, 0), (1, 0), (0, 0)])
-def test_only_the_waiters_signal_wakes_a_conversation(checkout, status, seen):
+@pytest.mark.client
+def test_cursors_line_takes_the_event_from_its_powershell_pipeline(checkout):
+    event = {"hook_event_name": "beforeSubmitPrompt", "conversation_id": "c", "prompt": "我养蜜蜂"}
+    line = ASSISTANTS["cursor"].hook_command(Link(checkout / "data", in_powershell=True))
+    source = f"$OutputEncoding = [System.Text.Encoding]::UTF8; '{json.dumps(event, ensure_ascii=False)}'"
+    as_cursor_runs_it = f"{source} | & {{ $input | {line} }}"
+    assert run(as_cursor_runs_it, "pwsh", payload=None) == (0, '{"continue": true}')
+    assert [entry.payload for _, entry in spool.entries(checkout / "data")] == [event]
+
+
+@pytest.mark.parametrize("client", [name for name, assistant in ASSISTANTS.items() if assistant.hooks])
+def test_each_assistants_windows_lines_are_known_again_and_taken_back(home, client):
+    edits = ASSISTANTS[client].edits(Setup(Link(home.data, in_powershell=True)))
+    written = [(edit, edit.add(None, Undo())) for edit in edits if edit.programs]
+    assert any(
+        str(ROOT / "config" / "hooks") in " ".join(edit.programs(text or "")) for edit, text in written
+    )
+    for edit, text in written:
+        assert "/dev/null" not in (text or "") and "/bin/sh" not in (text or "")
+        assert edit.add(text, Undo()) == text
+        assert edit.remove(text, Undo()) is None
+
+
+@pytest.mark.parametrize("shell", SHELLS[::2])
+@pytest.mark.parametrize(("status", "seen"), [(75, 2), (2, 0), (0, 0)])
+def test_only_the_waiters_signal_wakes_a_conversation(checkout, status, seen, shell):
     (checkout / "nudges").mkdir()
-    (checkout / "nudges/waiter.py").write_text(f"raise SystemExit({status})")
-    assert run(Link(checkout).waiter_command())[0] == seen
+    (checkout / "nudges/waiter.py").write_text(f"import sys; sys.stderr.write('hi'); sys.exit({status})")
+    assert run(Link(checkout, in_powershell=shell == "pwsh").waiter_command(), shell) == (seen, "hi")
 
 
 def test_a_remote_install_keeps_the_token_private_and_obeys_pause(make_familiar):

@@ -1,6 +1,8 @@
 """The service manager is played by a script that notes its arguments."""
 
 import plistlib
+from subprocess import list2cmdline
+from xml.etree import ElementTree
 
 import pytest
 
@@ -49,6 +51,21 @@ def test_launchd_starts_and_stops_it(home, manager):
     assert runs_this_installation(home.data)
     home.command("uninstall", "service")
     assert [call.split()[0] for call in calls()] == ["bootout", "bootstrap", "bootout"]
+
+
+def test_the_task_scheduler_starts_and_stops_it(home, manager, monkeypatch):
+    calls = manager("win32", "schtasks")
+    monkeypatch.setenv("LOGNAME", "李 & Ada")
+    home.command("install", "service")
+    text = (home.path / "AppData/Roaming/Familiar/task.xml").read_text("ascii")
+    task = ElementTree.fromstring(text)
+    assert task.findtext(".//{*}LogonTrigger/{*}UserId") == "李 & Ada"
+    assert task.findtext(".//{*}Arguments").endswith(
+        f"serve --detach --any-port {list2cmdline(['--data', home.data])}"
+    )
+    assert runs_this_installation(home.data)
+    home.command("uninstall", "service")
+    assert [call.split()[0] for call in calls()] == ["/Create", "/Run", "/Delete"]
 
 
 def test_without_a_login_session_it_says_what_to_run(home, manager):

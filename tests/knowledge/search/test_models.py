@@ -6,6 +6,7 @@ The tiny models in tests/data/models have random weights, in each family's real 
 import hashlib
 import json
 import shutil
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -84,6 +85,9 @@ class Mirror(BaseHTTPRequestHandler):
     """Serves one folder as the hub would. While `server.is_cut`, the weights end early."""
 
     def do_HEAD(self):
+        if self.server.failing and self.server.failing in self.path:
+            self.send_error(403)
+            return b""
         file = self.server.folder / self.path.partition("/resolve/")[2].partition("/")[2]
         body = file.read_bytes() if file.is_file() else b""
         self.send_response(200 if body else 404)
@@ -106,7 +110,7 @@ class Mirror(BaseHTTPRequestHandler):
 @pytest.fixture
 def mirror(tiny, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as server:
-        server.folder, server.is_cut = tiny, False
+        server.folder, server.is_cut, server.failing = tiny, False, ""
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
@@ -119,6 +123,30 @@ def mode():
     answer = search_knowledge(OWNER, query="bees")
     assert answer["results"]
     return answer["mode"]
+
+
+@pytest.mark.process
+def test_a_failed_request_is_tried_again_and_stopped_downloads_are_cleared(mirror, tiny, tmp_path):
+    (tiny / "onnx").mkdir()
+    (tiny / files.QUANTISED_ONNX[0]).write_bytes(b"small")
+    partial = files.repository_folder("someone/tiny") / "blobs" / "a.1.incomplete"
+    partial.parent.mkdir(parents=True)
+    partial.write_bytes(b"half")
+    mirror.failing = "quantized"
+    with pytest.raises(files.EmbeddingError, match="could not be downloaded"):
+        files.fetch_files("someone/tiny")
+    assert not partial.exists() and not list(tmp_path.glob("hub/*/snapshots/*/*.safetensors"))
+    mirror.failing = ""
+    files.fetch_files("someone/tiny")
+    assert files.find_files("someone/tiny").weights.read_bytes() == b"small"
+
+
+def test_without_onnx_runtime_search_goes_by_keywords_and_doctor_says_why(db, tiny, set_options, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    set_options(search={"model": str(tiny)})
+    fact("I keep bees")
+    assert mode() == "keyword-only"
+    assert "ONNX Runtime has no build" in next(health.check_search()).detail
 
 
 @pytest.mark.process
