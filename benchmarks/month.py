@@ -6,8 +6,6 @@ no answer. Case does not count. Quiet: a prompt that needs no memory gets none.
 
 import argparse
 import json
-import subprocess
-import uuid
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -16,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import installation, verdict
+from benchmarks.replay import Conversation, repository
 from tests.support.embedding import MODEL_ENV, download_both_models
 from tests.support.familiar import Familiar
-from tests.support.tools import context
 
 Row = dict[str, Any]
 
@@ -49,31 +47,16 @@ class Replay:
         now = datetime.now(UTC)
         self.saturday = now - timedelta(days=(now.weekday() - 5) % 7, minutes=5)
 
-    def hook(self, name: str, session: str, repo: str, at: datetime, **payload: str) -> str:
-        folder = self.familiar.home / repo
-        if not folder.exists():
-            subprocess.run(["git", "init", "-q", folder], env=self.familiar.env, check=True)
-        response = self.familiar.api.post(
-            "/api/hooks/claude-code",
-            json={"hook_event_name": name, "session_id": session, "cwd": str(folder), **payload},
-            headers={"Familiar-Time": str(int(at.timestamp() * 1e9))},
-        )
-        return str(context(response.raise_for_status().json()))
-
     def converse(self, messages: list[Row]) -> None:
-        session, repo = str(uuid.uuid4()), messages[0]["repo"]
-        at = self.saturday.replace(hour=10) - timedelta(days=messages[0]["days_ago"])
-        self.hook("SessionStart", session, repo, at, source="startup")
+        began = self.saturday.replace(hour=10) - timedelta(days=messages[0]["days_ago"])
+        conversation = Conversation(self.familiar, repository(self.familiar, messages[0]["repo"]), began)
+        conversation.start()
         for message in messages:
-            at += timedelta(minutes=1)
-            if message["role"] == "user":
-                self.hook("UserPromptSubmit", session, repo, at, prompt=message["text"])
-            else:
-                self.hook("Stop", session, repo, at, last_assistant_message=message["text"])
+            conversation.say(message["role"], message["text"])
+            when = {"session_id": conversation.id, "occurred_at": conversation.now.isoformat()}
             for capture in message.get("captures", ()):
-                self.familiar.tool("capture_fact", **capture, session_id=session, occurred_at=at.isoformat())
-        self.hook("SessionEnd", session, repo, at)
-        self.familiar.tool("consolidate")
+                self.familiar.tool("capture_fact", **capture, **when)
+        conversation.end()
 
     def add_unrelated(self, repo: str, language: str) -> None:
         pairs = islice(product(*(part.split("|") for part in FILLER[language])), UNRELATED)
@@ -83,9 +66,8 @@ class Replay:
         self.familiar.tool("consolidate")
 
     def ask(self, row: Row) -> tuple[str, str]:
-        where = (str(uuid.uuid4()), row["repo"], self.saturday)
-        briefing = self.hook("SessionStart", *where, source="startup")
-        return briefing, self.hook("UserPromptSubmit", *where, prompt=row["prompt"])
+        conversation = Conversation(self.familiar, repository(self.familiar, row["repo"]), self.saturday)
+        return conversation.start(), conversation.say("user", row["prompt"])
 
 
 def judge(row: Row, briefing: str, recalled: str) -> str:

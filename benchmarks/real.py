@@ -22,7 +22,7 @@ from tests.support.familiar import Familiar
 
 Label = dict[str, Any]
 
-_FROM_A_CONVERSATION = re.compile(r"- (?:user|assistant|asked|done|files|left|commits): ")
+_FROM_A_CONVERSATION = re.compile(r"- (?:user|assistant|asked|done|files|left|commits?): ")
 
 
 def told_in_time(label: Label, conversations: dict[str, Conversation]) -> list[bool]:

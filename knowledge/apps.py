@@ -22,7 +22,7 @@ class KnowledgeConfig(AppConfig):
         from knowledge.options import KnowledgeOptions
 
         dispatch.register(late("knowledge.hooks.record"))
-        dispatch.register_adviser(late("knowledge.hooks.advise"))
+        dispatch.register_adviser(late("knowledge.context.advice.advise"))
         options.register(KnowledgeOptions)
         findings.register(late("knowledge.health.check_consolidation"))
         findings.register(late("knowledge.search.health.check_search"))
@@ -38,6 +38,7 @@ class KnowledgeConfig(AppConfig):
         jobs.register(late("knowledge.search.index.index_vectors"), seconds=2)
         jobs.register(late("knowledge.search.index.keep_models"), seconds=2)
         jobs.register(late("knowledge.consolidation.jobs.queue_overdue"), seconds=60, at_once=False)
+        jobs.register(late("knowledge.memory.commits.read_new_commits"), seconds=1)
         jobs.schedule("knowledge.memory.conversations.prune", minutes=60)
 
 

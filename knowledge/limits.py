@@ -11,5 +11,6 @@ QUERY_LENGTH = 2_000
 ID_LENGTH = 200
 NAME_LENGTH = 200
 DOMAIN_LENGTH = 64
+PATH_LENGTH = 300
 PROJECT_LENGTH = 500
 RESULT_LENGTH = 60_000  # of a tool's result for an assistant, as JSON; a Chinese character counts as three

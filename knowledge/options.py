@@ -230,8 +230,13 @@ class RecallOptions(Section):
     per_prompt: bool = Field(
         default=True,
         title=_("Recall on each prompt"),
+        description=_("An assistant is given the few facts and lessons that clearly bear on what you typed."),
+    )
+    per_file: bool = Field(
+        default=True,
+        title=_("Recall on opening a file"),
         description=_(
-            "An assistant is given the few facts, exchanges and lessons that bear on what you typed."
+            "An assistant is given the facts, conversations and commits that say why a file is as it is."
         ),
     )
 

@@ -11,6 +11,7 @@ from knowledge.models import (
     Alias,
     Capture,
     Citation,
+    CommitReason,
     Conflict,
     Entity,
     Event,
@@ -79,6 +80,17 @@ def events(grant: Grant) -> QuerySet[Event]:
         return Event.objects.all()
     hidden = Citation.objects.filter(event=OuterRef("pk")).exclude(within(grant, "capture__"))
     return Event.objects.filter(_conversations_within(grant, "session__"), ~Exists(hidden))
+
+
+def commits(grant: Grant) -> QuerySet[CommitReason]:
+    """Like events, they have no domain."""
+    if not grant.allows(Scope.EVENTS):
+        return CommitReason.objects.none()
+    return (
+        CommitReason.objects.filter(project__in=labels(grant))
+        if grant.projects
+        else CommitReason.objects.all()
+    )
 
 
 def mentions(grant: Grant) -> QuerySet[Mention]:

@@ -60,6 +60,7 @@ def dispatch(events: Sequence[Event]) -> Reply:
         context=_joined(reply.context for reply in replies),
         message=_joined(reply.message for reply in replies),
         deny=_joined(reply.deny for reply in replies),
+        once_heard=tuple(call for reply in replies for call in reply.once_heard),
     )
 
 

@@ -1,5 +1,6 @@
 """What happens in a conversation, in terms that belong to no assistant, and what Familiar may answer."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, StrEnum, auto
@@ -32,9 +33,14 @@ class Event:
         return self.grant.local
 
     @cached_property
+    def checkout(self) -> str:
+        """The top of the checkout that the conversation is in; empty if the event names no folder."""
+        return checkout_of(self.cwd, self.launch_folder, local=self.local)
+
+    @cached_property
     def project(self) -> str:
         """The path of the repository that the conversation is in; empty if the event names no folder."""
-        return project_of(checkout_of(self.cwd, self.launch_folder, local=self.local), local=self.local)
+        return project_of(self.checkout, local=self.local)
 
     def origin(self) -> dict[str, Any]:
         """The fields that all events share, for making another from this one."""
@@ -176,3 +182,8 @@ class Reply:
     context: str = ""  # for the model
     message: str = ""  # for the person
     deny: str = ""  # to CommandStarting or FilesOpening: stops it, and the model reads this reason
+    once_heard: tuple[Callable[[], object], ...] = ()  # to be called if the context reaches the model
+
+    def mark_heard(self) -> None:
+        for call in self.once_heard:
+            call()

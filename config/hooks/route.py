@@ -30,6 +30,7 @@ from config.database.engines import is_outage
 from config.errors import FamiliarError
 from config.folder import write_atomically
 from config.hooks import spool
+from config.hooks.delivery import PATIENCE
 from config.hooks.dispatch import dispatch
 from config.hooks.events import Event, Reply, Skipped
 from config.hooks.limits import grant_of_spooled
@@ -69,8 +70,11 @@ class HookView(APIView):
         envelope, language = _read_envelope(request), current().language
         if is_paused(settings.DATA_DIR):
             return Response(adapter.write_reply(payload, Reply()))
+        arrived = timezone.now()
         with translation.override("en" if language == "auto" else language):
             reply = _receive(adapter, spool.clean_payload(payload), envelope)
+        if _is_still_waiting(request, envelope, arrived):
+            reply.mark_heard()
         return Response(adapter.write_reply(payload, reply))
 
 
@@ -88,21 +92,37 @@ def _receive(assistant: Assistant, payload: dict[str, Any], envelope: Event) -> 
             events.append(event)
     reply = dispatch(events)
     if events and envelope.live and assistant.reaches_model:
-        heard = assistant.hook_of(payload) in assistant.reaches_model
-        return replace(reply, context=_hold_until_heard(events[0], reply.context, heard=heard))
+        return _hold_until_heard(
+            events[0], reply, heard=assistant.hook_of(payload) in assistant.reaches_model
+        )
     return reply
 
 
-def _hold_until_heard(event: Event, context: str, *, heard: bool) -> str:
+def _hold_until_heard(event: Event, reply: Reply, *, heard: bool) -> Reply:
     """Context that this hook cannot show the model waits for the conversation's next one that can."""
     conversation = (event.grant, event.assistant, event.session_id, event.agent_id)
     key = hashlib.sha256(repr(conversation).encode()).hexdigest()
-    context = "\n\n".join(filter(None, [_held.get(key), context]))
-    if heard or not context:
+    held: Reply = _held.get(key, Reply())
+    parts = dict.fromkeys(filter(None, [held.context, reply.context]))
+    whole = replace(reply, context="\n\n".join(parts), once_heard=held.once_heard + reply.once_heard)
+    if heard or not whole.context:
         _held.delete(key)
-        return context
-    _held.set(key, context[-LONGEST_CONTEXT:])
-    return ""
+        return whole
+    _held.set(key, Reply(context=whole.context[-LONGEST_CONTEXT:], once_heard=whole.once_heard))
+    return replace(reply, context="", once_heard=())
+
+
+def _is_still_waiting(request: Request, envelope: Event, arrived: datetime) -> bool:
+    """Whether the hook has not yet given up.
+
+    Much older events are replays, and another machine's clock may be off.
+    """
+    stated = _header(request, "Familiar-Patience", r"\d{1,12}")
+    patience = timedelta(seconds=int(stated) / 1e9 if stated else PATIENCE)
+    is_replay = (
+        arrived - envelope.occurred_at > timedelta(minutes=1) or "Familiar-Time" not in request.headers
+    )
+    return is_replay or timezone.now() - (envelope.occurred_at if envelope.local else arrived) <= patience
 
 
 def recently_skipped() -> dict[str, dict[str, str]]:

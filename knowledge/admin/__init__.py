@@ -6,7 +6,8 @@ from config.admin import tokens
 from knowledge import models
 from knowledge.admin.base import domain_choices
 from knowledge.admin.consolidation import CaptureAdmin, ConflictAdmin, ConsolidationAdmin, ModelCallAdmin
-from knowledge.admin.context import ConversationAdmin, ProjectAdmin
+from knowledge.admin.context import ProjectAdmin
+from knowledge.admin.conversations import ConversationAdmin
 from knowledge.admin.entities import EntityAdmin
 from knowledge.admin.facts import FactAdmin
 from knowledge.admin.home import project_choices

@@ -204,6 +204,7 @@ class FactAdmin(ListAdmin):
         StatusFilter,
         value_filter("domain", _("domain")),
         ProjectFilter,
+        "kind",
         "origin",
     )
     search_fields = ("content",)

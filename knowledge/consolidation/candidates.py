@@ -9,6 +9,7 @@ from config.zones import server_zone
 from knowledge.consolidation.lease import writing
 from knowledge.language.meaning import Claim, Related
 from knowledge.language.reader import EDITION, USER_NAME_KEY, keys_of, names_given
+from knowledge.memory.work import index_files
 from knowledge.models import Capture, Fact, MatchKey
 
 MOST_RELATED = 5
@@ -144,6 +145,7 @@ def refresh_keys() -> bool:
         for fact in facts:
             candidates.add(fact)
         candidates.save()
+        index_files(facts)
         Fact.objects.filter(pk__in=[fact.pk for fact in facts]).update(keys_edition=EDITION)
         outdate_keys(facts)
     return True

@@ -21,6 +21,7 @@ from knowledge.consolidation.history import (
 )
 from knowledge.language.meaning import HEURISTIC, Analysis, Relation
 from knowledge.language.reader import EDITION, analyse, compare, has_model
+from knowledge.memory.work import index_files
 from knowledge.models import (
     Capture,
     Conflict,
@@ -182,6 +183,7 @@ class _Batch:
     def save(self) -> Counter[str]:
         self.candidates.save()
         outdate_keys(fact for fact, _ in self.new)
+        index_files(list({capture.fact for capture, _ in self.analysed if capture.fact}))
         created, linked = link_entities([(fact, analysis.graph) for fact, analysis in self.new])
         Relationship.objects.filter(fact__in=self.corroborated).update(weight=F("weight") + 1)
         OpenThread.objects.bulk_create(

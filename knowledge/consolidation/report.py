@@ -10,6 +10,7 @@ from knowledge import visibility
 from knowledge.consolidation.run import BusyError, consolidate, summarise
 from knowledge.consolidation.triggers import JOB
 from knowledge.context.agenda import open_threads
+from knowledge.memory.commits import read_new_commits
 from knowledge.models import Consolidation, Fact
 from knowledge.shapes import Shape, timestamp
 from knowledge.text import shorten
@@ -28,6 +29,7 @@ MOST_CONFLICTS = 40
 
 
 def consolidate_and_report(caller: Caller) -> Shape:
+    read_new_commits()
     try:
         run = consolidate(wait_seconds=wire.PATIENCE if caller.assistant else inf)
     except BusyError:

@@ -1,52 +1,35 @@
 """Recall: the facts, earlier exchanges, conversations and lessons that bear on a query, in one list."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from django.db.models.functions import Left
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from config import memories
 from config.accounts.grants import Grant
+from config.errors import FamiliarError
 from config.zones import server_zone
 from knowledge import visibility
-from knowledge.context.lines import (
-    EXCHANGE,
-    MESSAGE,
-    Key,
-    Line,
-    day_of,
-    fact_line,
-    lesson_line,
-    remembered,
-    size,
-    with_disputes,
-)
-from knowledge.context.retractions import Retractions
-from knowledge.context.summaries import SLIGHT, Message, conversation_line, conversations
-from knowledge.language.cues import asks_about_work, is_question, may_ask_from_memory, sentences
+from knowledge.context.endings import Ending, ending_line, exchange_at
+from knowledge.context.files import Opener, all_about
+from knowledge.context.lines import Key, Line, day_of, fact_line, lesson_line, with_disputes
+from knowledge.context.summaries import conversation_line, conversations, last_on_branch, mention_line
+from knowledge.language.cues import asks_about_work, is_question, sentences
 from knowledge.language.dates import find_periods
 from knowledge.language.terms import query_terms
-from knowledge.models import Citation, Event, Fact
+from knowledge.models import Capture, Event, Fact, Session
+from knowledge.paths import tidy_path
 from knowledge.projects import Project, directory
-from knowledge.search.services import CLEARLY_RELEVANT, PROMPT_LENGTH, find_facts, find_messages, says_enough
+from knowledge.search.services import CLEARLY_RELEVANT, find_facts, find_messages
 from knowledge.shapes import Shape
-from knowledge.text import cut, spoken_length
 from knowledge.tools.caller import Caller
 
-BUDGET, MOST_LINES = 1200, 4  # for a prompt: bytes and lines
 PROMPT_PART_BYTES, TOOL_PART_BYTES = 260, 700
-CANDIDATES = 8
-# A question asks for what is known, so it takes less to be worth answering than an order does.
-ANSWERS_A_QUESTION = 0.35
-NEAR_THE_BEST = 0.6
+CANDIDATES, MESSAGES_FOR_A_HOOK = 8, 3
 OTHER_PROJECTS = 0.85
 RESTATED = 0.6  # of a prompt's words in its facts: it then adds nothing to them
-MESSAGE_LENGTH = 8000
 
 
 @dataclass(frozen=True)
@@ -66,47 +49,47 @@ class Query:
     def part_bytes(self) -> int:
         return PROMPT_PART_BYTES if self.for_hook else TOOL_PART_BYTES
 
-
-def recall_for_prompt(
-    grant: Grant, prompt: str, *, project: Project | None, session_id: str, now: datetime, given: set[Key]
-) -> list[Line]:
-    """The little that clearly bears on a prompt, less what its conversation was `given`. Mostly nothing."""
-    text = prompt.strip()[:PROMPT_LENGTH]
-    if not (says_enough(text) or asks_about_work(text)):
-        return []
-    least = ANSWERS_A_QUESTION if may_ask_from_memory(text) else CLEARLY_RELEVANT
-    found = gather(Query(grant, text, project, now, session_id, least=least, for_hook=True))
-    kept, room = [], BUDGET - size(remembered())
-    for line in found:
-        is_wanted = not line.is_in(given) and line.worth >= NEAR_THE_BEST * found[0].worth
-        if is_wanted and size(line.render()) <= room:
-            kept.append(line)
-            room -= size(line.render())
-    return kept[:MOST_LINES]
-
-
-def as_text(lines: Sequence[Line]) -> str:
-    return "\n".join([remembered(), *(line.render() for line in lines)]) if lines else ""
+    @property
+    def scope(self) -> dict[str, Any]:
+        """As keywords for a search."""
+        when = {"since": self.since, "until": self.until, "now": self.now}
+        return when | {"project": self.project, "limit": self.limit, "wait": not self.for_hook}
 
 
 def recall(
     caller: Caller,
     *,
-    query: str,
+    query: str = "",
+    file: str = "",
     project: str = "",
     since: datetime | None = None,
     until: datetime | None = None,
     limit: int = 10,
 ) -> Shape:
     """Without a project it looks in all, and favours the caller's."""
-    here, wanted = caller.project(directory()), caller.project_named(project)
-    if wanted is None and here.name and asks_about_work(query) and not _periods(query, timezone.now()):
+    here, wanted, now = caller.project(directory()), caller.project_named(project), timezone.now()
+    if not (query or file):
+        raise FamiliarError("Give a query, a file, or both.", "query")
+    lines = _about_file(caller, wanted or here, file) if file else []
+    if wanted is None and here.name and asks_about_work(query) and not _periods(query, now):
         wanted = here  # where the work stopped is a question about this repository
-    lines = gather(Query(caller.grant, query, wanted, timezone.now(), caller.session_id, since, until, limit))
+    found = (
+        _gather(Query(caller.grant, query, wanted, now, caller.session_id, since, until, limit))
+        if query
+        else []
+    )
     if here.name and not wanted:
         own = {"", *here.labels}
-        lines.sort(key=lambda line: -line.worth * (1 if line.project in own else OTHER_PROJECTS))
-    return {"results": [_shape(line) for line in lines[:limit]]}
+        found.sort(key=lambda line: -line.worth * (1 if line.project in own else OTHER_PROJECTS))
+    unique = {line.key: line for line in [*lines, *found]}
+    return {"results": [_shape(line) for line in list(unique.values())[:limit]]}
+
+
+def _about_file(caller: Caller, project: Project, file: str) -> list[Line]:
+    if not project.name:
+        raise FamiliarError("This conversation is in no repository. Name the project.", "project")
+    path = tidy_path(file).removeprefix(tidy_path(project.path) + "/")
+    return [replace(line, worth=1) for line in all_about(Opener(caller.grant, project), path)]
 
 
 def _shape(line: Line) -> Shape:
@@ -123,43 +106,53 @@ def _shape(line: Line) -> Shape:
     return shape | {name: value for name, value in extras.items() if value}
 
 
-def gather(query: Query) -> list[Line]:
+def _gather(query: Query) -> list[Line]:
     """Surest first."""
-    scope: dict[str, Any] = {"project": query.project, "since": query.since, "until": query.until}
-    scope |= {"now": query.now, "wait": not query.for_hook}
-    facts = [
-        fact_line(match.record, match.confidence, query.part_bytes * 3 // 2)
-        for match in find_facts(query.grant, query.text, limit=query.limit, **scope)
-        if match.confidence >= query.least
-    ]
-    messages = find_messages(
-        query.grant, query.text, without_session=query.session_id or None, limit=query.limit, **scope
-    )
-    sure = [(match.record, match.confidence) for match in messages if match.confidence >= query.least]
-    sure = sorted(sure, key=lambda match: -match[1])[: MOST_LINES if query.for_hook else None]
-    lines = [*_work(query), *facts, *(_exchanges(query, sure) if sure else ()), *_lessons(query)]
+    work = work_done(query) if asks_about_work(query.text) else []
     best: dict[Key, Line] = {}
-    for line in sorted(lines, key=lambda line: -line.worth):
+    for line in sorted(
+        [*work, *facts(query), *exchanges(query), *lessons(query)], key=lambda line: -line.worth
+    ):
         best.setdefault(line.key, line)
     return with_disputes(query.grant, list(best.values()))
 
 
-def _work(query: Query) -> list[Line]:
-    """For "what did I do on Tuesday?", that day's conversations. For "where were we?", the last."""
-    if not asks_about_work(query.text):
-        return []
-    sessions = conversations(query.grant, query.project, query.since, query.until).exclude(
-        uid=query.session_id
-    )
+def facts(query: Query) -> Iterator[Line]:
+    for match in find_facts(query.grant, query.text, **query.scope):
+        is_gone = isinstance(match.record, Fact) and match.record.drift == Fact.Drift.GONE
+        if match.confidence >= query.least and not (is_gone and query.for_hook):
+            yield fact_line(match.record, match.confidence, query.part_bytes * 3 // 2)
+
+
+def work_done(query: Query) -> list[Line]:
+    """For "what did I do on Tuesday?", that day's conversations. For "where were we?", the handoff."""
+    sessions = conversations(query.grant, query.project, query.since, query.until)
+    others = sessions.exclude(uid=query.session_id)
     if periods := _periods(query.text, query.now):
         found = [
             session
             for start, end in periods[:2]
-            for session in sessions.filter(last_activity_at__gte=start, started_at__lt=end)[: query.limit]
+            for session in others.filter(last_activity_at__gte=start, started_at__lt=end)[: query.limit]
         ]
+    elif query.since or query.until:
+        found = list(others[: query.limit])
     else:
-        found = list(sessions[: query.limit if query.since or query.until else 1])
-    return [conversation_line(query.grant, session, part_bytes=query.part_bytes) for session in found]
+        return _where_we_were(query)
+    return [conversation_line(query.grant, one, query.now, part_bytes=query.part_bytes) for one in found]
+
+
+def _where_we_were(query: Query) -> list[Line]:
+    """A conversation that has done work of its own means that. Any that runs beside it is only mentioned."""
+    grant, now = query.grant, query.now
+    sessions = conversations(grant, query.project)
+    own = sessions.filter(uid=query.session_id, events__role=Event.Role.ASSISTANT).first()
+    branch = Session.objects.filter(uid=query.session_id).values_list("branch", flat=True).first()
+    others = sessions.exclude(uid=query.session_id)
+    if (last := own or last_on_branch(others, branch or "", now) or others.first()) is None:
+        return []
+    handoff = conversation_line(grant, last, now, part_bytes=query.part_bytes, is_own=last is own)
+    running = [one for one in others.exclude(pk=last.pk)[:2] if one.is_running(now)]
+    return [handoff, *(mention_line(grant, one, now) for one in running)]
 
 
 def _periods(text: str, now: datetime) -> list[tuple[datetime, datetime]]:
@@ -167,96 +160,73 @@ def _periods(text: str, now: datetime) -> list[tuple[datetime, datetime]]:
     return [(period.start, period.end) for period in periods if period.start < now]
 
 
-def _lessons(query: Query) -> Iterable[Line]:
+def lessons(query: Query) -> Iterator[Line]:
     if query.project and not query.project.path and query.for_hook:
         return
     path = query.project.path if query.project else ""
-    for memory in (
-        one for source in memories.recall_sources for one in source(query.grant, path, query.text)
-    ):
+    least = CLEARLY_RELEVANT if query.for_hook else query.least
+    found = (memory for source in memories.recall_sources for memory in source(query.grant, path, query.text))
+    for memory in found:
         in_time = (query.since or memory.date) <= memory.date <= (query.until or memory.date)
         in_place = query.project is None or memory.project in ("", path)
-        if in_time and in_place and memory.confidence >= max(query.least, CLEARLY_RELEVANT * query.for_hook):
+        if in_time and in_place and memory.confidence >= least:
             yield lesson_line(memory, (query.project or directory().at(memory.project)).name)
 
 
-def _exchanges(query: Query, messages: Sequence[tuple[Event, float]]) -> Iterable[Line]:
-    """Each message with its prompt or its reply. Where a fact says the same or overrules it, that fact."""
-    pairs = list(_pairs(query.grant, [message for message, _confidence in messages]))
-    sources = defaultdict(list)
-    cited = Citation.objects.filter(event__uid__in=[pair[0][0] for pair in pairs])
-    if cited.exists():  # few messages are, and the join is slow to build
-        for citation in cited.select_related("event", "capture__fact"):
-            sources[citation.event.uid].append(citation.capture)
-    for (message, confidence), pair in zip(messages, pairs, strict=True):
-        is_alone = len(pair) == 1 and message.role == Event.Role.USER
-        if is_alone and (query.for_hook or is_question(pair[0][2])):
-            continue  # nobody answered it
-        uid, _role, opening = pair[0]
-        captures = sources[uid]
-        facts = [capture.fact for capture in captures if capture.fact]
-        if any(fact.status == Fact.Status.RETRACTED for fact in facts):
+def messages_like(query: Query) -> list[tuple[Event, float]]:
+    """Other conversations' messages, each with its confidence, surest first."""
+    found = find_messages(query.grant, query.text, without_session=query.session_id or None, **query.scope)
+    sure = [(match.record, match.confidence) for match in found if match.confidence >= query.least]
+    return sorted(sure, key=lambda match: -match[1])[: MESSAGES_FOR_A_HOOK if query.for_hook else None]
+
+
+def exchanges(query: Query) -> Iterator[Line]:
+    """Each matching message with its turn. Where a fact says the same or overrules it, that fact."""
+    for message, confidence in messages_like(query):
+        exchange = exchange_at(query.grant, message)
+        if exchange is None or _is_unanswered(query, exchange):
             continue
-        if Retractions(message.session).are_in("\n".join(text for _uid, _role, text in pair)):
-            continue
-        told = [
-            telling
-            for capture in captures
-            if (telling := _latest(capture.fact) if capture.fact else capture)
-            and visibility.may_see(query.grant, telling)
-        ]
-        words = set(query_terms(opening))
-        in_facts = words.intersection(query_terms(" ".join(capture.content for capture in captures)))
-        restated = message.uid == uid and told and len(in_facts) >= RESTATED * len(words)
-        outdated = any(fact.status == Fact.Status.SUPERSEDED for fact in facts)
-        if restated or outdated:
-            labels = {"", *query.project.labels} if query.project else None
-            yield from (fact_line(one, confidence) for one in told if not labels or one.project in labels)
-        if not restated:
-            yield replace(_exchange_line(query, message, pair), worth=confidence, outdated=outdated)
+        prompt = exchange.messages[0]
+        captures = list(Capture.objects.filter(citations__event__uid=prompt.uid).select_related("fact"))
+        current = _current_facts(query, captures)
+        is_restated = bool(current) and message.uid == prompt.uid and _restate(captures, prompt.text)
+        is_outdated = any(one.fact and one.fact.status == Fact.Status.SUPERSEDED for one in captures)
+        if is_restated or is_outdated:
+            yield from (fact_line(fact, confidence) for fact in current)
+        line = ending_line(_from_the_match(exchange, query), 2 * query.part_bytes, confidence)
+        if line and not is_restated:
+            yield replace(line, id=prompt.uid, outdated=line.outdated or is_outdated)
 
 
-def _pairs(grant: Grant, messages: Sequence[Event]) -> Iterator[list[Message]]:
-    """For each, the id, role and text of a prompt and its reply, or of the message alone."""
-    said = (
-        visibility.events(grant)
-        .filter(Event.SPOKEN)
-        .values_list("uid", "role", Left("content", MESSAGE_LENGTH))
-    )
-    onwards, backwards = said.order_by("sequence"), said.order_by("-sequence")
-    for message in messages:
-        own = (message.uid, message.role, (message.content or "")[:MESSAGE_LENGTH])
-        if message.role == Event.Role.USER:
-            other = onwards.filter(session=message.session_id, sequence__gt=message.sequence).first()
-            yield [own, other] if other and other[1] != message.role else [own]
-        else:
-            other = backwards.filter(session=message.session_id, sequence__lt=message.sequence).first()
-            yield [other, own] if other and other[1] != message.role else [own]
+def _is_unanswered(query: Query, exchange: Ending) -> bool:
+    first = exchange.messages[0]
+    return len(exchange.messages) == 1 and first.is_users and (query.for_hook or is_question(first.text))
 
 
-def _exchange_line(query: Query, message: Event, pair: Sequence[Message]) -> Line:
-    labels = {Event.Role.USER.value: _("user"), Event.Role.ASSISTANT.value: _("assistant")}
-    terms = set(query_terms(query.text))
-    return Line(
-        EXCHANGE,
-        pair[0][0],
-        tuple((labels[role], excerpt(text, terms, query.part_bytes)) for _uid, role, text in pair),
-        message.occurred_at,
-        message.session.project,
-        session_id=message.session.uid,
-        covers=tuple(
-            (MESSAGE, uid) for uid, _role, text in pair if uid == message.uid or spoken_length(text) >= SLIGHT
-        ),
-    )
+def _current_facts(query: Query, captures: list[Capture]) -> list[Fact | Capture]:
+    """What these captures have come to, as far as the asker may see."""
+    labels = {"", *query.project.labels} if query.project else None
+    tellings = (_latest(capture.fact) if capture.fact else capture for capture in captures)
+    seen = (one for one in tellings if one and visibility.may_see(query.grant, one))
+    return [one for one in seen if labels is None or one.project in labels]
 
 
-def excerpt(text: str, terms: set[str], length: int) -> str:
-    """A long text from its sentence that holds most of the terms."""
-    parts = sentences(text)
-    if len(text.encode()) <= length or not parts:
-        return cut(text, length)
-    start = max(range(len(parts)), key=lambda at: len(terms.intersection(query_terms(parts[at]))))
-    return cut("…" * bool(start) + " ".join(parts[start:]), length)
+def _restate(captures: list[Capture], prompt: str) -> bool:
+    words = set(query_terms(prompt))
+    in_facts = words.intersection(query_terms(" ".join(capture.content for capture in captures)))
+    return len(in_facts) >= RESTATED * len(words)
+
+
+def _from_the_match(exchange: Ending, query: Query) -> Ending:
+    """With each long message begun at its sentence that holds most of the query's terms."""
+    terms, messages = set(query_terms(query.text)), []
+    for message in exchange.messages:
+        parts = sentences(message.text)
+        if len(message.text.encode()) > query.part_bytes and parts:
+            start = max(range(len(parts)), key=lambda at: len(terms.intersection(query_terms(parts[at]))))
+            message = message._replace(text="…" * bool(start) + " ".join(parts[start:]))
+        messages.append(message)
+    return replace(exchange, messages=messages)
 
 
 def _latest(fact: Fact) -> Fact | None:

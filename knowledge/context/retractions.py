@@ -1,4 +1,4 @@
-"""Keeps what was retracted from coming back in the words of a conversation that repeated it."""
+"""Keeps what was retracted or corrected from coming back in the words of a conversation that repeated it."""
 
 import re
 from collections.abc import Sequence
@@ -19,30 +19,50 @@ Terms = tuple[frozenset[str], ...]  # each with the terms that may stand for it
 
 
 class Retractions:
-    """The facts of a conversation's project, and the personal ones, that were retracted since it began."""
+    """The facts of a conversation's project, and the personal ones, that were retired since it began."""
 
     def __init__(self, session: Session) -> None:
-        self._facts: list[Terms] = []
-        retracted = Fact.objects.filter(status=Fact.Status.RETRACTED, retired_at__gte=session.started_at)
-        if not retracted.exists():
+        self._retracted: list[Terms] = []
+        self._corrected: list[tuple[Terms, Terms]] = []  # each with the terms that its correction lacks
+        retired = Fact.objects.filter(retired_at__gte=session.started_at)
+        if not retired.exists():
             return
         names = user_names([""])[""]
-        rows = retracted.filter(in_project(session.project)).order_by("-retired_at")[:MOST_FACTS]
-        for content, told_in in rows.values_list("content", "session"):
+        rows = retired.filter(in_project(session.project)).order_by("-retired_at")[:MOST_FACTS]
+        for content, told_in, correction in rows.values_list("content", "session", "superseded_by__content"):
             terms = _terms(content, names)
             # A single word is the fact only where it was told.
-            if len(terms) > 1 or (terms and told_in == session.pk):
-                self._facts.append(terms)
+            if len(terms) < (1 if told_in == session.pk else 2):
+                continue
+            if correction is None:
+                self._retracted.append(terms)
+            elif gone := tuple(term for term in terms if term not in _terms(correction, names)):
+                self._corrected.append((terms, gone))
 
     def are_in(self, text: str) -> bool:
-        # Few facts get past the whole text, so hundreds of them cost a hook little.
-        facts = _repeated(text, self._facts)
-        return bool(facts) and any(_repeated(sentence, facts) for sentence in sentences(text))
+        """Whether a sentence of the text repeats a retracted fact."""
+        return bool(self._sentences_with(text, self._retracted))
+
+    def outdate(self, text: str) -> bool:
+        """Whether one repeats a fact as it stood before a correction."""
+        return bool(self._sentences_with(text, self._corrected_in(text)))
 
     def remove_from(self, text: str) -> str:
-        if not (facts := _repeated(text, self._facts)):
-            return text
-        return "\n".join(sentence for sentence in sentences(text) if not _repeated(sentence, facts))
+        unwanted = self._sentences_with(text, self._retracted + self._corrected_in(text))
+        return (
+            "\n".join(sentence for sentence in sentences(text) if sentence not in unwanted)
+            if unwanted
+            else text
+        )
+
+    def _corrected_in(self, text: str) -> list[Terms]:
+        said = set(index_terms(text)) if self._corrected else set()
+        return [terms for terms, gone in self._corrected if all(said & term for term in gone)]
+
+    def _sentences_with(self, text: str, facts: list[Terms]) -> list[str]:
+        # Few facts get past the whole text, so hundreds of them cost a hook little.
+        facts = _repeated(text, facts)
+        return [sentence for sentence in sentences(text) if _repeated(sentence, facts)] if facts else []
 
 
 @lru_cache(maxsize=MOST_FACTS)

@@ -8,13 +8,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Left
 from django.utils.translation import gettext as _
 
 from config.accounts.grants import Grant
+from config.errors import FamiliarError
+from config.privacy.redaction import scrub
 from knowledge import visibility
-from knowledge.context.lines import CONVERSATION, MESSAGE, Line
+from knowledge.context.lines import CONVERSATION, MENTION, MESSAGE, Line, quote
 from knowledge.context.retractions import Retractions
 from knowledge.language.cues import is_routine, sentences, work_left
 from knowledge.models import Citation, Event, Fact, Session
@@ -25,7 +27,7 @@ from knowledge.tools.caller import Caller
 
 LAST_MESSAGES, MESSAGE_LENGTH = 8, 4000
 SLIGHT = 30  # "Done." tells nothing of the work
-PART_BYTES, MOST_COMMITS = 600, 3
+PART_BYTES, MENTION_BYTES, MOST_COMMITS, LATEST = 600, 110, 3, 5
 
 Message = tuple[str, str, str]  # id, role and text
 
@@ -50,12 +52,20 @@ def summary_of(grant: Grant, session: Session) -> Summary:
     )
 
 
+def rewrite_summary(session: Session, *, asked: str, done: str, left: str) -> None:
+    """Put the person's wording in place of the handoff, until the conversation goes on."""
+    lines = [" ".join(scrub(part).split()) for part in (asked, done, left)]
+    was_read = Session.objects.filter(pk=session.pk, due_at=None)
+    if not was_read.update(summary="\n".join(lines), summarised_through=F("last_sequence")):
+        raise FamiliarError(_("This conversation has not been read yet. Try again once it has ended."))
+
+
 def _has_usable_summary(grant: Grant, session: Session) -> bool:
     """A model's summary may repeat what a token may not read, or what was withdrawn or corrected since."""
     if not session.summary or session.summarised_through != session.last_sequence or grant.domains:
         return False
     withdrawn = Fact.objects.filter(session=session, status=Fact.Status.RETRACTED)
-    return not (withdrawn.exists() or Retractions(session).are_in(session.summary))
+    return not withdrawn.exists() and Retractions(session).remove_from(session.summary) == session.summary
 
 
 def read_summary(messages: Sequence[Message]) -> Summary:
@@ -97,8 +107,11 @@ def _ends(grant: Grant, session: Session, count: int) -> list[Message]:
     return [(uid, role, text) for uid, role, text in kept if text or role == Event.Role.ASSISTANT]
 
 
-def conversation_line(grant: Grant, session: Session, *, part_bytes: int = PART_BYTES) -> Line:
+def conversation_line(
+    grant: Grant, session: Session, now: datetime, *, part_bytes: int, is_own: bool = False
+) -> Line:
     summary = summary_of(grant, session)
+    is_running = not is_own and session.is_running(now)
     texts = {
         _("asked"): cut(summary.asked, part_bytes * 2 // 3),
         _("done"): cut(summary.done, part_bytes),
@@ -114,11 +127,39 @@ def conversation_line(grant: Grant, session: Session, *, part_bytes: int = PART_
         session.last_activity_at,
         session.project,
         session_id=session.uid,
+        notes=_circumstances(session, is_own=is_own, is_running=is_running),
         covers=tuple(
             (MESSAGE, uid)
             for uid, _role, text in summary.messages
             if all(shorten(sentence, MESSAGE_LENGTH) in shown for sentence in sentences(text))
         ),
+    )
+
+
+def mention_line(grant: Grant, session: Session, now: datetime) -> Line:
+    """A conversation in a few words."""
+    summary, is_running = summary_of(grant, session), session.is_running(now)
+    texts = {_("asked"): cut(summary.asked, MENTION_BYTES), _("done"): cut(summary.done, MENTION_BYTES)}
+    parts = tuple((label, text) for label, text in texts.items() if text)
+    notes = _circumstances(session, is_own=False, is_running=is_running)
+    return Line(MENTION, session.uid, parts, session.last_activity_at, session.project, notes=notes)
+
+
+def _circumstances(session: Session, *, is_own: bool, is_running: bool) -> tuple[str, ...]:
+    notes = [_("branch %s") % quote(cut(session.branch, 60))] if session.branch else []
+    notes += [_("this conversation")] if is_own else []
+    notes += [_("perhaps still running elsewhere")] if is_running else []
+    return tuple(notes)
+
+
+def last_on_branch(sessions: QuerySet[Session], branch: str, now: datetime) -> Session | None:
+    """The conversation whose work a new one would take up.
+
+    One that seems to be running may have been killed. It gives way only to one that ended after it began.
+    """
+    latest = list(sessions.filter(branch__in=[branch, ""])[:LATEST] if branch else sessions[:LATEST])
+    return max(
+        latest, key=lambda one: one.started_at if one.is_running(now) else one.last_activity_at, default=None
     )
 
 

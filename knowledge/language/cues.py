@@ -2,9 +2,10 @@
 
 import re
 
-from knowledge.language.terms import subject_terms
+from knowledge.language.terms import EITHER, query_terms, subject_terms
+from knowledge.text import spoken_length
 
-READ = 2000  # characters
+READ, SHORTEST_REASON = 2000, 50  # characters
 
 
 def pattern(*alternatives: str) -> re.Pattern[str]:
@@ -51,6 +52,32 @@ def holds_everywhere(fact: str) -> bool:
 def speaks_of_work(text: str) -> bool:
     """Whether it is about code, or about how the assistant should answer."""
     return bool(_WORK.search(_plain(text)))
+
+
+_LANGUAGE = pattern(
+    r"\b(?:language|english|chinese|mandarin|spanish|german|french|japanese)\b(?! food| tea)|中文|英[文语]"
+    r"|母语"
+)
+
+
+def names_a_language(fact: str) -> bool:
+    return bool(_LANGUAGE.search(_plain(fact)))
+
+
+_REASON = pattern(
+    r"\b(?:because|since|so that|so (?:the|an?|it|we|they)|otherwise|or else|due to|in order to|why|reason"
+    r"|instead"
+    r"|rather than|must|never|do not|don't|cannot|can't|on purpose|deliberate\w*|intentional\w*|prevent\w*"
+    r"|avoid\w*"
+    r"|caus\w+|broke\w*|breaks?|reject\w*|requir\w+|workaround|invariant|regress\w+|incident|decid\w+|decision"
+    r"|policy|contract|agreed|(?:was|were) \w+(?:ing|ed))\b",
+    r"因为|由于|否则|以免|避免|防止|导致|为了|必须|不能|不要|而不是|原因",
+)
+
+
+def gives_a_reason(message: str) -> bool:
+    """Whether a commit's message says why, and not only what."""
+    return spoken_length(message) >= SHORTEST_REASON and bool(_REASON.search(_plain(message)))
 
 
 # Replies
@@ -137,7 +164,53 @@ ROUTINE = frozenset(
 
 def is_routine(prompt: str) -> bool:
     """Whether it says too little to tell what the work is, as "commit and push" does."""
-    return len(set(subject_terms(_plain(prompt))) - ROUTINE) < 2
+    return len(telling_terms(_plain(prompt))) < 2
+
+
+def telling_terms(text: str) -> frozenset[str]:
+    """The terms that say what a text is about.
+
+    A Chinese character says too little, so pairs stand for them.
+    """
+    terms = (term.partition(EITHER)[0] for term in query_terms(text, at_least_one=False))
+    return frozenset(
+        term for term in terms if len(term) > 1 and term not in ROUTINE and term not in _HOUSEKEEPING
+    )
+
+
+_HOUSEKEEPING = frozenset(
+    subject_terms(
+        "address review comment merge branch rebase pull main latest add update use ci fail see seem"
+    )
+)
+_PAST = pattern(
+    r"\b(?:did|didn't|was|were|had)\b(?! (?:it|that|this|the \w+) (?:work|pass|fail|go)\b)|\bremind me\b",
+    r"\b(?:last (?:time|week|month|\w+day)|earlier|previous(?:ly)?|yesterday|ago|before|decided?|again\W*$)",
+    r"上[次回周]|之前|以前|当时|昨天|那[个次]|来着|为[什啥]|原因|怎么.{1,12}的|[定选]的|了[吗没]|后来",
+)
+_OBJECTS = pattern(
+    r"^\W*(?:no+|nope|nah|not|don'?t|do not|wait|stop|wrong|actually|but|hm+|instead|revert|undo|almost"
+    r"|close)\b",
+    r"^.{0,80}\b(?:that'?s (?:not|wrong)|not what|instead|rather|won'?t (?:work|do)|i said|revert|undo)\b",
+    r"^\W*(?:不|别|错|等等|还是|但|撤|回滚)|^.{0,30}(?:不对|不行|改成|换成)",
+)
+_AGREES = pattern(
+    r"^\W*(?:yes|yep|yeah|right|correct|exactly|agreed?|good|great|perfect|keep|leave|对|是的|好|可以|就这样)(?![a-z]).{0,80}$"
+)
+
+
+def asks_about_past(prompt: str) -> bool:
+    """Does it ask what was said, found or decided some other time?"""
+    return may_ask_from_memory(prompt) and bool(_PAST.search(_plain(prompt)))
+
+
+def objects(prompt: str) -> bool:
+    """Does it turn down or correct what the assistant just said?"""
+    return bool(_OBJECTS.search(_plain(prompt)))
+
+
+def agrees(prompt: str) -> bool:
+    return bool(_AGREES.search(_plain(prompt)))
 
 
 def is_question(prompt: str) -> bool:

@@ -18,6 +18,7 @@ from config.privacy.redaction import scrub, scrub_json, storable
 from knowledge import visibility
 from knowledge.limits import ID_LENGTH, NAME_LENGTH, TOOL_OUTPUT_LENGTH
 from knowledge.models import AnnouncedCall, Event, Fact, Handover, ModelCall, Session
+from knowledge.models.conversation import SILENCE
 from knowledge.options import current
 from knowledge.projects import register_repository
 from knowledge.shapes import Shape, capture_shape, event_shape, first_that_fit
@@ -25,8 +26,9 @@ from knowledge.text import OWN_COMMAND, keep_ends
 from knowledge.tools import wire
 from knowledge.tools.caller import Caller, once, uid_for
 
-# A conversation is read when it has been silent for this long, if it does not end first.
-SILENCE = timedelta(minutes=20)
+
+def session_id_of(event: events.Event) -> str:
+    return event.session_id[:ID_LENGTH] or event.assistant[:NAME_LENGTH]
 
 
 def open_session(uid: str, *, at: datetime, client: str = "", folder: str = "") -> Session:

@@ -20,10 +20,12 @@ from knowledge.models import (
     Alias,
     Capture,
     Citation,
+    CommitReason,
     Consolidation,
     Entity,
     Event,
     Fact,
+    FollowedCheckout,
     Handover,
     Mention,
     OpenThread,
@@ -214,6 +216,8 @@ def _select_conversations(plan: Plan) -> None:
         sessions |= own
         plan.folder = project.path
         plan.delete_all(Repository.objects.filter(path=project.path))
+        plan.delete_all(CommitReason.objects.filter(own))
+        plan.delete_all(FollowedCheckout.objects.filter(own))
     chosen = Session.objects.filter(sessions)
     plan.conversations.update(chosen.values_list("uid", flat=True))
     # What the person said about themselves while in a project is no part of that project.
@@ -308,7 +312,7 @@ def _find_reminded(plan: Plan) -> None:
     gone = _related(Event, "uid", pk=events) | _related(Event, "session__uid", pk=events)
     for model in (Fact, Capture):
         gone |= _related(model, "uid", pk=plan.deleted[model])
-    recalls = Handover.objects.filter(is_briefing=False).values_list("session__uid", "records")
+    recalls = Handover.objects.exclude(moment=Handover.Moment.START).values_list("session__uid", "records")
     plan.reminded.update(uid for uid, records in recalls if any(key in gone for _kind, key in records))
 
 

@@ -19,6 +19,7 @@ from knowledge.limits import NAME_LENGTH
 from knowledge.memory.captures import capture_fact, cite_source, label_for, new_capture, permitted_domain
 from knowledge.memory.conversations import open_session
 from knowledge.memory.history import find_telling, versions
+from knowledge.memory.work import index_files
 from knowledge.models import Alias, Capture, Conflict, Entity, Fact, Mention, Relationship
 from knowledge.models.base import new_uid
 from knowledge.shapes import Shape
@@ -159,8 +160,9 @@ def _reclassify(fact: Fact, *, like: Capture) -> Fact:
     """Change how a fact is filed. Its sources follow, since the domain decides who may see them."""
     fact.domain, fact.kind, fact.files = like.domain, like.kind, like.files
     fact.importance = fact.importance if like.importance is None else like.importance
-    fact.awaits_model = False
-    fact.save(update_fields=["domain", "kind", "files", "importance", "awaits_model"])
+    fact.awaits_model, fact.drift = False, Fact.Drift.NONE
+    fact.save(update_fields=["domain", "kind", "files", "importance", "awaits_model", "drift"])
+    index_files([fact])
     fact.captures.update(domain=fact.domain)
     return fact
 

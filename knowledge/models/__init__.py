@@ -5,8 +5,10 @@ from. Consolidation turns captures into Facts, which mention Entities. Rows are 
 `uid` is the id that clients see, and survives export and import.
 """
 
+from knowledge.models.code import ChangedFile, CommitReason, FactFile, FollowedCheckout
 from knowledge.models.consolidation import Conflict, Consolidation, Lease, MatchKey, ModelCall, OpenThread
-from knowledge.models.conversation import AnnouncedCall, Event, Handover, Repository, Session
+from knowledge.models.context import Handover, Unwanted
+from knowledge.models.conversation import AnnouncedCall, Event, Repository, Session
 from knowledge.models.entities import Alias, Entity, Mention, Relationship
 from knowledge.models.facts import Capture, Citation, Fact, FactKind, Origin
 
@@ -14,13 +16,17 @@ __all__ = [
     "Alias",
     "AnnouncedCall",
     "Capture",
+    "ChangedFile",
     "Citation",
+    "CommitReason",
     "Conflict",
     "Consolidation",
     "Entity",
     "Event",
     "Fact",
+    "FactFile",
     "FactKind",
+    "FollowedCheckout",
     "Handover",
     "Lease",
     "MatchKey",
@@ -31,4 +37,5 @@ __all__ = [
     "Relationship",
     "Repository",
     "Session",
+    "Unwanted",
 ]

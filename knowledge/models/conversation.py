@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import models
 from django.utils import timezone
@@ -9,6 +9,8 @@ from knowledge.limits import ID_LENGTH, NAME_LENGTH, PROJECT_LENGTH
 from knowledge.models.base import Identified
 from knowledge.text import shorten
 
+# A conversation that has been silent for this long is taken to be over.
+SILENCE = timedelta(minutes=20)
 # After a failure a conversation waits half as long as it has been silent, within these bounds.
 SHORTEST_WAIT, LONGEST_WAIT = timedelta(minutes=30), timedelta(days=1)
 
@@ -38,6 +40,8 @@ class Session(Identified):
     last_sequence = models.PositiveIntegerField(default=0, editable=False)
     ended_at = models.DateTimeField(_("ended"), null=True, blank=True, editable=False)
     branch = models.CharField(_("branch"), max_length=NAME_LENGTH, blank=True)
+    # From its start until a briefing has reached it.
+    awaits_briefing = models.BooleanField(default=False, editable=False)
     # A script's run, such as `claude -p`. It can be searched, but gives no facts and no handoff.
     is_scripted = models.BooleanField(default=False, editable=False)
     # Empty unless the local owner's hooks named it.
@@ -77,6 +81,9 @@ class Session(Identified):
         """Whether facts and a handoff may be drawn from it."""
         allowed = self.writers_grant.projects
         return not self.is_scripted and (not allowed or self.project in allowed)
+
+    def is_running(self, now: datetime) -> bool:
+        return self.ended_at is None and now - self.last_activity_at < SILENCE
 
     def postpone(self, reason: str, *, had_its_turn: bool) -> None:
         """One that had its turn goes behind the others, so that one which always fails holds none up."""
@@ -132,24 +139,6 @@ class Event(Identified):
 
     def __str__(self) -> str:
         return shorten(self.content or self.content_ref, 80)
-
-
-class Handover(models.Model):
-    """A briefing or a recall that a conversation was given.
-
-    It names its records and does not quote them, so that erasing one leaves no copy here.
-    """
-
-    session = models.ForeignKey(Session, models.CASCADE, related_name="handovers")
-    is_briefing = models.BooleanField(default=False)
-    given_at = models.DateTimeField(default=timezone.now)
-    records = models.JSONField(default=list)  # each a kind and an id
-    lessons = models.TextField(blank=True)  # in words, one on each line, since another app holds them
-    # False once a compaction has taken it out of the model's context.
-    held = models.BooleanField(default=True)
-
-    def __str__(self) -> str:
-        return f"{self.session_id} {self.given_at:%Y-%m-%d %H:%M}"
 
 
 class AnnouncedCall(models.Model):

@@ -69,6 +69,11 @@ class Fact(Telling):
         MONTH = "month"
         YEAR = "year"
 
+    class Drift(models.TextChoices):
+        NONE = "", ""
+        CHANGED = "changed", _("Its file has changed much since")
+        GONE = "gone", _("Its file is gone")
+
     PRIVATE = models.Q(domain__in=["medical", "people"])
 
     domain = models.CharField(_("domain"), max_length=DOMAIN_LENGTH, default="general")
@@ -98,6 +103,7 @@ class Fact(Telling):
     source_count = models.PositiveIntegerField(_("times told"), default=1)
     confirmed_at = models.DateTimeField(_("last repeated"), null=True, blank=True)
     decided_by = models.CharField(_("sorted by"), max_length=16, default="heuristic")
+    drift = models.CharField(max_length=8, choices=Drift, blank=True, editable=False)
     # When the person chose to keep something that Familiar had noticed by itself.
     kept_at = models.DateTimeField(null=True, blank=True, editable=False)
     awaits_model = models.BooleanField(_("waiting for the model"), default=False)

@@ -127,7 +127,8 @@ class Recall(Scoped):
     questions work, with time words such as "last Tuesday". A confidence under 0.4 is a guess.
     """
 
-    query: Query = Field(description="A question or some words.")
+    query: Query | None = Field(None, description="A question or some words.")
+    file: Query | None = Field(None, description="A path in this repository: what is known about that file.")
     limit: ResultCount | None = Field(None, description="Default 10.")
 
 

@@ -28,6 +28,7 @@ _LEFT_OUT = {
     "due_at",
     "waits_because",
     "transcript_path",
+    "awaits_briefing",
 }
 
 
@@ -49,6 +50,7 @@ TABLES = {
     "repository": Table(ours.Repository, "projects", ("path",), ("path", "name")),
     "session": Table(ours.Session, "conversations"),
     "event": Table(ours.Event, "events", required=("id", "session")),
+    "changed_file": Table(ours.ChangedFile, "changed_files", ("session_id", "path"), ("session", "path")),
     "consolidation": Table(ours.Consolidation, "consolidations"),
     "fact": Table(ours.Fact, "facts", required=("id", "content")),
     "capture": Table(ours.Capture, "captures", required=("id", "content")),
@@ -64,6 +66,7 @@ TABLES = {
     ),
     "conflict": Table(ours.Conflict, "conflicts", ("older_id", "newer_id"), ("older", "newer")),
     "thread": Table(ours.OpenThread, "open_threads", ("opened_at", "text", "fact_id"), ("text",)),
+    "unwanted": Table(ours.Unwanted, "not_useful", ("kind", "record_id"), ("kind", "record_id")),
 }
 
 

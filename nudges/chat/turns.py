@@ -301,4 +301,6 @@ def _tell_memory(kind: type[events.Event], conversation_id: str, **fields: Any) 
     if is_paused(settings.DATA_DIR):
         return ""
     fields = {"id": new_id(), "occurred_at": timezone.now(), "grant": COMPANION, **fields}
-    return dispatch([kind(assistant="chat", session_id=SESSION_PREFIX + conversation_id, **fields)]).context
+    reply = dispatch([kind(assistant="chat", session_id=SESSION_PREFIX + conversation_id, **fields)])
+    reply.mark_heard()
+    return reply.context

@@ -15,7 +15,8 @@ class Command(FamiliarCommand):
     reports = quotes_memory = True
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("query", metavar="QUERY")
+        parser.add_argument("query", metavar="QUERY", nargs="?")
+        parser.add_argument("--file", help="a path from the repository's top: what is known about that file")
         parser.add_argument(
             "--project",
             type=as_typed_in_shell,

@@ -23,6 +23,9 @@ def test_export_then_import_into_an_empty_folder_gives_the_same_knowledge(make_f
             {"record": "repository", "path": "/work/演示", "name": "演示"},
             {"record": "fact", "id": "p", "content": "Line one\nline\u2028two", "project": "/work/演示"},
             {"record": "conflict", "id": "x", "older": "f2", "newer": "f3", "reason": "Unsure"},
+            {"record": "session", "id": "edits"},
+            {"record": "changed_file", "session": "edits", "path": "src/cart.py"},
+            {"record": "unwanted", "kind": "fact", "record_id": "p"},
         )
     )
     assert old.json("import-knowledge", samples)["skipped"] == 0
@@ -40,7 +43,8 @@ def test_every_table_is_exported_unless_it_is_bookkeeping():
     exported = {table.model for table in TABLES.values()}
     models = {model for model in apps.get_app_config("knowledge").get_models() if not model._meta.proxy}
     left = {model.__name__ for model in models - exported if model.__module__.startswith("knowledge.models")}
-    assert left == {"AnnouncedCall", "Handover", "Lease", "MatchKey", "ModelCall"}
+    read_again_from_elsewhere = {"CommitReason", "FactFile", "FollowedCheckout"}
+    assert left == read_again_from_elsewhere | {"AnnouncedCall", "Handover", "Lease", "MatchKey", "ModelCall"}
 
 
 def test_an_export_cut_short_says_so(load):

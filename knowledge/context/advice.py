@@ -1,0 +1,96 @@
+"""What each hook is answered with. A line counts as given only once the answer has reached the model."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from config.accounts.grants import Scope
+from config.hooks import events
+from config.hooks.events import Event, Reply
+from config.privacy.redaction import Framed
+from knowledge.context.briefing import Briefing, brief, brief_subagent
+from knowledge.context.files import Opener, for_opened_files
+from knowledge.context.given import Given, given_to, note_given
+from knowledge.context.lines import Line, framed
+from knowledge.context.prompts import for_prompt
+from knowledge.limits import ID_LENGTH
+from knowledge.memory.conversations import session_id_of
+from knowledge.memory.work import files_opened
+from knowledge.models import Handover, Session
+from knowledge.options import current
+from knowledge.projects import Project, directory
+
+
+def advise(event: Event) -> Reply | None:
+    if not event.grant.allows(Scope.READ):
+        return None
+    options = current().recall
+    match event:
+        case events.ConversationStarted() if options.briefing:
+            briefing = _briefing(event, given_to(session_id_of(event)))
+            return _reply(event, Handover.Moment.START, briefing.lines, briefing.text)
+        case events.SubagentStarted() if options.briefing:
+            lines = brief_subagent(event.grant, _project(event), event.occurred_at)
+            return _reply(event, Handover.Moment.SUBAGENT, lines, framed(lines))
+        case events.PromptSubmitted():
+            return _for_prompt(event)
+    return _for_files(event) if options.per_file else None
+
+
+def _briefing(event: Event, given: Given) -> Briefing:
+    session_id = session_id_of(event)
+    branch = Session.objects.filter(uid=session_id).values_list("branch", flat=True).first() or ""
+    whole = brief(event.grant, _project(event), branch=branch, session_id=session_id, now=event.occurred_at)
+    return whole.without(given)
+
+
+def _for_prompt(event: events.PromptSubmitted) -> Reply:
+    """A briefing that did not reach the conversation at its start comes with its next prompt."""
+    session_id, options = session_id_of(event), current().recall
+    given, owed = given_to(session_id), Reply()
+    if options.briefing and Session.objects.filter(uid=session_id, awaits_briefing=True).exists():
+        briefing = _briefing(event, given)
+        owed = _reply(event, Handover.Moment.START, briefing.lines, briefing.text)
+        given = Given(given.records | {line.key for line in briefing.lines}, briefed_at=event.occurred_at)
+    if not (options.per_prompt and event.typed):
+        return owed
+    lines = for_prompt(
+        event.grant,
+        event.text,
+        project=_project(event),
+        session_id=session_id,
+        now=event.occurred_at,
+        given=given,
+    )
+    recalled = _reply(event, Handover.Moment.PROMPT, lines, framed(lines))
+    context = Framed("\n\n".join(filter(None, [owed.context, recalled.context])))
+    return Reply(context=context, once_heard=owed.once_heard + recalled.once_heard)
+
+
+def _for_files(event: Event) -> Reply | None:
+    if not (paths := files_opened(event)) or not (project := _project(event)) or not project.name:
+        return None
+    session_id = session_id_of(event)
+    found = for_opened_files(
+        Opener(event.grant, project, session_id), paths, given_to(session_id, _agent_id(event))
+    )
+    about = list(dict.fromkeys(path for path, _line in found))
+    lines = [line for _path, line in found]
+    return _reply(event, Handover.Moment.FILE, lines, framed(lines, ", ".join(about)), "".join(about[:1]))
+
+
+def _reply(event: Event, moment: str, lines: Sequence[Line], text: str, path: str = "") -> Reply:
+    if not lines and moment != Handover.Moment.START:
+        return Reply()
+    where = {"moment": moment, "agent_id": _agent_id(event), "path": path}
+    note = partial(
+        note_given, session_id_of(event), lines, at=event.occurred_at, size=len(text.encode()), **where
+    )
+    return Reply(context=text, once_heard=(note,))
+
+
+def _project(event: Event) -> Project | None:
+    return directory().to_brief(event.grant, event.project)
+
+
+def _agent_id(event: Event) -> str:
+    return event.agent_id[:ID_LENGTH]

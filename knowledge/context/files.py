@@ -1,0 +1,141 @@
+"""What is known about a file: facts, how the conversations that changed it ended, and commits' reasons."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db.models import Count
+from django.db.models.functions import Left
+from django.utils.translation import gettext as _
+
+from config.accounts.grants import Grant, Scope
+from knowledge import visibility
+from knowledge.context.endings import Ending, ending_at, ending_line
+from knowledge.context.given import Given, wanted
+from knowledge.context.lines import COMMIT, FACT, Line, fact_line, fitting, with_disputes
+from knowledge.language.cues import telling_terms
+from knowledge.models import Capture, ChangedFile, CommitReason, Event, Fact, FactFile, FactKind
+from knowledge.paths import matches, paths_named_in, stems_over
+from knowledge.projects import Project, in_project
+from knowledge.text import content_hash, cut
+
+BUDGET = 1800  # bytes, for one hook
+# For all the files of a conversation. The last part of it is kept for facts.
+CONVERSATION_BUDGET, KEPT_FOR_FACTS = 9000, 3000
+MOST_FILES, MOST_FACTS, MOST_PENDING = 20, 40, 200
+FACT_BYTES, ENDING_BYTES, COMMIT_BYTES = 500, 1300, 1300
+# How many of the latest conversations and commits are looked at, and how many of each may be given.
+LOOKED_AT, MOST_GIVEN = 4, 2
+# A conversation that changed no more files than this was about each of them.
+FOCUSED = 3
+# How alike in their terms the work at hand and an ending or a commit must be, to bear on each other.
+RELATED = 0.2
+TASK_PROMPTS, TASK_LENGTH = 3, 1200
+
+
+@dataclass
+class Opener:
+    """Who opens a file, and in which conversation."""
+
+    grant: Grant
+    project: Project
+    session_id: str = ""
+
+    @cached_property
+    def task(self) -> frozenset[str]:
+        """The terms of what the conversation was last asked to do."""
+        asked = Event.objects.filter(session__uid=self.session_id, event_type=Event.Type.MESSAGE)
+        latest = asked.exclude(role=Event.Role.ASSISTANT).order_by("-sequence")
+        texts = latest.values_list(Left("content", TASK_LENGTH), flat=True)[:TASK_PROMPTS]
+        return telling_terms(" ".join(filter(None, texts)))
+
+    def closeness(self, text: str) -> float:
+        terms = telling_terms(text)
+        return len(terms & self.task) / (len(terms) * len(self.task) or 1) ** 0.5
+
+
+def for_opened_files(opener: Opener, paths: Sequence[str], given: Given) -> list[tuple[str, Line]]:
+    """What is new to a conversation about these files, each line with its path. Mostly nothing."""
+    room = min(BUDGET, CONVERSATION_BUDGET - given.bytes_for_files)
+    facts_only = given.bytes_for_files > CONVERSATION_BUDGET - KEPT_FOR_FACTS
+    found: dict[Line, str] = {}
+    for path in paths[:MOST_FILES] if room > 0 else ():
+        known = _facts(opener, path)
+        if not facts_only and not any(line.kind != FACT for line in found):
+            # Chosen as if for the first time, so that opening a file again does not bring the next best.
+            known = fitting(wanted([*known, *_history(opener, path, unasked=True)]), BUDGET, path)
+        found |= dict.fromkeys(given.new_among(wanted(known)), path)
+    chosen = fitting(list(found), room, ", ".join(dict.fromkeys(found.values())))
+    return [(found[line], line) for line in chosen]
+
+
+def all_about(opener: Opener, path: str) -> list[Line]:
+    return [*_facts(opener, path), *_history(opener, path, unasked=False)]
+
+
+def _facts(opener: Opener, path: str) -> list[Line]:
+    here = in_project(opener.project, personal=False)
+    named = list(FactFile.objects.filter(stem__in=stems_over(path)).values_list("fact", flat=True))
+    facts = visibility.facts(opener.grant).filter(here, pk__in=named) if named else []
+    waiting = visibility.pending_captures(opener.grant).filter(here).exclude(files=[])[:MOST_PENDING]
+    current = [fact for fact in facts if fact.status == Fact.Status.ACTIVE and fact.drift != Fact.Drift.GONE]
+    tellings: list[Fact | Capture] = [*current, *waiting]
+    about = [one for one in tellings if any(matches(pattern, path) for pattern in _files_of(one))]
+    about.sort(
+        key=lambda one: (one.kind == FactKind.INSTRUCTION, path in one.files, one.occurred_at), reverse=True
+    )
+    return with_disputes(opener.grant, [fact_line(one, length=FACT_BYTES) for one in about[:MOST_FACTS]])
+
+
+def _files_of(telling: Fact | Capture) -> list[str]:
+    return telling.files or paths_named_in(telling.content)
+
+
+def _history(opener: Opener, path: str, *, unasked: bool) -> list[Line]:
+    """Endings and commits, the closest to the work at hand first."""
+    if not opener.grant.allows(Scope.EVENTS):
+        return []
+    lines = [*_endings(opener, path, unasked=unasked), *_commits(opener, path, unasked=unasked)]
+    return sorted(lines, key=lambda line: (line.worth, line.date), reverse=True)[
+        : MOST_GIVEN if unasked else None
+    ]
+
+
+def _endings(opener: Opener, path: str, *, unasked: bool) -> Iterator[Line]:
+    edits = ChangedFile.objects.filter(in_project(opener.project, "session__", personal=False), path=path)
+    others = edits.filter(session__is_scripted=False).exclude(session__uid=opener.session_id)
+    latest = list(others.select_related("session").order_by("-changed_at")[:LOOKED_AT])
+    for edit in latest:
+        if ending := ending_at(opener.grant, edit.session, edit.changed_at):
+            worth = opener.closeness(
+                " ".join(message.text for message in ending.thread if message.at <= ending.messages[-1].at)
+            )
+            is_its_story = edit is latest[0] and _settled_the_file(opener, ending, is_only=len(latest) == 1)
+            if (not unasked or is_its_story or worth >= RELATED) and (
+                line := ending_line(ending, ENDING_BYTES, worth)
+            ):
+                yield line
+
+
+def _settled_the_file(opener: Opener, ending: Ending, *, is_only: bool) -> bool:
+    """Whether a conversation was about this file and little else, so that any work on it should know."""
+    changed = ending.session.changed_files.aggregate(count=Count("pk"))["count"]
+    return changed <= FOCUSED and (not opener.task or (is_only and ending.has_a_say_of_the_user))
+
+
+def _commits(opener: Opener, path: str, *, unasked: bool) -> Iterator[Line]:
+    """The latest reason always counts. An older one must bear on the work at hand."""
+    reasons = visibility.commits(opener.grant).filter(in_project(opener.project, personal=False), path=path)
+    # A rebase gives the same commit another id.
+    latest = {
+        content_hash(one.message): one for one in reasons.order_by("-committed_at", "pk")[: 3 * LOOKED_AT]
+    }
+    for place, commit in enumerate(latest.values()):
+        worth = opener.closeness(commit.message)
+        if not (unasked and place) or worth >= RELATED:
+            yield commit_line(commit, worth)
+
+
+def commit_line(commit: CommitReason, worth: float = 1) -> Line:
+    parts = ((_("commit"), cut(commit.message, COMMIT_BYTES)),)
+    return Line(COMMIT, commit.sha, parts, commit.committed_at, commit.project, worth)
