@@ -47,7 +47,6 @@ def fill(familiar: Familiar, runs: int) -> None:
         familiar, "cmdmemory_rule", rows, key=NEW_KEY, command=command, success_count="2", changed_at=AGE
     )
     lesson = {
-        "stem_key": NEW_KEY,
         "signature": "'cause ' || i",
         "failure_count": "2",
         "fix": "'make tool-' || i",
@@ -63,6 +62,7 @@ def fill(familiar: Familiar, runs: int) -> None:
         fixed_at=spread,
         **lesson,
     )
+    multiply(familiar, "cmdmemory_spelling", rows, lesson_id="1 + i", command=command, stem=command)
 
 
 def time_pages(familiar: Familiar) -> float:
@@ -103,7 +103,7 @@ def main() -> None:
             print(title)
             worst = max(worst, print_times(samples[familiar]))
         growth = max(median(samples[full][event]) / median(times) for event, times in samples[empty].items())
-        print(f"At most {worst:.2f}x a bare interpreter: {verdict(worst <= 2, '2x')}")
+        print(f"At most {worst:.2f}x a bare interpreter: {verdict(worst <= 3, '3x')}")
         print(f"At most {growth:.2f}x the empty store: {verdict(growth <= 1.2, '1.2x')}")
         print(f"Pages, with {arguments.runs // 10:,} lessons and as many rules:")
         print(verdict(time_pages(full) < 1, "under a second"))

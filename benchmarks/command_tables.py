@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from cmdmemory.lessons.actions import Command
 from cmdmemory.lessons.causes import find_cause
 from cmdmemory.rules.risk import classify
 from cmdmemory.rules.settings_file import matches
@@ -73,7 +74,7 @@ def score_widening(path: Path) -> list[Score]:
 def score_failures(path: Path) -> list[Score]:
     signatures, groups = defaultdict(set), defaultdict(set)
     for row in _rows(path):
-        signature = find_cause(row["command"], row["output"]).signature
+        signature = find_cause(Command(row["command"]), row["output"]).signature
         signatures[row["group"]].add(signature)
         groups[signature].add(row["group"])
     merged = [f"{signature}: {sorted(names)}" for signature, names in groups.items() if len(names) > 1]

@@ -1,5 +1,6 @@
 """The routes under /api/commands."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
@@ -16,7 +17,8 @@ from rest_framework.serializers import Serializer
 from rest_framework.views import APIView
 
 from cmdmemory import serializers
-from cmdmemory.lessons.learning import add_lesson, edit_lesson
+from cmdmemory.lessons.advice import as_told
+from cmdmemory.lessons.editing import add_lesson, edit_lesson, mute_lesson
 from cmdmemory.models import Lesson, NeverAllow, Rule, key_of
 from cmdmemory.projects import find_project, resolve_project
 from cmdmemory.reports import explain_command
@@ -57,6 +59,9 @@ class CommandsView(APIView):
             rows &= Q(project__key=key_of(self.folder(named))) | Q(project=None)
         return rows
 
+    def told(self, lessons: Iterable[Lesson]) -> list[Lesson]:
+        return as_told(lessons, with_global_advice=not grant_of(self.request).projects)
+
     def require_writer(self) -> None:
         if not grant_of(self.request).allows(Scope.WRITE):
             raise PermissionDenied("This token lacks the write permission.")
@@ -73,10 +78,13 @@ class Lessons(CommandsView, ListAPIView[Lesson]):
     serializer_class = serializers.LessonSerializer
 
     def get_queryset(self) -> QuerySet[Lesson]:
-        lessons = Lesson.objects.learned().with_state().filter(self.visible()).select_related("project")
+        lessons = Lesson.objects.learned().filter(self.visible()).select_related("project")
         return lessons.alias(is_global=Q(project=None)).order_by(
             "is_global", F("last_failed_at").desc(), "pk"
         )
+
+    def paginate_queryset(self, queryset: Any) -> list[Any]:
+        return self.told(super().paginate_queryset(queryset) or [])
 
     @extend_schema(request=serializers.NewLesson, responses={201: serializers.LessonSerializer})
     def post(self, request: Request) -> Response:
@@ -95,8 +103,14 @@ class OneLesson(CommandsView):
         """Edit or mute a lesson."""
         self.require_writer()
         lesson = get_object_or_404(Lesson.objects.filter(self.visible()), pk=pk)
-        lesson = edit_lesson(lesson=lesson, **self.read(serializers.LessonChange, request.data))
-        return Response(serializers.LessonSerializer(lesson).data)
+        changes = self.read(serializers.LessonChange, request.data)
+        muted = changes.pop("muted", None)
+        if muted is False and grant_of(request).projects and self.told([lesson])[0].muted_everywhere:
+            raise PermissionDenied("Its cause is muted for all projects, and this token is limited to some.")
+        if muted is not None:
+            mute_lesson(lesson=lesson, muted=muted)
+        [told] = self.told([edit_lesson(lesson=lesson, **changes)])
+        return Response(serializers.LessonSerializer(told).data)
 
 
 @by_project

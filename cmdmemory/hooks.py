@@ -3,7 +3,9 @@
 import re
 from dataclasses import replace
 
-from cmdmemory.lessons.reminders import Listener, remind_after, remind_before
+from cmdmemory.habits import hint_at_habit
+from cmdmemory.lessons.actions import Command
+from cmdmemory.lessons.reminders import Listener, in_language, remind_after, remind_before
 from cmdmemory.models import Conversation
 from cmdmemory.projects import Place, find_project, lock_project, place_of
 from cmdmemory.rules.counting import request_review
@@ -48,7 +50,7 @@ def handle_event(event: Event) -> Reply | None:
     ):
         listener.forget()
     if edits:
-        note_edits(conversation=conversation, agent_id=listener.agent_id, paths=edits, now=event.occurred_at)
+        note_edits(conversation=conversation, paths=edits, now=event.occurred_at)
     elif isinstance(event, events.BackgroundCommandFinished):
         settle_background_run(conversation=conversation, event=event)
     elif isinstance(event, _TURNS):
@@ -64,17 +66,26 @@ def _before(event: events.CommandStarting, listener: Listener, place: Place) -> 
     project = find_project(place.project) if _is_heard(event) else None
     if project is None:
         return None
-    name = command_name(without_cd_to(place.worktree, event.command), project.path)
-    return remind_before(listener=listener, project=project, name=name)
+    typed = without_cd_to(place.worktree, event.command)
+    name = command_name(typed, project.path, in_powershell=event.in_powershell)
+    with in_language(listener.conversation):
+        reminder = remind_before(
+            listener=listener, project=project, command=Command(name, event.in_powershell)
+        )
+        if reminder or event.in_powershell:
+            return reminder
+        hint = hint_at_habit(project=project, name=name)
+    return Reply(context=hint, message=hint) if hint else None
 
 
 def _after(event: events.CommandFinished, listener: Listener, place: Place) -> Reply | None:
-    result = judge(event.command, event.result)
+    result = judge(event)
     run = record_run(
         conversation=listener.conversation,
         project=lock_project(place.project),
         tool_use_id=event.call_id or event.id,
         command=event.command,
+        in_powershell=event.in_powershell,
         result=result if event.local else replace(result, output_path=""),
         occurred_at=event.occurred_at,
         worktree=place.worktree,
@@ -84,7 +95,8 @@ def _after(event: events.CommandFinished, listener: Listener, place: Place) -> R
         counts_for_rules=event.local and event.earns_rules,
     )
     if run and run.lesson and _is_heard(event):
-        return remind_after(listener=listener, lesson=run.lesson, output=run.excerpt)
+        with in_language(listener.conversation):
+            return remind_after(listener=listener, run=run, lesson=run.lesson)
     return None
 
 

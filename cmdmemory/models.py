@@ -1,18 +1,22 @@
 """What command memory stores: projects, runs, lessons, reminders and allow rules."""
 
 import hashlib
+from datetime import datetime
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from cmdmemory.lessons.causes import Cause, Kind, advise
+from cmdmemory.kinds import Cause, Kind, advise
 from cmdmemory.options import current
 from cmdmemory.rules.usage import Risk
+from config.shell import command_name
 
 MAX_UNHEEDED = 5  # conversations
+PROVEN = 2  # times that a fix has worked
 
 
 def key_of(*parts: object) -> str:
@@ -64,21 +68,37 @@ class Conversation(models.Model):
 
 class LessonQuerySet(models.QuerySet["Lesson"]):
     def learned(self) -> "LessonQuerySet":
-        """A row is kept from the first failure on, but is no lesson until the failure repeats."""
-        repeats = Q(failure_count__gte=current().commands.lesson_failures)
-        return self.filter((repeats & ~Q(ordinary=True, fixed_at=None)) | Q(kind=Kind.MANUAL))
+        """A row is kept from the first failure on. It is a lesson once it repeats or has a fix."""
+        repeats = Q(failure_count__gte=current().commands.lesson_failures, ordinary=False)
+        return self.filter(repeats | Q(fixed_at__isnull=False) | Q(kind=Kind.MANUAL) | Q(muted=True))
+
+    def worth_telling(self) -> "LessonQuerySet":
+        """A failing test or a compile error is the day's work, unless a command has cured it."""
+        return self.learned().filter(muted=False).exclude(kind=Kind.CODE, fixed_at=None)
 
     def noteworthy(self) -> "LessonQuerySet":
-        lessons = self.learned().with_state().filter(Q(muted_everywhere=False), muted=False)
-        return lessons.exclude(kind=Kind.CODE, fixed_at=None)
+        return self.worth_telling().with_state().filter(Q(muted_everywhere=False))
 
     def with_state(self) -> "LessonQuerySet":
         shared = Lesson.objects.filter(project=None, muted=True).values("signature")
         return self.annotate(muted_everywhere=Q(signature__in=shared))
 
+    def newest_fixes(self, project_id: int | None, limit: int) -> "LessonQuerySet":
+        """The project's latest lessons that have a fix or the person's advice."""
+        advised = Lesson.objects.filter(Q(project_id=project_id), fixed_at__isnull=False).order_by(
+            "-fixed_at"
+        )
+        return self.filter(pk__in=advised.values("pk")[:limit]).order_by("-fixed_at")
+
+    def spelled(self, project_id: int, stem: str, command: str = "") -> "LessonQuerySet":
+        """A row for each failed command with this stem, or for that one. The command is its `spelling`."""
+        exact = Q(spellings__command=command) if command else Q()
+        lessons = self.filter(exact, spellings__project_id=project_id, spellings__stem=stem)
+        return lessons.annotate(spelling=F("spellings__command"))
+
 
 class Lesson(models.Model):
-    """One command failing for one cause in one project. Without a project, the cause across projects."""
+    """One cause of failure in one project. Without a project, the cause across projects."""
 
     class State(models.TextChoices):
         ACTIVE = "active", _("Active")
@@ -86,12 +106,10 @@ class Lesson(models.Model):
         MUTED = "muted", _("Muted")
         SILENT = "silent", _("Silent: it never helped")
 
-    key = models.CharField(max_length=32, unique=True)
+    key = models.CharField(max_length=32, unique=True, null=True, blank=True)  # finds a global lesson
     project = models.ForeignKey(Project, models.CASCADE, null=True, verbose_name=_("project"), db_index=False)
-    command = models.TextField(_("command"))
-    # Commands with one stem share a lesson; `spellings` are the ones that have failed.
-    stem_key = models.CharField(max_length=32, db_index=True)
-    spellings = models.JSONField(default=list)
+    command = models.TextField(_("command"))  # the one that the fix mended, or else the latest to fail
+    in_powershell = models.BooleanField(default=False)
     signature = models.CharField(max_length=200, blank=True, db_index=True)
     kind = models.CharField(max_length=20)
     subject = models.CharField(max_length=200, blank=True)
@@ -101,22 +119,23 @@ class Lesson(models.Model):
     fix = models.TextField(_("fix"), blank=True)
     fix_is_step = models.BooleanField(default=False)
     fix_is_own = models.BooleanField(default=False)
+    fix_successes = models.PositiveIntegerField(default=0)
     retired = models.BooleanField(default=False)
     muted = models.BooleanField(default=False)
-    # Looking around or an ordinary state, which is no lesson without a fix. None until it is judged.
-    ordinary = models.BooleanField(null=True)
+    # Only looking around has met it, or it is an everyday state.
+    ordinary = models.BooleanField(default=False)
     assistant = models.CharField(_("assistant"), max_length=32, blank=True)  # of the fix, or the last failure
     advised_at = models.DateTimeField(null=True)  # when a person last changed the advice or the fix
     fixed_at = models.DateTimeField(null=True)  # when the fix last worked, or the person advised
-    fix_evidence = models.PositiveSmallIntegerField(default=0)
-    fix_trust = models.PositiveSmallIntegerField(default=1)  # how many more times it may fail
-    suspects = models.JSONField(default=list)  # steps that came before the last success
+    # A hash of each unsure fix, and the failed run that it followed.
+    suspects = models.JSONField(default=dict)
     reminder_count = models.PositiveIntegerField(default=0)
     helped_count = models.PositiveIntegerField(default=0)
     repeated_count = models.PositiveIntegerField(default=0)
     unheeded_count = models.PositiveIntegerField(default=0)  # conversations in a row that it did not help
 
     muted_everywhere = False  # set by `with_state()`
+    spelling = ""  # set by `spelled()`
 
     objects = LessonQuerySet.as_manager()
 
@@ -145,8 +164,16 @@ class Lesson(models.Model):
         return self.State.RETIRED if self.retired else self.State.ACTIVE
 
     @property
+    def is_quiet(self) -> bool:
+        return self.state in {self.State.MUTED, self.State.SILENT}
+
+    @property
     def is_persons(self) -> bool:
         return bool(self.own_advice or self.fix_is_own)
+
+    @property
+    def is_proven(self) -> bool:
+        return bool(self.fix) and self.fix_successes >= PROVEN
 
     @property
     def cause(self) -> Cause:
@@ -160,6 +187,54 @@ class Lesson(models.Model):
     def advice(self) -> str:
         kind = Kind.OTHER if self.fix and self.kind == Kind.CODE else Kind(self.kind)
         return self.own_advice or advise(kind, self.subject)
+
+    @property
+    def last_step(self) -> str:
+        return self.fix.rpartition("; " if self.in_powershell else " && ")[2]
+
+    def is_mended_since(self, moment: datetime) -> bool:
+        return bool(self.fix and self.fixed_at and self.fixed_at >= moment)
+
+    def drop_fix(self) -> None:
+        self.fix, self.fix_is_step, self.fix_is_own, self.fix_successes = "", False, False, 0
+        self.fixed_at = self.advised_at if self.own_advice else None
+
+    def doubt_fix(self) -> None:
+        """The fix has failed. A proven one may fail once more, and the person's own always stays."""
+        if self.is_proven:
+            self.fix_successes = 1
+        elif not self.fix_is_own:
+            self.drop_fix()
+
+    @property
+    def can_be_absorbed(self) -> bool:
+        return not (self.fix or self.own_advice or self.muted)
+
+    def absorb(self, other: "Lesson") -> "Lesson":
+        """Take over the failures of a lesson that has turned out to have the same cause, and delete it."""
+        self.failure_count += other.failure_count
+        self.last_failed_at = max(self.last_failed_at, other.last_failed_at)
+        self.retired, self.suspects = False, other.suspects | self.suspects
+        self.save()
+        other.spellings.exclude(command__in=self.spellings.values("command")).update(lesson=self)
+        other.runs.update(lesson=self)
+        other.delete()
+        return self
+
+
+class Spelling(models.Model):
+    """A command that has failed for a lesson's cause."""
+
+    lesson = models.ForeignKey(Lesson, models.CASCADE, related_name="spellings")
+    project = models.ForeignKey(Project, models.CASCADE, db_index=False)  # the lesson's, for the index
+    stem = models.CharField(max_length=200)  # the command without its arguments, such as `npm run lint`
+    command = models.TextField()
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "stem"], name="spelling_project_stem")]
+
+    def __str__(self) -> str:
+        return self.command[:100]
 
 
 class Reminder(models.Model):
@@ -196,6 +271,7 @@ class Run(models.Model):
     assistant = models.CharField(max_length=32, blank=True)
     agent_id = models.CharField(max_length=32, blank=True)
     command = models.TextField()
+    in_powershell = models.BooleanField(default=False)
     outcome = models.CharField(max_length=10)
     exit_code = models.IntegerField(null=True)
     excerpt = models.TextField(blank=True)
@@ -217,6 +293,16 @@ class Run(models.Model):
 
     def __str__(self) -> str:
         return self.command[:100]
+
+    @cached_property
+    def name(self) -> str:
+        """The command without what only shapes its output."""
+        return command_name(self.command, self.project.path, in_powershell=self.in_powershell)
+
+    @property
+    def context(self) -> tuple[int, str]:
+        """The conversation or subagent that ran it."""
+        return self.conversation_id, self.agent_id
 
 
 class Tally(models.Model):
@@ -267,6 +353,7 @@ class Rule(models.Model):
     success_count = models.PositiveIntegerField(_("successful runs"), default=0)
     approval_count = models.PositiveIntegerField(_("your approvals"), default=0)
     clicked = models.BooleanField(default=False)
+    was_ignored = models.BooleanField(default=False)  # the person was asked, although the shared file held it
     too_wide = models.BooleanField(_("allows more than was approved"), default=False)
     counted_since = models.DateTimeField(null=True)
     changed_at = models.DateTimeField(_("changed"), default=timezone.now, db_index=True)

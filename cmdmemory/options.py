@@ -23,7 +23,9 @@ class CommandOptions(Section):
         default=2,
         ge=1,
         title=_("Failures that make a lesson"),
-        description=_("The same command must fail this often, for the same cause, in one project."),
+        description=_(
+            "Commands must fail this often for one cause in one project. A fix is kept from the first time."
+        ),
     )
     global_lesson_projects: int = Field(
         default=2,

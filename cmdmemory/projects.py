@@ -8,7 +8,6 @@ from pathlib import Path, PurePath
 
 from cmdmemory.models import Conversation, Project, key_of
 from cmdmemory.rules.settings_file import project_files
-from config.database import sql
 from config.projects import checkout_of, git_root, is_home, project_of, tidy
 
 
@@ -40,14 +39,12 @@ def worktrees_of(project: str) -> list[str]:
 
 def lock_project(path: str) -> Project:
     """The project, made if need be, and locked until the transaction ends."""
-    if project := sql.by_key(Project, key_of(path), lock=True):
-        return project
     projects = Project.objects.select_for_update(no_key=True)
     return projects.get_or_create(key=key_of(path), defaults={"path": path})[0]
 
 
 def find_project(path: str) -> Project | None:
-    return sql.by_key(Project, key_of(path))
+    return Project.objects.filter(key=key_of(path)).first()
 
 
 def resolve_project(folder: str, *, local: bool) -> str:
@@ -66,9 +63,5 @@ def resolve_project(folder: str, *, local: bool) -> str:
 
 
 def open_conversation(*, session_id: str, launch_folder: str, now: datetime) -> Conversation:
-    key = key_of(session_id)
-    if conversation := sql.by_key(Conversation, key):
-        return conversation
-    new = Conversation(key=key, launch_folder=launch_folder, started_at=now)
-    Conversation.objects.bulk_create([new], ignore_conflicts=True)  # another hook may be first
-    return sql.select(Conversation, "key = %s", key)[0]
+    new = {"launch_folder": launch_folder, "started_at": now}
+    return Conversation.objects.get_or_create(key=key_of(session_id), defaults=new)[0]

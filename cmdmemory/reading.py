@@ -1,13 +1,13 @@
 """What other apps may read of command memory."""
 
-from cmdmemory.lessons.recall import describe_lesson
+from cmdmemory.lessons.advice import as_told, describe_lesson
 from cmdmemory.models import Lesson
 
 
 def recent_lessons(limit: int) -> list[str]:
     """One line for each of the newest lessons that are still in force."""
     lessons = Lesson.objects.noteworthy().filter(retired=False).select_related("project")
-    return [_line(lesson) for lesson in lessons.order_by("-last_failed_at")[:limit]]
+    return [_line(lesson) for lesson in as_told(lessons.order_by("-last_failed_at")[:limit])]
 
 
 def _line(lesson: Lesson) -> str:

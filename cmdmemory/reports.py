@@ -14,7 +14,10 @@ from django.utils.translation import gettext_noop, ngettext
 
 from cmdmemory.imports import ai_memory
 from cmdmemory.imports.importing import imported_mark
-from cmdmemory.lessons.causes import advise, find_cause
+from cmdmemory.kinds import advise
+from cmdmemory.lessons.actions import Command
+from cmdmemory.lessons.advice import as_told
+from cmdmemory.lessons.causes import describe_cause, find_cause
 from cmdmemory.limits import LONGEST_OUTPUT
 from cmdmemory.models import Lesson, NeverAllow, Project, Rule, Run, Tally, key_of
 from cmdmemory.options import current
@@ -29,6 +32,7 @@ from config.health.findings import Finding, Level
 from config.privacy.redaction import scrub
 
 LISTED = 50
+_FIX_FIELDS = ("command", "signature", "fix", "fix_is_step", "fix_successes", "assistant")
 
 
 def summarise(*, folder: str = "") -> dict[str, Any]:
@@ -49,12 +53,12 @@ def summarise(*, folder: str = "") -> dict[str, Any]:
             followed_by_success=Sum("helped_count", default=0),
             followed_by_same_failure=Sum("repeated_count", default=0),
         ),
-        "lessons": LessonSerializer(lessons.learned().with_state()[:LISTED], many=True).data,
-        "fixes": list(
-            lessons.filter(project__isnull=False)
-            .exclude(fix="")
-            .values("command", "signature", "fix", "fix_is_step", "assistant")[:LISTED]
-        ),
+        "lessons": LessonSerializer(as_told(lessons.learned()[:LISTED]), many=True).data,
+        "fixes": [
+            {name: getattr(lesson, name) for name in _FIX_FIELDS}
+            for lesson in as_told(lessons.filter(project__isnull=False).exclude(fix="")[:LISTED])
+            if lesson.fix
+        ],
         "habits": [
             {"project": tally.project.path, "command": tally.command, "success_count": tally.success_count}
             for tally in habits.select_related("project").order_by("-success_count")[: LISTED * 4]
@@ -138,7 +142,7 @@ def explain_command(
         rules += [] if obstacle else [permission.rule]
     explanation = {"risk": verdict.risk.value, "rules": rules, "reason": " ".join(sentences)}
     if output is not None:
-        cause = find_cause(command, scrub(output, LONGEST_OUTPUT), folder)
+        cause = find_cause(Command(command), scrub(output, LONGEST_OUTPUT), folder)
         explanation |= {"signature": cause.signature, "advice": advise(cause.kind, cause.subject)}
     return explanation
 
@@ -188,11 +192,12 @@ SHOWN = 4
 
 def describe(since: datetime) -> Overview:
     lessons = Lesson.objects.noteworthy()
+    newest = as_told(lessons.select_related("project").order_by("-last_failed_at")[:SHOWN])
     context = {
         "lesson_count": lessons.count(),
         "rule_count": Rule.objects.filter(state=Rule.State.ACTIVE).count(),
         "helped_count": Lesson.objects.aggregate(total=Sum("helped_count", default=0))["total"],
-        "lessons": lessons.select_related("project").order_by("-last_failed_at")[:SHOWN],
+        "lessons": [(lesson, describe_cause(lesson.signature)) for lesson in newest],
         "guard": current().commands.guard,
     }
     return Overview(

@@ -33,7 +33,7 @@ class LessonSerializer(serializers.ModelSerializer[Lesson]):
         fields = (
             *("id", "project", "command", "signature", "scope", "state", "kind"),
             *("failure_count", "confidence"),
-            *("advice", "fix", "fix_is_step", "last_failed_at", "assistant"),
+            *("advice", "fix", "fix_is_step", "fix_successes", "last_failed_at", "assistant"),
             *("reminder_count", "helped_count", "repeated_count"),
         )
 

@@ -2,6 +2,7 @@
 
 tree-sitter finds the tokens. Where it and bash might disagree, trusting it would hide a command, so each
 token and each gap between tokens is checked again against the small part of bash that we understand.
+PowerShell is only split into steps, and no allow rule rests on that.
 """
 
 import re
@@ -32,7 +33,7 @@ _PIECE = re.compile(
 _HARMLESS_REDIRECT = re.compile(r"[12]?>&[12]|(?:[12&]?>>?|<) ?/dev/null")
 _HEREDOC_BODY = re.compile(r"""(<<-? ?['"]?(\w+)[^\n]*)\n.*?(?:^\s*\2$|\Z)""", re.DOTALL | re.MULTILINE)
 _KEYWORDS = {"if", "then", "else", "elif", "fi", "while", "until", "do", "done", "!", "{", "}"}
-_LOOSE_TOKEN = re.compile(r"""(?:\$\([^()]*\)|"[^"]*"|'[^']*'|[^\s;&|])+|&&|\|\||[;|&\n]""")
+_LOOSE_TOKEN = re.compile(r"""(?:\$\([^()]*\)|"(?:[^"\\]|\\.)*"|'[^']*'|\\.|[^\s;&|])+|&&|\|\||[;|&\n]""")
 _GAP = re.compile(r"(?:[ \t]\\\n|[ \t\n])*")
 _INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\xa0\u200b-\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -187,9 +188,9 @@ _TAKES_SUBCOMMAND = re.compile(
 _TAKES_ANOTHER = {"run", "run-script", "compose", "exec", "pip", "manage.py", "artisan", "pr", "issue"}
 
 
-def command_name(command: str, project: str = "") -> str:
+def command_name(command: str, project: str = "", *, in_powershell: bool = False) -> str:
     """The command without what only shapes its output: `npm  test 2>&1 | tail` is `npm test`."""
-    steps = list(parse(command).steps)
+    steps = list(powershell_steps(command) if in_powershell else parse(command).steps)
     while len(steps) > 1 and steps[-1].is_piped and program(steps[-1].argv) in _OUTPUT_FILTERS:
         steps.pop()
     if len(steps) > 1 and steps[0].argv == ["cd", project] and steps[1].joiner in {"&&", ";"}:
@@ -217,12 +218,12 @@ def without_setting(command: str) -> str:
     return " ".join(word.source for word in steps[-1].words)
 
 
-def command_stem(name: str) -> str:
+def command_stem(name: str, *, in_powershell: bool = False) -> str:
     """What a command runs, without its other arguments: `npm run lint -- src` gives `npm run lint`.
 
     How it is launched is part of the stem, since `pytest` can fail where `uv run pytest` works.
     """
-    steps = parse(name).steps
+    steps = powershell_steps(name) if in_powershell else parse(name).steps
     if len(steps) != 1 or not steps[0].words:
         return name
     step = steps[0]
@@ -270,3 +271,48 @@ def loose_steps(command: str) -> tuple[Step, ...]:
                 Word(token.strip("'\""), token)
             )
     return tuple(step for step in steps if step.source and step.argv[:1] != ["for"])
+
+
+_POWERSHELL_TOKEN = re.compile(
+    r"""(?:&\ +)?(?:@'.*?'@|@".*?"@|"(?:[^"`]|`.)*"|'[^']*'|\{[^{}]*\}|\([^()]*\)|`.|[^\s;&|])+"""
+    r"|&&|\|\||[;|\n]",
+    re.DOTALL,
+)
+_POWERSHELL_REDIRECT = re.compile(r"[1-6*]?> ?(?:&1|\$null)|`\r?\n")
+# By the Unix program that does the same.
+_CMDLETS = {
+    "cd": "set-location sl push-location pushd pop-location popd",
+    "ls": "get-childitem gci dir get-item test-path resolve-path",
+    "cat": "get-content gc type out-string out-null out-host format-table format-list",
+    "head": "select-object select",
+    "grep": "select-string sls findstr where-object",
+    "echo": "write-output write-host",
+    "which": "get-command where",
+    "touch": "new-item ni",
+    "cp": "copy-item copy",
+    "mv": "move-item move rename-item ren",
+    "rm": "remove-item ri del erase rd clear-content",
+    "kill": "stop-process taskkill stop-service",
+    "tee": "set-content sc add-content ac out-file tee-object",
+    "curl": "invoke-webrequest iwr invoke-restmethod irm",
+    "sh": "invoke-expression iex",
+}
+_UNIX_NAMES = {cmdlet: name for name, cmdlets in _CMDLETS.items() for cmdlet in cmdlets.split()}
+
+
+@lru_cache(maxsize=256)
+def powershell_steps(command: str) -> tuple[Step, ...]:
+    """A guess at the steps. Each one's first word reads as the Unix program that does the same, if any."""
+    if len(command) > LONGEST_COMMAND:
+        return ()
+    steps = [Step("")]
+    for token in _POWERSHELL_TOKEN.findall(_POWERSHELL_REDIRECT.sub(" ", command)):
+        if token in _OPERATORS or token == "\n":
+            steps.append(Step(";" if token == "\n" else token))
+            continue
+        text = token.removeprefix("&").strip().strip("'\"")
+        if not steps[-1].words:
+            text = re.sub(r"\.(?:exe|cmd|bat)$", "", text.lower().replace("\\", "/"))
+            text = _UNIX_NAMES.get(text, text)
+        steps[-1].words.append(Word(text, token))
+    return tuple(step for step in steps if step.words)

@@ -1,10 +1,12 @@
-"""What the Commands pages share. They import services late, since every command loads the admin."""
+"""What the Commands pages share."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.db.models import Model
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -18,13 +20,18 @@ from django.views.decorators.http import require_POST
 
 from cmdmemory.models import Project
 from cmdmemory.options import current
-
-if TYPE_CHECKING:
-    from cmdmemory.rules.decisions import Revocation
+from cmdmemory.projects import resolve_project
 
 
 class ProjectFilter(admin.RelatedOnlyFieldListFilter):
     include_empty_choice = False
+
+    def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> list[tuple[Any, Any]]:
+        """By name, and by path only where two projects share one."""
+        paths = dict(super().field_choices(field, request, model_admin))
+        names = {pk: Project(path=str(path)).name for pk, path in paths.items()}
+        namesakes = Counter(names.values())
+        return [(pk, name if namesakes[name] == 1 else paths[pk]) for pk, name in names.items()]
 
 
 BY_PROJECT = ("project", ProjectFilter)
@@ -44,6 +51,17 @@ class CommandsAdmin(admin.ModelAdmin):
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         return super().changelist_view(request, {"options": current().commands})
 
+    def get_action_choices(self, request: HttpRequest, default_choices: Any = None) -> list[tuple[str, Any]]:
+        return super().get_action_choices(request, [("", str(_("Choose what to do")))])
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        return self.to_list()  # which shows all that there is of a row
+
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        raise Http404
+
     def render_page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
         common = self.admin_site.each_context(request) | {"opts": self.opts}
         return TemplateResponse(request, f"cmdmemory/{template}.html", common | context)
@@ -57,9 +75,16 @@ class CommandsAdmin(admin.ModelAdmin):
         """One of the list's actions, for one row and with one click."""
         if action not in (self.actions or []):
             raise Http404
-        getattr(self, action)(request, self.model.objects.filter(pk=pk))
+        if question := getattr(self, action)(request, self.model.objects.filter(pk=pk)):
+            return question
         back = request.headers.get("Referer", "")
         return redirect(back) if url_has_allowed_host_and_scheme(back, request.get_host()) else self.to_list()
+
+    def ask_first(
+        self, request: HttpRequest, rows: Iterable[Model], action: str, **context: Any
+    ) -> HttpResponse:
+        """Say what an action will take away. The page's button sends it again, as `confirmed`."""
+        return self.render_page(request, "confirm", rows=rows, action=action, **context)
 
     def to_list(self) -> HttpResponse:
         return redirect(f"admin:cmdmemory_{self.opts.model_name}_changelist")
@@ -76,7 +101,7 @@ class ProjectField(forms.ChoiceField):
 
     def __init__(self, *, none: object = "", **options: Any) -> None:
         def choices() -> list[tuple[str, Any]]:
-            return [("", none or "---------"), *Project.objects.values_list("path", "path")]
+            return [("", none or _("Choose a project")), *Project.objects.values_list("path", "path")]
 
         missing = _("Pick a project from the list. One appears there once an assistant has worked in it.")
         errors = {"invalid_choice": missing, "required": missing}
@@ -85,8 +110,6 @@ class ProjectField(forms.ChoiceField):
         )
 
     def to_python(self, value: Any) -> str:
-        from cmdmemory.projects import resolve_project
-
         path = super().to_python(value) or ""
         return resolve_project(path, local=True) if _is_folder(path) else path
 
@@ -113,21 +136,3 @@ def row_button(row: Model, action: str, label: object, tone: str = "") -> str:
     return format_html(
         '<button class="btn small {}" formaction="{}" formnovalidate>{}</button>', tone, url, label
     )
-
-
-def report_revocation(request: HttpRequest, revocation: "Revocation") -> None:
-    named = {"command": revocation.command}
-    if revocation.problems:
-        messages.warning(
-            request, _("“%(command)s” is on the never-allow list, but its rule is not removed yet.") % named
-        )
-    else:
-        messages.success(request, _("“%(command)s” is now never allowed.") % named)
-    for folder in revocation.in_worktrees:
-        messages.warning(
-            request, _("The worktree %(folder)s still has a committed copy of the rule.") % {"folder": folder}
-        )
-    for rule in revocation.kept:
-        messages.warning(request, _("Your own rule %(rule)s still allows it.") % {"rule": rule})
-    for problem in revocation.problems:
-        messages.error(request, problem)

@@ -1,20 +1,28 @@
 """Lessons, with their fixes and examples."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
+from django.contrib.admin.views.main import ChangeList
 from django.contrib.humanize.templatetags.humanize import naturaltime
 from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect
-from django.utils.html import format_html
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.html import format_html, format_html_join
+from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from cmdmemory.admin.base import BY_PROJECT, CommandsAdmin, ProjectField, code, command_field
+from cmdmemory.kinds import Kind
+from cmdmemory.lessons.advice import as_told, describe_fix
+from cmdmemory.lessons.causes import describe_cause
+from cmdmemory.lessons.editing import add_lesson, edit_lesson, forget_lesson, mute_lesson
 from cmdmemory.limits import LONGEST_ADVICE, LONGEST_FIX
 from cmdmemory.models import MAX_UNHEEDED, Lesson, Run
 from config.admin.pages import badge, refusals_on, submitted
+from config.assistants import ASSISTANTS
 from config.shell import LONGEST_COMMAND
 
 EXAMPLES = 5
@@ -27,7 +35,9 @@ class AdviceForm(forms.Form):
         required=False,
         max_length=LONGEST_ADVICE,
         widget=forms.Textarea({"rows": 2, "class": "vLargeTextField"}),
-        help_text=_("The assistant reads this in place of Familiar's own advice."),
+        help_text=_(
+            "The assistant reads this in place of Familiar's own advice. About 60 words fit a reminder."
+        ),
     )
     fix = command_field(
         label=_("Fix"), required=False, max_length=LONGEST_FIX, help_text=_("The command that works.")
@@ -65,23 +75,27 @@ class StateFilter(admin.SimpleListFilter):
         return queryset.filter(states.get(self.value() or "", Q()))
 
 
+class LessonList(ChangeList):
+    def get_results(self, request: HttpRequest) -> None:
+        super().get_results(request)
+        self.result_list = as_told(self.result_list)
+
+
 class LessonAdmin(CommandsAdmin):
-    list_display = ["what", "remedy", "place", "failure_count", "standing", "outcomes", "last_failed"]
+    list_display = ["what", "remedy", "place", "failures", "standing"]
     list_filter = [StateFilter, BY_PROJECT]
     search_fields = ["command", "signature", "fix"]
     ordering = ["-last_failed_at"]
-    actions = ["mute", "unmute"]
+    actions = ["mute", "unmute", "forget"]
     change_list_template = "cmdmemory/lesson_list.html"
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return True
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Lesson]:
         return Lesson.objects.learned().with_state()
 
-    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
-        from cmdmemory.lessons.learning import add_lesson
+    def get_changelist(self, request: HttpRequest, **options: Any) -> type[ChangeList]:
+        return LessonList
 
+    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         form = NewLessonForm(submitted(request), label_suffix="")
         if form.is_valid():
             with refusals_on(form):
@@ -91,72 +105,133 @@ class LessonAdmin(CommandsAdmin):
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
-        from cmdmemory.lessons.learning import edit_lesson
-
-        lesson = self.get_object(request, object_id)
-        if lesson is None:
-            raise Http404
+        stored = _lesson_or_404(object_id)
+        [lesson] = as_told([stored])
         initial = {"advice": lesson.own_advice, "fix": lesson.fix, "fix_is_step": lesson.fix_is_step}
         form = AdviceForm(submitted(request), initial=initial, label_suffix="")
         if form.is_valid():
             # Only what was typed: a fix may have been learned since the page was opened.
             changes = {name: form.cleaned_data[name] for name in form.changed_data}
-            unmutes = lesson.muted and any(changes.values())
-            edit_lesson(lesson=lesson, muted=False if unmutes else None, **changes)
-            messages.success(
-                request, _("The lesson is saved, and unmuted.") if unmutes else _("The lesson is saved.")
-            )
+            if changes and stored.own_advice not in ("", lesson.own_advice):
+                changes.setdefault("advice", lesson.own_advice)  # or the older advice would come back unseen
+            edit_lesson(lesson=stored, **changes)
+            messages.success(request, _("The lesson is saved."))
+            if lesson.state == Lesson.State.MUTED and any(changes.values()):
+                self.unmute(request, [stored])
             return redirect(request.path)
-        kin = [lesson] if lesson.project else Lesson.objects.filter(signature=lesson.signature)
+        kin = [stored] if lesson.project else list(_same_cause(lesson))
         examples = Run.objects.filter(lesson__in=kin).select_related("project").order_by("-pk")[:EXAMPLES]
         context = {
             "lesson": lesson,
             "state": self.standing(lesson),
-            "outcomes": self.outcomes(lesson),
+            "cause": describe_cause(lesson.signature),
+            "fix": self.remedy(lesson),
+            "assistant": _title_of(lesson.assistant),
+            "notes": _notes_on(lesson, stored, kin),
             "form": form,
-            "examples": examples,
+            "examples": [(run, _title_of(run.assistant)) for run in examples],
         }
         return self.render_page(request, "lesson", title=_("Lesson"), **context)
 
+    def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        lesson = _lesson_or_404(object_id)
+        if request.method != "POST":
+            return self._ask_to_forget(request, [lesson])
+        self._forget(request, [lesson])
+        return self.to_list()
+
     @admin.action(description=_("Mute the selected lessons"))
-    def mute(self, request: HttpRequest, lessons: QuerySet[Lesson]) -> None:
-        self._set_muted(request, lessons, muted=True)
+    def mute(self, request: HttpRequest, lessons: Iterable[Lesson]) -> None:
+        for lesson in lessons:
+            mute_lesson(lesson=lesson, muted=True)
+        messages.success(request, _("Muted."))
 
     @admin.action(description=_("Unmute the selected lessons"))
-    def unmute(self, request: HttpRequest, lessons: QuerySet[Lesson]) -> None:
-        self._set_muted(request, lessons, muted=False)
+    def unmute(self, request: HttpRequest, lessons: Iterable[Lesson]) -> None:
+        everywhere = [mute_lesson(lesson=lesson, muted=False) for lesson in lessons]
+        if any(everywhere):
+            messages.success(request, _("Unmuted in all projects, since its cause was muted for them all."))
+        else:
+            messages.success(request, _("Unmuted."))
 
-    def _set_muted(self, request: HttpRequest, lessons: QuerySet[Lesson], *, muted: bool) -> None:
-        from cmdmemory.lessons.learning import edit_lesson
+    @admin.action(description=_("Forget the selected lessons"))
+    def forget(self, request: HttpRequest, lessons: Iterable[Lesson]) -> HttpResponse | None:
+        if "confirmed" not in request.POST:
+            return self._ask_to_forget(request, list(lessons))
+        self._forget(request, list(lessons))
+        return None
 
-        for lesson in lessons:
-            edit_lesson(lesson=lesson, muted=muted)
-        messages.success(request, _("Muted.") if muted else _("Unmuted."))
+    def _ask_to_forget(self, request: HttpRequest, lessons: list[Lesson]) -> HttpResponse:
+        explanation = _(
+            "The lesson goes, with its fix, your advice and its counts. The commands that were run stay, and "
+            "so do other projects' lessons. If the failure comes back, it is learned again: "
+            "mute it to stop that."
+        )
+        losses = [format_html("{}{}", self.what(lesson), self.place(lesson)) for lesson in lessons]
+        texts = {"title": _("Forget this lesson?"), "explanation": explanation, "button": _("Forget")}
+        return self.ask_first(request, lessons, "forget", losses=losses, **texts)
+
+    def _forget(self, request: HttpRequest, lessons: list[Lesson]) -> None:
+        # Those for all projects first, since forgetting a project's own may take one along.
+        for lesson in sorted(lessons, key=lambda lesson: lesson.project_id is not None):
+            forget_lesson(lesson=lesson)
+        messages.success(request, _("Forgotten."))
 
     @admin.display(description=_("command"))
     def what(self, lesson: Lesson) -> str:
-        return format_html(
-            '{}<div class="muted">{}</div>', code(lesson.command), lesson.signature or lesson.advice
-        )
+        cause = Truncator(describe_cause(lesson.signature) or lesson.advice).chars(140)
+        return format_html('{}<div class="muted">{}</div>', code(lesson.command), cause)
 
     @admin.display(description=_("fix"))
     def remedy(self, lesson: Lesson) -> str:
-        return code(lesson.fix) if lesson.fix else ""
+        """The sentence that an assistant is given, with its quotes set as code."""
+        pieces = describe_fix(lesson).split("`") if lesson.fix else []
+        return format_html_join("", "{}", ([code(one) if at % 2 else one] for at, one in enumerate(pieces)))
 
-    @admin.display(description=_("reminders"), ordering="reminder_count")
-    def outcomes(self, lesson: Lesson) -> str:
-        counts = {
-            "given": lesson.reminder_count,
-            "helped": lesson.helped_count,
-            "repeated": lesson.repeated_count,
-        }
-        wording = _("%(given)s given, %(helped)s followed by the fix, %(repeated)s by the same failure")
-        return wording % counts if lesson.reminder_count else ""
-
-    @admin.display(description=_("last failed"), ordering="last_failed_at")
-    def last_failed(self, lesson: Lesson) -> str:
-        return naturaltime(lesson.last_failed_at) if lesson.failure_count else ""
+    @admin.display(description=_("failures"), ordering="failure_count")
+    def failures(self, lesson: Lesson) -> str:
+        if lesson.kind == Kind.MANUAL:
+            return ""
+        when = naturaltime(lesson.last_failed_at)
+        return format_html('{}<div class="muted">{}</div>', lesson.failure_count, when)
 
     @admin.display(description=_("state"))
     def standing(self, lesson: Lesson) -> str:
         return badge(lesson.state.label, _TONES.get(lesson.state, ""))
+
+
+def _lesson_or_404(object_id: str) -> Lesson:
+    if not (object_id.isdecimal() and len(object_id) < 19):
+        raise Http404
+    return get_object_or_404(Lesson.objects.select_related("project"), pk=object_id)
+
+
+def _same_cause(lesson: Lesson) -> QuerySet[Lesson]:
+    return Lesson.objects.filter(signature=lesson.signature, project__isnull=False).select_related("project")
+
+
+def _title_of(assistant: str) -> str:
+    return ASSISTANTS[assistant].title if assistant in ASSISTANTS else assistant
+
+
+def _notes_on(told: Lesson, stored: Lesson, kin: list[Lesson]) -> list[str]:
+    """Where the lesson for all projects and a project's own overrule each other."""
+    notes = []
+    if told.project is None:
+        for own in as_told(kin):
+            named = {"project": own.project and own.project.name}
+            if own.muted:
+                notes.append(_("It is muted in %(project)s.") % named)
+            elif own.is_persons and (own.own_advice, own.fix) != (
+                told.own_advice,
+                told.fix if told.fix_is_own else own.fix,
+            ):
+                notes.append(_("In %(project)s, the advice or fix that you wrote there is used.") % named)
+        return notes
+    if told.muted_everywhere:
+        notes.append(str(_("Its cause is muted for all projects.")))
+    if told.own_advice != stored.own_advice or (told.fix_is_own and told.fix != stored.fix):
+        notes.append(
+            str(_("This is what you wrote for all projects. What you save here takes its place in this one."))
+        )
+    return notes

@@ -16,11 +16,21 @@ from cmdmemory.admin.base import (
     ProjectField,
     code,
     command_field,
-    report_revocation,
     row_button,
 )
 from cmdmemory.models import NeverAllow, Rule
 from cmdmemory.options import current
+from cmdmemory.rules.decisions import (
+    Revocation,
+    approve_rule,
+    remove_rule,
+    revoke_command,
+    rules_revoked_with,
+    tidy_command,
+    undo_revocation,
+)
+from cmdmemory.rules.settings_file import LOCAL
+from cmdmemory.rules.syncing import destination_of, file_for
 from config.admin.pages import badge, refusals_on, submitted
 from config.errors import FamiliarError, NotFoundError
 from config.shell import LONGEST_COMMAND
@@ -36,7 +46,6 @@ class RuleAdmin(CommandsAdmin):
     search_fields = ["command"]
     ordering = ["-changed_at"]
     actions = ["approve", "remove", "revoke"]
-    fields = ["text", "project", "state", "reason", "file_name", "risk", "success_count", "approval_count"]
     change_list_template = "cmdmemory/rule_list.html"
 
     def has_add_permission(self, request: HttpRequest) -> bool:
@@ -48,8 +57,6 @@ class RuleAdmin(CommandsAdmin):
 
     @admin.action(description=_("Approve the selected rules"))
     def approve(self, request: HttpRequest, rules: QuerySet[Rule]) -> None:
-        from cmdmemory.rules.decisions import approve_rule
-
         for rule in rules.select_related("project"):
             try:
                 messages.success(request, _("%(rule)s is now allowed.") % {"rule": approve_rule(rule=rule)})
@@ -58,8 +65,6 @@ class RuleAdmin(CommandsAdmin):
 
     @admin.action(description=_("Remove the selected rules from their files"))
     def remove(self, request: HttpRequest, rules: QuerySet[Rule]) -> None:
-        from cmdmemory.rules.decisions import remove_rule
-
         for rule in rules.select_related("project"):
             try:
                 remove_rule(rule=rule)
@@ -68,25 +73,31 @@ class RuleAdmin(CommandsAdmin):
                 messages.error(request, error.message)
 
     @admin.action(description=_("Revoke and never allow the selected rules"))
-    def revoke(self, request: HttpRequest, rules: QuerySet[Rule]) -> None:
-        from cmdmemory.rules.decisions import revoke_command
-
-        for rule in rules.select_related("project"):
+    def revoke(self, request: HttpRequest, rules: QuerySet[Rule]) -> HttpResponse | None:
+        chosen = list(rules.select_related("project"))
+        others = {other for rule in chosen for other in _revoked_with(rule) if other not in chosen}
+        if others and "confirmed" not in request.POST:
+            return self.ask_first(
+                request,
+                chosen,
+                "revoke",
+                title=_("Revoke these rules?"),
+                explanation=_(
+                    "Never allowing a command covers it with any further arguments, so all of these go."
+                ),
+                losses=[code(rule.text) for rule in [*chosen, *sorted(others, key=str)]],
+                button=_("Revoke"),
+            )
+        for rule in chosen:
             report_revocation(request, revoke_command(command=rule.command, folder=rule.project.path))
+        return None
 
     @admin.display(description=_("rule"), ordering="command")
     def rule(self, rule: Rule) -> str:
-        from cmdmemory.rules.syncing import destination_of, file_for
-
-        options, note = current().commands, f".claude/{rule.file_name}" if rule.state == State.ACTIVE else ""
-        if note and (
-            destination_of(rule.risk, options) == "off" or file_for(rule.risk, options) != rule.file_name
-        ):
-            note = _("It is still in %(file)s, although the settings would not put it there now.") % {
-                "file": note
-            }
         state = badge(rule.get_state_display(), _TONES.get(State(rule.state), ""))
-        return format_html('{}<div class="muted">{} {}</div>', code(rule.text), state, rule.note or note)
+        return format_html(
+            '{}<div class="muted">{} {}</div>', code(rule.text), state, rule.note or _whereabouts(rule)
+        )
 
     @admin.display(description="")
     def decide(self, rule: Rule) -> str:
@@ -101,6 +112,44 @@ class RuleAdmin(CommandsAdmin):
             label = _("Revoke") if rule.state == State.ACTIVE else _("Never allow")
             buttons.append(row_button(rule, "revoke", label, "danger"))
         return format_html_join(" ", "{}", zip(buttons))
+
+
+def _revoked_with(rule: Rule) -> list[Rule]:
+    rules = rules_revoked_with(command=tidy_command(rule.command, rule.project.path), project=rule.project)
+    return [other for other in rules if other.state == State.ACTIVE]
+
+
+def _whereabouts(rule: Rule) -> str:
+    if rule.state != State.ACTIVE:
+        return ""
+    options, file = current().commands, f".claude/{rule.file_name}"
+    if rule.was_ignored and rule.file_name == LOCAL:
+        return _("It was moved to %(file)s, because Claude Code went on asking you.") % {"file": file}
+    if destination_of(rule.risk, options) == "off" or file_for(rule.risk, options) != rule.file_name:
+        return _("It is still in %(file)s, although the settings would not put it there now.") % {
+            "file": file
+        }
+    return file
+
+
+def report_revocation(request: HttpRequest, revocation: Revocation) -> None:
+    named = {"command": revocation.command}
+    if revocation.problems:
+        messages.warning(
+            request, _("“%(command)s” is on the never-allow list, but its rule is not removed yet.") % named
+        )
+    else:
+        messages.success(request, _("“%(command)s” is now never allowed.") % named)
+    for rule in dict.fromkeys(revocation.removed):
+        messages.success(request, _("%(rule)s is removed.") % {"rule": rule})
+    for folder in revocation.in_worktrees:
+        messages.success(
+            request, _("Its copy in the worktree %(folder)s is removed too.") % {"folder": folder}
+        )
+    for rule in revocation.kept:
+        messages.warning(request, _("Your own rule %(rule)s still allows it.") % {"rule": rule})
+    for problem in revocation.problems:
+        messages.error(request, problem)
 
 
 class NeverAllowForm(forms.Form):
@@ -122,8 +171,6 @@ class NeverAllowAdmin(CommandsAdmin):
     change_list_template = "cmdmemory/never_allow_list.html"
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
-        from cmdmemory.rules.decisions import revoke_command
-
         form = NeverAllowForm(submitted(request), label_suffix="")
         if form.is_valid():
             folder = form.cleaned_data["folder"] or None
@@ -136,8 +183,6 @@ class NeverAllowAdmin(CommandsAdmin):
 
     @admin.action(description=_("Undo the selected entries"))
     def undo(self, request: HttpRequest, entries: QuerySet[NeverAllow]) -> None:
-        from cmdmemory.rules.decisions import undo_revocation
-
         for entry in entries.select_related("project"):
             with suppress(NotFoundError):
                 others = undo_revocation(

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from cmdmemory.imports.writer import PastRun, Writer
+from cmdmemory.lessons.actions import Command
 from cmdmemory.models import key_of
 from cmdmemory.runs.outcome import Outcome, Result, read_clean_exit
 from config.assistants.records import UNDATED, text_at, time_at
@@ -104,7 +105,7 @@ def _result(command: str, record: dict[str, Any]) -> Result:
     if code is None:
         return Result(Outcome.UNKNOWN, output)
     if code == 0:
-        return read_clean_exit(command, output)
+        return read_clean_exit(Command(command), output)
     return Result(
         Outcome.FAILURE, output or text_at(record, "error_signature"), code if abs(code) < 2**31 else None
     )

@@ -24,8 +24,9 @@ def import_transcript(assistant: Assistant, path: Path, records: Records, writer
                 event.launch_folder,
                 event.cwd,
                 event.command,
-                judge(event.command, event.result),
+                judge(event),
                 event.occurred_at,
                 event.assistant,
+                event.in_powershell,
             )
         )

@@ -4,11 +4,13 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from django.conf import settings
 from django.db import transaction
-from django.utils.translation import gettext as _
 
-from cmdmemory.lessons.causes import Cause, find_cause
-from cmdmemory.lessons.learning import find_lesson, refresh_global_lesson
+from cmdmemory.lessons.actions import Command
+from cmdmemory.lessons.causes import find_cause
+from cmdmemory.lessons.failures import Failure
+from cmdmemory.lessons.learning import add_spelling, lesson_of, refresh_global_lesson
 from cmdmemory.limits import LONGEST_OUTPUT
 from cmdmemory.models import Conversation, Lesson, NeverAllow, Run, key_of
 from cmdmemory.options import current
@@ -16,11 +18,11 @@ from cmdmemory.projects import find_project, lock_project, open_conversation, pl
 from cmdmemory.rules.decisions import never_allow, tidy_command
 from cmdmemory.runs.outcome import Outcome, Result
 from cmdmemory.runs.recording import find_run, record_run
-from config.importing import Report
-from config.privacy.pause import is_ignored
+from config.importing import ERASED_BEFORE, IN_IGNORED_FOLDERS, WHILE_PAUSED, Report
+from config.privacy.pause import is_ignored, was_paused
 from config.privacy.phrases import Erased
 from config.privacy.redaction import scrub, storable
-from config.shell import command_name, command_stem
+from config.shell import command_name
 
 # A forked conversation's transcript repeats its parent's calls, with the same ids and times.
 SAME_MOMENT = timedelta(seconds=2)
@@ -39,6 +41,7 @@ class PastRun:
     result: Result
     occurred_at: datetime
     assistant: str = "claude-code"
+    in_powershell: bool = False
 
 
 class Writer:
@@ -55,20 +58,17 @@ class Writer:
     def add_run(self, past: PastRun) -> None:
         session_id, call_id = storable(past.session_id), storable(past.call_id)
         folder = _folder(past.cwd, past.launch_folder)
-        if not folder:
-            return
-        if self._is_known(session_id, call_id, past):
+        if folder and self._is_known(session_id, call_id, past):
             self.report.already_known["runs"] += 1
             return
-        if self._was_erased(past.occurred_at, folder, session_id):
+        if self._leaves_out(past.occurred_at, folder, session_id):
             return
         command, output = (self._clean(text) for text in (past.command, past.result.output))
         result = replace(past.result, output=output, output_path="")
         self.report.added["runs"] += 1
         if result.outcome is Outcome.FAILURE:
-            name = command_name(command, folder)
-            cause = find_cause(name, result.output, folder)
-            self._raise_failures(folder, name, cause, self._failure_count(folder, name, cause) + 1)
+            failure = _failure(Command(command, past.in_powershell), result.output, folder)
+            self._raise_failures(folder, failure, self._failure_count(folder, failure) + 1)
         if not self.report.dry_run:
             with transaction.atomic():
                 launch = storable(past.launch_folder)
@@ -79,6 +79,7 @@ class Writer:
                     project=lock_project(folder),
                     tool_use_id=call_id,
                     command=command,
+                    in_powershell=past.in_powershell,
                     result=result,
                     occurred_at=past.occurred_at,
                     assistant=past.assistant,
@@ -90,18 +91,18 @@ class Writer:
         """A lesson whose runs may be gone. Its count is a floor, so runs already counted are not doubled."""
         folder = _folder(cwd, cwd)
         name = command_name(self._clean(command), folder)
-        cause = find_cause(name, self._clean(output), folder)
-        if self._was_erased(failed_at, folder):
+        failure = _failure(Command(name), self._clean(output), folder)
+        if self._leaves_out(failed_at, folder) or failure_count <= self._failure_count(folder, failure):
             return
-        if not folder or failure_count <= self._failure_count(folder, name, cause):
-            return
-        self._raise_failures(folder, name, cause, failure_count)
+        self._raise_failures(folder, failure, failure_count)
         if not self.report.dry_run:
             with transaction.atomic():
-                lesson = find_lesson(project_id=lock_project(folder).pk, name=name, cause=cause)
+                lesson = lesson_of(lock_project(folder).pk, name, failure)
                 lesson.failure_count = failure_count
                 lesson.last_failed_at = lesson.last_failed_at if lesson.pk else failed_at
+                lesson.ordinary = lesson.ordinary and failure.is_ordinary
                 lesson.save()
+                add_spelling(lesson, name)
                 refresh_global_lesson(lesson)
 
     def add_never_allowed(self, *, cwd: str, command: str) -> None:
@@ -118,10 +119,18 @@ class Writer:
     def _clean(self, text: str) -> str:
         return str(self._erased.blank(scrub(text, LONGEST_OUTPUT)))
 
-    def _was_erased(self, moment: datetime, folder: str, session_id: str = "") -> bool:
-        if was_erased := self._erased.holds(folder, moment) or self._erased.has_id(session_id, moment):
-            self.report.left_out[_("records that you erased")] += 1
-        return was_erased
+    def _leaves_out(self, moment: datetime, folder: str, session_id: str = "") -> bool:
+        """Count a record that the person has chosen not to keep. An ignored folder is given as none."""
+        if not folder:
+            reason = IN_IGNORED_FOLDERS
+        elif was_paused(settings.DATA_DIR, moment):
+            reason = WHILE_PAUSED
+        elif self._erased.holds(folder, moment) or self._erased.has_id(session_id, moment):
+            reason = ERASED_BEFORE
+        else:
+            return False
+        self.report.left_out[reason] += 1
+        return True
 
     def _is_known(self, session_id: str, call_id: str, past: PastRun) -> bool:
         mark = key_of(call_id, past.occurred_at, storable(past.cwd))
@@ -143,15 +152,19 @@ class Writer:
         )
         return was_pruned or find_run(conversation, call_id) is not None or heard_by_hook.exists()
 
-    def _failure_count(self, folder: str, name: str, cause: Cause) -> int:
+    def _failure_count(self, folder: str, failure: Failure) -> int:
         project = find_project(folder)
-        stored = find_lesson(project_id=project.pk, name=name, cause=cause) if project else Lesson()
-        return max(stored.failure_count, self._failures[key_of(folder, command_stem(name), cause.signature)])
+        stored = lesson_of(project.pk, failure.command.text, failure) if project else Lesson()
+        return max(stored.failure_count, self._failures[key_of(folder, failure.cause.signature)])
 
-    def _raise_failures(self, folder: str, name: str, cause: Cause, count: int) -> None:
-        if self._failure_count(folder, name, cause) < current().commands.lesson_failures <= count:
-            self.report.added["lessons"] += 1
-        self._failures[key_of(folder, command_stem(name), cause.signature)] = count
+    def _raise_failures(self, folder: str, failure: Failure, count: int) -> None:
+        if self._failure_count(folder, failure) < current().commands.lesson_failures <= count:
+            self.report.added["lessons"] += not failure.is_ordinary
+        self._failures[key_of(folder, failure.cause.signature)] = count
+
+
+def _failure(command: Command, output: str, folder: str) -> Failure:
+    return Failure(command, find_cause(command, output, folder), output)
 
 
 def _folder(cwd: str, launch: str) -> str:

@@ -1,33 +1,38 @@
-"""What each step of a command line is for: looking, checking, setting up or destroying.
+"""What each step of a command line is for: looking, checking or setting up.
 
 It goes by the verbs that all tools share, so it can read a tool that it has never seen. These are guesses,
-good enough to weigh a fix by. Allow rules never rest on them.
+good enough to judge a fix by. Allow rules never rest on them.
 """
 
 import re
+import shlex
+from collections.abc import Set
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
-from cmdmemory.lessons.causes import Cause, Kind
 from cmdmemory.rules.risk import classify, usages_for
 from cmdmemory.rules.usage import Risk
-from config.shell import Step, loose_steps, program, without_launcher
+from config.shell import (
+    Step,
+    command_name,
+    command_stem,
+    loose_steps,
+    powershell_steps,
+    program,
+    without_launcher,
+)
 
 _TOOLCHAINS = {
     "python": r"python[\d.]*|py|pip3?|pipx|uvx?|poetry|pipenv|pdm|conda|mamba|pyenv|pytest|ruff|mypy|black"
-    r"|flake8|tox|hatch|alembic|django-admin|uvicorn|flask|activate|.*\.py",
-    "node": r"node|npm|npx|pnpm|yarn|bunx?|nvm|fnm|corepack|jest|vitest|mocha|tsc|tsx|ts-node|eslint|vite"
-    r"|next",
+    r"|flake8|tox|hatch|alembic|django-admin|uvicorn|flask|.*\.py",
+    "node": r"node|npm|npx|pnpm|yarn|bunx?|nvm|fnm|corepack|jest|vitest|mocha|tsc|tsx|eslint|vite|next",
     "ruby": r"ruby|gem|bundle|rake|rails|rspec|rbenv|rubocop",
     "rust": r"cargo|rustc|rustup",
     "go": r"go|gofmt|golangci-lint",
     "php": r"php|composer|phpunit",
     "jvm": r"javac?|mvnw?|gradlew?|sbt|sdk",
-    "dotnet": r"dotnet",
-    "elixir": r"mix|elixir",
     "dart": r"dart|flutter",
-    "c": r"cmake|ctest|meson|ninja|configure|gcc|g\+\+|cc|clang(?:\+\+)?",
 }
 _STAND_INS = [
     (r"^(?:python[\d.]*|py)(?= |$)", "python"),
@@ -37,78 +42,35 @@ _STAND_INS = [
     (r"^docker-compose", "docker compose"),
     (r"^(gradle|mvn)w", r"\1"),
     (r"^g(make|sed|awk|grep)\b", r"\1"),
-    (r"^(?:\w+\.)*?([\w-]+)(?:\.(?:py|sh))?(?= |$)", r"\1"),  # app/cli.py is also `-m app.cli`
+    (r"^(?:\w+\.)*?([\w-]+)(?:\.(?:py|sh|ps1))?(?= |$)", r"\1"),  # app/cli.py is also `-m app.cli`
 ]
 # By the first of a step's leading words that is one of these.
 _PURPOSES = {
-    "test": r"\w*tests?|r?spec|jest|mocha|phpunit|pest|tox|nox|e2e|verify",
-    "types": r"types|typecheck|mypy|pyright|tsc",
-    "lint": r"\w*lint|clippy|vet|rubocop|flake8|analy[sz]e|validate|credo|audit",
+    "test": r"\w*tests?|r?spec|jest|mocha|phpunit|tox|nox|e2e|verify",
+    "lint": r"\w*lint|check|typecheck|mypy|pyright|tsc|clippy|vet|rubocop|flake8|analy[sz]e|validate|audit",
     "format": r"\w*fmt|format|prettier|black|isort",
-    "check": r"check",
-    "install": r"install|i|ci|add|sync|get|restore|require|fetch|download|deps|dependenc(?:y|ies)|tidy|vendor"
-    r"|lock|rebuild|submodule|lfs|update|upgrade|link|enable",
-    "build": r"build|compile|package|assemble|generate|codegen|gen|configure|autogen|autoreconf|cmake|dump",
-    "prepare": r"setup|bootstrap|init|prepare|seed|venv|virtualenv|create\w*|load\w*",
-    "migrate": r"migrate|(?:make)?migrations?|alembic",
+    "install": r"install|i|ci|add|sync|get|restore|require|fetch|download|deps|tidy|lock|rebuild|submodule"
+    r"|lfs|update|upgrade|enable",
+    "build": r"build|compile|package|generate|codegen|gen|configure|cmake",
+    "prepare": r"setup|bootstrap|init|prepare|seed|venv|virtualenv|create|migrate",
     "start": r"up|start|restart|dev|serve|(?:run)?server|open",
-    "choose": r"use|activate|local|default|override|config|set|allow|login|auth|source|export|eval|unset",
+    "choose": r"use|activate|login|auth|source|export|unset",
 }
-CHECKING = {"test", "types", "lint", "format", "check"}
-_LOOKS = re.compile(
-    r"ls|status|describe|inspect|view|info|logs?|diff|outdated|search|doctor|about|version|help|history|ps"
-    r"|whoami|why|tree|ping"
+_LOOKING_VERB = re.compile(
+    r"(?:\w+:)?(?:list|show|describe|status)[\w-]*|ls|inspect|view|info|logs?|diff|outdated|search|doctor|about"
+    r"|version|help|history|ps|whoami|why|checks"
 )
-_LISTS = re.compile(r"(?:\w+:)?(?:list|show|describe-|status)[\w-]*")
-_PROBES = re.compile(r"which|command|type|whereis|hash|test|\[+|nc|ping|dig|nslookup|host|man|env|pg_isready")
+_PROBES = re.compile(r"which|command|type|whereis|hash|test|\[+|nc|ping|dig|printenv|man|pg_isready|curl")
 _INLINE_CODE = re.compile(r"(?:python|node|ruby|perl|php) -[cepr]\b")
-COSMETIC = re.compile(
-    r"-[qvsx]+|--|-r[a-zA-Z]|-X|--(?:quiet|verbos\S*|silent|(?:no-)?(?:colou?r|progress|header)\S*|tb\S*"
-    r"|reporter\S*|stacktrace|info|debug|nocapture|log-?level\S*|durations\S*|maxfail\S*|bail)"
-    r"|\w*(?:DEBUG|BACKTRACE|_LOG|COLOR|VERBOSE)\w*=\S*|time|nice|timeout|\d{1,3}[smh]?"
-)
-_SHELL_STATE = {"cd", "source", ".", "export", "unset", "set", "eval", "ulimit"}
+_HEREDOC = re.compile(r'"\$\(cat <<[^)]*\)"')
+_SHELL_STATE = {"cd", "source", ".", "export", "unset", "set", "eval", "ulimit", "activate"}
 _FILE_WORK = re.compile(r"mkdir|touch|cp|mv|ln|chmod|rm|rmdir|p?kill|killall|tar|unzip")
 _TASK_RUNNERS = re.compile(r"make|just|task|npm|rake|tox|nox|mise|composer|poe|invoke|hatch")
-_DESTROYS = re.compile(
-    r"""(?:^|\ )(?:sudo|doas|su|pkexec|rm|rmi|rmdir|rimraf|unlink|dd|shred|truncate|mkfs\S*|chown|fuser|ssh
-        |p?kill(?:all|-port)?|-delete|-exec)(?:\ |$)
-    |^mv\ |^drop|^chmod\ (?!(?:[ua]?\+x|[67]00|644|755)\ (?!/(?:etc|usr|bin)))|^curl\ .*-\w*k\b
-    |^git\ (?:.*\ )?(?:reset|clean|restore|filter-\w+|stash\ (?:drop|clear)|branch\ -[dD]|commit\ (?:.*\ )?-n
-        |(?:checkout|switch)\ (?:.*\ )?(?:--|\.|-f|--discard\S*)
-        |push\ (?:.*\ )?(?:-[uq]*[fd]\w*|[+:]\S+|--mirror))(?:\ |$)
-    |^\S+\ (?:[\w./:-]+\ ){0,3}(?:\w+[:.-])*(?i:drop\w*|delete|destroy|prune|purge|flush\w*|wipe|reset|fresh
-        |remove|uninstall|down|force-\w+|schema:load)(?:[\ :.-]|$)
-    |(?i:\b(?:drop|truncate)\ (?:table|database|schema)|delete\ from)""",
-    re.VERBOSE,
-)
-# Judged on what a fix adds to the command that the assistant was about to run anyway.
-_RECKLESS = re.compile(
-    r"""\[(?:REDACTED|private|erased)\]|(?:git|https?|ssh)(?:\+\w+)?://(?!localhost|127\.0\.0\.1)|<<
-    |(?:^|[\ ='"])--?(?:force|hard|insecure|no-verify|no-check|no-sandbox|no-gpg|unsafe|allow-|break-system
-        |privileged|dangerously|trusted-host|(?:extra-)?index-url|registry|auto-approve|delete|prune|purge
-        |reset|overwrite|accept-data-loss|renew-anon|remove-orphans|fake|no-preserve|require\b)
-    |\b(?:LD_PRELOAD|DYLD_INSERT\w+|BASH_ENV|\w*(?:TLS|VERIFY|INSECURE|BREAK_SYSTEM)\w*|HUSKY|SKIP\w*)=
-    |ssl.?verify|strict-ssl|hooksPath|StrictHostKey
-    |\b(?:prod|production|(?<!migrate\ )deploy|publish|apply|release:\w+)\b""",
-    re.VERBOSE | re.IGNORECASE,
-)
-_WORTH_A_LOOK = {Kind.TOOL, Kind.LOGIN, Kind.SERVICE, Kind.USAGE, Kind.VERSION, Kind.VARIABLE}
-_A_CRASH = re.compile(r"\w(?:Error|Exception)\b|Fatal error|missing \w+ (?:module|gem)")
-_NOTHING_TO_DO = re.compile(
-    r"(?i)\bnothing (?:to|added)|no changes|already (?:exists|on|runn)|file exists|(?<!not )up.to.date"
-    r"|no \w+ in progress|no (?:stash|tests|process)|无文件要提交|尚未加入提交|已经?存在"
-)
-_A_STATE = re.compile(r"(?i)no such (?!option|command)|not running|\bconflict\b|\bno [\w ]{1,30} found")
 
 
 @dataclass(frozen=True, eq=False)
 class Action:
     step: Step
-
-    @property
-    def source(self) -> str:
-        return self.step.source
 
     @cached_property
     def core(self) -> list[str]:
@@ -128,89 +90,101 @@ class Action:
         """The program and its subcommands or tasks."""
         words = [self.program]
         for previous, word in pairwise(self.core):
-            is_value = previous.startswith("-") and len(words) > 1
-            words += [word] if re.fullmatch(r"\w[\w:.-]*", word) and not is_value else []
+            is_value = previous.startswith("-") and (len(words) > 1 or previous in {"-C", "-c"})
+            if re.fullmatch(r"\w[\w:.-]*", word) and not is_value:
+                words.append(word)
         return words[:4]
 
     @cached_property
-    def operands(self) -> list[str]:
-        """The words that are neither a flag nor, for all we know, a flag's value."""
-        return [
-            word
-            for previous, word in pairwise(self.core)
-            if word[0] not in "-+" and (previous[0] != "-" or "=" in previous or COSMETIC.fullmatch(previous))
-        ]
+    def verbs(self) -> list[str]:
+        """The leading words taken apart: `db:migrate` and `spotlessApply` have two each."""
+        return re.findall(r"[a-z\d]+", re.sub(r"(?=[A-Z])", " ", " ".join(self.leading)).lower())
 
-    @cached_property
-    def installs_by_name(self) -> bool:
-        named = re.search(
-            r" (?:install|i|add|get|require)(?!.* -[re] )(?: -\S+)* @?[A-Za-z]", " ".join(self.core)
-        )
-        return self.purpose == "install" and bool(named)
+    @property
+    def git_verb(self) -> str:
+        return "".join(self.leading[1:2]) if self.program == "git" else ""
 
     @cached_property
     def purpose(self) -> str:
-        if self.is_file_work or self.program == "cd" or (self.program == "git" and self._is_bookkeeping):
+        if self.is_file_work or self.program == "cd" or self.git_verb not in {"", "submodule", "lfs", "init"}:
             return ""
-        for word in self.leading:
-            parts = re.findall(r"[a-z\d]+", re.sub(r"(?=[A-Z])", " ", word).lower())
-            for purpose, verbs in _PURPOSES.items():
-                if any(re.fullmatch(verbs, part) for part in parts):
-                    return "lint" if purpose == "check" and self.program == "ruff" else purpose
-        if self.program == "." or (not self.program and self.step.environment):
+        if self.sets_shell:
             return "choose"
-        return {"npm": "install", "bundle": "install", "make": "build"}.get(" ".join(self.leading), "")
+        return next(filter(None, map(purpose_of, self.verbs)), "")
 
     @property
-    def _is_bookkeeping(self) -> bool:
-        return not {"submodule", "lfs", "config", "init"} & set(self.leading[1:2])
+    def checks(self) -> bool:
+        return self.purpose in {"test", "lint", "format"}
+
+    def has_purpose_of(self, other: "Action") -> bool:
+        """A task called `check` may be any kind of check."""
+        return bool(self.purpose) and (
+            self.purpose == other.purpose or (self.checks and "check" in other.leading)
+        )
+
+    def is_foreign_to(self, other: "Action", more_toolchains: Set[str] = frozenset()) -> bool:
+        """The two belong to different languages."""
+        ours = self.toolchains | more_toolchains
+        return bool(ours and other.toolchains) and not ours & other.toolchains
 
     @cached_property
     def toolchains(self) -> set[str]:
-        argv = self.step.argv
-        typed = argv[: 2 if argv[:1] in (["source"], ["."]) else 1]
-        return toolchains_of(*(program([word]) for word in typed), program(without_launcher(argv)))
+        return toolchains_of(program(self.step.argv), program(without_launcher(self.step.argv)))
 
     @cached_property
     def probes(self) -> bool:
         """It asks whether something is there, and "no" is an answer."""
         text = " ".join(self.core)
-        if self.program in {"curl", "wget"}:
-            is_download = self.program == "wget" and "--spider" not in self.core
-            return not (is_download or re.search(r" (?:-\w*[oOXdFT]|--(?:output|data|request))", text))
-        asks = re.search(r" --?(?:version|help)\b(?!-)|^\S+ (?:-[Vh]|version)$", text)
-        asks_briefly = self.core[1:] == ["-v"] and self.purpose != "test"
-        is_probe = _PROBES.fullmatch("".join(self.step.argv[:1])) and (self.program != "env" or text == "env")
-        return bool(asks or asks_briefly or is_probe or _INLINE_CODE.match(text))
+        if self.program == "curl" and re.search(
+            r" (?:-\w*[oOXdFT]|--(?:output|data|request)|-(?:Method|OutFile))", text
+        ):
+            return False
+        asks = re.search(r" --?(?:version|help)\b(?!-)|^(?!pytest)\S+ (?:-[vVh]|version)$", text)
+        return bool(asks or _PROBES.fullmatch("".join(self.step.argv[:1])) or _INLINE_CODE.match(text))
+
+    @cached_property
+    def reads_files(self) -> bool:
+        return bool(self.step.words) and any(usage.plain_reader for _, usage in usages_for(self.step.argv))
 
     @cached_property
     def looks(self) -> bool:
-        if self.edits or self.sets_shell or self.destroys:
+        if self.edits or self.sets_shell or self.is_file_work:
             return False
-        if self.probes or self.leading[:2] == ["kubectl", "get"]:
+        if (
+            self.probes
+            or self.reads_files
+            or self.program.startswith("get-")
+            or self.leading[:2] == ["kubectl", "get"]
+        ):
             return True
-        usages = usages_for(self.step.argv)
-        if any(usage.plain_reader or not (words[1:] or usage.runs_code) for words, usage in usages):
+        if self.purpose not in {"install", "test"} and any(map(_LOOKING_VERB.fullmatch, self.leading[1:3])):
             return True
-        verbs = [] if self.is_file_work or self.purpose in {"install", "test"} else self.leading[1:3]
-        has_verb = any(
-            _LISTS.fullmatch(verb) or (_LOOKS.fullmatch(verb) and not self.purpose) for verb in verbs
-        )
-        return has_verb or classify(self.source).risk is Risk.READ_ONLY
+        return classify(shlex.join(self.step.argv)).risk is Risk.READ_ONLY
 
     @cached_property
     def edits(self) -> bool:
         """A script in a heredoc is taken for an edit too."""
-        in_place = self.program in {"sed", "perl"} and any(re.match(r"-\w*i", word) for word in self.core)
-        writes = self.program in {"cat", "echo", "printf"} and any(word[0] == ">" for word in self.core)
-        is_script = "<<" in self.source and self.program in {"python", "node", "ruby", "bash", "sh"}
+        in_place = self.program in {"sed", "perl"} and any(
+            re.match(r"-\w*i|--in-place", word) for word in self.core
+        )
+        unquoted = re.sub(r"""'[^']*'|"[^"]*\"""", "", self.step.source)
+        writes = re.search(r">(?!>? ?/tmp/)", unquoted) is not None
+        is_script = "<<" in unquoted and self.program in {"python", "node", "ruby", "bash", "sh"}
         return in_place or writes or is_script or self.program in {"tee", "patch", "apply_patch"}
+
+    @property
+    def rewrites(self) -> bool:
+        """A formatter, or a check that mends what it finds."""
+        mends = re.search(r" --(?:fix|write|update-?[sS]nap|snapshot-update)", " ".join(self.core))
+        updates_snapshots = self.purpose == "test" and "-u" in self.core
+        return bool(mends) or updates_snapshots or "fix" in self.verbs or self.purpose == "format"
 
     @cached_property
     def sets_shell(self) -> bool:
         """It changes only the shell that it runs in."""
         chooses = self.core[1:2] in (["use"], ["activate"]) and self.program != "kubectl"
-        return self.program in _SHELL_STATE or chooses or not self.step.words
+        is_assignment = not self.step.words or self.step.source.lower().startswith("$env:")
+        return self.program in _SHELL_STATE or chooses or is_assignment
 
     @property
     def is_file_work(self) -> bool:
@@ -222,61 +196,52 @@ class Action:
         is_script = re.match(r"\./|(?:scripts?|bin|tools|hack)/", " ".join(without_launcher(self.step.argv)))
         return bool(is_script or _TASK_RUNNERS.fullmatch(self.program))
 
-    @cached_property
-    def destroys(self) -> bool:
-        text = re.sub(r"""["'`();]""", " ", " ".join(self.step.argv))
-        runs_its_input = self.step.is_piped and re.fullmatch(r"\w*sh|python|node", self.program)
-        if self.leading[:2] == ["git", "commit"]:
-            text = " ".join(self.core)  # the message is one word there, and so cannot look like a command
-        return bool(_DESTROYS.search(text) or _DESTROYS.search(" ".join(self.core)) or runs_its_input)
+
+@dataclass(frozen=True)
+class Command:
+    """A command line, and the shell that it is written for."""
+
+    text: str
+    in_powershell: bool = False
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return _actions_of(self)
+
+    @property
+    def main(self) -> Action | None:
+        """The last step that does some work, or else the last that is not fed by a pipe."""
+        heads = [action for action in self.actions if action.step.words and not action.step.is_piped]
+        working = [action for action in heads if not (action.looks or action.sets_shell)]
+        return (working or heads)[-1] if heads else None
+
+    @property
+    def stem(self) -> str:
+        name = command_name(self.text, in_powershell=self.in_powershell)
+        return command_stem(name, in_powershell=self.in_powershell)[:200]
+
+    @property
+    def only_looks_or_checks(self) -> bool:
+        return all(action.looks or action.checks for action in self.actions)
+
+    def quote(self, action: Action) -> str:
+        """One step as it was typed, with the `cd`, `source` or `export` that it ran under."""
+        earlier = [one for one in self.actions[: self.actions.index(action)] if one.sets_shell]
+        return _HEREDOC.sub('"…"', self.join([one.step.source for one in (*earlier, action)]))
+
+    def join(self, steps: list[str]) -> str:
+        return ("; " if self.in_powershell else " && ").join(steps)
 
 
 @lru_cache(maxsize=256)  # each success is compared with the same few failures
-def actions_of(command: str) -> tuple[Action, ...]:
-    return tuple(map(Action, loose_steps(command)))
+def _actions_of(command: Command) -> tuple[Action, ...]:
+    steps = powershell_steps(command.text) if command.in_powershell else loose_steps(command.text)
+    return tuple(map(Action, steps))
 
 
-def main_action(command: str) -> Action | None:
-    """The last step that does some work, or else the last that is not fed by a pipe."""
-    heads = [action for action in actions_of(command) if action.step.words and not action.step.is_piped]
-    working = [action for action in heads if not (action.looks or action.sets_shell)]
-    return (working or heads)[-1] if heads else None
+def purpose_of(verb: str) -> str:
+    return next((purpose for purpose, verbs in _PURPOSES.items() if re.fullmatch(verbs, verb)), "")
 
 
 def toolchains_of(*programs: str) -> set[str]:
     return {name for name, tools in _TOOLCHAINS.items() if any(re.fullmatch(tools, one) for one in programs)}
-
-
-def is_dangerous(command: str, *, beside: str = "") -> bool:
-    """Does it delete, force, need root, turn off a check or hold a secret? `beside` is the failed command."""
-    known = {word for word in beside.split() if "[" not in word}
-    added = " ".join(word for word in command.split() if word not in known or word == "migrate")
-    return any(action.destroys for action in actions_of(command)) or bool(_RECKLESS.search(added))
-
-
-def is_ordinary(command: str, cause: Cause) -> bool:
-    """Looking around, or meeting an ordinary state of things. It is no lesson unless it gets a fix."""
-    action = main_action(command)
-    if action is None:
-        return False
-    if action.looks or action.edits or action.sets_shell or not can_have_fix(action, cause):
-        return True
-    if action.program == "git" and not {"push", "pull", "fetch", "clone"} & set(action.leading):
-        return cause.kind in {Kind.OTHER, Kind.PATH, Kind.PLACE}
-    is_finding = action.purpose in {"lint", "format", "types"}
-    return cause.kind is Kind.OTHER and (
-        is_finding or bool(not action.purpose and _A_STATE.search(cause.signature))
-    )
-
-
-def can_have_fix(action: Action, cause: Cause) -> bool:
-    """Whatever follows a "no", or "nothing to do", is just the next thing that was done."""
-    if action.probes or action.program == "cd":
-        return False
-    if action.looks:
-        return cause.kind in _WORTH_A_LOOK or bool(_A_CRASH.search(cause.signature))
-    if action.is_file_work:
-        return cause.kind not in {Kind.OTHER, Kind.PATH}
-    return not (
-        cause.kind is Kind.OTHER and action.purpose in {"", "test"} and _NOTHING_TO_DO.search(cause.signature)
-    )

@@ -1,47 +1,15 @@
-"""Why a command failed: the kind of cause, the advice for it, and one signature for one cause."""
+"""Why a command failed: the kind of cause, and one signature for one cause."""
 
 import hashlib
 import re
-from dataclasses import dataclass, replace
-from enum import StrEnum
+from dataclasses import replace
 
-from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext, gettext_noop
 
+from cmdmemory.kinds import Cause, Kind
+from cmdmemory.lessons.actions import Command
 from cmdmemory.lessons.output import last_part, plain_lines, state_failure, steady, telling_lines
 from cmdmemory.limits import LONGEST_OUTPUT
-from config.shell import command_name, command_stem
-
-
-class Kind(StrEnum):
-    TOOL = "missing_tool"
-    MODULE = "missing_module"
-    SCRIPT = "missing_script"
-    VARIABLE = "missing_variable"
-    PATH = "missing_path"
-    PACKAGE = "missing_package"
-    PERMISSION = "permission"
-    PORT = "port_in_use"
-    SERVICE = "service_down"
-    NETWORK = "network"
-    LOGIN = "login"
-    DISK = "disk_full"
-    MEMORY = "out_of_memory"
-    LOCK = "locked"
-    VERSION = "version"
-    MIGRATION = "migration"
-    PLACE = "wrong_folder"
-    USAGE = "usage"
-    CODE = "code"  # a failing assertion, compile error or lint finding: editing mends it
-    OTHER = "other"
-    MANUAL = "manual"  # a person wrote the lesson
-
-
-@dataclass(frozen=True)
-class Cause:
-    signature: str
-    kind: Kind
-    subject: str = ""  # the name of the missing thing
-
 
 _SIGNS = {
     Kind.PORT: r"EADDRINUSE|address already in use|port .{0,30}(?:in use|already allocated)"
@@ -50,14 +18,15 @@ _SIGNS = {
     r"|\bE401\b|(?:bad|invalid|locate) credentials|access denied for user|could not read username"
     r"|token.{0,20}expired",
     Kind.PERMISSION: r"permission denied|EACCES|EPERM|operation not permitted|read-only file system|权限不够"
-    r"|拒绝访问|Keine Berechtigung|Permission non accordée|Permiso denegado|externally-managed-environment",
+    r"|拒绝访问|Keine Berechtigung|Permission non accordée|Permiso denegado|externally-managed-environment"
+    r"|access (?:to .{0,300} )?is denied|running scripts is disabled",
     Kind.SERVICE: r"ECONNREFUSED|connection refused|daemon running|(?:could not|couldn't|can't|cannot"
     r"|failed to) connect|connection to .{0,120}(?:refused|failed)|拒绝连接|连接被拒绝",
     Kind.NETWORK: r"ENOTFOUND|EAI_AGAIN|ETIMEDOUT|resolve host|name resolution|name or service not known"
     r"|network is unreachable|connection timed out|certificate.{0,30}(?:failed|expired|problem)"
     r"|read timed out|ECONNRESET|connection reset|bad gateway|service unavailable|too many requests",
     Kind.DISK: r"ENOSPC|no space left|quota exceeded|没有空间",
-    Kind.MEMORY: r"out of memory|MemoryError|cannot allocate memory",
+    Kind.MEMORY: r"out of memory|MemoryError|cannot allocate memory|memory size .{0,30}exhausted",
     Kind.LOCK: r"\.lock'?: file exists|could not get lock|database is locked|acquir\w+ .{0,20}lock",
     Kind.PACKAGE: r"no matching (?:distribution|version|package)|could not find a version"
     r"|unable to locate package|\bE404\b|is not in (?:this|the npm) registry",
@@ -68,57 +37,14 @@ _SIGNS = {
     Kind.PLACE: r"not a git repository|不是 ?git ?仓库|could not find .Cargo\.toml|go\.mod file not found"
     r"|no makefile found|no configuration file provided|could not locate Gemfile|no POM in this",
     Kind.USAGE: r"(?:unknown|unrecognized|invalid|illegal|unexpected|no such|bad) (?:option|flag|argument"
-    r"|switch|(?:sub)?command|choice)|is not a \w+ command|无效的选项|未识别的选项",
+    r"|switch|(?:sub)?command|choice)|is not a \w+ command"
+    r"|parameter cannot be found|not a valid statement separator|无效的选项|未识别的选项",
 }
 _KIND_PATTERNS = [(kind, re.compile(sign, re.IGNORECASE)) for kind, sign in _SIGNS.items()]
 
 
 def kind_of(message: str) -> Kind:
     return next((kind for kind, pattern in _KIND_PATTERNS if pattern.search(message)), Kind.OTHER)
-
-
-_ADVICE = {
-    Kind.TOOL: _(
-        "`%(name)s` is not installed or not on the PATH. Install it, or start it through the project's own "
-        "runner."
-    ),
-    Kind.MODULE: _(
-        "The module `%(name)s` is missing. Install the project's dependencies, or use its own environment."
-    ),
-    Kind.SCRIPT: _("There is no script or target `%(name)s` here. List the ones that the project defines."),
-    Kind.VARIABLE: _(
-        "The environment variable `%(name)s` is not set. Set it, or load the project's env file."
-    ),
-    Kind.PATH: _("`%(name)s` does not exist. Check the path and the working folder, or create it first."),
-    Kind.PACKAGE: _("The registry has no such package or version. Check its name and version."),
-    Kind.PERMISSION: _(
-        "Permission was denied. Check the file's mode and owner, or use a place you may write to."
-    ),
-    Kind.PORT: _("The port is already in use. Use the server that is running, or choose another port."),
-    Kind.SERVICE: _("A service that it needs is not answering. Start that service, or check its address."),
-    Kind.NETWORK: _(
-        "The host could not be reached. Check its name, the network, the proxy and certificates."
-    ),
-    Kind.LOGIN: _("The login is missing or has expired. Ask the person to sign in again."),
-    Kind.DISK: _("The disk is full. Free some space first."),
-    Kind.MEMORY: _("It ran out of memory. Run less at once, or raise the limit."),
-    Kind.LOCK: _("Another process holds a lock. Wait for it to finish."),
-    Kind.VERSION: _("Versions conflict. Use the runtime and dependency versions that the project asks for."),
-    Kind.MIGRATION: _("The database lacks a table or column. Run the project's migrations."),
-    Kind.PLACE: _(
-        "This folder is not the repository or project that the tool expects. Change to the right one."
-    ),
-    Kind.USAGE: _("The installed version does not accept this option or subcommand. Read its help."),
-    Kind.CODE: _(
-        "A test, the compiler or a linter found a fault in the code. Change the code, not the command."
-    ),
-    Kind.OTHER: _("It has failed in the same way before. Deal with the cause before running it again."),
-    Kind.MANUAL: _("The person has marked this command as one to avoid here."),
-}
-
-
-def advise(kind: Kind, subject: str) -> str:
-    return str(_ADVICE[kind]) % {"name": subject.replace("`", "'")}
 
 
 _Q = "['\"`‘’“”„«»]"
@@ -142,55 +68,58 @@ _UNSET = r"(?:is |must be )?(?:not set|unset|set$|required|missing|未设置)"
 
 # By the kind and the signature's first words. The first pattern that matches decides.
 _TABLE = {
-    (Kind.TOOL, "command not found"): [
+    (Kind.TOOL, gettext_noop("command not found")): [
         r"command not found: (?P<name>[\w@.+/-]{1,200})",
         rf"{_WORD} ?[:：] ?(?i:{_NO_COMMAND})",
         rf"^\S+: (?:line )?\d+: (?:exec: )?{_WORD}: not found$",
         rf"^(?:\S*/)?(?:a|da)?sh: {_WORD}: not found$",
         rf"^(?:\S*/)?(?:env|g?make(?:\[\d+\])?): {_Q}?(?P<name>[\w.+-]+){_Q}?: No such file",
-        rf"{_QUOTED}(?: is not recognized as|: executable file not found| 不是内部)",
+        rf"{_QUOTED}(?: is not recognized as|: executable file not found| 不是内部|项识别为)",
         rf"\bspawn(?:Sync)? {_WORD} ENOENT",
         rf"(?:Failed to spawn:|^Command) {_QUOTED}(?:$| not found)",
     ],
-    (Kind.MODULE, "missing Python module"): [rf"No module named {_Q}?(?P<name>[\w.]{{1,200}})"],
-    (Kind.MODULE, "missing Node module"): [
+    (Kind.MODULE, gettext_noop("missing Python module")): [rf"No module named {_Q}?(?P<name>[\w.]{{1,200}})"],
+    (Kind.MODULE, gettext_noop("missing Node module")): [
         rf"(?:Cannot find (?:module|package)|Can't resolve|resolve import) {_QUOTED}"
     ],
-    (Kind.MODULE, "missing Ruby library"): [r"cannot load such file -- (?P<name>\S{1,200})"],
-    (Kind.MODULE, "missing Ruby gem"): [rf"Could not find gem {_Q}(?P<name>[\w.-]{{1,200}})"],
-    (Kind.MODULE, "missing Perl module"): [r"Can't locate (?P<name>\S{1,200})\.pm in @INC"],
-    (Kind.MODULE, "missing Go package"): [rf"module provid(?:es|ing) package {_WORD}"],
-    (Kind.MODULE, "missing Rust crate"): [rf"can't find crate for {_QUOTED}"],
-    (Kind.MODULE, "missing Java package"): [rf"error: package {_WORD} does not exist"],
-    (Kind.MODULE, "missing Java class"): [rf"(?:ClassNotFoundException:|or load main class) {_WORD}"],
-    (Kind.MODULE, "missing R package"): [rf"there is no package called {_QUOTED}"],
-    (Kind.MODULE, "missing Lua module"): [rf"^lua.*module {_QUOTED} not found"],
-    (Kind.MODULE, "missing header"): [
+    (Kind.MODULE, gettext_noop("missing Ruby library")): [r"cannot load such file -- (?P<name>\S{1,200})"],
+    (Kind.MODULE, gettext_noop("missing Ruby gem")): [rf"Could not find gem {_Q}(?P<name>[\w.-]{{1,200}})"],
+    (Kind.MODULE, gettext_noop("missing Perl module")): [r"Can't locate (?P<name>\S{1,200})\.pm in @INC"],
+    (Kind.MODULE, gettext_noop("missing Go package")): [rf"module provid(?:es|ing) package {_WORD}"],
+    (Kind.MODULE, gettext_noop("missing Rust crate")): [rf"can't find crate for {_QUOTED}"],
+    (Kind.MODULE, gettext_noop("missing Java package")): [rf"error: package {_WORD} does not exist"],
+    (Kind.MODULE, gettext_noop("missing Java class")): [
+        rf"(?:ClassNotFoundException:|or load main class) {_WORD}"
+    ],
+    (Kind.MODULE, gettext_noop("missing R package")): [rf"there is no package called {_QUOTED}"],
+    (Kind.MODULE, gettext_noop("missing Lua module")): [rf"^lua.*module {_QUOTED} not found"],
+    (Kind.MODULE, gettext_noop("missing header")): [
         rf"{_WORD}(?:(?<=\.h)|(?<=\.hpp)){_Q}?(?: ?[:：] ?{_NO_FILE}| file not found)"
     ],
-    (Kind.MODULE, "missing library"): [
+    (Kind.MODULE, gettext_noop("missing library")): [
         r"(?:cannot find|library not found for) -l(?P<name>[\w.+-]{1,200})",
         rf"{_WORD}: cannot open shared object file",
     ],
-    (Kind.SCRIPT, "missing script"): [
+    (Kind.SCRIPT, gettext_noop("missing script")): [
         rf"(?i:missing script):? {_Q}?{_NAME}{_Q}?$",
         rf"{_TASK_RUNNERS} {_QUOTED}",
     ],
-    (Kind.SCRIPT, "missing target"): [
+    (Kind.SCRIPT, gettext_noop("missing target")): [
         rf"(?:No rule to make target|没有规则可制作目标|Keine Regel, um) ?{_QUOTED}"
     ],
-    (Kind.SCRIPT, "missing task"): [
+    (Kind.SCRIPT, gettext_noop("missing task")): [
         rf"(?:how to build task|does not contain recipe) {_QUOTED}",
         rf"[Tt]ask {_QUOTED} (?:not found|does not exist|could not be found)",
     ],
-    (Kind.VARIABLE, "missing variable"): [
+    (Kind.VARIABLE, gettext_noop("missing variable")): [
         r"\b(?P<name>\w{1,80}) ?[:：] ?(?:unbound variable|parameter (?:null or )?not set|未绑定的变量)",
         rf"^KeyError: '{_VARIABLE}'",
         rf"(?i:(?:missing|required|undefined) env\w* var\w*:? ){_Q}?{_VARIABLE}",
         rf"(?i:variable not found: |set the (?=\w+ environment)){_VARIABLE}",
         rf"(?!ERROR|FATAL){_VARIABLE}{_Q}?:? (?:env\w* )?(?:variable )?{_UNSET}",
     ],
-    (Kind.PATH, "no such file"): [
+    (Kind.PATH, gettext_noop("no such file")): [
+        rf"(?:Cannot find path |找不到路径){_QUOTED}",
         rf"{_NO_FILE}(?:[,:]| @ \w+ -) (?:\w+ )?{_QUOTED}",
         rf"{_QUOTED}[^'\"]{{0,40}}{_NO_FILE}",
         rf"(?:{_NO_FILE}(?::| @ \w+ -)|file or directory not found:) (?P<name>[^\s:]{{1,300}})",
@@ -217,17 +146,26 @@ def missing_thing(line: str) -> Cause | None:
 MAX_SIGNATURE = 200
 LINES_IN_SIGNATURE = 3
 LAST_WORDS = 3
+_SILENT = "no message from "
 
 
-def find_cause(command: str, output: str, project: str = "") -> Cause:
+def find_cause(command: Command, output: str, project: str = "") -> Cause:
     """The project's own folder is left out, so that a cause is the same in every project."""
     if len(output) > LONGEST_OUTPUT:
         output = f"{output[: LONGEST_OUTPUT // 2]}\n{output[-LONGEST_OUTPUT // 2 :]}"
     if project.count("/") > 1:
         output = re.sub(rf"{re.escape(project)}(?![\w-]|\.\w)", "/project", output)
     lines = plain_lines(re.sub(r"\A(?:Error: )?Exit code \d+", "", output))
-    cause = _cause_in(lines) or Cause(f"no message from {command_stem(command_name(command))}", Kind.OTHER)
+    cause = _cause_in(lines) or Cause(_SILENT + command.stem, Kind.OTHER)
     return replace(cause, signature=_shortened(cause.signature), subject=cause.subject[:100])
+
+
+def describe_cause(signature: str) -> str:
+    """The signature with Familiar's own words translated. A program's message stays as it is."""
+    if signature.startswith(_SILENT):
+        return gettext("no message from %(command)s") % {"command": signature.removeprefix(_SILENT)}
+    label, _, name = signature.partition(": ")
+    return f"{gettext(label)}: {name}" if any(label == known for _, known in _TABLE) else signature
 
 
 def _cause_in(lines: list[str]) -> Cause | None:

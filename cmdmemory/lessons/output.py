@@ -26,6 +26,7 @@ _REPLACEMENTS = [
         ),
         (r"(?:\b[A-Z][a-z]{2},? +){0,2}(?:\d\d? )?\b\d\d?:\d\d:\d\d(?:[.,]\d+)?\b", "<time>"),
         (r"^\W?<time>\W? +", ""),
+        (r'^\{".*\}(?=\w+: )', ""),  # a reply's JSON body, which ended without a line break
         (r"(?<=current branch )\S+(?= has)|(?<=当前分支 )\S+", "<branch>"),
         (r"(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b0x[0-9a-f]{5,}\b", "<id>"),
         (r"\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}\b", "<id>"),
@@ -93,6 +94,7 @@ MAX_COMPLAINTS = 20
 # Stack frames, quoted source, warnings, hints, and wrappers that only say that something else failed.
 _NOISE = re.compile(
     r"""^\s+at\s|^\s+from\s\S+:\d|^\s*(?:>?\s*\d+\s*)?\||^\s*[\^~]+\s*$|^\s*-->|^\s+File\s"|^\s*throw\s|^\W+$
+    |^At\s.*\schar:\d+$|^\s+\+\s(?:CategoryInfo|FullyQualifiedErrorId)|^Check\sthe\sspelling|^Line\s\|
     |^\s+\S+\.go:\d+\s\+0x
     |^\W*(?:npm\s)?(?:warn|notice|hint|note|help|info|debug|deprecat|警告|提示)|\b(?:warning|note):|Warning:
     |^g?make(?:\[\d+\])?:\s(?:\*\*\*\s\[.*\]\s\S+\s\d+|Entering|Leaving|\*\*\*\sWaiting)
@@ -126,7 +128,7 @@ _ABOUT_CODE = re.compile(
     r"|ZeroDivision|NoMethod)Error\b|NullPointer|error(?:\[E\d+\]| (?:TS|CS)\d+)|--- FAIL|panicked at"
     r"|^\s*not ok |^\s*[●✕✖×] "
     rf"|^\s*\d+:\d+ +error |undefined reference|(?i:syntax error|parse error)|{_LOCATED}(?::\d+)?(?::| -) +\S"
-    r"|^\s*--> \S+:\d+|^\W*(?:Tests?:? +)?\d+ (?:failed|failing)\b|\d+ examples?, [1-9]\d* failure"
+    r"|^\s*--> \S+:\d+|^\W*(?:Tests?:? +)?[1-9]\d* fail(?:ed|ing)?\b|\d+ examples?, [1-9]\d* failure"
     r"|Tests run: \d+, Failures: [1-9]|COMPILATION ERROR|^FAILED \S+::|^(?:Would reformat|Diff in)"
 )
 

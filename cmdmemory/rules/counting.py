@@ -9,6 +9,7 @@ from django.utils import timezone
 from cmdmemory.models import Conversation, Project, Rule, Run, key_of
 from cmdmemory.options import current
 from cmdmemory.rules.risk import classify
+from cmdmemory.rules.settings_file import SHARED
 from cmdmemory.rules.syncing import count_worth_a_look, destination_of, parts_of
 from cmdmemory.rules.usage import Permission
 from cmdmemory.runs.outcome import Outcome
@@ -27,9 +28,17 @@ def count_success(*, run: Run) -> None:
 
 def count_approval(*, run: Run) -> None:
     if run.counts_for_rules and Run.objects.filter(pk=run.pk, approved=False).update(approved=True):
-        for rule in _rules_of(run):
+        rules = _rules_of(run)
+        for rule in rules:
             rule.approval_count += _approves(run, rule)
+            rule.was_ignored |= len(rules) == 1 and _was_in_shared_file(rule, run)
             rule.save()
+
+
+def _was_in_shared_file(rule: Rule, run: Run) -> bool:
+    """Claude Code ignores that file in an untrusted workspace, and when it is started in a subfolder."""
+    is_shared = rule.state == Rule.State.ACTIVE and rule.file_name == SHARED
+    return is_shared and rule.changed_at < run.conversation.started_at
 
 
 def _approves(run: Run, rule: Rule) -> bool:

@@ -25,7 +25,7 @@ class Revocation:
     project: str | None
     removed: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)  # the person's own rules, which still allow it
-    in_worktrees: list[str] = field(default_factory=list)  # whose committed copy of the file still holds it
+    in_worktrees: list[str] = field(default_factory=list)  # whose copy of the file it was also taken out of
     problems: list[str] = field(default_factory=list)
 
 
@@ -126,29 +126,51 @@ def tidy_command(command: str, folder: str | None = None) -> str:
     return command_name(command, folder or "")
 
 
+def rules_revoked_with(*, command: str, project: Project) -> list[Rule]:
+    """The project's rules that allow the command, or allow it with more arguments."""
+    names, files = parts_of(command, project.path), project_files(project.path).values()
+
+    def is_forbidden(rule: Rule) -> bool:
+        written = [text for file in files if (text := file.our_rule(rule.command))]
+        return any(forbids(name, text, rule.command) for name in names for text in written or [rule.text])
+
+    return list(filter(is_forbidden, project.rule_set.all()))
+
+
 def _revoke_in(project: Project, revocation: Revocation) -> None:
     before = project_files(project.path)
     adopt_records(project, before)
     names = parts_of(revocation.command, project.path)
-    for rule in project.rule_set.all():
-        ours = [text for file in before.values() if (text := file.our_rule(rule.command))]
-        if any(forbids(name, text, rule.command) for name in names for text in ours or [rule.text]):
-            rule.state, rule.clicked, rule.changed_at = State.REVOKED, False, timezone.now()
-            rule.too_wide = False
-            if rule.file_name and not os.path.isdir(project.path):
-                rule.reason = _still_there(project)
-            rule.save()
+    for rule in rules_revoked_with(command=revocation.command, project=project):
+        rule.state, rule.clicked, rule.changed_at = State.REVOKED, False, timezone.now()
+        rule.too_wide = False
+        if rule.file_name and not os.path.isdir(project.path):
+            rule.reason = _still_there(project)
+        rule.save()
     sync_rules(project)
     for name, file in project_files(project.path).items():
         allowed = file.rules("allow")
         revocation.removed += [rule for rule in before[name].rules("allow") if rule not in allowed]
         revocation.kept += [rule for rule in allowed if any(matches(rule, part) for part in names)]
     for worktree in worktrees_of(project.path):
-        copies = [rule for file in project_files(worktree).values() for rule in file.rules("allow")]
-        if any(rule in revocation.removed for rule in copies):
-            revocation.in_worktrees.append(worktree)
+        _revoke_copies(worktree, names, revocation)
     reasons = project.rule_set.filter(state=State.REVOKED).exclude(reason="").values_list("reason", flat=True)
     revocation.problems += sorted({*reasons, *(file.problem for file in before.values() if file.problem)})
+
+
+def _revoke_copies(worktree: str, names: set[str], revocation: Revocation) -> None:
+    """A rule that was committed is in each worktree's own file, where it would go on allowing the command."""
+    for file in project_files(worktree).values():
+        for command in list(file.records):
+            text = file.our_rule(command)
+            if text and any(forbids(name, text, command) for name in names):
+                try:
+                    file.remove(command)
+                except FamiliarError as error:
+                    revocation.problems.append(error.message)
+                    continue
+                if worktree not in revocation.in_worktrees:
+                    revocation.in_worktrees.append(worktree)
 
 
 def _missing(folder: str) -> str:

@@ -152,7 +152,8 @@ def _should_move(rule: Rule, shared: SettingsFile) -> bool:
     is_ours = record.get("cwd") == rule.project.path and (rule.risk == Risk.READ_ONLY or "rule" in record)
     # Anyone who can commit can write a record, so the rule must be one that its command could have earned.
     could_be_earned = rule.text in [one.rule for one in classify(rule.command, rule.project.path).permissions]
-    return is_ours and could_be_earned and destination_of(rule.risk, current().commands) == "local"
+    belongs_in_local = rule.was_ignored or destination_of(rule.risk, current().commands) == "local"
+    return is_ours and could_be_earned and belongs_in_local
 
 
 def _is_forbidden(rule: Rule, never_allowed: list[str]) -> bool:

@@ -5,19 +5,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from pathlib import PureWindowsPath
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
 from cmdmemory.lessons.causes import find_cause
-from cmdmemory.lessons.learning import (
-    FIX_WINDOW,
-    find_tally,
-    learn_from_failure,
-    learn_from_success,
-    refresh_global_lesson,
-)
+from cmdmemory.lessons.failures import Failure
+from cmdmemory.lessons.learning import FIX_WINDOW, command_of, learn_from_failure, learn_from_success
 from cmdmemory.lessons.output import plain_lines
 from cmdmemory.lessons.reminders import follow_up_failure, follow_up_success
 from cmdmemory.limits import LONGEST_OUTPUT
@@ -27,11 +23,10 @@ from cmdmemory.projects import lock_project
 from cmdmemory.rules.counting import count_success
 from cmdmemory.rules.risk import classify
 from cmdmemory.runs.outcome import Outcome, Result, read_clean_exit
-from config.database import sql
 from config.database.engines import shrink
 from config.hooks.events import BackgroundCommandFinished
 from config.privacy.redaction import scrub
-from config.shell import LONGEST_COMMAND, command_name, without_cd_to
+from config.shell import LONGEST_COMMAND, without_cd_to
 
 FAILURE_EXCERPT = 2000
 OTHER_EXCERPT = 300
@@ -71,63 +66,54 @@ def record_run(
     return run
 
 
-def note_edits(*, conversation: Conversation, agent_id: str, paths: Sequence[str], now: datetime) -> None:
+def note_edits(*, conversation: Conversation, paths: Sequence[str], now: datetime) -> None:
     """An edit may be what mends a command, so the run before it keeps the files' names."""
-    latest = """conversation_id = %s AND agent_id = %s AND occurred_at BETWEEN %s AND %s
-        ORDER BY occurred_at DESC, id DESC LIMIT 1"""
-    for run in sql.select(Run, latest, conversation.pk, agent_id, now - FIX_WINDOW, now):
-        names = dict.fromkeys([*run.edited, *(os.path.basename(path)[:100] for path in paths)])
+    recent = conversation.runs.filter(occurred_at__range=(now - FIX_WINDOW, now))
+    if run := recent.order_by("-occurred_at", "-pk").only("edited").first():
+        names = dict.fromkeys([*run.edited, *(PureWindowsPath(path).name[:100] for path in paths)])
         run.edited = list(names)[:MAX_EDITS]
-        sql.save(run, "edited")
+        run.save(update_fields=["edited"])
 
 
 def find_run(conversation: Conversation, tool_use_id: str) -> Run | None:
-    runs = sql.select(
-        Run, "conversation_id = %s AND tool_use_id = %s", conversation.pk, _short_id(tool_use_id)
-    )
-    return next(iter(runs), None)
+    return conversation.runs.filter(tool_use_id=_short_id(tool_use_id)).first()
 
 
 def settle_run(*, run: Run, result: Result) -> None:
     """Store the run's result, and learn from it."""
-    name, failed = command_name(run.command, run.project.path), result.outcome is Outcome.FAILURE
+    failed, worked = result.outcome is Outcome.FAILURE, result.outcome is Outcome.SUCCESS
     run.outcome, run.exit_code = result.outcome, result.exit_code
     run.in_background, run.output_path = result.in_background, result.output_path
     run.excerpt = _excerpt(result.output, FAILURE_EXCERPT if failed else OTHER_EXCERPT)
-    tally = _tally_of(run, name)
-    if failed:
-        cause = find_cause(name, result.output, run.project.path)
-        run.lesson = learn_from_failure(run=run, name=name, cause=cause, worked_at=tally.last_success_at)
-        refresh_global_lesson(run.lesson)
+    tally = _count(run) if failed or worked else None
+    if tally and failed:
+        command = command_of(run)
+        failure = Failure(command, find_cause(command, result.output, run.project.path), run.excerpt)
+        run.lesson = learn_from_failure(run=run, failure=failure, worked_at=tally.last_success_at)
         if run.conversation.reminded:
             follow_up_failure(run, run.lesson)
-    sql.save(run)
-    if result.outcome is not Outcome.UNKNOWN:
-        _count(run, tally)
-    if result.outcome is Outcome.SUCCESS:
-        fixed = learn_from_success(run=run, name=name)
-        if run.conversation.reminded:
-            follow_up_success(run, name, fixed)
-        if run.counts_for_rules:
-            count_success(run=run)
+    run.save()
+    if worked or result.seems_fine:
+        fixed = learn_from_success(run=run, masked=not worked)
+        if run.conversation.reminded and (worked or fixed):
+            follow_up_success(run, fixed)
+    if worked and run.counts_for_rules:
+        count_success(run=run)
 
 
-def _tally_of(run: Run, name: str) -> Tally:
-    return find_tally(run.project_id, name) or Tally(
-        key=key_of(run.project_id, name),
-        project=run.project,
-        command=name,
-        could_have_rule=bool(classify(name, run.project.path).permissions),
-    )
-
-
-def _count(run: Run, tally: Tally) -> None:
+def _count(run: Run) -> Tally:
+    key = key_of(run.project_id, run.name)
+    tally = Tally.objects.filter(key=key).first() or Tally(key=key, project=run.project, command=run.name)
+    if not run.in_powershell:
+        tally.could_have_rule = bool(classify(run.name, run.project.path).permissions)
     if run.outcome == Outcome.SUCCESS:
         tally.success_count += 1
         tally.last_success_at = max(tally.last_success_at or run.occurred_at, run.occurred_at)
     else:
         tally.failure_count += 1
-    sql.save(tally, "success_count", "failure_count", "last_success_at")
+    counts = ["could_have_rule", "success_count", "failure_count", "last_success_at"]
+    tally.save(update_fields=counts if tally.pk else None)
+    return tally
 
 
 def _short_id(tool_use_id: str) -> str:
@@ -149,7 +135,7 @@ def settle_background_run(*, conversation: Conversation, event: BackgroundComman
     if run.in_background and (event.local or not run.counts_for_rules):
         output, code = (_read_end(run.output_path) if event.local else "") or run.excerpt, event.exit_code
         run.occurred_at = max(event.occurred_at, run.occurred_at)
-        result = Result(Outcome.FAILURE, output, code) if code else read_clean_exit(run.command, output)
+        result = Result(Outcome.FAILURE, output, code) if code else read_clean_exit(command_of(run), output)
         settle_run(run=run, result=result)
 
 

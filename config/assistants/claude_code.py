@@ -208,7 +208,7 @@ class ClaudeCode(Assistant):
                 # Older clients mark no denial, which leaves an exit code as the only proof that it ran.
                 if not call.was_denied and (call.error is None or result.exit_code is not None):
                     yield self.command_finished(
-                        event, ToolCall("Bash", call.tool_use_id, {"command": call.command}), result
+                        event, ToolCall(call.tool, call.tool_use_id, {"command": call.command}), result
                     )
 
     def _results_in(self, record: Payload, event: Event, calls: dict[str, ToolCall]) -> Iterator[Event]:

@@ -47,7 +47,11 @@ def test_adding_editing_muting_and_forgetting_a_lesson(shell, admin_client):
     assert admin_client.get(mute).status_code == 405
     admin_client.post(mute)
     assert not shell.before("npm install", session_id="next")
-    admin_client.post(page.replace("change", "delete"), {"post": "yes"})
+    question = admin_client.get(page.replace("change", "delete")).text
+    assert "Forget this lesson?" in question and "The commands that were run stay" in question
+    admin_client.post(
+        LISTS[0], {"action": "forget", "_selected_action": page.split("/")[-3], "confirmed": ""}
+    )
     assert not Lesson.objects.exists()
 
 
@@ -108,6 +112,46 @@ def test_a_revocation_that_cannot_be_written_is_not_called_done(shell, admin_cli
     shell.path().write_text(shell.path().read_text() + ",")
     text = admin_client.post(f"{LISTS[1]}{Rule.objects.get().pk}/do/revoke/", follow=True).text
     assert "not removed yet" in text and "is not valid JSON" in text and "is now never allowed" not in text
+
+
+def test_a_lessons_page_says_what_happens_under_the_lesson_for_all_projects(make_shell, admin_client):
+    shell, other = make_shell("shop"), make_shell("blog")
+    for one in (shell, other):
+        one.fails("npm test", 2)
+    own, shared = (f"{LISTS[0]}{row['id']}/change/" for row in shell.listed("lessons"))
+    admin_client.post(own, {"advice": "Ask Ann"})
+    admin_client.post(shared, {"advice": "Ask Bo"})
+    for text in (admin_client.get(own).text, shell.before("npm test"), str(shell.listed("lessons"))):
+        assert "Ask Bo" in text and "Ask Ann" not in text
+    admin_client.post(own, {"advice": "Ask Cy"})
+    assert "Ask Cy" in shell.before("npm test", session_id="second") and "Ask Bo" in other.before("npm test")
+    assert "In shop, the advice or fix that you wrote there is used" in admin_client.get(shared).text
+    admin_client.post(shared.replace("change/", "do/mute/"))
+    assert "Unmute in all projects" in admin_client.get(own).text
+    assert (
+        "Unmuted in all projects" in admin_client.post(own.replace("change/", "do/unmute/"), follow=True).text
+    )
+    assert shell.before("npm test", session_id="third")
+
+
+def test_revoking_says_which_other_rules_go(shell, admin_client):
+    shell.works("git diff && git diff --stat && docker ps", 6)
+    pk = Rule.objects.get(command="git diff").pk
+    question = admin_client.post(f"{LISTS[1]}{pk}/do/revoke/").text
+    assert "Bash(git diff --stat)" in question and "docker ps" not in question and len(shell.allowed()) == 3
+    answer = {"action": "revoke", "_selected_action": pk, "confirmed": ""}
+    assert "Bash(git diff --stat) is removed" in admin_client.post(LISTS[1], answer, follow=True).text
+    assert shell.allowed() == ["Bash(docker ps)"]
+
+
+def test_the_pages_speak_the_products_words_in_chinese_too(shell, admin_client, set_options):
+    shell.fails("python app.py", 2, "ModuleNotFoundError: No module named 'yaml'")
+    set_options(language="zh-hans")
+    page = f"{LISTS[0]}{Lesson.objects.get().pk}/change/"
+    for url in ("/admin/", LISTS[0], page):
+        text = admin_client.get(url).text
+        assert "缺少 Python 模块: yaml" in text and "missing Python" not in text and "---------" not in text
+    assert "Claude Code" in text and "claude-code" not in text
 
 
 def test_advice_edited_on_a_phone_is_in_the_next_reminder(page, familiar, tmp_path):

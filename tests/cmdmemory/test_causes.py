@@ -3,7 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.command_tables import TABLES, score_failures
-from cmdmemory.lessons.causes import MAX_SIGNATURE, Kind, advise, find_cause
+from cmdmemory.kinds import Kind, advise
+from cmdmemory.lessons.actions import Command
+from cmdmemory.lessons.causes import MAX_SIGNATURE, find_cause
 
 
 def test_more_tools_and_languages():
@@ -27,16 +29,18 @@ def test_more_tools_and_languages():
     ],
 )
 def test_advice_is_specific(output, kind, advice):
-    cause = find_cause("run", output)
+    cause = find_cause(Command("run"), output)
     assert cause.kind is kind and advice in advise(cause.kind, cause.subject)
 
 
 def test_long_messages_with_one_beginning_stay_apart():
-    assert len({find_cause("run", f"error: {'word ' * 80}{end}").signature for end in "ab"}) == 2
+    assert len({find_cause(Command("run"), f"error: {'word ' * 80}{end}").signature for end in "ab"}) == 2
 
 
 def test_silent_failures_of_different_commands_stay_apart():
-    assert find_cause("make a", "Exit code 1").signature != find_cause("make b", "").signature
+    assert (
+        find_cause(Command("make a"), "Exit code 1").signature != find_cause(Command("make b"), "").signature
+    )
 
 
 @given(
@@ -44,4 +48,4 @@ def test_silent_failures_of_different_commands_stay_apart():
     | st.lists(st.sampled_from(["error: ", "E   ", "\n", "\x1b[", "/a", "'", ":1", " --> a:1"])).map("".join)
 )
 def test_any_output_has_a_short_signature(output):
-    assert 0 < len(find_cause("run", output).signature) <= MAX_SIGNATURE
+    assert 0 < len(find_cause(Command("run"), output).signature) <= MAX_SIGNATURE

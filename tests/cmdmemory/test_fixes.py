@@ -3,9 +3,11 @@
 import pytest
 
 from benchmarks.command_stories import STORIES, score_stories
-from cmdmemory.lessons import fixes
+from cmdmemory.lessons.actions import Command
 from cmdmemory.lessons.causes import find_cause
-from cmdmemory.lessons.episode import Episode, Ran
+from cmdmemory.lessons.failures import Failure
+from cmdmemory.lessons.fixes import Episode, Ran, find_fixes
+from cmdmemory.lessons.harm import is_harmless
 
 JEST, PYTEST = "sh: 1: jest: not found", "bash: pytest: command not found"
 YAML = "ModuleNotFoundError: No module named 'yaml'"
@@ -13,10 +15,10 @@ REFUSED = "psql: error: connection to server at localhost, port 5432 failed: Con
 DENIED = "bash: ./run.sh: Permission denied"
 
 
-def find_fix(failed, output, between, worked, edited=()):
-    steps = [step if isinstance(step, Ran) else Ran(step) for step in between]
-    episode = Episode(Ran(failed, output, "failed", edited), find_cause(failed, output), steps, Ran(worked))
-    return fixes.find_fix(episode)
+def find_fix(failed, output, between, worked):
+    failure = Failure(Command(failed), find_cause(Command(failed), output), output)
+    episode = Episode(failure, [Ran(Command(step)) for step in between], Ran(Command(worked)))
+    return next((fix for fix in find_fixes(episode) if fix.is_sure), None)
 
 
 @pytest.mark.parametrize(
@@ -99,8 +101,44 @@ def test_a_changed_command(failed, output, worked, is_fix):
     assert (found and (found.command, found.is_step)) == ((worked, False) if is_fix else None)
 
 
+@pytest.mark.parametrize(
+    ("failed", "fix", "is_step", "harmless"),
+    [
+        ("sed -n 1p a.txt", "sed -i s/a/b/ a.txt", False, False),
+        ("sed -i s/a/b/ a.txt", "sed -i '' s/a/b/ a.txt", False, True),
+        ("cat a.json", "cat a.json > b.json", False, False),
+        ("make", "echo x >> .env", True, False),
+        ("npm run lint", "npm run lint:fix", True, False),
+        ("ruff check .", "ruff check --fix .", False, False),
+        ("git stash pop", "git checkout src/cart.py && git stash pop", False, False),
+        ("git stash pop", "git checkout Makefile && git stash pop", False, False),
+        ("git pull", "git restore .", True, False),
+        ("git pull", "git stash drop", True, False),
+        ("git pull", "git -C web clean -d", True, False),
+        ("git merge main", "git merge -X theirs main", False, False),
+        ("git add dist", "git add -f dist", False, False),
+        ("git commit -m x", "git -c commit.gpgsign=false commit -m x", False, False),
+        ("git log origin/topic", "git push origin topic", True, False),
+        ("git log origin/topic", "git fetch origin", True, True),
+        ("git push", "git push -u origin <branch>", False, True),
+        ("gh pr view 3", "gh pr comment 3 --body hi", False, False),
+        ("gh pr create --fill", "gh issue create --title x", False, False),
+        ("gh pr view 3", "gh auth login", True, True),
+        ("gh api repos/a/b/issues", "gh api repos/a/b/issues -f title=x", False, False),
+        ("kubectl get pods", "kubectl scale deploy web --replicas 1", True, False),
+        ("npm view shop", "npm publish", True, False),
+        ("pytest", "make db-reset", True, False),
+        ("pytest", "docker compose down", True, False),
+        ("pytest", "npx prisma migrate deploy", True, True),
+        ("pytest", "psql -c 'UPDATE boats SET name = 1'", True, False),
+    ],
+)
+def test_a_fix_does_no_more_than_the_command_that_failed(failed, fix, is_step, harmless):
+    assert is_harmless(Command(fix), failed=Command(failed), is_step=is_step) is harmless
+
+
 @pytest.mark.long
-@pytest.mark.parametrize("name", ["first-half", "second-half", "look-arounds", "harder"])
+@pytest.mark.parametrize("name", ["first-half", "second-half", "look-arounds", "harder", "messy"])
 def test_the_stories(api, name):
     def post(payload):
         return api.post("/api/hooks/claude-code", payload).json()

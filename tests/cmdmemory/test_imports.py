@@ -1,9 +1,11 @@
 import json
+import re
 import shutil
 from datetime import timedelta
 from io import StringIO
 
 import pytest
+from django.conf import settings
 from django.core.management import call_command
 from django.utils import timezone
 
@@ -12,6 +14,8 @@ from cmdmemory.models import Lesson, NeverAllow, Project, Rule, Run, Tally
 from cmdmemory.reports import check_command_memory
 from cmdmemory.runs.recording import prune_runs
 from config.errors import FamiliarError
+from config.importing import IN_IGNORED_FOLDERS, WHILE_PAUSED
+from config.privacy.pause import set_paused
 from tests.support.tools import HOOK_PAYLOADS, ROOT
 
 TRANSCRIPT = HOOK_PAYLOADS / "transcript-sample.jsonl"
@@ -89,7 +93,17 @@ def test_a_fork_and_a_call_seen_by_the_hooks_are_not_doubled(shell, tmp_path):
 
 def test_ignored_folders_are_not_imported(db, set_options):
     set_options(recording={"ignored_folders": ["/home/user"]})
-    assert not import_commands(path=TRANSCRIPT).added and not Run.objects.exists()
+    report = import_commands(path=TRANSCRIPT)
+    assert report.left_out == {IN_IGNORED_FOLDERS: 4} and not Run.objects.exists()
+
+
+def test_what_ran_while_recording_was_paused_is_not_imported(db, tmp_path):
+    set_paused(settings.DATA_DIR, True)
+    now = timezone.now().isoformat()
+    (path := tmp_path / "t.jsonl").write_text(
+        re.sub(r'(?<="timestamp":)\s*"[^"]+"', f'"{now}"', TRANSCRIPT.read_text())
+    )
+    assert import_commands(path=path).left_out == {WHILE_PAUSED: 4} and not Run.objects.exists()
 
 
 def test_an_unknown_format_names_the_supported_ones(db):

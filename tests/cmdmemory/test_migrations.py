@@ -7,16 +7,20 @@ from django.apps import apps
 from django.core.management.color import no_style
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
+from django.utils import timezone
 
+from cmdmemory.lessons.recall import lessons_for_briefing
 from cmdmemory.models import NeverAllow, Project, Rule, key_of
-from cmdmemory.reports import check_command_memory
+from cmdmemory.reports import check_command_memory, summarise
 from cmdmemory.rules.review import review_projects
 from cmdmemory.rules.settings_file import LOCAL, SHARED, project_files
+from config.accounts.grants import OWNER
 from config.database.archive import as_database
 from config.database.engines import Schema
 from tests.cmdmemory.conftest import git
 
 FIRST_RELEASE = ("cmdmemory", "0001_initial")
+SECOND_RELEASE = ("cmdmemory", "0002_evidence_and_outcomes")
 NO_PYTEST = {"signature": "command not found: pytest", "kind": "missing_tool", "subject": "pytest"}
 
 
@@ -116,3 +120,27 @@ def test_rules_that_were_written_too_wide_are_put_to_the_person(stored_by, shell
         admin_client.post(f"/admin/cmdmemory/rule/{wide[command]}/do/{action}/")
     assert shell.allowed(LOCAL) == ["Bash(npm test)", "Bash(jest --watch=false)"]
     assert not list(check_command_memory())
+
+
+def test_lessons_keep_their_advice_mutes_and_fixes_unless_a_fix_is_harmful(stored_by, shell):
+    fixed = {"fixed_at": timezone.now(), "ordinary": False}
+    proven = fixed | {"fix_trust": 2}
+    no_jest = {"signature": "command not found: jest", "kind": "missing_tool"}
+    with stored_by(SECOND_RELEASE) as old:
+        project = old.project(shell)
+        old.lesson(project, "pytest -q", stem="pytest", fix="uv run pytest -q", **NO_PYTEST, **proven)
+        old.lesson(project, "make", "no makefile", fix="cd src && make", **fixed)
+        old.lesson(project, "npm test", own_advice="Ask Ann", advised_at=timezone.now(), **no_jest, **fixed)
+        old.lesson(project, "npm run unit", muted=True, ordinary=False, **no_jest)
+        old.lesson(project, "sed -n 1p a", "illegal option", "sed", fix="sed -i '' 1s/a/b/ a", **proven)
+        old.lesson(
+            project, "git stash pop", "local changes", fix="git checkout a.py && git stash pop", **proven
+        )
+    briefing = "\n".join(memory.text for memory in lessons_for_briefing(OWNER, str(shell.folder)))
+    assert briefing.count("If `") == 2 and "uv run pytest" in briefing and "Ask Ann" in briefing
+    assert "uv run pytest tests" in shell.before("pytest tests") and "cd src" in shell.before("make")
+    assert "Ask Ann" in shell.before("npm test")
+    assert not any(map(shell.before, ["npm run unit", "sed -n 1p a", "git stash pop"]))
+    assert shell.fails("npm run unit") == shell.fails("git stash pop", 1, "local changes") == {}
+    assert sorted(fix["command"] for fix in summarise()["fixes"]) == ["make", "pytest -q"]
+    assert len(shell.listed("lessons")) == 6

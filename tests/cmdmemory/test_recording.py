@@ -6,6 +6,7 @@ from django.utils import timezone
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from cmdmemory.lessons.actions import Command
 from cmdmemory.models import Lesson, Project, Rule, Run, Tally
 from cmdmemory.rules.review import review_projects
 from cmdmemory.runs.outcome import read_clean_exit
@@ -47,11 +48,13 @@ def test_each_row_of_what_fires(hook, names, outcomes):
         ("pytest | tail -3", "== 12 passed in 0.3s ==", "success"),
         ("pytest | tail -3", "== 1 failed, 12 passed in 0.3s ==", "unknown"),
         ("cat build.log | tail", "sh: 1: jest: not found", "unknown"),
+        ("lean make | tail", "error: unrecognized subcommand 'make'", "failure"),
+        ("git commit -m \"$(cat <<'EOF'\nOne; two\nEOF\n)\" && git push", "", "success"),
         ("make > log 2>&1 &", "", "unknown"),
     ],
 )
 def test_an_exit_status_of_zero_may_hide_a_failure(command, output, outcome):
-    assert read_clean_exit(command, output).outcome == outcome
+    assert read_clean_exit(Command(command), output).outcome == outcome
 
 
 def test_a_background_failure_is_counted_once_with_its_output(shell, tmp_path):

@@ -329,3 +329,14 @@ def test_a_committed_records_count_earns_no_rule(shell):
     shell.path().write_text("{}")
     shell.send("Stop")
     assert shell.allowed(LOCAL) == []
+
+
+def test_a_shared_rule_that_claude_code_ignores_moves_to_the_local_file(shell):
+    shell.works("docker ps", 6)
+    shell.decided("docker ps", "user_temporary")
+    shell.send("Stop")
+    assert shell.allowed() == ["Bash(docker ps)"], "this conversation began before the rule was written"
+    shell.session = "started in a subfolder"
+    shell.decided("docker ps", "user_temporary")
+    shell.send("Stop")
+    assert (shell.allowed(), shell.allowed("settings.local.json")) == ([], ["Bash(docker ps)"])

@@ -31,10 +31,11 @@ def test_lessons_approvals_and_revocations_are_the_repositorys(shell, tree):
     git(shell.folder, "worktree", "remove", tree.folder)
 
 
-def test_a_committed_copy_of_a_revoked_rule_is_pointed_out(shell, tree):
-    shell.works("docker ps", 6)
+def test_revoking_takes_the_rule_out_of_a_worktrees_copy_too(shell, tree):
+    shell.works("docker ps && git status", 6)
     tree.path().write_text(shell.path().read_text())
     assert shell.revoke("docker ps").json()["in_worktrees"] == [str(tree.folder)]
+    assert tree.allowed() == shell.allowed() == ["Bash(git status *)"]
 
 
 def test_a_refusal_counts_behind_a_cd_to_the_worktree(tree):

@@ -39,8 +39,6 @@ class Command(FamiliarCommand):
             "Familiar had written no rule for it."
         ]
         lines += [f"Your own rule {rule} still allows it, and was left alone." for rule in revocation.kept]
-        lines += [
-            f"The worktree {path} has a committed copy of the rule." for path in revocation.in_worktrees
-        ]
+        lines += [f"Removed its copy in the worktree {path}." for path in revocation.in_worktrees]
         lines.append(f"`{revocation.command}` is never promoted in {folder}, until you add --undo.")
         self.report(asdict(revocation), "\n".join(lines))

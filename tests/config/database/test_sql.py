@@ -13,10 +13,10 @@ def typed(row):
     return {name: (type(value), value) for name, value in model_to_dict(row).items()}
 
 
-@pytest.mark.parametrize("ordinary", [None, True, False])
+@pytest.mark.parametrize("ordinary", [True, False])
 def test_rows_are_stored_and_read_as_the_orm_does_it(ordinary):
     project = Project.objects.create(key="p", path="/shop")
-    lesson = Lesson(key="k", project=project, command="100% '中文'", spellings=["a", "汉"], ordinary=ordinary)
+    lesson = Lesson(key="k", project=project, command="100% '中文'", suspects={"汉": 1}, ordinary=ordinary)
     sql.save(lesson)
     with transaction.atomic():
         assert typed(sql.by_key(Lesson, "k", lock=True)) == typed(Lesson.objects.get()) == typed(lesson)
