@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 from tqdm import tqdm
 
+from config.privacy.private import UNCLOSED_MARK, private_parts
 from config.privacy.redaction import HIDDEN_PARTS, count_marks, scrub
 
 RECORD_LENGTH = 32 * 1024 * 1024  # characters in one line
@@ -49,6 +50,16 @@ class Report:
         for mark, count in (count_marks(kept) - count_marks(given)).items():
             self.left_out[HIDDEN_PARTS[mark]] += count
 
+    def scrub(self, text: str, name: str) -> str:
+        """Redact a whole file, since a private part or a key may span lines that look harmless alone."""
+        kept = scrub(text)
+        for part in private_parts(text):
+            if part.mark == UNCLOSED_MARK:
+                reason = _("a <private> tag is never closed, so nothing after it was read")
+                self.skip(line_of(name, text.count("\n", 0, part.start) + 1), reason)
+        self.count_hidden(text, kept)
+        return kept
+
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {
             "added": dict(+self.added),
@@ -78,7 +89,7 @@ def _listed(counts: Counter[str]) -> str:
 
 
 def encoding_of(sample: bytes) -> str:
-    """What begins as ASCII may go on as UTF-8, and UTF-8 with a damaged byte is like no encoding at all."""
+    """Guess a file's encoding. Plain ASCII, and what is like no encoding at all, is read as UTF-8."""
     import chardet  # late: a server at rest need not carry its models
 
     found = chardet.detect(sample, include_encodings=_ENCODINGS.split(), max_bytes=SAMPLE_BYTES)

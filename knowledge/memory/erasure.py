@@ -164,7 +164,10 @@ def _select_near_copies(plan: Plan, statement: Statement) -> None:
     if not (fragments := statement.fragments):
         return
     holds_all = Q(*[("content__icontains", fragment) for fragment in fragments])
-    alike = [*Fact.objects.filter(holds_all), *Capture.objects.filter(holds_all, fact=None)]
+    alike: list[Fact | Capture] = [
+        *Fact.objects.filter(holds_all),
+        *Capture.objects.filter(holds_all, fact=None),
+    ]
     other_facts = []
     for telling in alike:
         if statement.is_same_as(telling.content) and telling.pk not in plan.spared[type(telling)]:

@@ -1,4 +1,6 @@
 from django.db import migrations
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+from django.db.migrations.state import StateApps
 
 # A built-in domain could be stored under the name that the admin shows for it.
 KEYS = {
@@ -12,7 +14,7 @@ KEYS = {
 }
 
 
-def rename_domains(apps, schema_editor):
+def rename_domains(apps: StateApps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     alias = schema_editor.connection.alias
     facts = apps.get_model("knowledge", "Fact").objects.using(alias)
     captures = apps.get_model("knowledge", "Capture").objects.using(alias)

@@ -8,14 +8,19 @@ from pathlib import Path
 from typing import Protocol
 
 from django.db import transaction
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from config.errors import FamiliarError
 from config.importing import Report, progress_bar
+from config.privacy.pause import is_ignored
+from config.privacy.redaction import storable
 from config.projects import repository_at
 from knowledge.consolidation.filing import file_at_once
 from knowledge.consolidation.lease import writing
 from knowledge.consolidation.run import consolidate, read_imported
 from knowledge.models import Capture, Conflict, Fact, Origin, Session
+from knowledge.options import current
 from knowledge.projects import directory
 from knowledge.transfer.formats import (
     chatgpt,
@@ -25,6 +30,8 @@ from knowledge.transfer.formats import (
     mem0,
     notes,
     openmemory,
+    own_markdown,
+    table,
     transcripts,
 )
 from knowledge.transfer.records import Record
@@ -49,9 +56,10 @@ FORMATS: tuple[Format, ...] = (
     chatgpt,
     mcp_memory,
     mem0,
+    own_markdown,
+    table,
     notes,
 )
-
 
 CHANGES_LISTED = 200
 TRIED_TOGETHER = 50  # a dry run holds the write lock while it tries these, so hooks must not wait long
@@ -65,27 +73,16 @@ def import_knowledge(
     `project` is for the statements of a list, in place of the one that their file suggests.
     """
     report = Report(dry_run=dry_run)
-    if found := directory().find(project):
-        project = found.name
-    elif os.path.isabs(project):
-        project = repository_at(project)
+    project = _project_meant(storable(project))
     with open_sources(path, report) as sources:
-        is_repository = isinstance(path, Path) and (path / ".git").exists()
-        if not (known := _in_known_formats(sources, only_memory=is_repository)):
-            raise FamiliarError(_why_nothing_is_read(path.name or ".", sources, report, is_repository))
-        report.format = ", ".join(dict.fromkeys(format.NAME for _, format in known))
-        report.left_out[OTHER_FILES] += len(sources) - len(known)
-        writer, finished = Writer(report, extract=extract), 0
-        with progress_bar(sum(source.size for source, _ in known)) as bar:
-            for source, format in known:
-                source.project = project
-                for count, record in enumerate(format.read(source, report)):
-                    writer.add(record)
-                    if count % 100 == 0:
-                        bar.update(finished + source.bytes_read() - bar.n)
-                finished += source.size
-            writer.finish()
-    (_try_statements if dry_run else _sort_statements)(writer.statements, report)
+        known = _choose_sources(path, sources, report)
+        report.format = ", ".join(dict.fromkeys(_(format.NAME) for _source, format in known))
+        writer = Writer(report, extract=extract)
+        _write(known, writer, project)
+    if dry_run:
+        _try_statements(writer.statements, report)
+    else:
+        _sort_statements(writer.statements, report)
     report.changes += [{"fact": text} for text in writer.facts]
     # All that touches a fact already held is listed. Plain additions only so far.
     plain = [change for change in report.changes if len(change) == 1]
@@ -95,27 +92,77 @@ def import_knowledge(
     return report
 
 
-def _in_known_formats(sources: list[Source], *, only_memory: bool) -> list[tuple[Source, Format]]:
-    known = []
-    for source in sources:
-        head = source.head()
-        if format := next((format for format in FORMATS if format.recognises(source, head)), None):
-            known.append((source, format))
+def _project_meant(spelled: str) -> str:
+    if found := directory().find(spelled):
+        return found.name
+    return repository_at(spelled) if os.path.isabs(spelled) else spelled
+
+
+def _choose_sources(
+    given: Path | Source, sources: list[Source], report: Report
+) -> list[tuple[Source, Format]]:
+    """The files to read, each with its format. The others are counted."""
+    known = [(source, format) for source in sources if (format := _format_of(source))]
+    report.left_out[OTHER_FILES] += len(sources) - len(known)
     # Beside code, an export or an assistant's memory, other text is a README. Alone, it is what was meant.
-    memory = [(source, format) for source, format in known if format is not notes or notes.is_memory(source)]
-    return memory if memory or only_memory else known
+    memory = [(source, format) for source, format in known if _is_memory(source, format)]
+    is_repository = isinstance(given, Path) and (given / ".git").exists()
+    chosen = memory if memory or is_repository else known
+    if not chosen:
+        raise FamiliarError(_why_nothing_is_read(storable(given.name) or ".", sources, report, is_repository))
+    report.left_out[gettext_noop("texts and tables that are no assistant's memory")] += len(known) - len(
+        chosen
+    )
+    ignored = current().recording.ignored_folders
+    allowed = [
+        (source, format)
+        for source, format in chosen
+        if not (source.path and is_ignored([str(source.path.absolute())], ignored))
+    ]
+    report.left_out[gettext_noop("files in ignored folders")] += len(chosen) - len(allowed)
+    return allowed
+
+
+def _format_of(source: Source) -> Format | None:
+    head = source.head()
+    return next((format for format in FORMATS if format.recognises(source, head)), None)
+
+
+def _is_memory(source: Source, format: Format) -> bool:
+    return notes.is_memory(source) if format is notes else format is not table
 
 
 def _why_nothing_is_read(name: str, sources: list[Source], report: Report, is_repository: bool) -> str:
     if report.problems:
         return report.problems[0]["reason"]
     if is_repository:
-        return (
-            f"{name} is a repository with no CLAUDE.md, AGENTS.md or other memory in it. To read other text "
+        message = _(
+            "%(file)s is a repository with no CLAUDE.md, AGENTS.md or other memory in it. To read other text "
             "as facts, name its file or a folder inside the repository."
         )
-    fault = "is empty" if len(sources) == 1 and not sources[0].size else "is in no supported format"
-    return f"{name} {fault}. The supported formats are: {'; '.join(format.NAME for format in FORMATS)}."
+    elif len(sources) == 1 and not sources[0].size:
+        message = _("%(file)s is empty. The supported formats are: %(formats)s.")
+    else:
+        message = _("%(file)s is in no supported format. The supported formats are: %(formats)s.")
+    return message % {"file": name, "formats": "; ".join(_(format.NAME) for format in FORMATS)}
+
+
+def _write(known: list[tuple[Source, Format]], writer: Writer, project: str) -> None:
+    finished = 0
+    with progress_bar(sum(source.size for source, _format in known)) as bar:
+        for source, format in known:
+            source.project = project
+            try:
+                for count, record in enumerate(format.read(source, writer.report)):
+                    writer.add(record)
+                    if count % 100 == 0:
+                        bar.update(finished + source.bytes_read() - bar.n)
+            except FamiliarError as error:
+                if format is not table or len(known) == 1:
+                    raise
+                writer.report.skip(source.name, error.message)  # it may have nothing to do with the others
+            finished += source.size
+        writer.finish()
 
 
 def _sort_statements(statements: list[Capture], report: Report) -> None:

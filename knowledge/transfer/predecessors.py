@@ -38,7 +38,7 @@ def unimported_databases() -> list[Path]:
 
 
 def _awaits_import(path: Path) -> bool:
-    """An import keeps ids, so finding any of the first few here shows that it was done."""
+    """Is this database still to be imported? An import keeps ids, so any of its first few would be here."""
     try:
         # "immutable" reads without locks or side files, and so without what is still in the WAL.
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True)) as theirs:

@@ -1,21 +1,23 @@
 """What a format's reader yields, and what the readers share in making it."""
 
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, time
 from typing import Annotated, Any, NamedTuple
 
 from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
-from pydantic import BeforeValidator, ValidationError
+from pydantic import BeforeValidator, StringConstraints, ValidationError
 
 from config.importing import WHILE_PAUSED, Report
 from config.privacy.pause import was_paused
 from config.privacy.redaction import scrub
+from knowledge.context.lines import day_of
 from knowledge.language.dates import find_date
 from knowledge.language.reader import choose_domain, weigh
 from knowledge.limits import FACT_LENGTH
@@ -27,6 +29,8 @@ from knowledge.transfer.sources import Source
 
 DERIVED_PREFIX = "imported-"
 EDITED_AWAY = gettext_noop("messages that were edited away or written again")
+STRUCK_OUT = gettext_noop("items that are struck out")
+_DAY_TOLD = re.compile(r"\[(\d{4})[-/.](\d\d?)[-/.](\d\d?)\]\.?\s*(?:[-–:]\s+)?")
 _NAMESPACE = uuid.UUID("5b0e3f0c-6d0b-4c55-9a57-7f1f1c1de7a1")
 _LARGEST_IN_SECONDS = 1e11
 
@@ -82,6 +86,28 @@ def read_time(value: object) -> datetime | None:
 
 
 Time = Annotated[datetime | None, BeforeValidator(read_time)]
+Lowered = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
+
+
+def message_of(position: str, number: int) -> str:
+    return _("%(place)s, message %(number)d") % {"place": position, "number": number}
+
+
+def noon_of(day: date) -> datetime:
+    """The moment that stands for a day. Noon in UTC is that day nearly everywhere."""
+    return datetime.combine(day, time(12), UTC)
+
+
+def dated_text(text: str) -> tuple[str, datetime | None]:
+    """Part a text such as "[2023-05-01] I moved" into what was told, and when."""
+    if not (dated := _DAY_TOLD.match(text)):
+        return text, None
+    try:
+        day = date(*map(int, dated.groups()))
+    except ValueError:
+        raise BrokenRecordError(_("%(date)s is no date") % {"date": dated[0].strip("[]-–:. ")}) from None
+    # A day to come is when something will happen, and not when it was told.
+    return (text[dated.end() :], noon_of(day)) if day <= day_of(timezone.now()) else (text, None)
 
 
 def statement(
@@ -150,10 +176,10 @@ class Conversation:
     begun: bool = False
 
     def message(
-        self, position: str, key: object, role: str, text: str, time: datetime | None, kind: str = "message"
+        self, position: str, key: object, role: str, text: str, said: datetime | None, kind: str = "message"
     ) -> Iterator[Record]:
         """`key` tells the message from the conversation's others, on this import and on the next."""
-        self.clock = time or self.clock
+        self.clock = said or self.clock
         if not text.strip():
             return
         if was_paused(settings.DATA_DIR, self.clock):

@@ -17,10 +17,12 @@ from pathlib import Path, PurePath
 from typing import IO, Any
 
 import ijson
+from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from config.errors import FamiliarError
-from config.importing import SAMPLE_BYTES, Report, encoding_of
+from config.importing import RECORD_LENGTH, SAMPLE_BYTES, Report, encoding_of
+from config.privacy.redaction import storable
 
 ARCHIVE_BYTES = 20 * 1024**3
 # Beyond this size an archive may expand only so many times. Conversations expand about tenfold.
@@ -28,6 +30,7 @@ ARCHIVE_RATIO, ARCHIVE_RATIO_FROM_BYTES = 500, 100 * 1024**2
 ARCHIVE_DEPTH = 3
 OTHER_FILES = gettext_noop("files in no supported format")
 _DATA_SUFFIXES = {".json", ".jsonl", ".ndjson", ".db", ".sqlite", ".sqlite3", ".md", ".markdown", ".txt"}
+_DATA_SUFFIXES |= {".csv", ".tsv"}
 _NOT_SEARCHED = {".git", ".venv", "venv", "node_modules", "site-packages", "__MACOSX"}
 # The backends in C refuse the half emoji that real exports hold.
 _JSON = ijson.get_backend("python")
@@ -56,7 +59,9 @@ class Source:
             with self.opener() as self._opened:
                 yield self._opened
         except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
-            raise FamiliarError(f"The archive is damaged at {self.name}. Download it again.") from error
+            raise FamiliarError(
+                _("The archive is damaged at %(file)s. Download it again.") % {"file": self.name}
+            ) from error
 
     @cached_property
     def encoding(self) -> str:
@@ -72,6 +77,14 @@ class Source:
     def head(self) -> str:
         with self.text() as text:
             return text.read(SAMPLE_BYTES)
+
+    def whole_text(self) -> str:
+        with self.text() as file:
+            text = file.read(RECORD_LENGTH + 1)
+        if len(text) > RECORD_LENGTH:
+            message = _("%(file)s is longer than %(most)s characters. Split it.")
+            raise FamiliarError(message % {"file": self.name, "most": f"{RECORD_LENGTH:,}"})
+        return text
 
     def beside(self, name: str) -> "Source | None":
         return self.among.get(PurePath(self.name).parent / name)
@@ -90,29 +103,36 @@ class Source:
                 for number, item in enumerate(
                     _JSON.items(as_utf8, prefix, use_float=True, multiple_values=True), 1
                 ):
-                    yield f"{self.name}, item {number}", item
+                    yield self._item(number), item
             except (ijson.JSONError, ValueError):
-                reason = (
+                reason = _(
                     "the JSON is broken or cut short here, so this item is missing and nothing after it "
                     "was read. Mend it or download it again, and repeat the import"
                 )
-                report.skip(f"{self.name}, item {number + 1}", reason)
+                report.skip(self._item(number + 1), reason)
+
+    def _item(self, number: int) -> str:
+        return _("%(file)s, item %(number)d") % {"file": self.name, "number": number}
+
+
+def about_encoding() -> str:
+    return _("some of it is not text in the file's encoding. Save the file as UTF-8")
 
 
 def in_memory(name: str, content: bytes) -> Source:
-    return Source(name, len(content), datetime.now(UTC), partial(io.BytesIO, content))
+    return Source(storable(name), len(content), datetime.now(UTC), partial(io.BytesIO, content))
 
 
 def on_disk(path: Path, name: str) -> Source:
     status = path.stat()
     modified = min(datetime.fromtimestamp(status.st_mtime, UTC), datetime.now(UTC))
-    return Source(name, status.st_size, modified, lambda: path.open("rb"), path)
+    return Source(storable(name), status.st_size, modified, lambda: path.open("rb"), path)
 
 
 @contextmanager
 def open_sources(given: Path | Source, report: Report) -> Iterator[list[Source]]:
     if isinstance(given, Path) and not given.exists():
-        raise FamiliarError(f"{given} does not exist.")
+        raise FamiliarError(_("%(file)s does not exist.") % {"file": storable(str(given))})
     if isinstance(given, Path) and not given.is_dir():
         # A pipe can be read only once, and detection needs a look at it first.
         given = on_disk(given, given.name) if given.is_file() else in_memory(given.name, given.read_bytes())
@@ -137,7 +157,7 @@ def _files_in(folder: Path) -> Iterator[Source]:
         subfolders[:] = sorted(set(subfolders) - _NOT_SEARCHED)
         for path in (Path(parent, name) for name in sorted(names)):
             if path.is_file():
-                yield on_disk(path, str(path.relative_to(folder)))
+                yield on_disk(path, path.relative_to(folder).as_posix())
 
 
 def _is_zip(source: Source) -> bool:
@@ -150,7 +170,10 @@ def _unpacked(file: Source, archives: ExitStack, report: Report, depth: int = 1)
     if not file.name.lower().endswith(".zip"):
         yield file
     elif depth > ARCHIVE_DEPTH:
-        raise FamiliarError(f"{file.name} is inside more than {ARCHIVE_DEPTH} ZIPs. Unpack it first.")
+        raise FamiliarError(
+            _("%(file)s is inside more than %(most)d ZIPs. Unpack it first.")
+            % {"file": file.name, "most": ARCHIVE_DEPTH}
+        )
     else:
         try:
             members = _members(file, archives, f"{file.name}/")
@@ -166,7 +189,7 @@ def _members(whole: Source, archives: ExitStack, prefix: str = "") -> list[Sourc
         archive = archives.enter_context(zipfile.ZipFile(archives.enter_context(whole.opener())))
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
         raise _UnreadableArchiveError(
-            f"{whole.name} is a damaged or incomplete ZIP. Download it again."
+            _("%(file)s is a damaged or incomplete ZIP. Download it again.") % {"file": whole.name}
         ) from error
     members = [
         member
@@ -177,7 +200,7 @@ def _members(whole: Source, archives: ExitStack, prefix: str = "") -> list[Sourc
     for member in members:
         if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise _UnreadableArchiveError(
-                f"{whole.name} is encrypted or unusually compressed. Unpack it first."
+                _("%(file)s is encrypted or unusually compressed. Unpack it first.") % {"file": whole.name}
             )
     files = [
         Source(prefix + member.filename, member.file_size, whole.modified, partial(archive.open, member))
@@ -190,10 +213,11 @@ def _members(whole: Source, archives: ExitStack, prefix: str = "") -> list[Sourc
 def _check_expansion(name: str, packed: int, files: list[Source]) -> None:
     expanded = sum(file.size for file in files if file.path is None)
     if expanded > (limit := min(ARCHIVE_BYTES, max(ARCHIVE_RATIO_FROM_BYTES, ARCHIVE_RATIO * packed))):
-        raise FamiliarError(
-            f"{name} would expand to {expanded:,} bytes; the limit for an archive of its size is "
-            f"{limit:,}. If you trust it, unpack it and import the folder."
+        message = _(
+            "%(file)s would expand to %(size)s bytes; the limit for an archive of its size is %(limit)s. "
+            "If you trust it, unpack it and import the folder."
         )
+        raise FamiliarError(message % {"file": name, "size": f"{expanded:,}", "limit": f"{limit:,}"})
 
 
 @dataclass(frozen=True)
@@ -213,7 +237,7 @@ class Database:
 
 @contextmanager
 def open_copy(source: Source) -> Iterator[Database]:
-    """Another program's SQLite database, from a copy: even a read-only connection writes beside it."""
+    """Open a copy of another program's SQLite database. Even a read-only connection writes beside one."""
     with ExitStack() as stack:
         try:
             if source.path:
@@ -234,5 +258,7 @@ def open_copy(source: Source) -> Iterator[Database]:
             connection.text_factory = lambda raw: raw.decode(errors="replace")
             yield Database(connection, source.name)
         except sqlite3.DatabaseError as error:
-            cure = "If its program is running, close that and try again."
-            raise FamiliarError(f"{source.name} cannot be read: {error}. {cure}") from error
+            message = _(
+                "%(file)s cannot be read: %(reason)s. If its program is running, close that and try again."
+            )
+            raise FamiliarError(message % {"file": source.name, "reason": error}) from error

@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from django.db import models
+from django.utils.translation import gettext as _
 
+from config.importing import about_length
 from config.privacy.redaction import scrub, scrub_json, storable, without_marks
 from knowledge import limits
 from knowledge import models as ours
@@ -84,7 +86,7 @@ def clean(record: Record) -> dict[str, Any]:
         if name == "kind" and record.kind in ("fact", "capture"):
             value = _EARLIER_KINDS.get(str(value), value)
         if name in table.required and (value is None or not str(value).strip()):
-            raise BrokenRecordError(f"{name}: missing")
+            raise BrokenRecordError(f"{name}: " + _("missing"))
         if value is not None:
             try:
                 values[field.name] = _clean_value(field, value)
@@ -105,15 +107,15 @@ def clean(record: Record) -> dict[str, Any]:
 
 def _check_content(content: str) -> None:
     if len(content) > limits.FACT_LENGTH:
-        raise BrokenRecordError(f"content: longer than {limits.FACT_LENGTH:,} characters")
+        raise BrokenRecordError(f"content: {about_length(limits.FACT_LENGTH)}")
     if not without_marks(content):
-        raise BrokenRecordError("content: nothing is left once secrets and private text are removed")
+        raise BrokenRecordError(_("content: nothing is left once secrets and private text are removed"))
 
 
 def _clean_value(field: "models.Field[Any, Any]", value: Any) -> Any:
     if isinstance(field, models.DateTimeField):
         if (moment := read_time(value)) is None and not field.null:
-            raise ValueError("missing")
+            raise ValueError(_("missing"))
         return moment
     if isinstance(field, models.JSONField):
         return _clean_json(value, type(field.get_default()))
@@ -122,26 +124,28 @@ def _clean_value(field: "models.Field[Any, Any]", value: Any) -> Any:
     if isinstance(field, models.FloatField | models.IntegerField):
         least, most = _RANGES.get(field.name, (0, _LARGEST_COUNT))
         if not isinstance(value, int | float) or not least <= value <= most:
-            raise ValueError(f"expected a number from {least} to {most:,}")
+            raise ValueError(
+                _("expected a number from %(least)s to %(most)s") % {"least": least, "most": f"{most:,}"}
+            )
         return field.to_python(value)
     if not isinstance(value, str):
-        raise ValueError("expected text")
+        raise ValueError(_("expected text"))
     if field.is_relation or field.name == "uid":
         text, longest = storable(value), limits.ID_LENGTH
     else:
         text, longest = scrub(value, limits.EVENT_LENGTH), field.max_length or 0
     if longest and len(text) > longest:
-        raise ValueError(f"longer than {longest} characters")
+        raise ValueError(about_length(longest))
     # Other tools have their own types of entity, which are worth keeping.
     if field.choices and field.name != "type" and (text or not field.blank):
-        allowed = [choice for choice, _ in field.flatchoices]
+        allowed = [choice for choice, _label in field.flatchoices]
         if text not in allowed:
-            raise ValueError(f"expected one of {', '.join(allowed)}")
+            raise ValueError(_("expected one of %(choices)s") % {"choices": ", ".join(allowed)})
     return text
 
 
 def _clean_json(value: Any, expected: type) -> Any:
     if not isinstance(value, expected):
-        raise ValueError("expected a list" if expected is list else "expected an object")
+        raise ValueError(_("expected a list") if expected is list else _("expected an object"))
     json.dumps(value, allow_nan=False)  # databases refuse NaN
     return scrub_json(value, limits.METADATA_LENGTH)

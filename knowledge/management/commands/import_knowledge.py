@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -6,6 +7,7 @@ from django.core.management.base import CommandParser
 from config.management.base import FamiliarCommand
 from config.projects import as_typed_in_shell
 from knowledge.transfer.importer import import_knowledge
+from knowledge.transfer.sources import in_memory
 
 
 class Command(FamiliarCommand):
@@ -30,7 +32,8 @@ class Command(FamiliarCommand):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        path = Path("/dev/stdin" if options["path"] == "-" else options["path"]).expanduser()
+        is_piped = options["path"] == "-"
+        path = in_memory("stdin", sys.stdin.buffer.read()) if is_piped else Path(options["path"]).expanduser()
         report = import_knowledge(
             path=path, dry_run=options["dry_run"], extract=options["extract"], project=options["project"]
         )

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 from pydantic import BaseModel
 
@@ -14,16 +15,18 @@ from knowledge.transfer.markdown import read_items
 from knowledge.transfer.records import (
     EDITED_AWAY,
     Conversation,
+    Lowered,
     Record,
     Time,
     derived_id,
+    message_of,
     read_time,
     skipping,
     statement,
 )
 from knowledge.transfer.sources import Source
 
-NAME = "ChatGPT export"
+NAME = gettext_noop("ChatGPT export")
 _CUE = re.compile(r'"current_node"\s*:|"mapping"\s*:\s*\{\s*"[^"]{1,200}"\s*:\s*\{')
 _ENTITY = re.compile(r'\ue200entity\ue202\["[^"]*",\s*"([^"]*)"[^\ue201]{0,1000}\ue201')
 _CITATION = re.compile(r" ?(?:\ue200[^\ue201]{0,2000}\ue201|【[^】]{0,200}†[^】]{0,200}】)|[\ue200-\ue206]")
@@ -41,11 +44,12 @@ class _Chat(BaseModel):
 
 
 class _Author(BaseModel):
-    role: str
+    role: Lowered
 
 
 class _Content(BaseModel):
     parts: list[Any] | None = None
+    text: Any = None  # of code, or of a tool's output
     model_set_context: str | None = None  # the saved memories, as the model was given them
     user_profile: str | None = None
     user_instructions: str | None = None
@@ -56,7 +60,7 @@ class _Message(BaseModel):
     content: _Content | None = None
     create_time: Time = None
     metadata: dict[str, Any] | None = None
-    recipient: str | None = None  # a tool's name, when the message is a call to it
+    recipient: Lowered | None = None  # a tool's name, when the message is a call to it
 
     def text(self) -> str:
         parts = self.content.parts or [] if self.content else []
@@ -64,6 +68,10 @@ class _Message(BaseModel):
         texts = (part.get("text") if isinstance(part, dict) else part for part in parts)
         joined = "\n".join(text for text in texts if text and isinstance(text, str))
         return _CITATION.sub("", _ENTITY.sub(r"\1", joined))
+
+    def has_content(self) -> bool:
+        """False for the empty messages with which ChatGPT fills its tree."""
+        return self.content is not None and bool(self.content.text or any(self.content.parts or ()))
 
     def shown_text(self) -> str:
         hidden = (self.metadata or {}).get("is_visually_hidden_from_conversation")
@@ -103,24 +111,28 @@ def _read_chat(
     messages = []
     for number, (key, node) in enumerate(branch, 1):
         if node.get("message") is not None:
-            with skipping(report, place := f"{position}, message {number}"):
+            with skipping(report, place := message_of(position, number)):
                 messages.append((place, key, _Message.model_validate(node["message"])))
     on_branch = dict(branch)
     report.left_out[EDITED_AWAY] += sum(key not in on_branch for key in chat.mapping)
     if not messages:
         return
-    opening = next(filter(None, (message.shown_text() for _, _, message in messages)), "")
+    opening = next(filter(None, (message.shown_text() for _place, _key, message in messages)), "")
     name = chat.conversation_id or chat.id or (chat.title, str(chat.create_time), branch[0][0], opening)
-    started = chat.create_time or next(filter(None, (m.create_time for _, _, m in messages)), source.modified)
+    started = chat.create_time or next(
+        filter(None, (m.create_time for _place, _key, m in messages)), source.modified
+    )
     conversation = Conversation(report, derived_id("chatgpt", name), "chatgpt", started, chat.title)
     for place, key, message in messages:
         shown, memories = message.shown_text(), list(message.memories())
         yield from conversation.message(place, key, message.author.role, shown, message.create_time)
-        if not (shown or memories) and message.text():
-            report.left_out[gettext_noop("tool calls, their results and hidden messages")] += 1
+        if not (shown or memories) and message.has_content():
+            report.left_out[gettext_noop("pictures, tool calls, their results and hidden messages")] += 1
         for text, said in memories:
             if re.match(r"\s*forget\b", text, re.IGNORECASE):
-                report.skip(place, "ChatGPT was asked to forget something here. Retract that fact yourself")
+                report.skip(
+                    place, _("ChatGPT was asked to forget something here. Retract that fact yourself")
+                )
             elif text not in saved:
                 saved.add(text)
                 about = text if _NAMES_THE_USER.search(text) else f"User: {text}"

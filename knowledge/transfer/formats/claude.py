@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel
+from django.utils.translation import gettext_noop
+from pydantic import BaseModel, BeforeValidator
 
 from config.importing import Report
-from config.privacy.redaction import scrub
 from knowledge.transfer.formats.notes import Note, read_note
 from knowledge.transfer.records import (
     EDITED_AWAY,
@@ -15,12 +15,13 @@ from knowledge.transfer.records import (
     Record,
     Time,
     derived_id,
+    message_of,
     skipping,
     text_blocks,
 )
 from knowledge.transfer.sources import Source
 
-NAME = "Claude export"
+NAME = gettext_noop("Claude export")
 _CUE = re.compile(r'"(?:chat_messages|conversations_memory|project_memories)"\s*:')
 
 
@@ -43,7 +44,9 @@ class _Attachment(BaseModel):
 
 
 class _Message(BaseModel):
-    sender: Literal["human", "user", "assistant"]
+    sender: Annotated[
+        Literal["human", "user", "assistant"], BeforeValidator(lambda role: str(role).strip().lower())
+    ]
     uuid: str | None = None
     text: str | None = None
     content: str | list[Any] | None = None
@@ -73,7 +76,9 @@ def _read_memories(memories: _Memories, source: Source, report: Report) -> Itera
         for uuid, text in (memories.project_memories or {}).items()
     }
     for project, text in {"": memories.conversations_memory or "", **texts}.items():
-        yield from read_note(Note({}, scrub(text), 1), source, report, project=project, client="claude")
+        yield from read_note(
+            Note({}, report.scrub(text, source.name), 1), source, report, project=project, client="claude"
+        )
 
 
 def _edited_away(chat: _Chat) -> set[str]:
@@ -100,12 +105,14 @@ def _read_chat(chat: _Chat, position: str, source: Source, report: Report) -> It
     edited_away = _edited_away(chat)
     report.left_out[EDITED_AWAY] += len(edited_away)
     for number, item in enumerate(chat.chat_messages, 1):
-        with skipping(report, place := f"{position}, message {number}"):
+        with skipping(report, place := message_of(position, number)):
             message = _Message.model_validate(item)
             if message.uuid in edited_away:
                 continue
             # `text` also holds the model's thinking and stand-ins for its tools, so the blocks come first.
             text = "\n\n".join(filter(None, text_blocks(message.content))) or message.text or ""
+            if not text.strip() and not message.attachments:
+                report.left_out[gettext_noop("messages without text")] += 1
             role = "assistant" if message.sender == "assistant" else "user"
             yield from conversation.message(place, message.uuid or number, role, text, message.created_at)
             for index, file in enumerate(message.attachments or []):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from config.errors import FamiliarError
 from config.importing import Report, read_json_lines
@@ -11,7 +12,7 @@ from knowledge.transfer.records import Record
 from knowledge.transfer.sources import Source
 from knowledge.transfer.tables import TABLES, VERSION
 
-NAME = "Familiar export"
+NAME = gettext_noop("Familiar export")
 _CUE = re.compile(rf'^\s*\{{.{{0,200}}?"record"\s*:\s*"(?:familiar|{"|".join(TABLES)})"', re.MULTILINE)
 
 

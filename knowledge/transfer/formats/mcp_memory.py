@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 from pydantic import BaseModel, Field
 
 from config.importing import Report, read_json_lines
@@ -18,7 +20,7 @@ from knowledge.transfer.records import (
 )
 from knowledge.transfer.sources import Source
 
-NAME = "MCP memory server file"
+NAME = gettext_noop("MCP memory server file")
 _KEY = re.compile(r'"(?:entityType|relationType)"\s*:')
 
 
@@ -45,14 +47,15 @@ def read(source: Source, report: Report) -> Iterator[Record]:
     with source.text() as text:
         for position, values in read_json_lines(text, report, source.name):
             with skipping(report, position):
-                if values.get("type") == "relation":
+                kind = str(values.get("type")).lower()
+                if kind == "relation":
                     relations.append((position, _Relation.model_validate(values)))
-                elif values.get("type") == "entity":
+                elif kind == "entity":
                     entity = _Entity.model_validate(values)
                     defined.add(_id(entity.name))
                     yield from _read_entity(entity, position, source, report)
                 else:
-                    raise BrokenRecordError("type: expected entity or relation")
+                    raise BrokenRecordError(_("type: expected entity or relation"))
     for position, relation in relations:
         for name in (relation.source, relation.target):
             if _id(name) not in defined:
@@ -73,9 +76,9 @@ def _read_entity(entity: _Entity, position: str, source: Source, report: Report)
     if spaced.strip() and spaced != entity.name:
         yield Record("alias", position, {"entity": uid, "name": spaced})
     for number, observation in enumerate(entity.observations or [], 1):
-        place = f"{position}, observation {number}"
+        place = _("%(place)s, observation %(number)d") % {"place": position, "number": number}
         if not isinstance(observation, str) or not observation.strip():
-            report.skip(place, "expected text")
+            report.skip(place, _("expected text"))
             continue
         named = observation.startswith((f"{entity.name} ", f"{spaced} "))
         content = observation if named else f"{entity.name}: {observation}"

@@ -4,6 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
@@ -13,7 +15,7 @@ from knowledge.limits import CONTEXT_LENGTH
 from knowledge.transfer.records import Record, Time, skipping, statement
 from knowledge.transfer.sources import Source
 
-NAME = "mem0 export"
+NAME = gettext_noop("mem0 export")
 _OPENING = r'\A\s*(?:\{[\s\S]*?"(results|memories)"\s*:\s*)?\['
 _MEMORY = re.compile(r'"memory"\s*:|"results"\s*:\s*\[\s*\]')
 
@@ -44,9 +46,9 @@ def read(source: Source, report: Report) -> Iterator[Record]:
             yield statement(
                 source, position, memory.memory, said, client="mem0", capture_context=_context(memory)
             )
-    if key and any(following for _, following in source.json_items(Report(), "next")):
+    if key and any(following for _place, following in source.json_items(Report(), "next")):
         report.skip(
-            source.name, "this is one page of a longer list. Save the next pages, and import them too"
+            source.name, _("this is one page of a longer list. Save the next pages, and import them too")
         )
 
 

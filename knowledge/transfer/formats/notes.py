@@ -1,30 +1,39 @@
 """Markdown and text: lists, instruction files, Claude Code's auto-memory, basic-memory and mem0's notes."""
 
-import csv
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import date, datetime
 from pathlib import Path, PurePath
 from typing import Any
 
-from django.utils import timezone
+from django.conf import settings
+from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
-from config.errors import FamiliarError
-from config.importing import RECORD_LENGTH, Report
-from config.privacy.redaction import scrub
+from config.importing import IN_IGNORED_FOLDERS, WHILE_PAUSED, Report, line_of
+from config.privacy.pause import folder_meant, is_ignored, was_paused
+from config.privacy.redaction import without_marks
 from config.projects import is_home, repository_at
-from knowledge.context.lines import day_of
 from knowledge.limits import CONTEXT_LENGTH
+from knowledge.options import current
 from knowledge.projects import directory, is_project_folder
-from knowledge.transfer.exporter import MARKDOWN_TITLE
 from knowledge.transfer.markdown import Item, read_items
-from knowledge.transfer.records import Record, read_time, statement
-from knowledge.transfer.sources import Source
+from knowledge.transfer.records import (
+    STRUCK_OUT,
+    BrokenRecordError,
+    Record,
+    dated_text,
+    noon_of,
+    read_time,
+    skipping,
+    statement,
+)
+from knowledge.transfer.sources import Source, about_encoding
 
-NAME = "text or Markdown list"
+NAME = gettext_noop("text or Markdown list")
 INSTRUCTION_FILES = {"claude.md", "claude.local.md", "agents.md", "gemini.md", "qwen.md"}
 WHOLE_UP_TO = 1500  # characters: a memory of this length is one thought, with its reasons
 _SUFFIXES = {"", ".txt", ".text", ".md", ".markdown", ".mdc", ".list"}
@@ -34,7 +43,7 @@ _FRONT_MATTER = re.compile(
 )
 _FIELD = re.compile(r"^[ \t]*([\w-]+):[ \t]*(.*)$", re.MULTILINE)
 _DATE_FIELDS = ("updated_at", "modified", "updated", "created_at", "created", "date")
-_DATE = re.compile(r"\[(\d{4})[-/.](\d\d?)[-/.](\d\d?)\]\.?\s*(?:[-–:]\s+)?")
+_DAY_IN_NAME = re.compile(r"(\d{4})[-_.年]?(\d\d)[-_.月]?(\d\d)(?!\d)")
 _POINTER = re.compile(r"\[[^\]]+\]\(([^)]+\.md)\)")
 _INCLUDE = re.compile(r"@(\S+\.\w+)")
 _OBSERVATION = re.compile(r"\[([^\[\]()]+)\]\s+")
@@ -72,63 +81,94 @@ def recognises(source: Source, head: str) -> bool:
 
 
 def is_memory(source: Source) -> bool:
-    """Among other files, it is read only if an assistant keeps it as memory: a README holds no facts."""
-    path = source.path or PurePath(source.name)
-    in_memory_folder = path.parent.name == "memory" or source.beside("MEMORY.md")
-    return bool(in_memory_folder or _is_instruction_file(path.name) or _notes(source.head())[0].tool)
+    """Does an assistant keep this file as memory? Among other files, only such are read."""
+    return _is_instruction_file(source.name) or _is_in_a_memory(source) or bool(_notes(source.head())[0].tool)
 
 
 def _is_instruction_file(name: str) -> bool:
     return PurePath(name).name.lower() in INSTRUCTION_FILES
 
 
+def _is_in_a_memory(source: Source) -> bool:
+    """Is it a MEMORY.md, a note that one links to, or a note in a folder named memory?"""
+    path = source.path.absolute() if source.path else PurePath(source.name)
+    if path.suffix.lower() != ".md" or path.stem.lower().startswith("readme"):
+        return False
+    if path.name.lower() == "memory.md" or path.parent.name.lower() == "memory":
+        return True
+    index = source.beside("MEMORY.md")
+    return index is not None and f"]({path.name})" in index.head()
+
+
 def read(source: Source, report: Report) -> Iterator[Record]:
-    with source.text() as file:
-        text = file.read(RECORD_LENGTH + 1)
-    if len(text) > RECORD_LENGTH:
-        raise FamiliarError(f"{source.name} is longer than {RECORD_LENGTH:,} characters. Split it.")
-    if _is_a_table(text):
-        raise FamiliarError(
-            f"{source.name} looks like a CSV table, whose columns could mean anything. Save the column that "
-            "holds the facts as a list, with a dash before each."
-        )
     project = _project_of(source)
-    # Redacted whole: a private part or a key may span lines, each of which looks harmless alone.
-    for note in _notes(scrub(text)):
+    if reason := _why_left_out(source, project):
+        report.left_out[reason] += 1
+        return
+    for note in _notes(report.scrub(source.whole_text(), source.name)):
         own = "" if note.fields.get("type") == "user" else note.fields.get("project", project)
         yield from read_note(note, source, report, project=own, client=note.tool)
 
 
+def _why_left_out(source: Source, project: str) -> str:
+    """An assistant's memory of an ignored project, or from a pause, tells what was said there and then."""
+    if not (slug := _slug_of_project(source)):
+        return ""
+    ignored = current().recording.ignored_folders
+    if os.path.isabs(project):
+        is_unwanted = is_ignored([project], ignored)
+    else:  # its folder is gone, so only the slug tells where it was
+        is_unwanted = any(_is_slug_within(slug, folder) for folder in ignored if folder.strip())
+    if is_unwanted:
+        return IN_IGNORED_FOLDERS
+    return WHILE_PAUSED if source.path and was_paused(settings.DATA_DIR, source.modified) else ""
+
+
+def _is_slug_within(slug: str, folder: str) -> bool:
+    return f"-{_slug(folder_meant(folder)).strip('-')}-".lower() in f"-{slug}-".lower()
+
+
 def read_note(note: Note, source: Source, report: Report, **more: Any) -> Iterator[Record]:
+    noted = note.date or _day_named(PurePath(source.name).stem)
     for item in _items(note, source):
-        position, said = f"{source.name}, line {item.line}", note.date
-        if item.is_comment:
-            report.skip(
-                position, "a comment" if item.text.endswith("-->") else "a comment that is never closed"
-            )
-        elif item.text.startswith("~~") and item.text.endswith("~~"):
-            report.left_out[gettext_noop("items that are struck out")] += 1
-        elif (pointer := _POINTER.match(item.text)) and source.beside(pointer[1]):
-            report.left_out[gettext_noop("pointers to notes that are read themselves")] += 1
-        elif (included := _INCLUDE.fullmatch(item.text)) and _is_instruction_file(source.name):
-            if not (_is_instruction_file(included[1]) and source.beside(included[1])):
-                report.skip(position, f"it takes in {included[1]}. Import that file too, with --project")
-        elif "\ufffd" in item.text:
-            report.skip(position, "some of it is not text in the file's encoding. Save the file as UTF-8")
-        else:
-            content = item.whole()
-            if dated := _DATE.match(item.text):
-                try:  # noon in UTC is that day nearly everywhere
-                    day = datetime(int(dated[1]), int(dated[2]), int(dated[3]), 12, tzinfo=UTC)
-                except ValueError:
-                    report.skip(position, f"{dated[0].strip('[]-–:. ')} is no date")
-                    continue
-                # A day to come is when something will happen, and not when it was told.
-                if day.date() <= day_of(timezone.now()):
-                    content, said = content.replace(dated[0], "", 1), day
-            context = (item.under[-1] if item.under else item.title)[:CONTEXT_LENGTH]
+        position = line_of(source.name, item.line)
+        with skipping(report, position):
+            if not _is_a_statement(item, source, report):
+                continue
+            text, said = dated_text(item.text)
+            content = item.whole().removesuffix(item.text) + text
             content = re.sub(r"\\([<\[])", r"\1", content)
-            yield statement(source, position, content, said, capture_context=context, **more)
+            context = (item.under[-1] if item.under else item.title)[:CONTEXT_LENGTH]
+            yield statement(source, position, content, said or noted, capture_context=context, **more)
+
+
+def _is_a_statement(item: Item, source: Source, report: Report) -> bool:
+    """Count an item that is left out on purpose, and raise for one that the person should look at."""
+    if item.is_comment:
+        is_closed = item.text.endswith("-->")
+        raise BrokenRecordError(_("a comment") if is_closed else _("a comment that is never closed"))
+    if "\ufffd" in item.text:
+        raise BrokenRecordError(about_encoding())
+    pointer = _POINTER.match(item.text)
+    included = _INCLUDE.fullmatch(item.text) if _is_instruction_file(source.name) else None
+    if included and not (_is_instruction_file(included[1]) and source.beside(included[1])):
+        reason = _("it takes in %(file)s. Import that file too, with --project")
+        raise BrokenRecordError(reason % {"file": included[1]})
+    if included or (pointer and source.beside(pointer[1])):
+        report.left_out[gettext_noop("pointers to notes that are read themselves")] += 1
+        return False
+    if item.text.startswith("~~") and item.text.endswith("~~"):
+        report.left_out[STRUCK_OUT] += 1
+        return False
+    return bool(without_marks(item.text))  # what is all private has been counted
+
+
+def _day_named(name: str) -> datetime | None:
+    """The day of a daily note, such as `2026-03-18` or `20260318-standup`."""
+    if found := _DAY_IN_NAME.match(name):
+        with suppress(ValueError):
+            return noon_of(date(*map(int, found.groups())))
+    return None
 
 
 def _notes(text: str) -> list[Note]:
@@ -141,7 +181,7 @@ def _notes(text: str) -> list[Note]:
         )
         and ("id" in fields or not text[: found.start()].strip())
     ]
-    starts = [found.start() for found, _ in parts]
+    starts = [found.start() for found, _fields in parts]
     notes = [Note({}, text[: starts[0]] if starts else text, 1)]
     for (found, fields), end in zip(parts, [*starts[1:], len(text)], strict=False):
         notes.append(Note(fields, text[found.end() : end], text.count("\n", 0, found.end()) + 1))
@@ -156,11 +196,12 @@ def _items(note: Note, source: Source) -> list[Item]:
     if note.tool == "basic-memory":
         title = note.fields.get("title") or PurePath(source.name).stem
         return [_about(title, item) for item in items]
-    if items and items[0].title == MARKDOWN_TITLE:
-        return [replace(item, title="", under=()) for item in items]
     # A title such as "CLAUDE.md" or "Project memory" names the file, and not what it is about.
     names_itself = re.compile(rf"\b(?:{re.escape(PurePath(source.name).name)}|memory|notes)\b", re.IGNORECASE)
-    return [replace(item, title="") if names_itself.search(item.title) else item for item in items]
+    return [
+        replace(item, title="") if names_itself.search(item.title) or _day_named(item.title) else item
+        for item in items
+    ]
 
 
 def _about(subject: str, item: Item) -> Item:
@@ -170,52 +211,53 @@ def _about(subject: str, item: Item) -> Item:
         verb = (relation[1] or "relates to").replace("_", " ")
         return Item(item.line, f"{subject} {verb} {relation[2]}{relation[3] or ''}")
     under = [name for name in item.under if name not in (subject, "Observations", "Relations")]
-    if not _DATE.match(text) and (observation := _OBSERVATION.match(text)):
+    if not re.match(r"\[\d{4}\D", text) and (observation := _OBSERVATION.match(text)):
         text = f"{re.sub(r' +#[^ ]+', '', text[observation.end() :])} ({observation[1]})"
     return replace(item, text=_LINK.sub(r"\1", text), title="", under=(subject, *under))
 
 
-def _is_a_table(text: str) -> bool:
-    """A header of bare names, perhaps below a title, over rows with as many cells."""
-    lines = [line for line in text[:20_000].splitlines()[:30] if line.strip(",;\t ")]
-    for delimiter in ",;\t":
-        rows = list(csv.reader(lines, delimiter=delimiter))
-        header, *rows = rows[1:] if len(rows) > 2 and len(rows[0]) == 1 else rows or [[]]
-        names_only = all(re.fullmatch(r"\w+(?:[ -]\w+)?", name) for name in header)
-        if len(header) > 1 and rows and names_only and all(len(row) == len(header) for row in rows[:20]):
-            return True
-    return False
-
-
 def _project_of(source: Source) -> str:
-    """An instruction file is about the repository that it lies in, and auto-memory about its folder's."""
-    path = source.path.absolute() if source.path else PurePath(source.name)
-    if path.parent.name == "memory" and path.parent.parent.name.startswith("-"):
-        return _folder_named(path.parent.parent.name)
-    if not isinstance(path, Path) or not _is_instruction_file(path.name):
+    """The project that an auto-memory's folder is named after, or else the repository that a memory is in."""
+    if slug := _slug_of_project(source):
+        return _folder_named(slug)
+    if not source.path:
         return ""
+    path = source.path.absolute()
+    is_instructions = _is_instruction_file(path.name)
     in_home = next((folder for folder in path.parents if is_home(str(folder.parent))), None)
-    if in_home and in_home.name.startswith("."):
-        return ""  # an assistant's own folder, whose instructions hold everywhere
-    folder = repository_at(str(path.parent.parent if path.parent.name == ".claude" else path.parent))
-    return folder if is_project_folder(folder) else ""
+    if not (is_instructions or _is_in_a_memory(source)) or (in_home and in_home.name.startswith(".")):
+        return ""  # a plain list, or an assistant's own folder, whose notes hold everywhere
+    holder = path.parent.parent if path.parent.name.lower() in (".claude", "memory") else path.parent
+    folder = repository_at(str(holder))
+    # A stray memory folder may lie anywhere, as in Downloads.
+    is_certain = is_instructions or Path(folder, ".git").exists() or (holder / "MEMORY.md").exists()
+    return folder if is_certain and is_project_folder(folder) else ""
+
+
+def _slug(path: object) -> str:
+    """Claude Code names a project's folder by its path, with a dash for all but letters and digits."""
+    return re.sub(r"[^A-Za-z0-9]", "-", str(path))
+
+
+def _slug_of_project(source: Source) -> str:
+    """The slug of the project whose auto-memory this file is, if it is any's."""
+    folder = (source.path.absolute() if source.path else PurePath(source.name)).parent
+    is_auto_memory = folder.name == "memory" and re.match("-|[A-Za-z]--", folder.parent.name)
+    return folder.parent.name if is_auto_memory else ""
 
 
 def _folder_named(slug: str) -> str:
-    """Claude Code names a project's folder by its path, with a dash for all but letters and digits."""
-
-    def slug_of(path: object) -> str:
-        return re.sub(r"[^A-Za-z0-9]", "-", str(path))
-
     def on_this_machine(folder: Path) -> Iterator[str]:
         with suppress(OSError):
             for child in folder.iterdir():
-                if slug == slug_of(child):
+                if slug == _slug(child):
                     yield repository_at(str(child))
-                elif slug.startswith(f"{slug_of(child)}-"):
+                elif slug.startswith(f"{_slug(child)}-"):
                     yield from on_this_machine(child)
 
-    known = (project.path for project in directory().projects if slug_of(project.path) == slug)
-    if path := next(known, "") or next(on_this_machine(Path("/")), ""):
+    root = Path("/" if slug.startswith("-") else f"{slug[0]}:/")
+    known = (project.path for project in directory().projects if _slug(project.path) == slug)
+    if path := next(known, "") or next(on_this_machine(root), ""):
         return path if is_project_folder(path) else ""
-    return re.sub(r"^-(?:(?:home|Users)-[^-]+-?)?", "", slug)  # from another machine: only a name is left
+    # It is from another machine, so only a name is left.
+    return re.sub(r"^(?:[A-Za-z]-)?-(?:(?:home|Users)-[^-]+-?)?", "", slug)

@@ -6,13 +6,15 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from django.utils.translation import gettext_noop
+
 from config.importing import Report
 from knowledge.models import Relationship
 from knowledge.text import content_hash
 from knowledge.transfer.records import Record, derived_id, entity_type, yearly_date
 from knowledge.transfer.sources import Database, Row, Source, open_copy
 
-NAME = "OpenMemory database"
+NAME = gettext_noop("OpenMemory database")
 _NO_SESSION = derived_id("openmemory", "no session")
 
 

@@ -48,11 +48,11 @@ class Transcripts:
         with _records(source, report) as records:
             events = read_events(self.assistant, records, report, name=source.name, path=source.path)
             for position, event in events:
-                if not isinstance(event, PromptSubmitted | ReplyFinished) or is_bare_command(event.text):
+                if not isinstance(event, PromptSubmitted | ReplyFinished):
                     continue
                 if is_unwanted(event.cwd, event.launch_folder):
                     report.left_out[IN_IGNORED_FOLDERS] += 1
-                elif event.agent_id or (isinstance(event, PromptSubmitted) and not event.typed):
+                elif event.agent_id or (isinstance(event, PromptSubmitted) and not _is_said(event)):
                     report.left_out[gettext_noop("messages of subagents and programs")] += 1
                 else:
                     if event.session_id not in conversations:
@@ -64,6 +64,10 @@ class Transcripts:
                             folder=repository_at(storable(event.cwd)),
                         )
                     yield from _message(conversations[event.session_id], position, event)
+
+
+def _is_said(prompt: PromptSubmitted) -> bool:
+    return prompt.typed and not is_bare_command(prompt.text)
 
 
 def _message(

@@ -125,3 +125,15 @@ def test_an_attachment_can_be_searched_and_is_nobodys_fact(load, api):
     found = api.post("/api/knowledge/search_events", {"query": "Fjordline"}).content.decode()
     assert "cv.txt" in found
     assert not Fact.objects.filter(content__contains="Fjordline").exists()
+
+
+@pytest.mark.parametrize("name", ["chatgpt.json", "claude.json"])
+def test_a_role_is_read_in_any_letter_case(name, load):
+    load(
+        name,
+        TEXTS[name]
+        .replace('"user"', '"User"')
+        .replace('"human"', '"HUMAN"')
+        .replace('"assistant"', '"Assistant"'),
+    )
+    assert said() == [("user", "I keep bees in 北京"), ("assistant", "Lovely café honey")]

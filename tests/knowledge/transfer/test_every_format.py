@@ -73,7 +73,6 @@ def test_secrets_are_stored_nowhere(name, load):
     ("name", "content"),
     [
         ("other.json", '{"name": "demo", "memory": "512Mi"}'),
-        ("table.csv", "a,b\n1,2\n"),
         ("page.txt", "<!DOCTYPE html><p>hello"),
         ("picture", b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x00\x00\x01\x02\x08"),
         ("empty.md", ""),
@@ -109,7 +108,7 @@ FUZZ = settings(max_examples=25, suppress_health_check=[HealthCheck.function_sco
 
 
 COUNTED = {"conversations": Session, "events": Event, "facts": Fact}
-REFUSALS = "is in no supported format|is empty|newer Familiar|looks like a CSV table"
+REFUSALS = "is in no supported format|is empty|newer Familiar|is a table"
 
 
 def outcome(path):

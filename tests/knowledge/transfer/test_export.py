@@ -70,14 +70,37 @@ def test_a_broken_record_names_its_field_and_takes_its_dependants_along(load):
     assert (Fact.objects.count(), Conflict.objects.count()) == (1, 0)
 
 
-def test_markdown_is_readable_and_brings_back_only_what_holds(db, load, tmp_path):
+def test_markdown_is_readable(db, tmp_path):
     import_knowledge(path=write_sample(tmp_path, "memory.db"))
     Fact.objects.create(content="<script>\n![x](y)", project="demo")
     text = "\n".join(export_markdown())
     assert "## preferences\n\n- [2024-03-02] I no longer like tea\n" in text
     assert "- ~~[2024-03-01] I like tea~~" in text
     assert "\\<script> !\\[x](y)" in text.partition("## demo: general")[2]
-    assert load("back.md", text, dry_run=True).added["captures"] == 4
+
+
+@pytest.mark.parametrize("unsorted_heading", ["## shop: Not sorted yet", "## Not sorted yet"])
+def test_importing_our_own_markdown_adds_nothing(unsorted_heading, load, tell, call):
+    tell("Invoices are kept in <S3>", "Orders ship daily", project="shop", domain_hint="work")
+    tell("I keep bees", personal=True)
+    call("capture_fact", content="Prices are in cents", project="shop")
+    text = "\n".join(export_markdown())
+    report = load("back.md", text.replace("## shop: Not sorted yet", unsorted_heading))
+    assert (+report.added, +report.already_known) == ({}, {"facts": 4})
+
+
+def test_our_own_markdown_keeps_projects_and_domains_in_a_new_store(load):
+    text = (
+        "# What Familiar knows\n\n## shop: work\n\n- [2024-03-02] Use \\<b>\n\n## No longer true\n\n- ~~x~~\n"
+    )
+    assert +load("k.md", text).left_out == {"items that are struck out": 1}
+    fact = Fact.objects.get()
+    assert (fact.content, fact.project, fact.domain, fact.occurred_at.year) == (
+        "Use <b>",
+        "shop",
+        "work",
+        2024,
+    )
 
 
 def test_an_export_brings_in_nothing_of_an_ignored_folder(load, set_options):

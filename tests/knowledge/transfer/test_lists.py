@@ -28,9 +28,9 @@ KEY = "-----BEGIN RSA PRIVATE KEY-----\nMIIEowIBAAKCAQEA\n-----END RSA PRIVATE K
         ("---\n- one\n- two", ["one", "two"], 0),
         ("```\n[2024-03-01] - one\n[2024-13-01] - two\n```", ["one"], 1),
         ("- ~~old~~\n- new\n- New.", ["new"], 0),
-        ("- one\n<private>\n- my diary\n</private>\n- two", ["one", "two"], 1),
-        ("- one <private>\n- my diary\n- never closed", ["one [private, never closed]"], 0),
-        (f"one\n{KEY}\ntwo", ["one", "two"], 1),
+        ("- one\n<private>\n- my diary\n</private>\n- two", ["one", "two"], 0),
+        ("- one <private>\n- my diary\n- never closed", ["one [private, never closed]"], 1),
+        (f"one\n{KEY}\ntwo", ["one", "two"], 0),
         ("x" * 10_001 + "\ntwo", ["two"], 1),
         (
             "# Rules\n## Never\n- use floats for money\n## 禁止\n- 周五发版\n## Always\n- round half even",

@@ -1,5 +1,7 @@
 """The memory that people already have in other tools."""
 
+import os
+import sys
 from datetime import timedelta
 from io import StringIO
 
@@ -137,7 +139,7 @@ def test_of_a_repository_only_the_instruction_files_are_read(tmp_path):
         ("Run `make check` first", tmp_path.name),
         ("Never: edit dist/", tmp_path.name),
     ]
-    assert "Left out: files in no supported format (1)" in report.as_text()
+    assert "Left out: texts and tables that are no assistant's memory (1)" in report.as_text()
 
 
 def test_a_repository_without_instructions_gives_no_facts(tmp_path):
@@ -216,12 +218,47 @@ def test_a_list_in_an_older_encoding_is_read(text, encoding, load):
     assert facts() == [text]
 
 
-@pytest.mark.parametrize(
-    "table", ["memory,date\nI like tea,2024-01-01\n", 'Mine\n内容;日期\n"a; b";x\nc;y\n']
-)
-def test_a_table_named_as_text_is_refused(table, load):
-    with pytest.raises(FamiliarError, match="looks like a CSV table"):
-        load("list.txt", table)
+def test_a_repositorys_memory_is_its_own_and_dated_by_name(tmp_path):
+    files = {
+        ".git/HEAD": "",
+        "MEMORY.md": "- Releases are cut on Mondays\n",
+        "README.md": "# Shop\n- Always run the installer first\n",
+        "CONTRIBUTING.md": "- Never push to main\n",
+        "prices.csv": "text,price\nTea,3\n",
+        "memory/README.md": "- Notes go here\n",
+        "memory/2026-03-18.md": "# 2026-03-18\n- The importer skips empty prices\n",
+    }
+    report = import_knowledge(path=write(tmp_path / "shop", files))
+    assert facts("project") == [
+        ("Releases are cut on Mondays", "shop"),
+        ("The importer skips empty prices", "shop"),
+    ]
+    assert Fact.objects.last().occurred_at.isoformat() == "2026-03-18T12:00:00+00:00"
+    assert +report.left_out == {"texts and tables that are no assistant's memory": 4}
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_nothing_is_read_in_or_about_an_ignored_folder(exists, tmp_path, set_options):
+    set_options(recording={"ignored_folders": [str(tmp_path / "client")]})
+    if exists:
+        import_knowledge(path=write(tmp_path / "client", {"CLAUDE.md": "- Globex buys Initech\n"}))
+    slug = "".join(letter if letter.isalnum() else "-" for letter in str(tmp_path / "client"))
+    note = "---\nname: Role\ntype: user\n---\nThe user advises Globex.\n"
+    report = import_knowledge(path=write(tmp_path / "projects" / slug / "memory", {"user.md": note}))
+    assert facts() == [] and +report.left_out == {"records from ignored folders": 1}
+
+
+def test_a_type_named_private_is_kept_and_an_open_tag_is_reported(load):
+    report = load("CLAUDE.md", "- Keys are `PKey<Private>`\n- Use tabs\n\n<private>\n- I earn 90\n")
+    assert list(Fact.objects.values_list("content", flat=True)) == ["Keys are `PKey<Private>`", "Use tabs"]
+    assert [problem["position"] for problem in report.problems] == ["CLAUDE.md, line 4"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such a name")
+def test_a_folder_name_that_is_not_utf8(tmp_path):
+    folder = write(tmp_path / os.fsdecode(b"caf\xe9"), {".git/HEAD": "", "CLAUDE.md": "- Use tabs\n"})
+    report = import_knowledge(path=folder)
+    assert report.added["facts"] == 1 and Fact.objects.get().project.endswith("caf\ufffd")
 
 
 def upload(client, text, **more):
