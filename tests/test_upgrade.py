@@ -134,10 +134,14 @@ def test_a_data_folder_a_backup_and_an_export_open_whole(make_familiar):
     assert [fact["content"] for fact in seen["results"]] == ["The checkout service listens on port 8443"]
 
     familiar.hook(prompt("by the release's line"))
+    [gone] = [one for one in familiar.json("doctor", check=False)["findings"] if one["name"] == "Cursor"]
+    assert "which is gone" in gone["detail"] and "familiar install cursor" in gone["cure"]
+    familiar.run("install", "cursor")
+    assert "editors.py" not in (familiar.home / ".cursor/hooks.json").read_text()
     said = {
         "hook_event_name": "beforeSubmitPrompt",
         "conversation_id": "c",
-        "prompt": "by its Cursor line",
+        "prompt": "by Cursor's new line",
     }
     run_line(familiar, installed_command(familiar, ".cursor/hooks.json", "beforeSubmitPrompt"), said)
     stop = {"hook_event_name": "Stop", "session_id": "old", "cwd": str(repository)}
@@ -147,7 +151,7 @@ def test_a_data_folder_a_backup_and_an_export_open_whole(make_familiar):
         "recorded by the release",
         "spooled by the release",
         "by the release's line",
-        "by its Cursor line",
+        "by Cursor's new line",
     ]
     again = {"hook_event_name": "PreToolUse", "session_id": "new", "cwd": str(repository), **FAILURE}
     assert "make deploy" in familiar.api.post("/api/hooks/claude-code", json=again).text
