@@ -1,4 +1,4 @@
-"""What Familiar adds before a chat reply's first token, and what ten slow replies cost a hook."""
+"""The wait for a first token, with and without tool servers, and what ten slow replies cost a hook."""
 
 import argparse
 import time
@@ -11,10 +11,12 @@ import httpx
 from benchmarks.harness import installation, p95, verdict
 from benchmarks.hooks import prepare_hooks, print_times, time_hooks
 from benchmarks.nudges import create
-from tests.support.chat import Model, event
+from tests.support.chat import Model, Todos, calls, event
+from tests.support.familiar import Familiar
 from tests.support.tools import wait_for
 
 TARGET_MS = 150
+TOOL_SERVERS, TARGET_RATIO = 3, 1.5
 STREAMS = 10
 FACTS = 200
 SEND = "/api/chat/gateway/send"
@@ -25,6 +27,37 @@ def first_token_ms(client: httpx.Client, url: str, body: dict[str, Any], token: 
     with client.stream("POST", url, json=body) as reply:
         times = [time.perf_counter() for line in reply.iter_lines() if token in line]
     return (times[0] - started) * 1000
+
+
+def time_tool_servers(familiar: Familiar, model: Model, rounds: int) -> None:
+    """Send the same messages, in turn, to a companion with no tool server and to one with three."""
+    chats = {}
+    for count in (0, TOOL_SERVERS):
+        backend = create(
+            familiar, "/backends", name=f"{count} servers", kind="chat", url=model.url, model="m"
+        )
+        for number in range(count):
+            command = Todos(familiar.home / f"todos{number}").command
+            server = {"backend": backend, "command": command, "allowed_tools": ["list_todos"]}
+            create(familiar, "/tool-servers", name=f"todo{number}", **server)
+        chats[count] = familiar.api.post("/api/chat/conversations", json={"backend": backend}).json()["id"]
+    samples: dict[int, list[float]] = {count: [] for count in chats}
+    for number in range(rounds):
+        for count in sorted(chats, reverse=number % 2 == 0):  # the second finds warmer caches
+            body = {"conversation_id": chats[count], "message": f"Where does Kim{number} sit?"}
+            samples[count].append(first_token_ms(familiar.api, SEND, body, "Nice"))
+    print("First token, by the number of tool servers:")
+    for count, times in samples.items():
+        print(f"  {count:<20} p50 {median(times):5.1f} ms  p95 {p95(times):5.1f} ms")
+    ratio = median(samples[TOOL_SERVERS]) / median(samples[0])
+    print(f"  {ratio:.2f}x; {verdict(ratio <= TARGET_RATIO, f'at most {TARGET_RATIO}x')}")
+
+    model.script = [calls(("list_todos", {}))]
+    body = {"conversation_id": chats[TOOL_SERVERS], "message": "What is due?"}
+    with_call = first_token_ms(familiar.api, SEND, body, "Nice")
+    assert sum(name.endswith("list_todos") for name in model.offered) == TOOL_SERVERS
+    assert "passport" in model.results[0], "the tool did not run"
+    print(f"  {with_call:.0f} ms when the model first calls a tool, which starts its server")
 
 
 def main() -> None:
@@ -53,6 +86,8 @@ def main() -> None:
             print(f"  {label:<20} p50 {median(samples):5.1f} ms  p95 {p95(samples):5.1f} ms")
         added = median(through) - median(baseline)
         print(f"  {added:.0f} ms added; {verdict(added <= TARGET_MS, f'at most {TARGET_MS} ms')}")
+
+        time_tool_servers(familiar, model, rounds)
 
         def drip(request: Any) -> None:
             request.reply(content_type="text/event-stream")

@@ -41,9 +41,14 @@ LONGEST_PAUSE = timedelta(days=1)
 REASON_LENGTH = 300
 _THINK = re.compile(rf"\s*<(?:{REASONING_TAGS})>")
 _END_THINK = re.compile(rf"</(?:{REASONING_TAGS})>")
-# Endpoints have no common code for these two refusals, so their words have to tell.
-_TOO_LONG = re.compile(r"context|too (?:long|large)|tokens|token (?:limit|count)|input length|超长", re.I)
-_ABOUT_TOOLS = re.compile(r"tool|function", re.I)
+# Endpoints have no common codes for these refusals, so their words have to tell.
+_TOO_LONG = re.compile(
+    r"context[ _](?:length|size|window|limit)|too (?:long|large)|input length|超长"
+    r"|tokens.*(?:exceed|maximum|at most|<=)|(?:exceed|maximum|too many).*token",
+    re.IGNORECASE,
+)
+_ABOUT_TOOLS = re.compile(r"tool|function", re.IGNORECASE)
+_ABOUT_CONTENT = re.compile(r"filter|content.{0,20}(?:policy|risk)|moderation|inspection|敏感", re.IGNORECASE)
 
 Messages = Sequence[Mapping[str, Any]]
 
@@ -96,7 +101,12 @@ class ModelError(FamiliarError):
     @property
     def is_too_long(self) -> bool:
         """Say whether the request was larger than the model's context."""
-        return self.status == 413 or self._is_about(_TOO_LONG)
+        is_rate_limit = "rate limit" in self.reason.lower()
+        return self.status == 413 or (self._is_about(_TOO_LONG) and not is_rate_limit)
+
+    @property
+    def is_about_content(self) -> bool:
+        return self._is_about(_ABOUT_CONTENT)
 
     @property
     def is_about_tools(self) -> bool:
@@ -300,7 +310,7 @@ def _refusal(response: httpx.Response, body: Any, endpoint: Endpoint) -> ModelEr
     return ModelError(
         f"{message} {reason}".strip(),
         status=response.status_code,
-        reason=reason,
+        reason=f"{reason} {_words(value_at(body, 'error', 'code'))}".strip(),
         retry_after=read_retry_after(response.headers.get("retry-after", "")),
     )
 

@@ -13,29 +13,74 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
 from django.template.response import TemplateResponse
-from django.urls import URLPattern, path
+from django.urls import URLPattern, path, reverse
+from django.utils import formats, timezone
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from config.admin.pages import LookOnly
 from config.errors import FamiliarError
+from nudges import reminders
 from nudges.addresses import origin
 from nudges.environment import channel_address
 from nudges.forms import BackendForm, ChannelForm, NudgeForm
-from nudges.models import Attempt, Backend, Channel, Nudge
+from nudges.models import (
+    Attempt,
+    Backend,
+    Channel,
+    ChatConversation,
+    LiveConversation,
+    Nudge,
+    Reminder,
+    ToolCall,
+    ToolServer,
+)
 from nudges.placeholders import NAMES
 from nudges.pushes import send_test_push
-from nudges.services import delete_nudge, request_nudge, save_backend, save_channel, save_nudge, snooze_nudge
+from nudges.services import (
+    delete_backend,
+    delete_nudge,
+    refuse_deleting,
+    request_nudge,
+    save_backend,
+    save_channel,
+    save_nudge,
+    snooze_nudge,
+)
 
 SUGGESTED = {"quiet_start": time(22), "quiet_end": time(8), "max_unanswered": 3}
 SNOOZES = {"60": _("1 hour"), "480": _("8 hours"), "1440": _("1 day"), "10080": _("1 week")}
 
 
-class NudgeAdmin(admin.ModelAdmin):
+def title_of(conversation_id: str) -> str:
+    """Return what the person calls a conversation. A gateway's has no other name here than its id."""
+    chat = ChatConversation.objects.filter(pk=conversation_id).first()
+    live = LiveConversation.objects.filter(session_id=conversation_id).first()
+    return str(chat or live or "")
+
+
+class Editable(admin.ModelAdmin):
+    """Pages that are headed by the thing's own name, and that ask before deleting in plain words."""
+
+    change_list_template = "nudges/list.html"
+    delete_confirmation_template = delete_selected_confirmation_template = "nudges/delete.html"
+    view_on_site = False
+    when_new: Any
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        context |= {"title": str(context["original"] or self.when_new), "subtitle": None}
+        context["show_save_and_add_another"] = False
+        return super().render_change_form(request, context, *args, **kwargs)
+
+
+class NudgeAdmin(Editable):
+    when_new = _("Make a nudge")
     form = NudgeForm
     extra_pages = ((_("Companion"), "admin:nudges_companion"),)
     change_form_template = "nudges/nudge_form.html"
-    change_list_template = "nudges/list.html"
     when_empty = _("A nudge lets your assistant write first, after you have been silent for a while.")
     list_display = ("name", "status", "backend")
     list_select_related = ("backend", "timer")
@@ -67,6 +112,9 @@ class NudgeAdmin(admin.ModelAdmin):
     def status(self, nudge: Nudge) -> str:
         return render_to_string("nudges/status.html", {"timer": nudge.timer})
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Nudge]:
+        return super().get_queryset(request).filter(repeat="")
+
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         backends = list(Backend.objects.values_list("pk", flat=True)[:2])
         only = {"backend": backends[0]} if len(backends) == 1 else {}
@@ -76,6 +124,9 @@ class NudgeAdmin(admin.ModelAdmin):
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> Any:
         context |= {"snoozes": SNOOZES, "placeholders": ["{{" + name + "}}" for name in NAMES]}
+        context |= {"kinds": dict(Backend.objects.values_list("pk", "kind"))}
+        if nudge := context["original"]:
+            context["conversation"] = title_of(nudge.timer.conversation)
         return super().render_change_form(request, context, *args, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: Nudge, form: Any, change: bool) -> None:
@@ -89,7 +140,7 @@ class NudgeAdmin(admin.ModelAdmin):
         return redirect("admin:nudges_nudge_change", obj.pk)
 
     def get_deleted_objects(self, objs: Iterable[Nudge], request: HttpRequest) -> Any:
-        """The stock page would list every attempt and delivery."""
+        """Name only the nudges. The stock page would list every attempt and delivery."""
         return [_("%(name)s, with its history") % {"name": nudge} for nudge in objs], {}, set(), []
 
     def delete_model(self, request: HttpRequest, obj: Nudge) -> None:
@@ -138,10 +189,13 @@ class NudgeAdmin(admin.ModelAdmin):
         ]
 
     def act_view(self, request: HttpRequest, pk: int) -> HttpResponse:
-        """The buttons above a nudge's form."""
+        """Act on the buttons above a nudge's form."""
         if not self.has_change_permission(request):
             raise PermissionDenied
-        nudges, snooze = [get_object_or_404(Nudge, pk=pk)], request.POST.get("snooze", "")
+        nudges, snooze = (
+            [get_object_or_404(self.get_queryset(request), pk=pk)],
+            request.POST.get("snooze", ""),
+        )
         if "send" in request.POST:
             self.send_now(request, nudges)
         elif snooze in (*SNOOZES, "0"):
@@ -149,12 +203,12 @@ class NudgeAdmin(admin.ModelAdmin):
         return redirect("admin:nudges_nudge_change", pk)
 
     def preview_view(self, request: HttpRequest, pk: int | None = None) -> HttpResponse:
-        """The message that the form, as it now stands, would send."""
+        """Return the message that the form, as it now stands, would send."""
         from nudges.status import preview_message  # late: it brings httpx, and every command loads the admin
 
         if not self.has_change_permission(request):
             raise PermissionDenied
-        stored = get_object_or_404(Nudge, pk=pk) if pk else None
+        stored = get_object_or_404(self.get_queryset(request), pk=pk) if pk else None
         form = self.get_form(request, stored)(request.POST, instance=stored)
         faults = [
             f"{field.label}: {error}" for field in form if field.name != "name" for error in field.errors
@@ -163,6 +217,51 @@ class NudgeAdmin(admin.ModelAdmin):
             return JsonResponse({"message": "", "notes": faults})
         draft = preview_message(nudge=form.instance)
         return JsonResponse({"message": draft.message, "notes": draft.notes})
+
+
+class ReminderAdmin(LookOnly):
+    """Reminders are set in the chat. Here they are listed and cancelled."""
+
+    change_list_template = "nudges/list.html"
+    when_empty = _("No reminders. Ask for one in the chat, such as “Remind me at five to call Sam”.")
+    list_display = ("text", "next_time", "rhythm", "cancel")
+    list_display_links = None
+    sortable_by = ()
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Reminder]:
+        return reminders.coming_reminders()
+
+    @admin.display(description=_("reminder"))
+    def text(self, reminder: Reminder) -> str:
+        return format_html('{}<div class="muted">{}</div>', reminder.message, reminder.look_up)
+
+    @admin.display(description=_("due"))
+    def next_time(self, reminder: Reminder) -> str:
+        moment = timezone.localtime(reminder.remind_at, reminder.zone)
+        return f"{formats.date_format(moment, 'DATETIME_FORMAT')} ({reminder.zone})"
+
+    @admin.display(description=_("repeats"))
+    def rhythm(self, reminder: Reminder) -> str:
+        return reminder.rhythm
+
+    @admin.display(description="")
+    def cancel(self, reminder: Reminder) -> str:
+        address = reverse("admin:nudges_reminder_cancel", args=[reminder.pk])
+        return format_html(
+            '<button class="btn small danger" formaction="{}">{}</button>', address, _("Cancel")
+        )
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(require_POST(self.cancel_view))
+        return [path("<int:pk>/cancel/", view, name="nudges_reminder_cancel"), *super().get_urls()]
+
+    def cancel_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        try:
+            reminder = reminders.cancel_reminder(reminder_id=pk)
+            messages.success(request, _("“%s” is cancelled.") % reminder)
+        except FamiliarError as error:
+            messages.warning(request, error.message)
+        return redirect("admin:nudges_reminder_changelist")
 
 
 class AttemptAdmin(LookOnly):
@@ -179,6 +278,18 @@ class AttemptAdmin(LookOnly):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Attempt]:
         return super().get_queryset(request).select_related("nudge").prefetch_related("deliveries")
 
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        attempt = context["original"]
+        # A reminder's row is written once its calls are over.
+        since = attempt.due_at if attempt.nudge.is_reminder else attempt.started_at
+        during = (since, attempt.finished_at or timezone.now())
+        calls = ToolCall.objects.filter(turn__nudge=attempt.nudge, created_at__range=during)
+        context |= {"title": str(attempt), "subtitle": None, "calls": calls}
+        context["conversation"] = title_of(attempt.conversation)
+        return super().render_change_form(request, context, *args, **kwargs)
+
     @admin.display(description=_("outcome"))
     def summary(self, attempt: Attempt) -> str:
         return render_to_string("nudges/summary.html", {"attempt": attempt})
@@ -188,12 +299,17 @@ class AttemptAdmin(LookOnly):
         return ", ".join(f"{push}: {push.get_state_display()}" for push in attempt.deliveries.all())
 
 
-class BackendAdmin(admin.ModelAdmin):
+class BackendAdmin(Editable):
     form = BackendForm
-    change_list_template = "nudges/list.html"
+    change_form_template = "nudges/backend_form.html"
+    when_new = _("Add a chat backend")
     when_empty = _("A backend is where you chat: Familiar's own page, your gateway, opencode or Claude Code.")
     list_display = ("name", "kind", "place")
     readonly_fields = ("place",)
+
+    class Media:
+        css = {"all": ("nudges/nudges.css",)}
+        js = ("nudges/backend.js",)
 
     @admin.display(description=_("address"))
     def place(self, backend: Backend) -> str:
@@ -217,14 +333,40 @@ class BackendAdmin(admin.ModelAdmin):
     def save_model(self, request: HttpRequest, obj: Backend, form: Any, change: bool) -> None:
         save_backend(backend=obj)
 
+    def get_deleted_objects(self, objs: Iterable[Backend], request: HttpRequest) -> Any:
+        """Give the reasons that a backend must stay. The stock page would list every conversation."""
+        obstacles = []
+        for backend in objs:
+            try:
+                refuse_deleting(backend)
+            except FamiliarError as error:
+                obstacles.append(f"{backend}: {error.message}")
+        servers = ToolServer.objects.filter(backend__in=objs)
+        going = [*map(str, objs), *(_("Tool server “%(name)s”") % {"name": server} for server in servers)]
+        return going, {}, set(), obstacles
 
-class ChannelAdmin(admin.ModelAdmin):
+    def delete_model(self, request: HttpRequest, obj: Backend) -> None:
+        delete_backend(backend=obj)
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Backend]) -> None:
+        for backend in queryset:
+            delete_backend(backend=backend)
+
+
+class ChannelAdmin(Editable):
+    when_new = _("Add a channel")
     form = ChannelForm
     change_form_template = "nudges/channel_form.html"
     change_list_template = "nudges/channel_list.html"
     when_empty = _("The start of each reply is pushed to every device and channel listed here.")
     list_display = ("name", "kind", "service", "enabled", "trouble")
     actions = ("send_test",)
+
+    class Media:
+        css = {"all": ("nudges/nudges.css",)}
+
+    def get_deleted_objects(self, objs: Iterable[Channel], request: HttpRequest) -> Any:
+        return list(map(str, objs)), {}, set(), []
 
     @admin.display(description=_("service"))
     def service(self, channel: Channel) -> str:
@@ -285,6 +427,7 @@ class ChannelAdmin(admin.ModelAdmin):
 
 
 admin.site.register(Nudge, NudgeAdmin)
+admin.site.register(Reminder, ReminderAdmin)
 admin.site.register(Attempt, AttemptAdmin)
 admin.site.register(Backend, BackendAdmin)
 admin.site.register(Channel, ChannelAdmin)

@@ -23,11 +23,12 @@ from config.errors import NotFoundError
 from nudges import services
 from nudges.addresses import origin
 from nudges.backends.claude_code import take_offer
-from nudges.models import Attempt, Backend, Channel, Delivery, Nudge, Timer
+from nudges.models import Attempt, Backend, Channel, Delivery, Nudge, Timer, ToolServer
 from nudges.pushes import send_test_push
 from nudges.services import request_nudge
 from nudges.status import list_conversations, preview_message
 from nudges.timing import LONGEST_MINUTES
+from nudges.tools import servers
 
 CHAT_NEEDS = gettext_lazy(
     "Chat needs a token with the nudges, read and write permissions and no domain or project limit."
@@ -131,6 +132,52 @@ class BackendSerializer(serializers.ModelSerializer[Backend]):
         return attrs
 
 
+class ListedToolSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    description = serializers.CharField()
+    reads_only = serializers.BooleanField()
+
+
+class ToolServerSerializer(serializers.ModelSerializer[ToolServer]):
+    command = serializers.ListField(
+        child=serializers.CharField(allow_blank=True, trim_whitespace=False), required=False, max_length=200
+    )
+    env = serializers.DictField(
+        child=serializers.CharField(allow_blank=True), required=False, write_only=True
+    )
+    allowed_tools = serializers.ListField(child=serializers.CharField(), required=False, max_length=500)
+    has_token = serializers.SerializerMethodField()
+    tools = ListedToolSerializer(many=True, read_only=True)
+
+    class Meta:
+        model = ToolServer
+        fields = (
+            *("id", "name", "backend", "url", "token", "has_token", "command", "env"),
+            *("allowed_tools", "tools", "last_error"),
+        )
+        extra_kwargs = {"token": {"write_only": True}}
+
+    def get_has_token(self, server: ToolServer) -> bool:
+        return bool(server.token)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        stored = self.instance
+        if isinstance(stored, ToolServer):
+            # What was shown without its secrets may be sent back, and then changes nothing.
+            if attrs.get("url") == stored.shown_url:
+                del attrs["url"]
+            if attrs.get("command") == stored.shown_command:
+                del attrs["command"]
+            if attrs.get("url", stored.url) != stored.url and stored.token and "token" not in attrs:
+                raise serializers.ValidationError({"token": _("Give the token again with a new address.")})
+        return attrs
+
+    def to_representation(self, instance: ToolServer) -> dict[str, Any]:
+        is_owner = grant_of(self.context["request"]).local
+        command = instance.shown_command if is_owner else instance.shown_command[:1]
+        return super().to_representation(instance) | {"url": instance.shown_url, "command": command}
+
+
 class ChannelSerializer(serializers.ModelSerializer[Channel]):
     origin = serializers.SerializerMethodField()
 
@@ -228,7 +275,7 @@ class Editor(ModelViewSet[Row]):
 
 
 class Nudges(Editor[Nudge]):
-    queryset = Nudge.objects.select_related("timer", "backend")
+    queryset = Nudge.objects.after_silence().select_related("timer", "backend")
     serializer_class = NudgeSerializer
 
     def save(self, row: Nudge) -> Nudge:
@@ -300,6 +347,36 @@ class Backends(Editor[Backend]):
         if backend.kind == Backend.Kind.CHAT and not may_chat(grant_of(request)):
             raise PermissionDenied(CHAT_NEEDS)
         return self.page_of(list_conversations(backend=backend), ConversationSerializer)
+
+
+class ToolServers(Editor[ToolServer]):
+    queryset = ToolServer.objects.select_related("backend")
+    serializer_class = ToolServerSerializer
+
+    def save(self, row: ToolServer) -> ToolServer:
+        self._require_rights(row)
+        if row.pk:
+            self._require_rights(self.get_object())
+        return servers.save_tool_server(server=row)
+
+    def perform_destroy(self, instance: ToolServer) -> None:
+        self._require_rights(instance)
+        instance.delete()
+
+    def _require_rights(self, server: ToolServer) -> None:
+        grant = grant_of(self.request)
+        require_all_of_chat(grant, server.backend)
+        if server.command and not grant.local:
+            raise PermissionDenied(_("Only the owner can set up a program that runs on this machine."))
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def refresh(self, request: Request, pk: str) -> Response:
+        """Ask the server for its tools again."""
+        server = self.get_object()
+        self._require_rights(server)
+        servers.list_tools(server=server)
+        return Response(self.get_serializer(server).data)
 
 
 class Channels(Editor[Channel]):

@@ -29,4 +29,6 @@ class NudgesConfig(AppConfig):
         places.exempt("nudges.Nudge", "conversation", "time_zone", "domains", "data_url")
         places.exempt("nudges.Attempt", "topics")
         places.exempt("nudges.Phone", "digest")
-        places.exempt("nudges.VapidKey", "private_pem")
+        places.exempt("nudges.VapidKey", "private_pem", "signatures")
+        places.exempt("nudges.ToolServer", "url", "token", "command", "env", "allowed_tools", "tools")
+        places.exempt("nudges.ToolCall", "call_id", "name", "tool")

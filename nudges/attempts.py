@@ -16,7 +16,7 @@ from nudges.http import BadStatus
 from nudges.models import Attempt, Backend, LiveConversation, Nudge
 from nudges.placeholders import MEMORY, names_in
 from nudges.pushes import queue_deliveries
-from nudges.reasons import Obstacle, Reason
+from nudges.reasons import FAULTS, Obstacle, Reason
 from nudges.replies import without_mark, without_reasoning
 from nudges.status import Look, active_choices, compose_message, current_choices, look_at, storable
 
@@ -45,7 +45,9 @@ def send_nudge(nudge: Nudge, choices: Choices, look: Look, held: Claim, request:
     elif (again.conversation.id, again.silence) != (look.conversation.id, look.silence):
         attempt.outcome, attempt.reason = Attempt.Outcome.NOT_SENT, Reason.SPOKEN
         attempt.finished_at = timezone.now()
-        attempt.save()
+        with transaction.atomic():
+            if _still_exists(nudge):
+                attempt.save()
         return
     else:
         ready = again.due_within(timedelta(0)) and _begin(attempt, again, held)
@@ -57,7 +59,9 @@ def _begin(attempt: Attempt, look: Look, held: Claim) -> bool:
     """Commit to sending. From here on, only the conversation can prove that the nudge was not sent."""
     attempt.outcome, attempt.started_at = Attempt.Outcome.SENDING, timezone.now()
     attempt.follows = look.conversation.last_user_at
-    others = Attempt.objects.filter(backend=attempt.backend, conversation=attempt.conversation)
+    others = Attempt.objects.filter(
+        backend=attempt.backend, conversation=attempt.conversation, nudge__repeat=""
+    )
     # An edit or a snooze asks for a new check, and so moves `run_at`: what we hold is then stale.
     unchanged = held.row if attempt.manual else held.row.filter(run_at=held.run_at)
     try:
@@ -77,15 +81,32 @@ def _transmit(attempt: Attempt, nudge: Nudge) -> None:
         Attempt.objects.filter(pk=attempt.pk).update(arrived=True)
 
     try:
-        reply = chat_for(nudge.backend, nudge.zone).send(attempt.conversation, attempt.message, arrived)
+        reply = chat_for(nudge.backend, nudge.zone).send(attempt, arrived)
     except ReplyFailed as error:
         record_obstacle(attempt, Attempt.Outcome.FAILED, error)
     except Obstacle as error:
         outcome = Attempt.Outcome.NOT_SENT if isinstance(error, NotSent) else Attempt.Outcome.UNSURE
         record_obstacle(attempt, outcome, error)
+        if outcome == Attempt.Outcome.NOT_SENT and not attempt.manual:
+            _drop_earlier_try(attempt)
         raise
     else:
         record_reply(attempt, reply)
+
+
+def _drop_earlier_try(attempt: Attempt) -> None:
+    """Keep one row for a nudge that is turned down again and again: the latest, with the latest cause."""
+    earlier = Attempt.objects.filter(nudge=attempt.nudge_id, pk__lt=attempt.pk).first()
+    was_turned_down = (
+        earlier and earlier.outcome == Attempt.Outcome.NOT_SENT and earlier.reason != Reason.SPOKEN
+    )
+    if earlier and was_turned_down and not earlier.manual:
+        earlier.delete()
+
+
+def _still_exists(nudge: Nudge) -> bool:
+    """Call it in a transaction. The nudge then cannot be deleted until that ends."""
+    return bool(Nudge.objects.select_for_update().filter(pk=nudge.pk).values_list("pk"))
 
 
 GIVE_UP_AFTER = timedelta(hours=1)
@@ -159,11 +180,19 @@ def record_obstacle(attempt: Attempt, outcome: Attempt.Outcome, obstacle: Obstac
     _move(attempt, outcome, reason=obstacle.reason, detail=detail, **arrival)
 
 
+@transaction.atomic
 def record_outage(nudge: Nudge, obstacle: Obstacle) -> None:
-    """One row for as long as the same fault keeps a nudge from going out."""
+    """Keep one row for as long as faults keep a nudge from going out."""
     last = nudge.attempts.first()
-    told = last and last.outcome == Attempt.Outcome.NOT_SENT and last.reason == obstacle.reason
-    if not told and not (last and last.outcome in Attempt.OPEN):
+    if last and last.outcome == Attempt.Outcome.NOT_SENT and last.reason in FAULTS and not last.manual:
+        detail = storable(obstacle.detail, nudge.backend)
+        nudge.attempts.filter(pk=last.pk).update(reason=obstacle.reason, detail=detail)
+        return
+    is_told = last is not None and (
+        last.outcome in Attempt.OPEN
+        or (last.outcome, last.reason) == (Attempt.Outcome.NOT_SENT, obstacle.reason)
+    )
+    if not is_told and _still_exists(nudge):
         nudge.attempts.create(
             backend=nudge.backend,
             conversation=nudge.conversation or nudge.timer.conversation,
@@ -184,7 +213,7 @@ def _move(attempt: Attempt, outcome: Attempt.Outcome, **fields: object) -> bool:
 # Counted apart, so that a backend that refuses for weeks cannot push out the nudges that were sent.
 KEPT_SENT = 1000
 KEPT_UNSENT = 200
-FORGET_CONVERSATION_AFTER = timedelta(days=30)
+FORGET_AFTER = timedelta(days=30)
 BATCH = 500
 
 
@@ -194,6 +223,7 @@ def prune_history() -> None:
             ended = nudge.attempts.filter(arrived=arrived).exclude(outcome__in=Attempt.OPEN)
             while batch := list(ended.order_by("-id").values_list("pk", flat=True)[kept : kept + BATCH]):
                 Attempt.objects.filter(pk__in=batch).delete()
-    long_ago = timezone.now() - FORGET_CONVERSATION_AFTER
+    long_ago = timezone.now() - FORGET_AFTER
     LiveConversation.objects.filter(active_at__lt=long_ago).exclude(waiter_seen_at__gte=long_ago).delete()
+    Nudge.objects.reminders().filter(remind_at=None, timer__checked_at__lt=long_ago).delete()
     shrink()

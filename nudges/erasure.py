@@ -9,7 +9,7 @@ from config.privacy.erasing import Keeper, Plan
 from config.privacy.phrases import ERASED
 from config.privacy.places import in_batches
 from nudges.conversation import title_from
-from nudges.models import Attempt, ChatConversation, LiveConversation, Turn
+from nudges.models import Attempt, ChatConversation, LiveConversation, Nudge, ToolCall, Turn
 from nudges.models.chat import SESSION_PREFIX
 
 
@@ -18,6 +18,8 @@ class NudgeKeeper(Keeper):
         LiveConversation: gettext_lazy("open conversations"),
         ChatConversation: gettext_lazy("chat conversations"),
         Turn: gettext_lazy("chat messages"),
+        ToolCall: gettext_lazy("tool calls in the chat"),
+        Nudge: gettext_lazy("nudges and reminders"),
     }
 
     def select(self, plan: Plan) -> None:
@@ -28,6 +30,7 @@ class NudgeKeeper(Keeper):
             chats = [name.removeprefix(SESSION_PREFIX) for name in ids]
             plan.delete_all(ChatConversation.objects.filter(pk__in=chats))
             plan.delete_all(Attempt.objects.filter(conversation__in=chats))
+            plan.delete_all(Nudge.objects.reminders().filter(conversation__in=chats))
 
     def follow(self, plan: Plan) -> None:
         for session_id, text in plan.emptied:
@@ -36,16 +39,39 @@ class NudgeKeeper(Keeper):
         for key, chat_id in Turn.objects.exclude(recalled="").values_list("pk", "conversation"):
             if SESSION_PREFIX + chat_id in plan.reminded:
                 plan.overwrite(Turn, [key], recalled="")
+        if not plan.redaction:
+            _follow_into_tools(plan)
+
+
+def _follow_into_tools(plan: Plan) -> None:
+    """Delete the reminders and calls that make no sense without the words, or that restate them."""
+    for keys in in_batches(plan.holding(Nudge, "message", "look_up")):
+        plan.delete_all(Nudge.objects.reminders().filter(pk__in=keys))
+    # The model put a message into its own words for each call, so a search for the words cannot find those.
+    for keys in in_batches(plan.holding(Turn, "message", "reply")):
+        calls = ToolCall.objects.filter(turn__in=keys)
+        plan.overwrite(ToolCall, calls.values_list("pk", flat=True), arguments={}, result=ERASED, echo={})
+    erased_whole = [key for key, values in plan.changed[Turn].items() if values.get("message") == ERASED]
+    for keys in in_batches(erased_whole):
+        made = ToolCall.objects.filter(turn__in=keys).values("reminder")
+        plan.delete_all(Nudge.objects.filter(pk__in=made))
+    # What memory's tools found may quote any conversation, shortened beyond recognition.
+    if plan.conversations or plan.emptied or plan.target.facts or plan.target.project:
+        found = ToolCall.objects.filter(server_name="", had_effect=False, tool="recall").exclude(result="")
+        plan.overwrite(ToolCall, found.values_list("pk", flat=True), result="")
+    for keys in in_batches(plan.deleted[Nudge]):
+        plan.delete_all(Turn.objects.filter(nudge__in=keys, origin=Turn.Origin.REMINDER))
 
 
 def _empty_copies(plan: Plan, session_id: str, text: str) -> None:
-    """Of a message that memory erases."""
+    """Empty the chat's copies of a message that memory erases."""
     chat_id = session_id.removeprefix(SESSION_PREFIX)
     turns = Turn.objects.filter(conversation=chat_id)
     live = LiveConversation.objects.filter(session_id=session_id)
     copies: list[tuple[QuerySet[Any], str, str]] = [
         (turns, "message", text),
         (turns, "reply", text),
+        (turns, "kept_reply", text),
         (Attempt.objects.filter(conversation=chat_id), "reply", text),
         (live, "reply", text),
         (live, "title", title_from(text)),

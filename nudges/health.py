@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db.models import Count, F
+from django.db.models import Count, F, Q
 from django.db.models.functions import TruncDate
 from django.urls import reverse
 from django.utils import timezone
@@ -14,16 +14,16 @@ from config.admin.home import Decision, Overview
 from config.health.findings import Finding, Level
 from config.hooks.delivery import local_server
 from nudges.environment import NUMBERS, is_malformed
-from nudges.models import Attempt, Channel, Timer
+from nudges.models import Attempt, Channel, Timer, ToolServer
 from nudges.reasons import Reason
 
 STALLED_AFTER = timedelta(minutes=10)
 
 
 def check_nudges() -> Iterator[Finding]:
-    faults = [*_variables(), *_backends(), *_channels(), *_stalled()]
+    faults = [*_variables(), *_backends(), *_channels(), *_tool_servers(), *_stalled()]
     yield from faults
-    if not faults and (count := Timer.objects.filter(nudge__enabled=True).count()):
+    if not faults and (count := Timer.objects.filter(nudge__enabled=True, nudge__repeat="").count()):
         yield Finding(_("Nudges"), Level.OK, _("Switched on: %(count)d.") % {"count": count})
 
 
@@ -51,6 +51,13 @@ def _channels() -> Iterator[Finding]:
         yield Finding(name, Level.WARNING, channel.trouble, cure)
 
 
+def _tool_servers() -> Iterator[Finding]:
+    for server in ToolServer.objects.exclude(last_error=""):
+        name = _("Tool server “%(name)s”") % {"name": server}
+        cure = _("Check that it runs, then choose “Check again” on the Companion page.")
+        yield Finding(name, Level.WARNING, server.last_error, cure)
+
+
 def _stalled() -> Iterator[Finding]:
     """A check that is under way is held, so an old one that is not was never picked up."""
     overdue = Timer.objects.filter(run_at__lt=timezone.now() - STALLED_AFTER, holder="", nudge__enabled=True)
@@ -63,10 +70,9 @@ SHOWN = 4
 
 
 def describe_nudges(since: datetime) -> Overview:
-    timers = Timer.objects.select_related("nudge").order_by(
-        "-nudge__enabled", F("due_at").asc(nulls_last=True), "pk"
-    )
-    shown = list(timers[:SHOWN])
+    timers = Timer.objects.filter(Q(nudge__repeat="") | Q(nudge__remind_at__isnull=False))
+    soonest_first = ("-nudge__enabled", F("due_at").asc(nulls_last=True), "pk")
+    shown = list(timers.select_related("nudge").order_by(*soonest_first)[:SHOWN])
     sent = Attempt.objects.filter(arrived=True, started_at__gte=since)
     by_day = sent.annotate(day=TruncDate("started_at")).order_by().values_list("day").annotate(Count("pk"))
     return Overview(

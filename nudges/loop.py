@@ -21,10 +21,20 @@ from nudges import claims
 from nudges.attempts import record_obstacle, record_outage, send_nudge, settle_attempt
 from nudges.backends.base import NotSent
 from nudges.backends.claude_code import publish_projects
-from nudges.chat import turns
+from nudges.chat import reminding, turns
 from nudges.claims import LOOKAHEAD, Claim, claim, due_rows, leased, take_over, wait_until
 from nudges.conversation import Choices
-from nudges.models import Attempt, ChatConversation, Claimable, Delivery, LiveConversation, Nudge, Timer, Turn
+from nudges.models import (
+    Attempt,
+    Backend,
+    ChatConversation,
+    Claimable,
+    Delivery,
+    LiveConversation,
+    Nudge,
+    Timer,
+    Turn,
+)
 from nudges.pushes import deliver_reply
 from nudges.reasons import FAULTS, Obstacle, Reason
 from nudges.services import adopt_environment
@@ -99,6 +109,7 @@ def _follow_the_clock_back() -> None:
     stamps: dict[type[Model], tuple[str, ...]] = {
         Attempt: ("started_at", "finished_at", "follows"),
         Turn: ("asked_at", "replied_at", "leased_until"),
+        Backend: ("spoken_at",),
         ChatConversation: ("updated_at",),
         LiveConversation: ("active_at", "person_at", "nudged_at", "replied_at", "waiter_seen_at"),
     }
@@ -136,6 +147,12 @@ def check_nudge(held: Claim, *, only_watch: bool = False) -> None:
     """
     nudge = Nudge.objects.select_related("backend", "timer").filter(pk=held.pk).first()
     if nudge is None:
+        return
+    if nudge.is_reminder:
+        if only_watch and reminding.is_due(nudge):
+            held.hand_to(SEND_JOB)
+        else:
+            reminding.check_reminder(nudge, held)
         return
     if held.run_at != nudge.timer.due_at:  # a planned send uses the time to get ready
         wait_until(held.run_at)

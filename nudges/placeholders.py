@@ -27,7 +27,7 @@ def fill(text: str, value_of: Callable[[str], str]) -> str:
 
 @dataclass(frozen=True)
 class Wording:
-    """The words that placeholders bring into a message."""
+    """The words that Familiar adds to a message, in the language of that message."""
 
     weekdays: Sequence[str]
     units: Sequence[tuple[str, str]]
@@ -35,6 +35,9 @@ class Wording:
     suggestion: str
     nothing: str
     unavailable: str
+    reminder: str
+    late_reminder: str
+    not_looked_up: str
 
     def moment(self, local: datetime) -> str:
         return f"{local:%Y-%m-%d %H:%M} {self.weekdays[local.weekday()]} ({local.tzinfo})"
@@ -62,6 +65,9 @@ ENGLISH = Wording(
     suggestion="You might ask about: ",
     nothing="(nothing)",
     unavailable="(unavailable)",
+    reminder="Reminder: ",
+    late_reminder="Late reminder, set for {}: ",
+    not_looked_up="(I could not look this up just now.)",
 )
 CHINESE = Wording(
     weekdays=tuple(f"星期{day}" for day in "一二三四五六日"),
@@ -70,6 +76,9 @@ CHINESE = Wording(
     suggestion="可以问问：",
     nothing="（无）",
     unavailable="（暂时无法获取）",
+    reminder="提醒：",
+    late_reminder="迟到的提醒（原定 {}）：",
+    not_looked_up="（这次没能查到相关情况。）",
 )
 
 

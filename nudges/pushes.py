@@ -10,8 +10,10 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from config.errors import FamiliarError
+from config.hooks.delivery import local_server
 from nudges.channels import pusher_for
 from nudges.channels.base import Expired, Notification, PushFailed, Refused
+from nudges.chat.markdown import to_plain
 from nudges.claims import Claim, free_connection, wait_until
 from nudges.environment import channel_address, variable
 from nudges.models import Attempt, Channel, ChatConversation, Delivery
@@ -61,15 +63,10 @@ def deliver_reply(held: Claim) -> None:
 def send_test_push(*, channel: Channel) -> None:
     if channel.paused:
         raise FamiliarError(_("The service asked for a pause. Try again later."))
+    page = _whole_address("/chat/", channel) if channel.phone_id else ""
+    body = _("This is a test from Familiar. Notifications work.")
     try:
-        _push(
-            channel,
-            _notification(
-                _("This is a test from Familiar. Notifications work."),
-                uuid4().hex,
-                "/chat/" if channel.phone_id else "",
-            ),
-        )
+        _push(channel, _notification(body, uuid4().hex, page))
     except PushFailed as error:
         raise FamiliarError(_("The push failed: %(cause)s") % {"cause": error}) from None
 
@@ -82,9 +79,10 @@ def _next_opening(attempt: Attempt, channel: Channel, now: datetime, *, asked_fo
 
 def _try(delivery: Delivery, channel: Channel, held: Claim) -> None:
     tries, attempt, chat = delivery.tries + 1, delivery.attempt, _chat_of(delivery.attempt)
-    page = chat.get_absolute_url() if chat else ""
+    page = _whole_address(chat.get_absolute_url(), channel) if chat else ""
+    body = (to_plain(attempt.reply) or attempt.reply)[:PUSHED_CHARACTERS]
     try:
-        _push(channel, _notification(attempt.reply[:PUSHED_CHARACTERS], f"nudge-{attempt.pk}", page))
+        _push(channel, _notification(body, f"nudge-{attempt.pk}", page))
     except Refused as error:
         _end(held, Delivery.State.FAILED, tries=tries, detail=str(error))
     except PushFailed as error:
@@ -95,13 +93,22 @@ def _try(delivery: Delivery, channel: Channel, held: Claim) -> None:
 
 
 def _chat_of(attempt: Attempt) -> ChatConversation | None:
-    """By its id alone, since a gateway backend may be pointed at Familiar's own chat."""
+    """Find it by its id alone, since a gateway backend may be pointed at Familiar's own chat."""
     return ChatConversation.objects.filter(pk=attempt.conversation).first()
+
+
+def _whole_address(path: str, channel: Channel) -> str:
+    """A browser completes a path with the address that it subscribed at. Other channels need it whole."""
+    if settings.PUBLIC_URL or channel.kind == Channel.Kind.WEB_PUSH:
+        return settings.PUBLIC_URL + path
+    running = local_server(str(settings.DATA_DIR))
+    usual = "http://127.0.0.1:" + variable("FAMILIAR_PORT", "7411")
+    return (running[0] if running else usual) + path
 
 
 def _notification(body: str, tag: str, page: str) -> Notification:
     if page:
-        return Notification(variable("PUSH_TITLE", "Familiar"), body, settings.PUBLIC_URL + page, tag)
+        return Notification(variable("PUSH_TITLE", "Familiar"), body, page, tag)
     return Notification(variable("PUSH_TITLE", "Chat"), body, variable("PUSH_URL", "/"), tag)
 
 

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 class Reason(models.TextChoices):
     UNCHECKED = "unchecked", _("Not checked yet.")
     WAITING = "waiting", _("Waiting for the silence to pass.")
+    SET = "set", _("A reminder is set for this time.")
     QUIET = "quiet", _("Held until the quiet time ends.")
     SNOOZED = "snoozed", _("Snoozed.")
     CAPPED = "capped", _("The last nudges went unanswered. It resumes when you reply.")

@@ -24,6 +24,9 @@ def save_nudge(*, nudge: Nudge) -> Nudge:
     nudge.save()
     Timer.objects.get_or_create(nudge_id=nudge.pk)
     _plan_afresh(Nudge.objects.filter(pk=nudge.pk))
+    # A late reminder may be waiting for the end of the old quiet hours.
+    held_back = Timer.objects.filter(nudge__backend=nudge.backend_id, nudge__remind_at__lt=timezone.now())
+    held_back.update(run_at=timezone.now())
     nudge.refresh_from_db()
     return nudge
 
@@ -52,16 +55,26 @@ def save_backend(*, backend: Backend) -> Backend:
     backend.full_clean()
     if backend.kind == Backend.Kind.CLAUDE_CODE:
         backend.project = os.path.realpath(os.path.expanduser(backend.project))
+    backend.fitting_tokens, backend.tool_trouble, backend.no_tools_until = None, "", None
     backend.save()
-    _plan_afresh(backend.nudges.all())
+    _plan_afresh(backend.nudges.after_silence())
     return backend
 
 
-def delete_backend(*, backend: Backend) -> None:
-    if names := ", ".join(backend.nudges.values_list("name", flat=True)):
+def refuse_deleting(backend: Backend) -> None:
+    """Raise the reason, if something still needs this backend."""
+    if names := ", ".join(backend.nudges.after_silence().values_list("name", flat=True)):
         raise FamiliarError(_("Delete the nudges that use this backend first: %(names)s.") % {"names": names})
     if backend.chats.exists():
         raise FamiliarError(_("Delete this backend's conversations first."))
+    if backend.nudges.exclude(remind_at=None).exists():
+        raise FamiliarError(_("Cancel this backend's reminders first."))
+
+
+@transaction.atomic
+def delete_backend(*, backend: Backend) -> None:
+    refuse_deleting(backend)
+    backend.nudges.all().delete()  # the reminders that have come
     backend.delete()
 
 

@@ -19,13 +19,13 @@ from nudges import http, placeholders
 from nudges.backends import chat_for
 from nudges.backends.base import Listed
 from nudges.backends.gateway import Gateway
-from nudges.conversation import LONGEST_ID, Choices, Conversation
+from nudges.conversation import LONGEST_ID, Choices, Conversation, Message
 from nudges.environment import address_and_token
 from nudges.models import Attempt, Backend, Nudge
 from nudges.models.nudge import MOST_UNANSWERED
 from nudges.reasons import Obstacle, Reason
 from nudges.timing import Plan, Silence, plan_nudge
-from nudges.topics import Topic, current_topics, fresh_topics
+from nudges.topics import Topic, current_topics, desk_topics, fresh_topics
 
 logger = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ def current_choices(nudge: Nudge) -> Choices:
 
 
 def active_choices(nudge: Nudge) -> Choices:
-    """The choices of a nudge that is switched on, both here and in a gateway that it follows."""
+    """Return the choices of a nudge that is switched on, both here and in a gateway that it follows."""
     if not nudge.enabled:
         raise Obstacle(Reason.DISABLED)
     choices = current_choices(nudge)
@@ -75,16 +75,27 @@ def look_at(nudge: Nudge, choices: Choices) -> Look:
             Reason.NOT_UNDERSTOOD, _("a conversation's id must be at most %d characters") % LONGEST_ID
         )
     conversation = chat.read(conversation_id)
-    sent = Attempt.objects.filter(backend=nudge.backend, conversation=conversation_id, arrived=True)
-    sent_at = sent.order_by("-started_at").values_list("started_at", flat=True)[:MOST_UNANSWERED]
-    silence = conversation.silence(list(sent_at))
+    silence = _silence_in(conversation, nudge.backend, is_chosen=bool(choices.conversation))
     if silence is None:
         raise Obstacle(Reason.NO_USER_MESSAGE)
     now, sent_today = timezone.now(), 0
     if nudge.max_per_day and nudge.pk:
-        sent_today = nudge.attempts.filter(arrived=True, started_at__gte=nudge.quiet.day_start(now)).count()
+        answered = nudge.attempts.filter(outcome__in=[Attempt.Outcome.REPLIED, Attempt.Outcome.NO_REPLY])
+        sent_today = answered.filter(started_at__gte=nudge.quiet.day_start(now)).count()
     plan = plan_nudge(nudge.pace(choices), silence, now=now, seed=str(nudge.pk), sent_today=sent_today)
     return Look(taken_at, conversation, silence, plan)
+
+
+def _silence_in(conversation: Conversation, backend: Backend, *, is_chosen: bool) -> Silence | None:
+    """A nudge that follows the companion's latest conversation counts from the last thing said in any."""
+    sent = Attempt.objects.filter(backend=backend, arrived=True, nudge__repeat="")
+    if backend.kind == Backend.Kind.CHAT and not is_chosen:
+        spoken_at = Backend.objects.filter(pk=backend.pk).values_list("spoken_at", flat=True).first()
+        conversation = replace(conversation, messages=[Message("person", spoken_at), *conversation.messages])
+    else:
+        sent = sent.filter(conversation=conversation.id)
+    sent_at = sent.order_by("-started_at").values_list("started_at", flat=True)[:MOST_UNANSWERED]
+    return conversation.silence(list(sent_at))
 
 
 LESSONS_DOMAIN = "commands"
@@ -103,7 +114,7 @@ class Draft:
 
 
 def compose_message(nudge: Nudge, text: str, silence: Silence | None, now: datetime) -> Draft:
-    """A placeholder that cannot be filled says so: the opening matters more than the detail."""
+    """Fill in the message. A placeholder that cannot be filled says so, and the nudge still goes out."""
     draft, wording = Draft(), placeholders.wording_for(text)
     now = now.astimezone(nudge.zone)
 
@@ -112,6 +123,8 @@ def compose_message(nudge: Nudge, text: str, silence: Silence | None, now: datet
             if name in placeholders.TOPICS:
                 topics = _topics(name, nudge, now)
                 draft.topics += [topic.key for topic in topics]
+                if topics and topics[0].question:
+                    return f"{topics[0].question}\n"
                 return wording.remembered([str(topic) for topic in topics])
             return _value(name, nudge, silence, now, wording)
         except Obstacle as error:
@@ -123,14 +136,15 @@ def compose_message(nudge: Nudge, text: str, silence: Silence | None, now: datet
 
     message = placeholders.fill(text, value_of)
     if nudge.backend.kind == Backend.Kind.CHAT and not placeholders.names_in(text) & placeholders.TOPICS:
-        topic = value_of("topic")
-        message += f"\n{wording.suggestion}{topic}" if draft.topics else ""
+        topic = value_of("topic").strip()
+        if draft.topics:
+            message += f"\n{wording.suggestion}{topic}"
     draft.message = withhold(message)
     return draft
 
 
 def preview_message(*, nudge: Nudge) -> Draft:
-    """The message as it would be sent now. The nudge need not be saved."""
+    """Return the message as it would be sent now. The nudge need not be saved."""
     text, silence, notes = nudge.message, None, []
     try:
         choices = current_choices(nudge)
@@ -162,9 +176,12 @@ def _value(
 
 
 def _topics(name: str, nudge: Nudge, now: datetime) -> list[Topic]:
-    """Other backends' lists repeat, since a message may well ask for the same list every morning."""
-    topics = current_topics(now, nudge.domains)
-    if name == "topic" or nudge.backend.kind == Backend.Kind.CHAT:
+    """Return a placeholder's topics. Other backends' lists repeat: a message may want one daily."""
+    topics, is_companion = current_topics(now, nudge.domains), nudge.backend.kind == Backend.Kind.CHAT
+    if name == "topic" and is_companion:  # only it has the tools to settle these
+        days = [topic for topic in topics if topic.day]
+        topics = [*days, *desk_topics(nudge.domains), *topics[len(days) :]]
+    if name == "topic" or is_companion:
         topics = fresh_topics(topics, now)
     if name == "topic":
         return [topic for topic in topics if not topic.ahead][:1]
@@ -188,7 +205,7 @@ LONGEST_DETAIL = 500
 
 
 def storable(text: str, backend: Backend | None, longest: int = LONGEST_DETAIL) -> str:
-    """A backend's words, fit to keep. An error page or a model may well repeat the token."""
+    """Make a backend's words fit to keep. An error page or a model may well repeat the token."""
     with suppress(Obstacle):
         token = address_and_token(backend)[1] if backend else ""
         # A token of a few letters would turn up inside ordinary words.

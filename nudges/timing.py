@@ -1,6 +1,8 @@
 """When the next nudge is due. These are pure functions, which know nothing of Django."""
 
+import itertools
 import random
+from calendar import monthrange
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, time, timedelta, tzinfo
@@ -125,3 +127,26 @@ def wait_for(pace: Pace, silence: Silence, seed: str) -> timedelta:
 def back_off(failures: int, *, longest: timedelta) -> timedelta:
     """The pause after so many failures in a row: 2 s, 4 s, 8 s and so on."""
     return min(timedelta(seconds=2 ** min(failures, 20)), longest)
+
+
+def next_time(first: datetime, repeat: str, every: int, *, after: datetime) -> datetime | None:
+    """Return a reminder's first time later than `after`. `first` is in the person's zone."""
+    for count in itertools.count(0, every):
+        moment = _repetition(first, repeat, count)
+        is_skipped = repeat == "weekdays" and moment.weekday() > 4
+        if moment.astimezone(UTC) > after and not is_skipped:
+            return moment.astimezone(UTC)
+        if repeat == "once":
+            break
+    return None
+
+
+def _repetition(first: datetime, repeat: str, count: int) -> datetime:
+    """Keep the time on the clock when summer time changes. The 31st becomes a short month's last day."""
+    if repeat == "hourly":
+        return first.astimezone(UTC) + timedelta(hours=count)
+    if repeat in ("monthly", "yearly"):
+        years, month = divmod(first.month - 1 + count * (12 if repeat == "yearly" else 1), 12)
+        year = first.year + years
+        return first.replace(year=year, month=month + 1, day=min(first.day, monthrange(year, month + 1)[1]))
+    return first + timedelta(days=count * (7 if repeat == "weekly" else 1))

@@ -1,6 +1,11 @@
-"""What a nudge may ask about: open threads, and days that have come. Each is raised once."""
+"""What a nudge may ask about: days that have come, open threads, and questions from the desk.
+
+Each is raised once.
+"""
 
 import hashlib
+import json
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,6 +17,7 @@ from nudges.models import Attempt
 # Longer than a thread stays open, and shorter than the year until a birthday returns.
 REMEMBERED_FOR = timedelta(days=120)
 MOST = 50
+QUESTION = "Question from the desk:"
 
 
 @dataclass(frozen=True)
@@ -19,6 +25,7 @@ class Topic:
     text: str
     day: str = ""
     ahead: bool = False
+    question: str = ""  # one line that tells the model what to ask, and how to file the answer
 
     def __str__(self) -> str:
         return f"{self.day}: {self.text}" if self.day else self.text
@@ -30,15 +37,45 @@ class Topic:
 
 
 def current_topics(now: datetime, domains: Iterable[str]) -> list[Topic]:
-    """Days, nearest first, then threads. `now` is in the person's zone."""
+    """Return days, nearest first, then threads. `now` is in the person's zone."""
     dated = (line.partition(": ") for line in knowledge.upcoming(now, domains, limit=MOST))
     days = [Topic(text, day, ahead=day[:10] > f"{now:%Y-%m-%d}") for day, _colon, text in dated]
     ahead = {topic.text for topic in days if topic.ahead}
     return days + [Topic(text, ahead=text in ahead) for text in knowledge.open_threads(domains, limit=MOST)]
 
 
+def desk_topics(domains: Iterable[str]) -> list[Topic]:
+    """Return disputed facts, then unfinished work. Work has no domain, so any limit leaves it out."""
+    domains = list(domains)
+    topics = []
+    for dispute in knowledge.disputes(domains, limit=MOST):
+        question = (
+            f"{QUESTION} two remembered facts disagree. The older (id {dispute.older_id}) is "
+            f"{_quoted(dispute.older)}, the newer (id {dispute.newer_id}) is {_quoted(dispute.newer)}. "
+            f"Ask which holds. When the user answers, call settle_conflict with conflict_id {dispute.id}."
+        )
+        topics.append(Topic(dispute.id, question=question))
+    for work in [] if domains else knowledge.unfinished_work():
+        question = (
+            f"{QUESTION} in the project {_quoted(work.project)}, the user asked a coding assistant for "
+            f"{_quoted(work.asked)}, and this was left: {_quoted(work.left)}. Ask whether it is done, "
+            f"dropped or still wanted. When they answer, call settle_work with conversation_id "
+            f"{_quoted(work.conversation_id)}."
+        )
+        topics.append(Topic(work.conversation_id, question=question))
+    return topics
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def questions_in(message: str) -> list[str]:
+    return re.findall(f"{QUESTION}.*", message)
+
+
 def fresh_topics(topics: list[Topic], now: datetime) -> list[Topic]:
-    """Those not raised yet. One that the model passed over goes to the back."""
+    """Return those not raised yet. One that the model passed over goes to the back."""
     offers = Attempt.objects.filter(started_at__gt=now - REMEMBERED_FOR).exclude(topics=[])
     raised: set[str] = set()
     passed: Counter[str] = Counter()

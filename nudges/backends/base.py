@@ -8,7 +8,7 @@ from datetime import datetime, tzinfo
 from django.utils import timezone
 
 from nudges.conversation import Conversation, read_timestamp
-from nudges.models import Backend
+from nudges.models import Attempt, Backend
 from nudges.reasons import Obstacle, Reason
 
 
@@ -37,15 +37,15 @@ class Chat(ABC):
 
     @abstractmethod
     def conversations(self) -> list[Listed]:
-        """The conversations that can be nudged, in any order."""
+        """Return the conversations that can be nudged, in any order."""
 
     @abstractmethod
     def read(self, conversation_id: str) -> Conversation:
-        """The conversation, at least from the person's last message on."""
+        """Return the conversation, at least from the person's last message on."""
 
     @abstractmethod
-    def send(self, conversation_id: str, message: str, arrived: Callable[[], None]) -> str:
-        """Send a user message and return the reply; call `arrived` once the backend surely has it.
+    def send(self, attempt: Attempt, arrived: Callable[[], None]) -> str:
+        """Send its message as the user's, and return the reply. Call `arrived` once the backend has it.
 
         Any Obstacle but NotSent and ReplyFailed means that only the conversation can tell what
         became of the message.

@@ -26,7 +26,7 @@ from nudges import claims
 from nudges.backends.base import Chat, Listed, NotSent, ReplyFailed
 from nudges.conversation import LONGEST_ID, LONGEST_REPLY, Conversation, Message, title_from
 from nudges.environment import reply_seconds
-from nudges.models import Backend, LiveConversation, Nudge, Timer
+from nudges.models import Attempt, Backend, LiveConversation, Nudge, Timer
 from nudges.reasons import Obstacle, Reason
 from nudges.waiter import PROJECTS_FILE, opted_in
 
@@ -60,9 +60,9 @@ class ClaudeCode(Chat):
         known = sorted((m for m in messages if m.at), key=lambda m: m.at or live.active_at)
         return Conversation(conversation_id, known, live.busy)
 
-    def send(self, conversation_id: str, message: str, arrived: Callable[[], None]) -> str:
-        row = self._all().filter(session_id=conversation_id)
-        self._hand_over(row, message)
+    def send(self, attempt: Attempt, arrived: Callable[[], None]) -> str:
+        row = self._all().filter(session_id=attempt.conversation)
+        self._hand_over(row, attempt.message)
         arrived()
         deadline = time.monotonic() + reply_seconds()
         while time.monotonic() < deadline:

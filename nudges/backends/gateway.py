@@ -10,6 +10,7 @@ from nudges.backends.base import Listed, ReplyFailed
 from nudges.backends.web import WebChat, objects, segment, text_of
 from nudges.conversation import Choices, Conversation, Message, read_choices, user_message
 from nudges.http import BadStatus, RequestFailed
+from nudges.models import Attempt
 from nudges.reasons import Obstacle, Reason
 from nudges.replies import StreamError, read_reply
 
@@ -55,11 +56,12 @@ class Gateway(WebChat):
         if item.get("role") == "assistant":
             return Message("assistant", at, text_of(content))
         if item.get("role") == "user" and not _only_tool_results(content):
-            return user_message(text_of(content), at)
+            # Familiar's own chat says when it was the person who typed a nudge's mark.
+            return Message("person", at) if item.get("typed") is True else user_message(text_of(content), at)
         return None
 
-    def send(self, conversation_id: str, message: str, arrived: Callable[[], None]) -> str:
-        body = {"conversation_id": conversation_id, "message": message}
+    def send(self, attempt: Attempt, arrived: Callable[[], None]) -> str:
+        body = {"conversation_id": attempt.conversation, "message": attempt.message}
         streaming = False
         try:
             with self.post_message("/gateway/send", body) as answer:

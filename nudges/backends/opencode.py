@@ -15,7 +15,7 @@ from nudges.backends.base import Listed, NotSent, ReplyFailed
 from nudges.backends.web import WebChat, member, objects, segment, text_of
 from nudges.conversation import Conversation, Message, user_message
 from nudges.environment import reply_seconds
-from nudges.models import Backend
+from nudges.models import Attempt, Backend
 from nudges.reasons import Obstacle, Reason
 
 PAGE_SIZE = 20
@@ -53,9 +53,11 @@ class Opencode(Server):
         busy = status.get("type", "idle") != "idle" or bool(member(session, "revert"))
         return Conversation(conversation_id, messages, busy)
 
-    def send(self, conversation_id: str, message: str, arrived: Callable[[], None]) -> str:
-        body = {**self._manner(conversation_id), "parts": [{"type": "text", "text": message}]}
-        with self.post_message(self._path(f"/session/{segment(conversation_id)}/message"), body) as answer:
+    def send(self, attempt: Attempt, arrived: Callable[[], None]) -> str:
+        body = {**self._manner(attempt.conversation), "parts": [{"type": "text", "text": attempt.message}]}
+        with self.post_message(
+            self._path(f"/session/{segment(attempt.conversation)}/message"), body
+        ) as answer:
             found = answer.json()
         reply = self._message(found) if isinstance(found, dict) else None
         if reply is None or reply.speaker != "assistant":
@@ -99,7 +101,7 @@ class Opencode(Server):
         at = self.timestamp(member(info, "time").get("created"))
         if info.get("role") == "assistant" and not info.get("summary"):
             error = member(info, "error")
-            cause = member(error, "data").get("message") or error.get("name") or ""
+            cause = member(error, "data").get("message") or error.get("name") or _cut_off(info)
             return Message("assistant", at, text_of(parts), str(cause))
         # opencode writes user messages of its own around a compaction.
         typed = [part for part in parts if not part.get("synthetic") and part.get("type") != "compaction"]
@@ -121,15 +123,17 @@ class Opencode2(Server):
         messages = _since_the_person(map(self._message, self._newest_first(conversation_id)))
         return Conversation(conversation_id, messages, busy)
 
-    def send(self, conversation_id: str, message: str, arrived: Callable[[], None]) -> str:
-        body = {"text": message, "delivery": "queue"}  # never into the middle of a turn
-        with self.post_message(f"/api/session/{segment(conversation_id)}/prompt", body) as answer:
+    def send(self, attempt: Attempt, arrived: Callable[[], None]) -> str:
+        body = {"text": attempt.message, "delivery": "queue"}  # never into the middle of a turn
+        with self.post_message(f"/api/session/{segment(attempt.conversation)}/prompt", body) as answer:
             prompt_id = member(answer.json(), "data").get("id")
         arrived()
         deadline = time.monotonic() + reply_seconds()
         while time.monotonic() < deadline:
             claims.sleep(POLL_SECONDS)
-            if not self._is_running(conversation_id) and (reply := self._reply(conversation_id, prompt_id)):
+            if not self._is_running(attempt.conversation) and (
+                reply := self._reply(attempt.conversation, prompt_id)
+            ):
                 if reply.error:
                     raise ReplyFailed(Reason.REPLY_FAILED, reply.error)
                 return reply.text
@@ -164,10 +168,14 @@ class Opencode2(Server):
         if kind == "user":
             return user_message(text_of(item.get("text")), at)
         if kind == "assistant":
-            return Message("assistant", at, text_of(item.get("content")), error)
+            return Message("assistant", at, text_of(item.get("content")), error or _cut_off(item))
         if kind == "idle" and item.get("outcome") != "succeeded":
             return Message("assistant", at, error=error or _("The reply was stopped."))
         return None
+
+
+def _cut_off(message: dict[str, Any]) -> str:
+    return _("the model's reply was cut off") if message.get("finish") in ("length", "content-filter") else ""
 
 
 def connect(backend: Backend, zone: tzinfo) -> Server:

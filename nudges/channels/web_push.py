@@ -4,11 +4,14 @@ import json
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from dataclasses import asdict
 from typing import Any
+from urllib.parse import urlsplit
 
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from django.conf import settings
 from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from py_vapid import Vapid
 
@@ -30,6 +33,8 @@ from nudges.models import Channel, VapidKey
 # The default of 0 would drop every push to a sleeping phone.
 TTL_SECONDS = 12 * 60 * 60
 LARGEST_PAYLOAD = 3993
+# Apple asks that a signature be renewed at most once an hour, and none may last longer than a day.
+SIGNATURE_LASTS, SIGNATURE_IS_USED = 12 * 60 * 60, 6 * 60 * 60
 
 
 def validate(channel: Channel) -> None:
@@ -53,7 +58,7 @@ def push(channel: Channel, notification: Notification) -> None:
     payload = json.dumps(asdict(notification), ensure_ascii=False)
     if len(payload.encode()) > LARGEST_PAYLOAD:
         raise PushFailed(_("PUSH_TITLE and PUSH_URL are too long for Web Push"))
-    key = signing_key()
+    signature = _signature_for(channel.address)
     free_connection()
     with requests.Session() as session:
         # Otherwise a redirect is followed as an empty GET, and reported as success.
@@ -63,11 +68,9 @@ def push(channel: Channel, notification: Notification) -> None:
             webpush(
                 {"endpoint": channel.address, "keys": channel.keys},
                 payload,
-                vapid_private_key=key,
-                vapid_claims={"sub": _contact()},
                 ttl=TTL_SECONDS,
                 timeout=PUSH_SECONDS,
-                headers={"Urgency": "high"},
+                headers={"Urgency": "high", "Authorization": signature},
                 requests_session=session,
             )
         except WebPushException as error:
@@ -87,6 +90,25 @@ def _failure(response: Any, address: str) -> PushFailed:
         said = response.text[:1000].replace(address.rpartition("/")[2] or address, "…")
         return Refused(f"HTTP {status}: {' '.join(scrub(said).split())[:200]}".removesuffix(": "))
     return refusal(response.status_code, response.headers.get("Retry-After", ""))
+
+
+def _signature_for(address: str) -> str:
+    """Return the Authorization header for this push service. It is stored, since any process may push."""
+    key, parts, now = signing_key(), urlsplit(address), int(timezone.now().timestamp())
+    claims = {"aud": f"{parts.scheme}://{parts.netloc}", "sub": _contact()}
+    name = " ".join(claims.values())
+    with transaction.atomic():
+        stored = VapidKey.objects.select_for_update().get(pk=1)
+        usable = {
+            service: signed
+            for service, signed in stored.signatures.items()
+            if 0 <= now - signed["at"] < SIGNATURE_IS_USED
+        }
+        if name not in usable:
+            header = key.sign(claims | {"exp": now + SIGNATURE_LASTS})["Authorization"]
+            stored.signatures = usable = usable | {name: {"at": now, "header": header}}
+            stored.save(update_fields=["signatures"])
+    return str(usable[name]["header"])
 
 
 def signing_key() -> Vapid:

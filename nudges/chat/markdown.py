@@ -3,13 +3,12 @@
 import re
 from collections.abc import Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from html import unescape
+from typing import Any
 
-from django.utils.html import escape
+from django.utils.html import escape, strip_tags
 from django.utils.safestring import SafeString, mark_safe
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
+from markdown_it import MarkdownIt
 
 # CommonMark ends no bold text between a punctuation mark and a letter, and Chinese has no space to put there.
 _CHINESE_BOLD = re.compile(r"\*\*(?=[^*]*[\u3000-\u9fff\uff00-\uffef])([^\s*][^*]*)\*\*")
@@ -19,10 +18,15 @@ def to_html(text: str) -> SafeString:
     return mark_safe(_parser().render(text))
 
 
-@cache
-def _parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt  # late: a server without chat need not pay for it
+def to_plain(text: str) -> str:
+    """Return the words without their marks, for a notification. List items get a bullet."""
+    html = re.sub(r"<li>\s*(?:<p>)?", "• ", to_html(text))
+    lines = unescape(strip_tags(re.sub(r"</t[dh]>\n", "  ", html))).splitlines()
+    return "\n".join(line.strip() for line in lines if line.strip())
 
+
+@cache
+def _parser() -> MarkdownIt:
     parser = MarkdownIt("js-default", {"breaks": True, "html": False}).disable("image")
     parser.add_render_rule("link_open", _link_open)
     parser.add_render_rule("text", _text)

@@ -1,15 +1,17 @@
-"""The admin's page that turns a model's address and key into a companion, and lets a phone in."""
+"""The admin's page that makes a companion from a model, lets a phone in, and connects tool servers."""
 
 from datetime import time, timedelta
 from typing import Any
 
+import segno
 from django import forms
 from django.conf import settings
 from django.contrib import admin, messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.timesince import timeuntil
 from django.utils.translation import gettext as _
@@ -20,12 +22,14 @@ from config.server.discovery import is_loopback
 from nudges import http
 from nudges.chat.phones import create_phone_link
 from nudges.chat.turns import start_conversation
-from nudges.forms import BackendForm
-from nudges.models import Backend, Nudge, Phone
+from nudges.forms import BackendForm, ToolServerForm
+from nudges.models import Backend, Nudge, Phone, ToolServer
 from nudges.reasons import Obstacle
 from nudges.services import free_name, save_backend, save_nudge
+from nudges.tools import servers
 
 TRIAL_SECONDS = 90  # a local model may have to be loaded first
+KEPT_KEY = "companion_key"
 MANNERS = {
     "interval_min": 240,
     "interval_max": 480,
@@ -51,7 +55,9 @@ class ModelForm(BackendForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        if not self.stored:
+        if self.stored:
+            self.fields["forget"].label = _("Remove the saved key")
+        else:
             del self.fields["forget"]
         self.order_fields(["url", "token", "forget"])
         for name in ("url", "model"):
@@ -85,30 +91,33 @@ def set_up_companion(*, backend: Backend, zone: str) -> None:
 
 
 def set_up(request: HttpRequest) -> HttpResponse:
-    stored = Backend.objects.filter(kind=Backend.Kind.CHAT)
-    backend = stored.first()
-    tried = request.method == "POST" and "url" in request.POST
-    form = ModelForm(
-        request.POST if tried else None,
-        instance=stored.first() or Backend(name=_("Companion"), kind=Backend.Kind.CHAT),
-    )
-    if tried and form.is_valid() and form.answers():
-        set_up_companion(backend=form.instance, zone=getattr(timezone.get_current_timezone(), "key", ""))
-        messages.success(request, _("The model answered. Your companion is ready."))
+    """Show the page, after doing what one of its buttons asks."""
+    backend = Backend.objects.filter(kind=Backend.Kind.CHAT).first()
+    model_form, server_form = _model_form(request), ToolServerForm(auto_id="server_%s")
+    if model_form.is_bound and _save_model(request, model_form):
         return redirect("admin:nudges_companion")
-    if (phone := request.POST.get("log_out", "")).isdecimal():
-        Phone.objects.filter(pk=phone[:18]).delete()
-        return redirect("admin:nudges_companion")
-    reachable = bool(settings.PUBLIC_URL) and not is_loopback(settings.PUBLIC_URL)
-    nudge, now = backend.nudges.first() if backend else None, timezone.now()
+    if backend and "connect" in request.POST:
+        server_form = ToolServerForm(request.POST, auto_id="server_%s")
+        if _connect(request, server_form, backend):
+            return _back_to("tools")
+    if "server" in request.POST:
+        _change_server(request, get_object_or_404(ToolServer, pk=_number(request, "server")))
+        return _back_to("tools")
+    if "log_out" in request.POST:
+        Phone.objects.filter(pk=_number(request, "log_out")).delete()
+        return _back_to("phone")
+
+    nudge, now = backend and backend.pacing_nudge, timezone.now()
+    is_reachable = bool(settings.PUBLIC_URL) and not is_loopback(settings.PUBLIC_URL)
     context = {
         "title": _("Companion"),
-        "form": form,
+        "form": model_form,
         "backend": backend,
         "nudge": nudge,
         "silence": nudge and timeuntil(now + timedelta(minutes=nudge.interval_min), now),
+        "server_form": server_form,
         "phones": Phone.objects.filter(joined=True),
-        "public_url": settings.PUBLIC_URL if reachable else "",
+        "public_url": settings.PUBLIC_URL if is_reachable else "",
         "port": request.META["SERVER_PORT"],
         "env_file": settings.DATA_DIR / ".env",
         **(_invitation(request) if "invite" in request.POST else {}),
@@ -116,9 +125,69 @@ def set_up(request: HttpRequest) -> HttpResponse:
     return TemplateResponse(request, "nudges/companion.html", admin.site.each_context(request) | context)
 
 
-def _invitation(request: HttpRequest) -> dict[str, str]:
-    import segno
+def _number(request: HttpRequest, name: str) -> int:
+    text = request.POST[name]
+    return int(text[:18]) if text.isdecimal() else 0
 
+
+def _back_to(step: str) -> HttpResponse:
+    return redirect(f"{reverse('admin:nudges_companion')}#{step}")
+
+
+def _model_form(request: HttpRequest) -> ModelForm:
+    """After a failed try the key waits in the session, so that it is neither typed again nor shown."""
+    stored = Backend.objects.filter(kind=Backend.Kind.CHAT).first()
+    backend = stored or Backend(name=_("Companion"), kind=Backend.Kind.CHAT)
+    kept_key = request.session.pop(KEPT_KEY, "")
+    if "url" not in request.POST:
+        return ModelForm(instance=backend)
+    fields = request.POST.dict()
+    if not fields.get("token") and not fields.get("forget"):
+        fields["token"] = kept_key
+    return ModelForm(fields, instance=backend)
+
+
+def _save_model(request: HttpRequest, form: ModelForm) -> bool:
+    if form.is_valid() and form.answers():
+        set_up_companion(backend=form.instance, zone=getattr(timezone.get_current_timezone(), "key", ""))
+        messages.success(request, _("The model answered. Your companion is ready."))
+        return True
+    if form.data.get("token"):
+        request.session[KEPT_KEY] = form.data["token"]
+        form.fields["token"].widget.attrs["placeholder"] = _("(kept from your last try)")
+    return False
+
+
+def _connect(request: HttpRequest, form: ToolServerForm, backend: Backend) -> bool:
+    """Save the server only if it lists its tools."""
+    server = form.to_server(backend)
+    if server is None:
+        return False
+    servers.list_tools(server=server)
+    if server.last_error:
+        form.add_error(None, _("The server listed no tools: %s") % server.last_error)
+        return False
+    with transaction.atomic():
+        backend.tool_servers.filter(name=server.name).delete()
+        server.save()
+    messages.success(request, _("“%s” is connected. Tick the tools that may run without asking.") % server)
+    return True
+
+
+def _change_server(request: HttpRequest, server: ToolServer) -> None:
+    if "disconnect" in request.POST:
+        server.delete()
+        messages.success(request, _("“%s” is disconnected.") % server)
+        return
+    server.allowed_tools = request.POST.getlist("allowed")
+    server.save(update_fields=["allowed_tools"])
+    if "check" in request.POST:
+        servers.list_tools(server=server)
+    else:
+        messages.success(request, _("The tools of “%s” are saved.") % server)
+
+
+def _invitation(request: HttpRequest) -> dict[str, str]:
     link, unreachable = request.build_absolute_uri(create_phone_link()), ""
     try:
         if settings.PUBLIC_URL:

@@ -5,9 +5,6 @@ import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
-import nudges.addresses
-import nudges.models.nudge
-
 
 class Migration(migrations.Migration):
     initial = True
@@ -81,7 +78,6 @@ class Migration(migrations.Migration):
                     models.FloatField(
                         default=30,
                         help_text="The first nudge comes this long after your last message.",
-                        validators=[nudges.models.nudge.validate_minutes],
                         verbose_name="shortest wait (minutes)",
                     ),
                 ),
@@ -90,7 +86,6 @@ class Migration(migrations.Migration):
                     models.FloatField(
                         default=60,
                         help_text="Later nudges wait a random time between the two.",
-                        validators=[nudges.models.nudge.validate_minutes],
                         verbose_name="longest wait (minutes)",
                     ),
                 ),
@@ -104,7 +99,6 @@ class Migration(migrations.Migration):
                         blank=True,
                         help_text="Yours, such as Asia/Shanghai. Empty means the server's.",
                         max_length=64,
-                        validators=[nudges.models.nudge.validate_zone],
                         verbose_name="time zone",
                     ),
                 ),
@@ -137,7 +131,6 @@ class Migration(migrations.Migration):
                     models.DateTimeField(
                         blank=True,
                         null=True,
-                        validators=[nudges.models.nudge.validate_snooze],
                         verbose_name="snoozed until",
                     ),
                 ),
@@ -156,7 +149,6 @@ class Migration(migrations.Migration):
                         blank=True,
                         help_text="Its text replaces {{data}}. It may hold a key, so only its host is shown again.",
                         max_length=2000,
-                        validators=[nudges.addresses.validate_web_address],
                         verbose_name="data address",
                     ),
                 ),
@@ -215,7 +207,6 @@ class Migration(migrations.Migration):
                         blank=True,
                         help_text="For a gateway or opencode, such as http://127.0.0.1:4096.",
                         max_length=500,
-                        validators=[nudges.addresses.validate_backend_address],
                         verbose_name="address",
                     ),
                 ),

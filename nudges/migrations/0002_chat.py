@@ -5,9 +5,6 @@ import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
-import nudges.addresses
-import nudges.models.chat
-
 
 class Migration(migrations.Migration):
     dependencies = [
@@ -158,7 +155,6 @@ class Migration(migrations.Migration):
                 blank=True,
                 help_text="Of the model, gateway or opencode, such as http://127.0.0.1:11434/v1.",
                 max_length=500,
-                validators=[nudges.addresses.validate_backend_address],
                 verbose_name="address",
             ),
         ),
@@ -205,7 +201,6 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.CharField(
-                        default=nudges.models.chat.new_id,
                         editable=False,
                         max_length=32,
                         primary_key=True,

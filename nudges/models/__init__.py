@@ -1,7 +1,8 @@
 from nudges.models.chat import ChatConversation, Phone, Turn
 from nudges.models.history import Attempt, Channel, Delivery, VapidKey
 from nudges.models.live import LiveConversation
-from nudges.models.nudge import Backend, Claimable, Nudge, Timer
+from nudges.models.nudge import Backend, Claimable, Nudge, Reminder, Timer
+from nudges.models.tools import ToolCall, ToolServer
 
 __all__ = [
     "Attempt",
@@ -13,7 +14,10 @@ __all__ = [
     "LiveConversation",
     "Nudge",
     "Phone",
+    "Reminder",
     "Timer",
+    "ToolCall",
+    "ToolServer",
     "Turn",
     "VapidKey",
 ]

@@ -6,8 +6,8 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from nudges.conversation import declines, is_nudge
-from nudges.models.nudge import Backend
+from nudges.conversation import declines
+from nudges.models.nudge import Backend, Nudge
 
 SESSION_PREFIX = "chat-"
 
@@ -17,10 +17,11 @@ def new_id() -> str:
 
 
 class ChatConversation(models.Model):
-    id = models.CharField(primary_key=True, max_length=32, default=new_id, editable=False)
+    id = models.CharField(primary_key=True, max_length=32, editable=False)
     backend = models.ForeignKey(Backend, models.PROTECT, related_name="chats")
     title = models.TextField(blank=True)
     ended = models.BooleanField(default=False, db_index=True, help_text="Memory was told that it went quiet.")
+    unread = models.BooleanField(default=False, help_text="The companion wrote first, and was not read yet.")
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
 
@@ -39,18 +40,32 @@ class ChatConversation(models.Model):
 class Turn(models.Model):
     """A message from the person or a nudge, and the model's reply. It is stored before the model is asked."""
 
+    class Origin(models.TextChoices):
+        PERSON = "person"
+        NUDGE = "nudge"
+        REMINDER = "reminder"
+
     class State(models.TextChoices):
         WRITING = "writing"
+        WAITING = "waiting"  # for the person to allow or refuse a tool call
         DONE = "done"
+        CUT = "cut"  # by the model's limit or its filter
         STOPPED = "stopped"
         FAILED = "failed"
+        POSTPONED = "postponed"  # a nudge that failed after a call with an effect; its next try continues it
 
     conversation = models.ForeignKey(ChatConversation, models.CASCADE, related_name="turns")
+    origin = models.CharField(max_length=10, choices=Origin, default=Origin.PERSON)
+    nudge = models.ForeignKey(Nudge, models.SET_NULL, null=True, related_name="turns")
     key = models.CharField(max_length=32, help_text="Tells a message that is sent twice from a new one.")
     message = models.TextField()
     recalled = models.TextField(blank=True, help_text="What the message called to mind.")
     reply = models.TextField(blank=True)
+    kept_reply = models.TextField(blank=True, help_text="The whole reply that a retry is to replace.")
     error = models.TextField(blank=True)
+    left_out = models.BooleanField(
+        default=False, help_text="The endpoint refused it, so it is not sent again."
+    )
     state = models.CharField(max_length=10, choices=State)
     holder = models.CharField(max_length=32, blank=True)
     leased_until = models.DateTimeField(default=timezone.now)
@@ -71,12 +86,17 @@ class Turn(models.Model):
 
     @property
     def is_nudge(self) -> bool:
-        return is_nudge(self.message)
+        """Say whether a timer began this turn. A reminder is a nudge too."""
+        return self.origin != self.Origin.PERSON
 
     @property
     def is_shown(self) -> bool:
         """A nudge leaves no trace, for the person or the model, unless it made the assistant speak."""
         return not self.is_nudge or (self.state == self.State.DONE and not declines(self.reply))
+
+    def while_held(self) -> models.QuerySet["Turn"]:
+        """Return this turn's row, for as long as its writer has not been stopped or replaced."""
+        return Turn.objects.filter(pk=self.pk, holder=self.holder, state=self.State.WRITING)
 
 
 class Phone(models.Model):

@@ -81,6 +81,7 @@ class VapidKey(models.Model):
     """
 
     private_pem = models.TextField()
+    signatures = models.JSONField(default=dict, help_text="The one in use for each push service.")
 
     def __str__(self) -> str:
         return "VAPID key"

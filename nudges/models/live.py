@@ -2,6 +2,7 @@ from datetime import timedelta
 
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from nudges.conversation import LONGEST_ID
 
@@ -28,7 +29,7 @@ class LiveConversation(models.Model):
     replied_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
-        return self.title or self.session_id
+        return self.title or str(_("New conversation"))
 
     @property
     def listening(self) -> bool:

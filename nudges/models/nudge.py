@@ -1,13 +1,18 @@
 """A nudge, its backend and its timer."""
 
 import os
+from collections.abc import Callable, Collection
 from datetime import datetime, timedelta, tzinfo
-from zoneinfo import ZoneInfo
+from functools import cache
+from typing import Any
+from zoneinfo import available_timezones
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
+from django.urls import reverse
 from django.utils import timezone
+from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from config.zones import server_zone, zone_named
@@ -17,13 +22,36 @@ from nudges.placeholders import MEMORY, names_in
 from nudges.reasons import FAULTS, Reason, explain
 from nudges.timing import LONGEST_MINUTES, Pace, Quiet
 
-PERMISSIONS_WARNING = _(
-    "A nudged agent wakes with its usual permissions: it can run commands and edit files while you are away."
-)
 validate_token = RegexValidator(r"\A[ -~]*\Z", _("Use only plain ASCII characters, on one line."))
 
 
-class Backend(models.Model):
+class Checked(models.Model):
+    """Checks fields with Familiar's own functions. As `validators`, migrations would import them."""
+
+    class Meta:
+        abstract = True
+
+    def field_checks(self) -> dict[str, Callable[[Any], None]]:
+        return {}
+
+    def clean_fields(self, exclude: Collection[str] | None = None) -> None:
+        errors: dict[str, Any] = {}
+        try:
+            super().clean_fields(exclude)
+        except ValidationError as error:
+            errors = error.error_dict
+        for name, check in self.field_checks().items():
+            value = getattr(self, name)
+            if value not in (None, "") and name not in {*errors, *(exclude or ())}:
+                try:
+                    check(value)
+                except ValidationError as error:
+                    errors[name] = error.error_list
+        if errors:
+            raise ValidationError(errors)
+
+
+class Backend(Checked):
     """A place where the person chats."""
 
     class Kind(models.TextChoices):
@@ -33,18 +61,11 @@ class Backend(models.Model):
         CLAUDE_CODE = "claude-code", _("Live Claude Code conversation")
 
     name = models.CharField(_("name"), max_length=100)
-    kind = models.CharField(
-        _("kind"),
-        max_length=20,
-        choices=Kind,
-        default=Kind.GATEWAY,
-        help_text=PERMISSIONS_WARNING,
-    )
+    kind = models.CharField(_("kind"), max_length=20, choices=Kind, default=Kind.GATEWAY)
     url = models.CharField(
         _("address"),
         max_length=500,
         blank=True,
-        validators=[validate_backend_address],
         help_text=_("Of the model, gateway or opencode, such as http://127.0.0.1:11434/v1."),
     )
     token = models.CharField(
@@ -75,9 +96,18 @@ class Backend(models.Model):
         default=8000,
         blank=True,
         validators=[MinValueValidator(1000), MaxValueValidator(1_000_000)],
-        help_text=_("The most that the model is sent at once. Older messages are left out."),
+        help_text=_("The most of your memory and messages that the model is sent at once."),
     )
     from_environment = models.BooleanField(_("set by CHAT_API"), default=False, editable=False)
+
+    # What the companion has learned about its model. Saving the backend forgets it.
+    fitting_tokens = models.PositiveIntegerField(
+        null=True, editable=False, help_text="The most that it takes."
+    )
+    tool_trouble = models.TextField(blank=True, editable=False, help_text="Why it last refused tools.")
+    no_tools_until = models.DateTimeField(null=True, editable=False)
+    # It outlives the conversation, so that deleting one does not lengthen the silence.
+    spoken_at = models.DateTimeField(null=True, editable=False, help_text="When the person last wrote.")
 
     class Meta:
         verbose_name = _("chat backend")
@@ -94,11 +124,16 @@ class Backend(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def field_checks(self) -> dict[str, Callable[[Any], None]]:
+        return {"url": validate_backend_address}
+
     def clean(self) -> None:
         if self.kind != self.Kind.GATEWAY and self.pk and self.nudges.filter(follow_settings=True).exists():
             raise ValidationError({"kind": _("A nudge follows this gateway's settings. Change that first.")})
         if self.kind != self.Kind.CHAT and self.pk and self.chats.exists():
             raise ValidationError({"kind": _("Delete this backend's conversations first.")})
+        if self.kind != self.Kind.CHAT and self.pk and self.nudges.exclude(remind_at=None).exists():
+            raise ValidationError({"kind": _("Cancel this backend's reminders first.")})
         if self.kind == self.Kind.CHAT and not self.model.strip():
             raise ValidationError({"model": _("Enter the model's name.")})
         if self.kind == self.Kind.CLAUDE_CODE:
@@ -106,6 +141,17 @@ class Backend(models.Model):
                 raise ValidationError({"project": _("Enter the full path of the project's folder.")})
         elif not self.url and not self.from_environment:
             raise ValidationError({"url": _("Enter the backend's address.")})
+
+    @property
+    def pacing_nudge(self) -> "Nudge | None":
+        """Return the nudge that tells the person's time zone and quiet hours."""
+        nudges = self.nudges.after_silence().order_by("-enabled", "id")
+        return nudges.exclude(time_zone="").first() or nudges.first()
+
+    @property
+    def zone(self) -> tzinfo:
+        nudge = self.pacing_nudge
+        return nudge.zone if nudge else server_zone()
 
 
 MOST_UNANSWERED = 100
@@ -121,8 +167,20 @@ def validate_snooze(until: datetime) -> None:
         raise ValidationError(_("Enter a time within ten years."))
 
 
+@cache
+def _zone_spellings() -> dict[str, str]:
+    names = sorted(available_timezones(), key=len, reverse=True)
+    cities = {name.rpartition("/")[2].lower(): name for name in names if not name.startswith("Etc/")}
+    return cities | {name.lower(): name for name in names}
+
+
+def zone_spelled(typed: str) -> str:
+    """Return the zone's name, given it in any letter case or as its city alone. Empty if there is none."""
+    return _zone_spellings().get(typed.strip().lower().replace(" ", "_"), "")
+
+
 def validate_zone(name: str) -> None:
-    if zone_named(name) is None:
+    if not zone_spelled(name):
         raise ValidationError(_("Enter a time zone such as Europe/Lisbon or Asia/Shanghai."))
 
 
@@ -134,8 +192,25 @@ def _is_domain(name: object) -> bool:
     return isinstance(name, str) and 0 < len(name) <= 100 and name.isprintable()
 
 
-class Nudge(models.Model):
-    """What the person wants said after a silence, where, and when not."""
+class NudgeQuerySet(models.QuerySet["Nudge"]):
+    def after_silence(self) -> "NudgeQuerySet":
+        return self.filter(repeat="")
+
+    def reminders(self) -> "NudgeQuerySet":
+        return self.exclude(repeat="")
+
+
+class Nudge(Checked):
+    """What the person wants said after a silence, where, and when not. A reminder has a time instead."""
+
+    class Repeat(models.TextChoices):
+        ONCE = "once", _("Once")
+        HOURLY = "hourly", _("Every hour")
+        DAILY = "daily", _("Every day")
+        WEEKDAYS = "weekdays", _("Monday to Friday")
+        WEEKLY = "weekly", _("Every week")
+        MONTHLY = "monthly", _("Every month")
+        YEARLY = "yearly", _("Every year")
 
     name = models.CharField(_("name"), max_length=100, unique=True)
     enabled = models.BooleanField(_("switched on"), default=True)
@@ -159,13 +234,11 @@ class Nudge(models.Model):
     interval_min = models.FloatField(
         _("shortest wait (minutes)"),
         default=30,
-        validators=[validate_minutes],
         help_text=_("The first nudge comes this long after your last message."),
     )
     interval_max = models.FloatField(
         _("longest wait (minutes)"),
         default=60,
-        validators=[validate_minutes],
         help_text=_("Later nudges wait a random time between the two."),
     )
     vary_first_wait = models.BooleanField(_("vary the first wait too"), default=False)
@@ -174,7 +247,6 @@ class Nudge(models.Model):
         _("time zone"),
         max_length=64,
         blank=True,
-        validators=[validate_zone],
         help_text=_("Yours, such as Asia/Shanghai. Empty means the server's."),
     )
     quiet_start = models.TimeField(_("quiet from"), null=True, blank=True)
@@ -196,9 +268,7 @@ class Nudge(models.Model):
         validators=[MinValueValidator(1), MaxValueValidator(1000)],
         help_text=_("Counted from midnight in your time zone. Empty means no limit."),
     )
-    snoozed_until = models.DateTimeField(
-        _("snoozed until"), null=True, blank=True, validators=[validate_snooze]
-    )
+    snoozed_until = models.DateTimeField(_("snoozed until"), null=True, blank=True)
 
     domains = models.JSONField(
         _("allowed memory domains"),
@@ -210,10 +280,18 @@ class Nudge(models.Model):
         _("data address"),
         max_length=2000,
         blank=True,
-        validators=[validate_web_address],
         help_text=_("Its text replaces {{data}}. It may hold a key, so only its host is shown again."),
     )
     created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)
+
+    # Only a reminder has these. Its `message` is what the person reads.
+    repeat = models.CharField(max_length=10, choices=Repeat, blank=True, editable=False)
+    every = models.PositiveSmallIntegerField(default=1, editable=False, help_text="2 is every other time.")
+    first_at = models.DateTimeField(null=True, editable=False)
+    remind_at = models.DateTimeField(null=True, editable=False, help_text="Empty once it has come for good.")
+    look_up = models.TextField(blank=True, editable=False, help_text="What the model is to find out then.")
+
+    objects = NudgeQuerySet.as_manager()
 
     class Meta:
         verbose_name = _("nudge")
@@ -221,9 +299,25 @@ class Nudge(models.Model):
         ordering = ("id",)
 
     def __str__(self) -> str:
-        return self.name
+        return Truncator(self.message).chars(80) if self.is_reminder else self.name
+
+    def get_absolute_url(self) -> str:
+        """Return its page in the admin."""
+        if self.is_reminder:
+            return reverse("admin:nudges_reminder_changelist")
+        return reverse("admin:nudges_nudge_change", args=[self.pk])
+
+    def field_checks(self) -> dict[str, Callable[[Any], None]]:
+        return {
+            "interval_min": validate_minutes,
+            "interval_max": validate_minutes,
+            "time_zone": validate_zone,
+            "snoozed_until": validate_snooze,
+            "data_url": validate_web_address,
+        }
 
     def clean(self) -> None:
+        self.time_zone = zone_spelled(self.time_zone) or self.time_zone
         errors = self._content_errors() | self._timing_errors()
         if errors:
             raise ValidationError(errors)
@@ -242,7 +336,7 @@ class Nudge(models.Model):
 
     def _timing_errors(self) -> dict[str, str]:
         errors = {}
-        if self.interval_min and self.interval_max and self.interval_min > self.interval_max:
+        if self.interval_min and self.interval_max and self.interval_min > self.interval_max > 0:
             errors["interval_min"] = str(_("The shortest wait cannot be above the longest wait."))
         if (self.quiet_start is None) != (self.quiet_end is None):
             missing = "quiet_start" if self.quiet_start is None else "quiet_end"
@@ -256,8 +350,12 @@ class Nudge(models.Model):
         return errors
 
     @property
+    def is_reminder(self) -> bool:
+        return bool(self.repeat)
+
+    @property
     def zone(self) -> tzinfo:
-        return ZoneInfo(self.time_zone) if self.time_zone else server_zone()
+        return (zone_named(self.time_zone) if self.time_zone else None) or server_zone()
 
     @property
     def quiet(self) -> Quiet:
@@ -269,7 +367,7 @@ class Nudge(models.Model):
 
     @property
     def uses_memory(self) -> bool:
-        """Whether what Familiar remembers can get into it. A gateway's settings may ask for anything."""
+        """Say whether what Familiar remembers can get into it. A gateway's settings may ask for any."""
         own_chat = self.backend.kind == Backend.Kind.CHAT
         return own_chat or self.follow_settings or bool(names_in(self.message) & MEMORY)
 
@@ -289,6 +387,29 @@ class Nudge(models.Model):
         )
 
 
+class Reminder(Nudge):
+    """A nudge that comes at a set time, whatever the silence. See `nudges.reminders`."""
+
+    class Meta:
+        proxy = True
+        verbose_name = _("reminder")
+        verbose_name_plural = _("reminders")
+
+    @property
+    def rhythm(self) -> str:
+        """Say how often it comes."""
+        several = {
+            "hourly": _("Every %d hours"),
+            "daily": _("Every %d days"),
+            "weekly": _("Every %d weeks"),
+            "monthly": _("Every %d months"),
+            "yearly": _("Every %d years"),
+        }
+        if self.every > 1 and self.repeat in several:
+            return several[self.repeat] % self.every
+        return self.get_repeat_display()
+
+
 class Claimable(models.Model):
     """Work that falls due at `run_at`, for one worker at a time. See `nudges.claims`."""
 
@@ -302,11 +423,12 @@ class Claimable(models.Model):
 
 class Timers(models.Manager["Timer"]):
     def check_soon(self, nudges: models.QuerySet[Nudge]) -> None:
-        """For when a conversation is known to have changed."""
-        self.filter(nudge__in=nudges, nudge__enabled=True).update(run_at=timezone.now(), failures=0)
+        """Have these nudges checked at once, since their conversation has changed."""
+        watching = self.filter(nudge__in=nudges, nudge__enabled=True, nudge__repeat="")
+        watching.update(run_at=timezone.now(), failures=0)
 
     def failing_by_backend(self) -> list["Timer"]:
-        """One failing timer for each backend that has any."""
+        """Return one failing timer for each backend that has any."""
         failing = self.filter(reason__in=FAULTS, nudge__enabled=True).select_related("nudge__backend")
         return list({timer.nudge.backend_id: timer for timer in failing}.values())
 

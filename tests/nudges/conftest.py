@@ -1,19 +1,25 @@
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 from django.apps import apps
 from django.conf import settings
 from django.utils import timezone
 
+from config.streams import read_events
 from nudges import claims
+from nudges.chat import turns
 from nudges.loop import run_claimed
 from nudges.models import Backend, Channel, Delivery, Nudge, Timer
+from nudges.replies import read_reply
 from nudges.services import save_backend, save_channel, save_nudge
 from nudges.waiter import PROJECTS_FILE
-from tests.support.chat import Gateway, Model, PushService
+from tests.support.chat import Gateway, Model, PushService, Todos
 
 TOKEN = "gw-7f3a9c1e5b"
 KEY = "mk-52c8e0d7a1"
+SET_UP = "/admin/nudges/nudge/companion/"
+SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
 
 class Clock:
@@ -105,6 +111,77 @@ def set_variables(monkeypatch):
 def _no_live_projects():
     yield
     (settings.DATA_DIR / PROJECTS_FILE).unlink(missing_ok=True)
+
+
+class Chat:
+    def __init__(self, api, backend):
+        self.api, self.backend = api, backend
+        self.start()
+
+    def start(self):
+        self.id = self.api.post("/api/chat/conversations", {"backend": self.backend.pk}).json()["id"]
+        self.url = f"/api/chat/conversations/{self.id}"
+
+    def post(self, message, **more):
+        return self.api.post(
+            "/api/chat/gateway/send", {"conversation_id": self.id, "message": message, **more}
+        )
+
+    def say(self, message, **more):
+        return read_reply(list(self.post(message, **more).streaming_content))
+
+    def events(self, response):
+        return [document for _name, document in read_events(list(response.streaming_content)) if document]
+
+    def decide(self, allow, position=-1):
+        """Answer a call that waits, and return the reply."""
+        response = self.api.post(f"{self.url}/calls/{self.calls[position]['id']}", {"allow": allow})
+        return read_reply(list(response.streaming_content))
+
+    def retry(self):
+        return read_reply(list(self.api.post(f"{self.url}/retry").streaming_content))
+
+    @property
+    def messages(self):
+        return self.api.get(self.url).json()["messages"]
+
+    @property
+    def calls(self):
+        return [call for message in self.messages for call in message.get("calls", [])]
+
+    @property
+    def states(self):
+        return [call["state"] for call in self.calls]
+
+    @property
+    def said(self):
+        return [message["content"] for message in self.messages]
+
+
+@pytest.fixture
+def chat(api, clock, model, monkeypatch):
+    # A reply is written before its request returns; nothing renews its lease.
+    monkeypatch.setattr(claims, "start_thread", lambda work: isinstance(work, partial) and work())
+    monkeypatch.setattr(turns, "_drafts", {})
+    fields = {"name": "own", "kind": "chat", "url": f"{model.url}/v1", "model": "m", "token": KEY}
+    return Chat(api, Backend.objects.get(pk=api.post("/api/nudges/backends", fields).json()["id"]))
+
+
+@pytest.fixture
+def nudge(chat, make_nudge, phone):
+    return make_nudge(backend=chat.backend)
+
+
+def everything_stored():
+    return str([list(model.objects.values()) for model in apps.get_models() if model is not Backend])
+
+
+@pytest.fixture
+def todos(tmp_path):
+    todos = Todos(tmp_path / "todos")
+    yield todos
+    for process in todos.processes:
+        process.kill()
 
 
 def status(nudge):

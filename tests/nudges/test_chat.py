@@ -1,66 +1,22 @@
 """The companion, through its API, against a loopback model."""
 
 from datetime import timedelta
-from functools import partial
 
 import pytest
-from django.apps import apps
 from django.conf import settings
 from django.test import Client
 
+from config.hooks.events import Reply
 from config.llm import estimate_tokens
 from config.privacy.erasing import Target, erase
 from config.privacy.pause import set_paused
 from knowledge.models import Event, Fact
-from nudges import claims, loop
+from nudges import loop
 from nudges.chat import api as chat_api
-from nudges.chat import turns
+from nudges.chat import memory, turns
 from nudges.models import Backend, Channel, ChatConversation, Nudge, Phone, Turn
 from nudges.replies import StreamError, read_reply
-from tests.nudges.conftest import KEY, outcomes, status
-
-SET_UP = "/admin/nudges/nudge/companion/"
-SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
-
-
-class Chat:
-    def __init__(self, api, backend):
-        self.api, self.backend = api, backend
-        self.start()
-
-    def start(self):
-        self.id = self.api.post("/api/chat/conversations", {"backend": self.backend.pk}).json()["id"]
-        self.url = f"/api/chat/conversations/{self.id}"
-
-    def post(self, message, **more):
-        return self.api.post(
-            "/api/chat/gateway/send", {"conversation_id": self.id, "message": message, **more}
-        )
-
-    def say(self, message, **more):
-        return read_reply(list(self.post(message, **more).streaming_content))
-
-    @property
-    def said(self):
-        return [message["content"] for message in self.api.get(self.url).json()["messages"]]
-
-
-@pytest.fixture
-def chat(api, clock, model, monkeypatch):
-    # A reply is written before its request returns; nothing renews its lease.
-    monkeypatch.setattr(claims, "start_thread", lambda work: isinstance(work, partial) and work())
-    monkeypatch.setattr(turns, "_drafts", {})
-    fields = {"name": "own", "kind": "chat", "url": f"{model.url}/v1", "model": "m", "token": KEY}
-    return Chat(api, Backend.objects.get(pk=api.post("/api/nudges/backends", fields).json()["id"]))
-
-
-@pytest.fixture
-def nudge(chat, make_nudge, phone):
-    return make_nudge(backend=chat.backend)
-
-
-def everything_stored():
-    return str([list(model.objects.values()) for model in apps.get_models() if model is not Backend])
+from tests.nudges.conftest import KEY, SECRET, SET_UP, everything_stored, outcomes, status
 
 
 def test_what_is_said_is_known_in_the_next_conversation(api, chat, model):
@@ -83,7 +39,9 @@ def test_it_writes_first_and_an_answer_starts_the_silence_again(api, clock, chat
     chat.start()  # an empty conversation does not draw the nudge away
     chat.id, model.reply = spoken_in, "<think>Should I?</think>Sleep well?"
     clock.run(minutes=51)
-    assert phone.pushed == [{"title": "Familiar", "body": "Sleep well?", "url": f"/chat/{spoken_in}"}]
+    assert phone.pushed == [
+        {"title": "Familiar", "body": "Sleep well?", "url": f"http://127.0.0.1:7411/chat/{spoken_in}"}
+    ]
 
     clock.run(minutes=30)
     chat.say("I did")
@@ -135,7 +93,7 @@ def test_a_nudge_that_the_model_refuses_waits_and_pushes_no_error(clock, chat, m
     assert (outcomes(nudge), len(chat.said)) == (["not_sent"], 2) and "Slow down" in str(status(nudge))
     model.refusal, model.ending = None, False
     clock.run(minutes=10)
-    assert (outcomes(nudge), phone.requests) == (["not_sent", "failed"], [])
+    assert (outcomes(nudge), phone.requests) == (["not_sent"], []) and "cut short" in str(status(nudge))
 
 
 def test_a_key_makes_two_sends_one_and_retry_writes_the_reply_afresh(api, chat, model):
@@ -147,7 +105,7 @@ def test_a_key_makes_two_sends_one_and_retry_writes_the_reply_afresh(api, chat, 
 
 def test_nothing_lands_in_the_middle_of_a_reply(api, clock, chat, nudge):
     draft, _is_new = turns.begin_turn(chat.id, "A long story", "")
-    draft.update("Once upon")
+    draft.show_text("Once upon")
     clock.run(minutes=51)
     assert (status(nudge).reason, outcomes(nudge)) == ("busy", [])
     assert [chat.post(text).status_code for text in ("More", "[nudge] Hi")] == [409, 409]
@@ -156,7 +114,7 @@ def test_nothing_lands_in_the_middle_of_a_reply(api, clock, chat, nudge):
 
 
 def test_the_person_comes_before_a_nudge(chat, model):
-    draft, _is_new = turns.begin_turn(chat.id, "[nudge] Hi", "")
+    draft, _is_new = turns.begin_turn(chat.id, "[nudge] Hi", "", origin="nudge")
     assert chat.say("I am back") == model.reply
     assert draft.turn.state == "stopped" and model.prompts[0][1:] == [
         {"role": "user", "content": "I am back"}
@@ -196,7 +154,7 @@ def test_a_pause_keeps_the_chat_out_of_memory(chat, model):
 def test_a_quiet_conversation_ends_once(clock, chat, monkeypatch):
     chat.say("Hello")
     heard = []
-    monkeypatch.setattr(turns, "dispatch", lambda events: heard.extend(events) or turns.events.Reply())
+    monkeypatch.setattr(memory, "dispatch", lambda events: heard.extend(events) or Reply())
     for _round in range(3):
         clock.skip(minutes=4)
         loop.keep_house()
@@ -205,12 +163,13 @@ def test_a_quiet_conversation_ends_once(clock, chat, monkeypatch):
     ]
 
 
-def test_a_clock_that_ran_fast_stalls_nothing(clock, chat, nudge, phone):
+def test_a_clock_that_ran_fast_stalls_nothing(clock, chat, model, nudge, phone):
     clock.skip(hours=8)
     chat.say("Hello")
     clock.run(minutes=51)
     clock.now -= timedelta(hours=8)
     loop.keep_house()
+    model.reply = "Anything new?"
     clock.run(minutes=51)
     assert len(phone.requests) == 2
 

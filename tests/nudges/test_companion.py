@@ -122,7 +122,7 @@ def test_the_loop_by_the_api_through_a_gateway_backend_and_a_kill(familiar, mode
     gateway = post(familiar, "/backends", name="gw", url=f"{familiar.url}/api/chat/", token=familiar.token)
     nudge = f"/api/nudges/{post(familiar, '', name='n', backend=gateway['id'], message='Hi', **SOON)['id']}"
     assert wait_for(lambda: push.pushed) == [
-        {"title": "Familiar", "body": "Still there?", "url": f"/chat/{chat}"}
+        {"title": "Familiar", "body": "Still there?", "url": f"{familiar.url}/chat/{chat}"}
     ]
     familiar.api.patch(nudge, json={"backend": own})
 

@@ -10,6 +10,7 @@ from nudges.attempts import KEPT_SENT, KEPT_UNSENT, prune_history
 from nudges.channels.web_push import public_key
 from nudges.health import check_nudges
 from nudges.models import Attempt, Channel, Delivery, Timer
+from nudges.pushes import send_test_push
 from nudges.services import save_channel
 from tests.support.chat import Loopback
 
@@ -176,3 +177,17 @@ def test_a_web_push_that_is_forbidden_is_final_and_says_why(clock, gateway, make
     clock.run(minutes=10)
     assert (len(push.requests), Delivery.objects.get().state) == (1, "failed")
     assert "BadJwtToken" in Channel.objects.get().last_error
+
+
+def test_a_push_service_gets_the_same_signature_for_hours(clock, push, add_channel):
+    with Loopback() as other:
+        devices = [add_channel("web-push", "/phone"), add_channel("web-push", "/tablet")]
+        devices.append(
+            save_channel(channel=Channel(name="o", kind="web-push", address=other.url, keys=push.keys))
+        )
+        for hours in (2, 5, 0):
+            for device in devices:
+                send_test_push(channel=device)
+            clock.skip(hours=hours)
+    here, there = ([request.headers["Authorization"] for request in one.requests] for one in (push, other))
+    assert (len(set(here[:4])), len(set(here)), len(set(here + there))) == (1, 2, 4)

@@ -27,7 +27,7 @@ class Command(FamiliarCommand):
 
     def handle(self, *args: Any, action: str, name: str | None, **options: Any) -> None:
         adopt_environment()
-        nudges = list(Nudge.objects.select_related("backend", "timer"))
+        nudges = list(Nudge.objects.after_silence().select_related("backend", "timer"))
         if name is not None:
             names = ", ".join(map(str, nudges))
             if not (nudges := [nudge for nudge in nudges if nudge.name == name]):

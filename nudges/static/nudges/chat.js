@@ -1,10 +1,12 @@
 "use strict";
 // The server draws the page. This sends messages, shows a reply as it grows, and fetches what is new.
 const POLL_MS = 2000;
+const DOUBLE_TAP_MS = 700;
 const $ = (selector) => document.querySelector(selector);
 const [main, live, composer, problem] = ["main", "#live", "#composer", "#problem"].map($);
 const offline = document.body.dataset.offline;
 let streams = 0; // counts each start and end, so it is odd while a reply streams
+let resting;
 
 function complain(text) {
   Object.assign(problem, { textContent: text, hidden: !text });
@@ -28,6 +30,15 @@ function keepingPlace(change) {
   if (atEnd) main.scrollTop = main.scrollHeight;
 }
 
+// Redraws part of the page, and leaves open the tool calls that the person has opened.
+function redraw(change) {
+  const opened = [...live.querySelectorAll(".call[open]")].map((call) => call.id);
+  keepingPlace(() => {
+    change();
+    for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
+  });
+}
+
 async function refresh() {
   const began = streams;
   if (began % 2) return;
@@ -43,7 +54,7 @@ async function refresh() {
     live.dataset.version = fresh.dataset.version;
     $("h1").textContent = page.querySelector("h1").textContent;
     document.title = page.title;
-    keepingPlace(() => {
+    redraw(() => {
       live.replaceChildren(...fresh.children);
       showTimes();
     });
@@ -88,26 +99,38 @@ async function* events(response) {
   }
 }
 
-// Shows the message at once, and its reply as it comes. `settled` learns whether the server has it.
-async function exchange(message, path, body, settled = () => {}) {
-  const element = (tag, className, textContent) => Object.assign(document.createElement(tag), { className, textContent });
-  const [turn, reply] = [element("article", "writing"), element("div", "theirs")];
-  turn.append(element("div", "mine", message), reply);
-  for (const gone of live.querySelectorAll(".blank, .retry")) gone.remove();
-  live.append(turn);
+// The second tap of a double tap would land on what has taken the button's place, such as Stop for Send.
+function restButtons() {
+  document.body.classList.add("resting");
+  clearTimeout(resting);
+  resting = setTimeout(() => document.body.classList.remove("resting"), DOUBLE_TAP_MS);
+}
+
+const element = (tag, className, textContent) => Object.assign(document.createElement(tag), { className, textContent });
+
+// Shows a turn at once, and its reply as it comes. `settled` learns whether the server took the request.
+async function exchange(turn, path, body, settled = () => {}) {
+  const reply = element("div", "theirs");
+  for (const gone of [...live.querySelectorAll(".blank, .retry"), ...turn.querySelectorAll(".theirs, :scope > p")]) gone.remove();
+  turn.className = "writing";
+  turn.append(reply);
   live.dataset.version = "";
-  main.scrollTop = main.scrollHeight;
+  if (turn === live.lastElementChild) main.scrollTop = main.scrollHeight;
   complain("");
   streams++;
+  restButtons();
   const response = await call("POST", `${path}?html`, body);
   settled(Boolean(response));
   try {
-    if (!response) turn.remove();
-    else for await (const event of events(response)) if (event.html) keepingPlace(() => (reply.innerHTML = event.html));
+    for await (const event of response ? events(response) : []) {
+      if (event.type === "calls") redraw(() => (turn.querySelector(".calls").innerHTML = event.calls));
+      if (event.type === "html") redraw(() => (reply.innerHTML = event.html));
+    }
   } catch {
     // The server goes on writing, and the next refresh shows how far it is.
   }
   streams++;
+  turn.className = "";
   await refresh();
 }
 
@@ -152,14 +175,23 @@ function startComposer() {
     const key = unsent?.message === message ? unsent.key : crypto.getRandomValues(new Uint32Array(4)).join();
     kept("unsent", { message, key });
     fill("");
-    const settled = (stored) => (stored ? kept("unsent", null) : takeBack());
-    exchange(message, "gateway/send", { conversation_id: id, message, key }, settled);
+    const turn = element("article", "");
+    turn.append(element("div", "mine", message), element("div", "calls"));
+    live.append(turn);
+    exchange(turn, "gateway/send", { conversation_id: id, message, key }, (isStored) => {
+      if (isStored) return kept("unsent", null);
+      turn.remove();
+      takeBack();
+    });
   });
   live.addEventListener("click", ({ target }) => {
-    if (!target.matches(".retry")) return;
+    if (streams % 2) return;
     const turn = target.closest("article");
-    turn.remove();
-    exchange(turn.querySelector(".mine").textContent, `conversations/${id}/retry`);
+    if (target.matches(".retry")) exchange(turn, `conversations/${id}/retry`);
+    if (target.matches("[data-allow]")) {
+      const path = `conversations/${id}/calls/${target.closest(".ask").dataset.call}`;
+      exchange(turn, path, { allow: target.dataset.allow === "true" });
+    }
   });
   $("#stop").addEventListener("click", () => call("POST", `conversations/${id}/stop`).then(refresh));
   $("#delete").addEventListener("click", async () => {

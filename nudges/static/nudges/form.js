@@ -12,8 +12,24 @@ document.addEventListener("DOMContentLoaded", () => {
   field.conversation.after(picker);
   picker.addEventListener("change", () => (field.conversation.value = picker.value));
 
+  const kinds = JSON.parse(document.getElementById("kinds").textContent);
+  field.follow_settings.closest(".form-row:not(.errors)")?.setAttribute("data-kinds", "gateway");
+  function showWhatApplies(kind) {
+    // The kind of a backend that was just added in a pop-up is not known, so everything is shown for it.
+    for (const part of document.querySelectorAll("[data-kinds]")) {
+      part.classList.toggle("inapplicable", Boolean(kind) && !part.dataset.kinds.split(" ").includes(kind));
+    }
+    if (kind && kind !== "gateway") field.follow_settings.checked = false;
+    hideFollowedFields();
+    // Only a gateway's or opencode's conversation may have to be named by its id.
+    field.conversation.classList.toggle("inapplicable", ["chat", "claude-code"].includes(kind));
+  }
+
+  const isPickedOnly = () => field.conversation.matches(".inapplicable");
+
   async function listConversations() {
     const backend = field.backend.value;
+    showWhatApplies(kinds[backend]);
     const heading = Object.assign(new Option(words.pick, "", true, true), { disabled: true });
     picker.replaceChildren(heading, new Option(words.recent, ""));
     if (!backend) return;
@@ -24,8 +40,13 @@ document.addEventListener("DOMContentLoaded", () => {
     if (!answer.results) heading.text = answer.detail;
     for (const { id, title, active_at } of answer.results ?? []) {
       const when = active_at ? ` · ${new Date(active_at).toLocaleString()}` : "";
-      picker.append(new Option((title || id) + when, id));
+      picker.append(new Option((title || (isPickedOnly() ? words.untitled : id)) + when, id));
     }
+    if (!answer.results || !isPickedOnly()) return;
+    const chosen = field.conversation.value;
+    if (![...picker.options].some((option) => option.value === chosen)) picker.append(new Option(words.gone, chosen));
+    heading.remove();
+    picker.value = chosen;
   }
   // Through jQuery, which is how the admin announces a backend added in a pop-up.
   django.jQuery(field.backend).on("change", listConversations);

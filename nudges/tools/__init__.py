@@ -1,0 +1,1 @@
+"""The companion's tools: which are offered, which calls may run, and running them."""
