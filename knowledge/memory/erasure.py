@@ -19,12 +19,14 @@ from knowledge.memory.near_copies import Statement
 from knowledge.models import (
     Alias,
     Capture,
+    ChangedFile,
     Citation,
     CommitReason,
     Consolidation,
     Entity,
     Event,
     Fact,
+    FactFile,
     FollowedCheckout,
     Handover,
     Mention,
@@ -49,6 +51,8 @@ class KnowledgeKeeper(Keeper):
     def select(self, plan: Plan) -> None:
         plan.spared[Capture] |= _related(Capture, "pk", fact=plan.spared[Fact])
         plan.statements += [words for words in plan.wordings if Statement(words).is_telling]
+        for statement in map(Statement, plan.statements):
+            _select_by_quote(plan, statement)
         with writing():  # while erasing, this lock lasts until the commit
             for uid in plan.target.facts:
                 _select_fact(plan, uid)
@@ -71,9 +75,11 @@ class KnowledgeKeeper(Keeper):
             plan.delete(Capture, plan.holding(Capture, "content"))
             plan.delete(OpenThread, plan.holding(OpenThread, "text"))
             _empty_replies(plan)
+            _drop_quotes(plan)
             _drop_reasons(plan)
             _drop_summaries(plan)
             _find_reminded(plan)
+        _drop_paths(plan)
         _drop_names(plan)
         for model in (Fact, Capture, Entity):
             plan.wholes += _related(model, "uid", pk=plan.deleted[model])
@@ -157,6 +163,16 @@ def _select_tellings(plan: Plan, telling: Fact | Capture) -> None:
     _empty_messages(plan, Citation.objects.filter(capture__in=captures).values_list("event", flat=True))
     plan.delete_all(Fact.objects.filter(same))
     plan.delete_all(captures)
+
+
+def _select_by_quote(plan: Plan, statement: Statement) -> None:
+    """Select the facts that rest on these words alone, however a model has put them."""
+    if not statement.fragments:
+        return
+    holds_all = Q(*[("quote__icontains", fragment) for fragment in statement.fragments])
+    for capture in Capture.objects.filter(holds_all).select_related("fact"):
+        if Statement(capture.quote).terms == statement.terms and capture.pk not in plan.spared[Capture]:
+            _select_tellings(plan, capture.fact or capture)
 
 
 def _select_near_copies(plan: Plan, statement: Statement) -> None:
@@ -276,6 +292,28 @@ def _replies_to(prompt: Event) -> list[int]:
     if next_turn := later.filter(role=Event.Role.USER, sequence__gt=first.sequence).first():
         replies = replies.filter(sequence__lt=next_turn.sequence)
     return list(replies.values_list("pk", flat=True))
+
+
+def _drop_quotes(plan: Plan) -> None:
+    """A quote is a copy of part of a message, so a fact that stays loses it when the message goes."""
+    emptied = [key for key, values in plan.changed[Event].items() if values.get("content") == ERASED]
+    captures = _related(Citation, "capture", event={*emptied, *plan.deleted[Event]})
+    captures |= _related(Capture, "pk", session=plan.deleted[Session])
+    quotes = _related(Capture, "quote", pk=captures) - {""}
+    model: Table
+    for model, keys in ((Capture, captures), (Fact, _related(Capture, "fact", pk=captures))):
+        quoting = [key for key, quote in _pairs(model, "id", "quote", keys) if quote in quotes]
+        plan.overwrite(model, quoting, quote="")
+
+
+def _drop_paths(plan: Plan) -> None:
+    """A path with a hole in it names no file, so what is kept under it goes."""
+    model: Table
+    for model in (FactFile, ChangedFile, CommitReason, FollowedCheckout):
+        plan.delete(model, plan.holding(model, "path", "stem"))
+    for model in (Fact, Capture):
+        for key, paths in _pairs(model, "id", "files", plan.holding(model, "files")):
+            plan.overwrite(model, [key], files=[path for path in paths if plan.rewrite(path) == path])
 
 
 def _drop_reasons(plan: Plan) -> None:

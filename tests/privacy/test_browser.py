@@ -11,6 +11,46 @@ def fits(page):
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
+def unnamed_files_holding(word, familiar, page):
+    """The data folder's files that hold the word, other than those which the page names."""
+    named = page.inner_text("#content")
+    files = [path for path in familiar.data.rglob("*") if path.is_file() and str(path) not in named]
+    return [path for path in files if word.encode() in path.read_bytes().lower()]
+
+
+def test_a_fact_erased_with_the_defaults_takes_its_reply_and_nothing_else(familiar, page):
+    familiar.start()
+    log_in(page, familiar)
+    (familiar.data / "backups").mkdir(exist_ok=True)
+    others = ["I like teaching kids to code", "Ada was diagnosed with hay fever"]
+    for content in others:
+        familiar.tool("capture_fact", content=content)
+    for width, illness, restated in (
+        (1280, "quetzalitis", "featherpox"),
+        (390, "zebulonosis", "stripefever"),
+    ):
+        page.set_viewport_size({"width": width, "height": 800})
+        said, conversation = f"I was diagnosed with {illness} by Dr. Yilmaz", f"talk-{width}"
+        turn = {"session_id": conversation, "cwd": str(familiar.data.parent)}
+        familiar.hook(turn | {"hook_event_name": "UserPromptSubmit", "prompt": f"{said}."})
+        familiar.tool("capture_fact", content=said, session_id=conversation)
+        familiar.hook(turn | {"hook_event_name": "Stop", "last_assistant_message": f"Sorry: {restated}."})
+        familiar.tool("consolidate")
+        wait_for(lambda restated=restated: familiar.tool("search_events", query=restated)["results"])
+        familiar.run("backup", str(backup := familiar.data / "backups" / f"{width}.sqlite3"))
+
+        page.goto(f"{familiar.url}/admin/knowledge/fact/")
+        page.get_by_role("link", name=said).first.click()
+        page.locator("#content").get_by_role("link", name="Erase").first.click()
+        assert restated in page.inner_text("#places") and fits(page)
+        page.get_by_role("button", name="Erase for good").click()
+        assert str(backup) in page.inner_text("#content") and fits(page)
+        for word in (illness, restated, "yilmaz"):
+            assert unnamed_files_holding(word, familiar, page) == []
+        assert sorted(row[0] for row in familiar.sql("SELECT content FROM knowledge_fact")) == sorted(others)
+        backup.unlink()
+
+
 @pytest.mark.both_engines
 def test_erasing_and_redacting_at_both_widths(familiar, page):
     familiar.start()
@@ -36,11 +76,7 @@ def test_erasing_and_redacting_at_both_widths(familiar, page):
         assert "yearly scan" in page.inner_text("#places")
         page.get_by_role("button", name="Erase for good").click()
         assert "It is gone" in page.inner_text("#content") and fits(page)
-        files = [path for path in familiar.data.rglob("*") if path.is_file()]
-        named = page.inner_text("#content")
-        assert [
-            path for path in files if illness.encode() in path.read_bytes() and str(path) not in named
-        ] == []
+        assert unnamed_files_holding(illness, familiar, page) == []
 
     secret = invent("mixed", 0)
     familiar.sql(f"UPDATE knowledge_event SET content = 'here is my API key: {secret}'")
