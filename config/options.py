@@ -106,6 +106,11 @@ class Options(Section):
     recording: RecordingOptions = Field(default=RecordingOptions(), title=_("Recording"))
     backups: BackupOptions = Field(default=BackupOptions(), title=_("Backups"))
 
+    @classmethod
+    def upgraded(cls, raw: dict[str, Any]) -> dict[str, Any]:
+        """The file's content, without what an earlier release wrote there and nobody chose."""
+        return raw
+
 
 _parts: list[type[Options]] = []
 
@@ -222,7 +227,7 @@ def read_raw() -> dict[str, Any]:
             "%(file)s must hold a JSON object. Mend it, or reset it with `familiar init --force`."
         )
         raise FamiliarError(message % {"file": path})
-    return raw
+    return schema().upgraded(raw)
 
 
 def _validate(raw: dict[str, Any]) -> Options:

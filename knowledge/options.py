@@ -7,14 +7,24 @@ from typing import Any, Literal, cast
 from django.utils.translation import gettext
 from pydantic import Field, field_validator, model_validator
 
+from config.nested import value_at
 from config.options import Options, Section, _
 from config.options import current as current_options
 
 ENGLISH_MODEL = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-# What `init --force` once wrote, and OpenMemory writes, with nobody having chosen it.
-UNCHOSEN_CLI = {"command": "claude", "model": "haiku", "timeout_ms": 45_000}
+# The last release wrote these defaults into every config.json, as OpenMemory does.
+OLD_DEFAULTS = {
+    ("intelligence", "cli", "command"): "claude",
+    ("intelligence", "cli", "model"): "haiku",
+    ("intelligence", "cli", "timeout_ms"): 45_000,
+    ("extraction", "roles"): ["user"],
+    ("extraction", "event_types"): ["message"],
+    ("extraction", "batch_size"): 50,
+    ("extraction", "min_content_length"): 10,
+    ("extraction", "max_content_length"): 2000,
+}
 
 
 class SearchOptions(Section):
@@ -89,15 +99,6 @@ class CliOptions(InheritedSection):
         title=_("Time limit"),
         description=_("Milliseconds to wait for one answer."),
     )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_unchosen(cls, raw: Any) -> Any:
-        """Taken at its word, such a file would send every assistant's conversations to Claude Code."""
-        if not isinstance(raw, dict):
-            return raw
-        unchosen = [key for key, value in UNCHOSEN_CLI.items() if raw.get(key) == value]
-        return {key: value for key, value in raw.items() if key not in unchosen} if len(unchosen) > 1 else raw
 
     @field_validator("command", mode="before")
     @classmethod
@@ -274,6 +275,18 @@ class KnowledgeOptions(InheritedSection, Options):
     recall: RecallOptions = Field(default=RecallOptions(), title=_("Recall"))
     retention: RetentionOptions = Field(default=RetentionOptions(), title=_("Retention"))
     search: SearchOptions = Field(default=SearchOptions(), title=_("Search"))
+
+    @classmethod
+    def upgraded(cls, raw: dict[str, Any]) -> dict[str, Any]:
+        """Taken at its word, an old file would send every assistant's conversations to Claude Code.
+
+        One or two of the old defaults may have been chosen, as "claude" with "haiku" is.
+        """
+        written = [keys for keys, default in OLD_DEFAULTS.items() if value_at(raw, *keys) == default]
+        if len(written) > 2:
+            for *section, key in written:
+                del value_at(raw, *section)[key]
+        return super().upgraded(raw)
 
 
 def current() -> KnowledgeOptions:

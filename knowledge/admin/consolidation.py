@@ -122,8 +122,8 @@ FACTS_PER_PAGE = 50
 
 class ConsolidationAdmin(ListAdmin):
     introduction = _(
-        "Each consolidation sorts the facts that were waiting. If the model cannot answer, built-in "
-        "rules stand in, and the reason is shown here."
+        "Each consolidation sorts the facts that were waiting, and reads the conversations that are over. "
+        "If the model cannot answer, the reason is shown here, and it is asked again later."
     )
     when_empty = _("Nothing has been sorted yet.")
     change_list_template = "knowledge/consolidation_list.html"

@@ -1,4 +1,4 @@
-"""Facts: their list, their own pages, and adding, correcting and retracting them."""
+"""Facts: their list, their own pages, and adding, correcting, moving and retracting them."""
 
 from typing import Any
 
@@ -9,6 +9,8 @@ from django.forms import Form
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
@@ -25,14 +27,15 @@ from knowledge.admin.base import (
     ProjectFilter,
     StateFilter,
     page,
+    project_choices,
     selection,
     value_filter,
 )
 from knowledge.admin.context import show_briefing
 from knowledge.admin.labels import day
-from knowledge.memory.facts import add_fact, correct_fact, restore_fact, retract_fact
+from knowledge.memory.facts import add_fact, correct_fact, keep_fact, move_fact, restore_fact, retract_fact
 from knowledge.memory.history import versions
-from knowledge.models import Capture, Event, Fact
+from knowledge.models import Capture, Event, Fact, FactKind
 from knowledge.text import shorten
 
 
@@ -44,11 +47,32 @@ class TextArea(forms.CharField):
         return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
+class Lines(forms.CharField):
+    widget = forms.Textarea(attrs={"rows": 2})
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
+
+
 class FactForm(DomainForm):
     content = TextArea(
         label=_("Fact"),
         max_length=limits.FACT_LENGTH,
         help_text=_("One short sentence that makes sense by itself."),
+    )
+    kind = forms.ChoiceField(
+        label=_("Kind"),
+        required=False,
+        choices=[("", _("Choose for me")), *FactKind.choices],
+        help_text=_("Assistants are told to follow an instruction. The other kinds are background."),
+    )
+    files = Lines(
+        label=_("Files"),
+        required=False,
+        help_text=_("Paths or globs from the repository's top, one on each line. It is given with them."),
     )
     domain = forms.ChoiceField(
         label=_("Domain"),
@@ -88,6 +112,15 @@ class CorrectFactForm(RetractForm, FactForm):
     pass
 
 
+class MoveForm(forms.Form):
+    project = forms.ChoiceField(label=_("Project"), label_suffix="", required=False)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        choices = [("", _("None: it is about me, and holds everywhere")), *project_choices()]
+        self.fields["project"].choices = choices  # type: ignore[attr-defined]
+
+
 MOST_SHOWN = 10
 
 
@@ -95,7 +128,7 @@ def add(request: HttpRequest) -> HttpResponse:
     form = AddFactForm(submitted(request))
     if form.is_valid():
         with refusals_on(form):
-            fact = add_fact(**form.cleaned_data)
+            fact = keep_fact(fact_id=add_fact(**form.cleaned_data).uid)
             return _done(
                 request, fact, _("Added.") if fact.source_count == 1 else _("This was already known.")
             )
@@ -104,11 +137,12 @@ def add(request: HttpRequest) -> HttpResponse:
 
 def correct(request: HttpRequest, pk: int) -> HttpResponse:
     fact = get_object_or_404(Fact, pk=pk)
-    initial = {"content": fact.content, "domain": fact.domain, "importance": fact.importance}
+    initial = {name: getattr(fact, name) for name in FactForm.base_fields}
     form = CorrectFactForm(submitted(request), initial=initial)
     if form.is_valid():
         with refusals_on(form):
             new = correct_fact(OWNER, fact_id=fact.uid, **form.cleaned_data)
+            keep_fact(fact_id=new.uid)
             return _done(
                 request,
                 new,
@@ -118,6 +152,39 @@ def correct(request: HttpRequest, pk: int) -> HttpResponse:
     return page(
         request, "form", _("Correct this fact"), Fact, form=form, fact=fact, advice=advice, button=_("Save")
     )
+
+
+def move(request: HttpRequest, pk: int) -> HttpResponse:
+    fact = get_object_or_404(Fact, pk=pk)
+    form = MoveForm(submitted(request), initial={"project": fact.project})
+    if form.is_valid():
+        with refusals_on(form):
+            move_fact(fact_id=fact.uid, **form.cleaned_data)
+            keep_fact(fact_id=fact.uid)
+            return _done(request, fact, _("Moved."))
+    advice = _("A project's fact is given only in that project. Its history moves with it.")
+    shown = {"fact": fact, "quoted": [fact], "advice": advice}
+    return page(request, "form", _("Move this fact"), Fact, form=form, button=_("Move"), **shown)
+
+
+@require_POST
+def keep(request: HttpRequest, pk: int) -> HttpResponse:
+    keep_fact(fact_id=get_object_or_404(Fact, pk=pk).uid)
+    return redirect(reverse("admin:index") + "#learned")
+
+
+@require_POST
+def drop(request: HttpRequest, pk: int) -> HttpResponse:
+    """Retract it with one click, from the home page."""
+    try:
+        retract_fact(OWNER, fact_id=get_object_or_404(Fact, pk=pk).uid)
+    except FamiliarError as error:
+        messages.error(request, error.message)
+    else:
+        url = reverse("admin:knowledge_fact_change", args=[pk])
+        said = _("Dropped. It will not be learned again.")
+        messages.success(request, format_html('{} <a href="{}">{}</a>', said, url, _("Undo this on its page.")))
+    return redirect("admin:index")
 
 
 def retract(request: HttpRequest, pk: int) -> HttpResponse:
@@ -221,6 +288,9 @@ class FactAdmin(ListAdmin):
             "add": ("add/", add),
             "change": ("<int:pk>/change/", show_fact),
             "correct": ("<int:pk>/correct/", correct),
+            "move": ("<int:pk>/move/", move),
+            "keep": ("<int:pk>/keep/", keep),
+            "drop": ("<int:pk>/drop/", drop),
             "retract": ("<int:pk>/retract/", retract),
             "restore": ("<int:pk>/restore/", restore),
             "erase": ("<int:pk>/erase/", erase),

@@ -11,7 +11,7 @@ from django.utils.translation import ngettext
 from config.accounts.grants import OWNER
 from config.admin.home import Decision, Overview
 from knowledge import visibility
-from knowledge.models import Entity, Fact, Session
+from knowledge.models import Entity, Fact, Origin, Session
 from knowledge.options import current
 from knowledge.projects import directory
 
@@ -27,6 +27,7 @@ def knowledge_overview(since: datetime) -> Overview:
         "waiting": waiting.count(),
     }
     unsorted = list(waiting.order_by("-pk")[:LATEST])
+    unreviewed = facts.filter(kept_at=None, created_at__gte=since).exclude(origin=Origin.IMPORTED)
     decisions = []
     if conflicts := visibility.open_conflicts(OWNER).count():
         text = ngettext("%(count)d conflict between facts", "%(count)d conflicts between facts", conflicts)
@@ -41,7 +42,7 @@ def knowledge_overview(since: datetime) -> Overview:
         context={
             "counts": counts,
             "unsorted": unsorted,
-            "latest": facts.order_by("-pk")[: LATEST - len(unsorted)],
+            "latest": unreviewed.order_by("-pk")[:LATEST],
         },
         # A conversation alone is no proof yet that remembering works, so the first steps stay.
         empty=not (counts["facts"] or counts["waiting"]),

@@ -19,6 +19,7 @@ from knowledge.language.reader import (
 )
 from knowledge.language.terms import subject_terms
 from knowledge.models import Event, Fact, FactKind, Origin, Session
+from knowledge.text import content_hash
 
 # In how many conversations a request must be made, and how many earlier ones are looked through.
 OFTEN, LOOK_BACK = 3, 150
@@ -39,7 +40,14 @@ def plain_sayings(source: Source, messages: Sequence[Event], *, requested_only: 
         captured = list(message.citations.values_list("capture__content", flat=True)) if sayings else []
         for saying in sayings:
             is_wanted = saying.requested or not (requested_only or source.was_dropped(saying.text))
-            if is_wanted and not _is_covered(saying, captured):
+            if not is_wanted or _is_covered(saying, captured):
+                continue
+            # The person may have moved it out of this project, where filing would not look for it.
+            if known := source.active.filter(content_hash=content_hash(saying.text)).first():
+                yield from source.said_again(
+                    known, quote=saying.text, at=message.occurred_at, event_id=message.pk
+                )
+            else:
                 yield source.draft(
                     saying.text,
                     quote=saying.text,

@@ -181,7 +181,7 @@ def move_fact(*, fact_id: str, project: str) -> Fact:
 
 
 def keep_fact(*, fact_id: str) -> Fact:
-    """The person vouches for a fact that Familiar noticed by itself."""
+    """The person vouches for a fact, so the home page stops asking about it."""
     with writing():
         fact = _filed(OWNER, fact_id)
         fact.kept_at, fact.confidence = timezone.now(), 1.0

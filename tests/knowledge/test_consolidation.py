@@ -1,5 +1,6 @@
 """Consolidation with the heuristic."""
 
+import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -8,7 +9,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 from django_q.models import OrmQ
 
-from config.options import current, unused_keys
+from config.options import current, options_path, unused_keys
 from knowledge import reading
 from knowledge.consolidation import filing
 from knowledge.consolidation.jobs import consolidate_overdue, queue_overdue
@@ -231,15 +232,19 @@ def test_openmemory_s_config_loads(set_options):
     ("written", "command", "model"),
     [
         ({"command": "claude", "model": "haiku", "timeout_ms": 45_000}, "", ""),
-        ({"command": "claude", "model": "sonnet", "timeout_ms": 45_000}, "", "sonnet"),
+        ({"command": "claude", "model": "sonnet", "timeout_ms": 90_000}, "", "sonnet"),
         ({"command": "codex", "model": "haiku", "timeout_ms": 45_000}, "codex", ""),
-        ({"command": "claude", "model": "", "timeout_ms": 120_000}, "claude", ""),
     ],
 )
-def test_defaults_that_were_written_out_name_no_command(set_options, written, command, model):
-    set_options(intelligence={"cli": written})
+def test_the_last_release_s_defaults_name_no_command(set_options, written, command, model):
+    extraction = {"roles": ["user"], "event_types": ["message"], "batch_size": 50}
+    options_path().write_text(json.dumps({"intelligence": {"cli": written}, "extraction": extraction}))
     options = current().intelligence.cli
-    assert (options.command, options.model) == (command, model)
+    assert (options.command, options.model, unused_keys()) == (command, model, [])
+
+    set_options(intelligence={"cli": {"command": "claude", "model": "haiku"}})
+    options = current().intelligence.cli
+    assert (options.command, options.model) == ("claude", "haiku")
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,39 @@ def test_refiling_a_fact_makes_no_new_version(post):
     assert Fact.objects.values_list("domain", "importance").get() == ("work", 0.9)
 
 
+def test_what_was_learned_is_kept_edited_moved_or_dropped_from_the_home_page(admin_client, post, hook, call):
+    def home():
+        return admin_client.get("/admin/").content.decode().partition('id="learned"')[2].partition("</ul>")[0]
+
+    rules = ["Never commit lock files.", "Always squash merges.", "Never use emoji.", "Always sign tags."]
+    hook("UserPromptSubmit", prompt=" ".join(rules), cwd="/work/shop")
+    call("consolidate")
+    kept, edited, moved, dropped = Fact.objects.order_by("pk")
+    Fact.objects.filter(pk=kept.pk).update(quote="no <b>lock</b> files please")
+    assert all(rule in home() for rule in rules) and "no &lt;b&gt;lock" in home()
+
+    post(f"fact/{kept.pk}/keep/")
+    post(f"fact/{edited.pk}/correct/", content="Squash merges.", kind="decision", files="ci/**\r\n a.py\r\n")
+    post(f"fact/{moved.pk}/move/", project="")
+    assert "will not be learned again" in post(f"fact/{dropped.pk}/drop/")
+    assert "Nothing new" in home()
+
+    hook("UserPromptSubmit", prompt=f"{rules[2]} {rules[3]}", cwd="/work/shop", session_id="later")
+    call("consolidate")
+    facts = Fact.objects.filter(status="active").order_by("pk")
+    assert [(fact.content, fact.kind, fact.files, bool(fact.project)) for fact in facts] == [
+        (rules[0], "instruction", [], True),
+        (rules[2], "instruction", [], False),
+        ("Squash merges.", "decision", ["ci/**", "a.py"], True),
+    ]
+    assert facts[1].source_count == 2
+
+
+def test_a_file_outside_the_repository_is_refused_on_the_form(post):
+    assert "errorlist" in post("fact/add/", content="It is generated", files="../secrets")
+    assert not Capture.objects.exists()
+
+
 def test_a_stale_form_cannot_correct_what_was_retracted_meanwhile(post):
     fact = add_fact(content="I own a boat")
     retract_fact(OWNER, fact_id=fact.uid)
