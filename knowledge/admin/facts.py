@@ -69,7 +69,7 @@ class FactForm(DomainForm):
         choices=[("", _("Choose for me")), *FactKind.choices],
         help_text=_("Assistants are told to follow an instruction. The other kinds are background."),
     )
-    files = Lines(
+    files = Lines(  # type: ignore[assignment]
         label=_("Files"),
         required=False,
         help_text=_("Paths or globs from the repository's top, one on each line. It is given with them."),
@@ -183,7 +183,9 @@ def drop(request: HttpRequest, pk: int) -> HttpResponse:
     else:
         url = reverse("admin:knowledge_fact_change", args=[pk])
         said = _("Dropped. It will not be learned again.")
-        messages.success(request, format_html('{} <a href="{}">{}</a>', said, url, _("Undo this on its page.")))
+        messages.success(
+            request, format_html('{} <a href="{}">{}</a>', said, url, _("Undo this on its page."))
+        )
     return redirect("admin:index")
 
 

@@ -37,7 +37,7 @@ def catch_up(session: Session) -> list[events.Event]:
     """Store what the person said that the hooks missed. Returns the transcript's events, redacted."""
     if not session.transcript_path:
         return []
-    heard = list(_recordable(session))
+    heard = list(recordable(session))
     said = [
         event
         for event in heard
@@ -72,7 +72,7 @@ def _store(session: Session, event: events.PromptSubmitted) -> None:
     )
 
 
-def _recordable(session: Session) -> Iterator[events.Event]:
+def recordable(session: Session) -> Iterator[events.Event]:
     """A transcript also holds what was said in a pause or an ignored folder, and what was erased since."""
     erased, ignored = Erased(), current().recording.ignored_folders
     is_answering_erased = False  # the assistant may restate an erased prompt in any words

@@ -201,13 +201,14 @@ class _Run:
 
     def _learn_from(self, session: Session, *, is_due: bool) -> Counter[str]:
         reading, client = Reading(session, self._record), session.client or UNKNOWN
-        reading.skim(requested_only=self.has_model(client))
-        if is_due and not (self.has_model(client) and reading.is_worth_a_call):
+        has_reader = has_model(client, session.uid)
+        reading.skim(requested_only=has_reader)
+        if is_due and not (has_reader and reading.is_worth_a_call):
             reading.finish()
         elif is_due:
             gets_a_turn = self.failures[client] < MOST_FAILURES
             try:
-                model = self._model(client)
+                model = self._model(client, session.uid)
                 reading.read(model)
                 self.provider, self.failures[client] = model.name, 0
             except ProviderError as error:
@@ -216,10 +217,10 @@ class _Run:
                 reading.postpone(self.failure, had_its_turn=gets_a_turn)
         return reading.counts
 
-    def _model(self, client: str) -> Model:
+    def _model(self, client: str, session_id: str = "") -> Model:
         if self.failures[client] >= MOST_FAILURES:
             raise ProviderError(self.failure)
-        provider = provider_for(client)
+        provider = provider_for(client, session_id)
         check_cap()
         return Model(provider, before_call=self.lease.take, on_wait=self.on_wait)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
+from django.core.management import call_command
 from django.core.management.base import CommandParser
 
 from config.assistants import ASSISTANTS, claude_code
@@ -60,6 +61,8 @@ class Command(InstallerCommand):
         elif not dry_run:
             notes.insert(0, service.start_service(folder=settings.DATA_DIR))
         self.report_changes(changes, notes, dry_run=dry_run, client=client)
+        if client != "service":
+            self._offer_to_learn([client])
 
     def _offer_each(self, *, yes: bool) -> None:
         found = [
@@ -88,6 +91,12 @@ class Command(InstallerCommand):
         self.report_changes(changes, notes, dry_run=self.dry_run, found=names, installed=installed)
         if errors:
             raise FamiliarError(" ".join(errors))
+        self._offer_to_learn(installed)
+
+    def _offer_to_learn(self, clients: list[str]) -> None:
+        """Not after an install for one project, since the conversations may be from any."""
+        if clients and not (self.url or self.project or self.dry_run or self.as_json):
+            call_command("learn", *clients, verbosity=0, stdout=self.stdout)
 
     def _command_for(self, client: str) -> str:
         words = ["install", client]

@@ -1,9 +1,10 @@
 """Which model may read what. By default, a conversation goes only to the assistant that held it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from django.conf import settings
+from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from config import llm
@@ -17,6 +18,7 @@ PROVIDERS = ("cli", "api", HEURISTIC)
 VARIABLES = ("FAMILIAR_PROVIDER", "OPENMEMORY_PROVIDER")
 # Stands for the client of a fact that the person gave Familiar directly, with no assistant between.
 NOBODY = ""
+CHAT = "chat"
 
 
 class Provider(Protocol):
@@ -56,21 +58,35 @@ def provider_name() -> str:
     return named.strip().lower()[:16] or current().intelligence.provider
 
 
-def has_model(client: str) -> bool:
+def has_model(client: str, session_id: str = "") -> bool:
     """Whether some model is meant to read what this client was told, working at present or not."""
     if provider_name() != "cli":
         return provider_name() != HEURISTIC
     if current().intelligence.cli.command or assistant_named(client) in MODELS:
         return True
+    if client == CHAT:
+        return _endpoint_of_chat(session_id) is not None
     # Any assistant may have run `familiar capture`, so only with a single one is it known who saw the fact.
     return client == NOBODY and len(installed_models()) <= 1
 
 
-def provider_for(client: str) -> Provider:
+def provider_for(client: str, session_id: str = "") -> Provider:
     """The model for a client that `has_model`, or a ProviderError that says why it cannot be asked."""
     if (name := provider_name()) not in PROVIDERS:
         raise ProviderError(f"FAMILIAR_PROVIDER must be one of {', '.join(PROVIDERS)}, not {name!r}.")
-    return _endpoint() if name == "api" else _assistant(client)
+    if name == "api":
+        return _endpoint()
+    options = current().intelligence
+    if client == CHAT and not options.cli.command and (own := _endpoint_of_chat(session_id)):
+        return EndpointProvider(
+            replace(own, seconds=options.api.timeout_ms / 1000), options.api.context_tokens
+        )
+    return _assistant(client)
+
+
+def _endpoint_of_chat(session_id: str) -> llm.Endpoint | None:
+    endpoint: llm.Endpoint | None = import_string(settings.CHAT_ENDPOINT)(session_id)
+    return endpoint
 
 
 def _endpoint() -> Provider:
