@@ -13,12 +13,17 @@ from config.assistants import ASSISTANTS
 from config.assistants.isolated.base import AssistantModel, search_path
 from config.assistants.isolated.claude_code import ClaudeCodeModel
 from config.assistants.isolated.codex import CodexModel
+from config.assistants.isolated.copilot import CopilotModel
+from config.assistants.isolated.gemini import GeminiModel
+from config.assistants.isolated.opencode import OpencodeModel
+from config.assistants.isolated.qwen import QwenModel
 from config.errors import FamiliarError
 
 __all__ = ["AssistantModel", "assistant_named", "find_model", "installed_models"]
 
 MODELS: dict[str, type[AssistantModel]] = {
-    model.client.name: model for model in (ClaudeCodeModel, CodexModel)
+    model.client.name: model
+    for model in (ClaudeCodeModel, CodexModel, GeminiModel, QwenModel, CopilotModel, OpencodeModel)
 }
 # The first of these words in a client's name says whose it is.
 _VENDORS = {

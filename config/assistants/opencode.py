@@ -191,6 +191,12 @@ class Opencode(Assistant):
                     )
 
 
+def open_database(path: Path) -> sqlite3.Connection:
+    """Without a WAL file nothing has it open, and reading it the usual way would leave one behind."""
+    mode = "mode=ro" if Path(f"{path.resolve()}-wal").exists() else "immutable=1"
+    return sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)
+
+
 def database_records(connection: sqlite3.Connection, session_id: str = "") -> Iterator[Payload]:
     """Each part of each message, as a transcript's record: of one conversation, or of all."""
     where = "WHERE message.session_id = :id" if session_id else ""

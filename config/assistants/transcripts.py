@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 
 from config.assistants import ASSISTANTS
 from config.assistants.adapter import Assistant
-from config.assistants.opencode import database_records
+from config.assistants.opencode import database_records, open_database
 from config.assistants.records import UNDATED, Payload
 from config.hooks.events import Event, Skipped
 from config.importing import Report, decode, read_json_lines
@@ -62,10 +62,8 @@ def _is_database(path: Path) -> bool:
 
 
 def _database_records(path: Path, session_id: str, report: Report) -> Records:
-    # Without a WAL file nothing has it open, and reading it the usual way would leave one behind.
-    mode = "mode=ro" if Path(f"{path.resolve()}-wal").exists() else "immutable=1"
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as connection:
+        with closing(open_database(path)) as connection:
             yield from table_records(connection, path.name, session_id)
     except sqlite3.DatabaseError as error:
         report.skip(path.name, f"not opencode's database as Familiar knows it ({error})")

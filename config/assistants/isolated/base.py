@@ -38,6 +38,7 @@ class Invocation:
 
     arguments: list[str]
     variables: dict[str, str] = field(default_factory=dict)
+    before_question: str = ""  # for a client that takes no instructions of its own
 
 
 class Outcome(NamedTuple):
@@ -120,7 +121,7 @@ class AssistantModel:
             name for name in variables if variables[name] and re.fullmatch(self.login_pattern, name)
         )
 
-    def _withheld_keys(self) -> list[str]:
+    def withheld_keys(self) -> list[str]:
         if any(map(self.environment().get, self.keys)):
             return []
         return [name for name in self.keys if os.environ.get(name)]
@@ -128,14 +129,14 @@ class AssistantModel:
     def _require_endpoints_key(self) -> None:
         """Without its own key, another service would be sent the token of the person's login."""
         host = urlsplit(self.environment().get(self.endpoint, "")).hostname
-        if host and host not in _LOOPBACK and (keys := self._withheld_keys()):
+        if host and host not in _LOOPBACK and (keys := self.withheld_keys()):
             detail = _("%(endpoint)s is set, and a key counts only from %(file)s. Put %(key)s there.")
             raise FamiliarError(detail % {"endpoint": self.endpoint, "key": keys[0], "file": _env_file()})
 
     def _login_problems(self) -> Iterator[Problem]:
         place = {"assistant": self.title, "file": _env_file()}
         if not self.is_logged_in():
-            key = next(iter([*self._withheld_keys(), *self.keys]), "")
+            key = next(iter([*self.withheld_keys(), *self.keys]), "")
             cure = _("Log in to %(assistant)s, or put %(key)s in %(file)s. A key in a shell is not used.")
             yield Problem(_("%(assistant)s is not logged in.") % place, cure % (place | {"key": key}), True)
         stored = file_variables(settings.DATA_DIR)
@@ -161,7 +162,7 @@ class AssistantModel:
         """
         empty, streams = folder / "empty", [folder / name for name in ("stdin", "stdout", "stderr")]
         empty.mkdir()
-        streams[0].write_bytes(question.encode(errors="replace"))
+        streams[0].write_bytes((invocation.before_question + question).encode(errors="replace"))
         with streams[0].open("rb") as stdin, streams[1].open("wb") as stdout, streams[2].open("wb") as stderr:
             child = subprocess.Popen(
                 tied([*self.argv, *invocation.arguments]),
@@ -201,6 +202,21 @@ class AssistantModel:
 def search_path(*more: Path) -> str:
     folders = [os.environ.get("PATH", os.defpath), *map(os.path.expanduser, USUAL_FOLDERS), *map(str, more)]
     return os.pathsep.join(folders)
+
+
+def asking_for_json(instructions: str, schema: Payload) -> str:
+    """For a client that cannot be given a schema."""
+    demand = "Answer with one JSON object that fits this schema, and nothing else:"
+    return f"{instructions}\n\n{demand}\n{json.dumps(schema)}"
+
+
+def copy_env_file(own_folder: Path, target: Path) -> None:
+    """Give a client the person's own `.env`, or an empty one.
+
+    It takes the first that it finds above its working folder, and anyone can put one in /tmp.
+    """
+    found = next(filter(Path.is_file, [own_folder / ".env", own_folder.parent / ".env"]), None)
+    (target / ".env").write_bytes(found.read_bytes() if found else b"")
 
 
 def json_in(text: str) -> Any:

@@ -150,3 +150,15 @@ def test_a_timeout_ends_all_that_the_client_started(program, home):
         if str(home.path) in " ".join(one.info["cmdline"] or [])
     ]
     assert (home.path / "ran").exists() and not any(map(is_running, left))
+
+
+def test_opencode_is_used_unasked_only_if_one_provider_saw_its_conversations(program, home, transcript):
+    program("opencode")
+    transcript("opencode")
+    for settings, cause in [({}, "name no model"), ({"model": "cloud/big"}, "other providers than cloud")]:
+        home.write(".config/opencode/opencode.json", settings)
+        with pytest.raises(FamiliarError, match=cause):
+            find_model("opencode")
+    assert find_model("", "opencode").check() == []
+    home.write(".config/opencode/opencode.json", {"model": "mock/big"})
+    assert [model.assistant for model in installed_models()] == ["opencode"]

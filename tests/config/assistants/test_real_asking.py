@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from config.assistants.asking import MODELS, find_model
+from config.assistants.asking import find_model
 from config.errors import FamiliarError
 from config.install import installer
 from config.install.edits import Setup
@@ -80,16 +80,21 @@ def test_claude_code_answers_on_the_login_and_not_on_a_shells_key(claude, trial_
     trial.assert_isolated(claude.model.requests)
 
 
-@pytest.mark.parametrize("name", [name for name in CLIENTS if name in MODELS])
+@pytest.mark.parametrize("name", CLIENTS)
 def test_a_client_answers_in_isolation(familiar, trial_of, name):
     with CLIENTS[name](familiar) as client:
         trial = trial_of(name)
         trial.enter(client.env, client.argv()[0])
         client.reply = f"```json\n{json.dumps(ANSWER)}\n```"
-        assert trial.ask() == ANSWER
-        (request,) = client.requests
-        tools = request.get("tools") or []
-        assert not [tool for tool in tools if tool.get("functionDeclarations", True)]
+        if name == "gemini":  # it keeps one tool
+            client.steps = [("list_directory", {"dir_path": str(familiar.home / "drawer")})]
+            client.write(f"drawer/{PRIVATE}", "")
+        assert trial.ask() == ANSWER and not client.steps
+        request = client.requests[0]
+        tools = [
+            one for tool in request.get("tools") or [] for one in tool.get("functionDeclarations", [tool])
+        ]
+        assert [tool.get("name", tool) for tool in tools] == (["list_directory"] if name == "gemini" else [])
         assert "animal" in json.dumps(request).replace("Name the animal", "")
         assert name in ("codex", "opencode") or "chosen-key" in client.headers[0]
         trial.assert_isolated(client.requests)
