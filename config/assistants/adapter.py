@@ -250,10 +250,6 @@ class Assistant(Client):
     def transcripts(self) -> list[Path]:
         return list(self.transcript_folder().glob(self.transcript_pattern)) if self.transcript_pattern else []
 
-    def transcripts_of(self, session_id: str) -> list[Path]:
-        """Where a conversation may be, for an assistant whose hooks do not always say."""
-        return []
-
     def recognises(self, record: Payload) -> bool:
         """Is this one of the first records of one of its transcripts?"""
         return False

@@ -10,6 +10,7 @@ from config.assistants.prompts import (
     Question,
     answer_events,
     prompt_event,
+    questions_in,
     remark_event,
     split_answer,
     without_notes,
@@ -125,9 +126,8 @@ def _name_of(call: ToolCall) -> str:
 
 
 def _answers(call: ToolCall, outcome: Any) -> Iterator[tuple[Question, list[str]]]:
-    for asked in objects_at(outcome, "questions") or objects_at(call.arguments, "questions"):
-        labels = [text_at(option, "label") for option in objects_at(asked, "options")]
-        question = Question(text_at(asked, "question"), labels)
+    holder = outcome if objects_at(outcome, "questions") else call.arguments
+    for asked, question in zip(objects_at(holder, "questions"), questions_in(holder), strict=True):
         answer = text_at(outcome, "answers", question.text)
         notes = text_at(outcome, "annotations", question.text, "notes")
         if answer == "(notes only)":

@@ -22,8 +22,17 @@ from config.assistants.adapter import (
     switched_off,
 )
 from config.assistants.calls import ToolCall
-from config.assistants.prompts import prompt_event
-from config.assistants.records import Payload, latest_records, objects_at, spoken, text_at, time_at
+from config.assistants.prompts import answer_events, marked, prompt_event, questions_in
+from config.assistants.records import (
+    Payload,
+    json_in,
+    latest_records,
+    objects_at,
+    spoken,
+    text_at,
+    texts_at,
+    time_at,
+)
 from config.hooks import events
 from config.hooks.events import CommandResult, Ending, Event
 from config.hooks.spool import LONGEST_TEXT
@@ -35,6 +44,7 @@ from config.privacy.redaction import scrub
 from config.settings_files import read_text
 
 END_SECONDS = 3  # the most that it gives a SessionEnd hook
+_NOTE = "user_note: "
 _SHELL_PATCH = re.compile(r"(?:^|[;&|(])[ \t]*apply_?patch\b", re.MULTILINE)
 _FIRST_FOLDER = re.compile(r"""\s*cd +(['"]?)([^'"&\n]{1,1000}?)\1 *&&""")
 
@@ -118,10 +128,12 @@ class Codex(Assistant):
         return record.get("type") in ("session_meta", "event_msg", "response_item") and "payload" in record
 
     def read_transcript(self, records: Iterable[Payload], envelope: Event) -> Iterator[Event]:
+        asked, scripted = {}, False
         for record in records:
-            body = record.get("payload")
+            body, call_id = record.get("payload"), text_at(record, "payload", "call_id")
             if record.get("type") == "session_meta" and not envelope.launch_folder:  # a fork's parent follows
                 own_id, cwd = text_at(body, "id"), text_at(body, "cwd")
+                scripted = text_at(body, "originator") == "codex_exec"  # an editor names itself here
                 envelope = replace(
                     envelope,
                     session_id=text_at(body, "session_id") or own_id,
@@ -132,7 +144,12 @@ class Codex(Assistant):
             elif record.get("type") == "event_msg":
                 item = value_at(body, "item") if text_at(body, "type") == "item_completed" else body
                 event = replace(envelope, id=text_at(item, "id"), occurred_at=time_at(record, "timestamp"))
-                yield from self._read_item(item, event)
+                yield from marked(self._read_item(item, event), scripted=scripted)
+            elif text_at(body, "name") == "request_user_input":
+                asked[call_id] = json_in(text_at(body, "arguments"))
+            elif call_id in asked:
+                event = replace(envelope, id=call_id, occurred_at=time_at(record, "timestamp"))
+                yield from _answered(asked.pop(call_id), json_in(text_at(body, "output")), event)
 
     def _read_item(self, item: Any, event: Event) -> Iterator[Event]:
         """The names in lower case are those of older versions."""
@@ -149,6 +166,16 @@ class Codex(Assistant):
                 cwd = re.sub(r"\Afile://(.*)", lambda url: unquote(url[1]), text_at(item, "cwd"))
                 result = exited(item.get("exit_code"), text_at(item, "aggregated_output"))
                 yield self.command_finished(replace(event, cwd=cwd or event.cwd), call, result)
+
+
+def _answered(arguments: Any, output: Any, event: Event) -> Iterator[Event]:
+    """What the person typed is marked as a note. Codex itself adds a last option to each question."""
+    answers = []
+    for asked, question in zip(objects_at(arguments, "questions"), questions_in(arguments), strict=True):
+        given = texts_at(output, "answers", text_at(asked, "id"), "answers")
+        picked = [text for text in given if not text.startswith(_NOTE)]
+        answers.append((question._replace(labels=picked), [text.removeprefix(_NOTE) for text in given]))
+    return answer_events(event, answers)
 
 
 def _snake_case(name: str) -> str:

@@ -121,10 +121,6 @@ class Copilot(Assistant):
         report = text_at(self.tool_output(payload, failed=failed)[0])
         return _read_report(report) if report else None
 
-    def transcripts_of(self, session_id: str) -> list[Path]:
-        is_name = re.fullmatch(r"[\w-]+", session_id)
-        return [self.folder() / "session-state" / session_id / "events.jsonl"] if is_name else []
-
     def recognises(self, record: Payload) -> bool:
         return "parentId" in record and "data" in record and "." in text_at(record, "type")
 

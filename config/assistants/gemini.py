@@ -18,8 +18,8 @@ from config.assistants.adapter import (
     switched_off,
 )
 from config.assistants.calls import ToolCall
-from config.assistants.prompts import prompt_event
-from config.assistants.records import Payload, as_text, objects_at, spoken, text_at, time_at
+from config.assistants.prompts import answer_events, prompt_event, questions_in, split_answer
+from config.assistants.records import Payload, as_text, json_in, objects_at, spoken, text_at, time_at
 from config.hooks import events
 from config.hooks.events import CommandResult, Ending, Event, Reply
 from config.install.edits import (
@@ -162,11 +162,22 @@ class Gemini(Assistant):
             report = "".join(
                 text_at(part, "functionResponse", "response", "output") for part in objects_at(one, "result")
             )
-            if self.command_in(call) and report:
+            if call.tool == "ask_user":
+                answered = replace(event, id=call.id, occurred_at=time_at(one, "timestamp"))
+                yield from _answered(call, json_in(_HOOK_CONTEXT.sub("", report)), answered)
+            elif self.command_in(call) and report:
                 result = _read_report(_HOOK_CONTEXT.sub("", report), text_at(one, "resultDisplay"))
                 yield self.command_finished(
                     replace(event, occurred_at=time_at(one, "timestamp")), call, result
                 )
+
+
+def _answered(call: ToolCall, output: Any, event: Event) -> Iterator[Event]:
+    answers = [
+        (question, split_answer(text_at(output, "answers", str(number)), question))
+        for number, question in enumerate(questions_in(call.arguments))
+    ]
+    return answer_events(event, answers)
 
 
 def hook_groups(assistant: Assistant, setup: Setup, **more: str) -> dict[str, Document]:

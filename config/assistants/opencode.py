@@ -1,6 +1,7 @@
 """opencode 1: its settings file, the plugin that stands for hooks, and its database of conversations."""
 
 import json
+import os
 import re
 import shlex
 import sqlite3
@@ -12,8 +13,8 @@ from pathlib import Path
 
 from config.assistants.adapter import HOOK_SECONDS, Assistant, Hook, exited, peek_json
 from config.assistants.calls import ToolCall
-from config.assistants.prompts import prompt_event
-from config.assistants.records import Payload, objects_at, spoken, text_at, time_at
+from config.assistants.prompts import answer_events, prompt_event, questions_in
+from config.assistants.records import Payload, objects_at, spoken, text_at, texts_at, time_at
 from config.hooks import events
 from config.hooks.events import CommandResult, Event, Reply
 from config.install.edits import RULES, SERVER, Edit, Setup, named_folder, own_file_edit, server_edit
@@ -145,6 +146,9 @@ class Opencode(Assistant):
         return {key: value for key, value in asdict(reply).items() if value}
 
     def prompted(self, payload: Payload, event: Event) -> Iterator[Event]:
+        """The plugin is not told where the conversation is stored. That is the database written last."""
+        if event.local and (databases := self.transcripts()):
+            event = replace(event, transcript_path=str(max(databases, key=os.path.getmtime)))
         yield prompt_event(event, _unquoted(spoken(objects_at(payload, "parts"))))
 
     def command_result(self, payload: Payload, event: Event, *, failed: bool) -> CommandResult | None:
@@ -152,9 +156,6 @@ class Opencode(Assistant):
 
     def transcript_folder(self) -> Path:
         return named_folder("XDG_DATA_HOME", ".local/share") / "opencode"
-
-    def transcripts_of(self, session_id: str) -> list[Path]:
-        return self.transcripts() if session_id else []
 
     def recognises(self, record: Payload) -> bool:
         return {"message_id", "part", "directory"} <= record.keys()
@@ -183,9 +184,15 @@ class Opencode(Assistant):
             for part in parts:
                 state = part.get("state")
                 call = ToolCall(text_at(part, "tool"), text_at(part, "callID"), value_at(state, "input"))
-                if self.command_in(call) and text_at(state, "status") == "completed":
+                ended = replace(event, occurred_at=time_at(state, "time", "end"))
+                if call.tool == "question":
+                    answers = [
+                        (question, texts_at(state, "metadata", "answers", number))
+                        for number, question in enumerate(questions_in(call.arguments))
+                    ]
+                    yield from answer_events(replace(ended, id=call.id), answers)
+                elif self.command_in(call) and text_at(state, "status") == "completed":
                     output = text_at(state, "output").partition("\n\n<familiar>\n")[0]
-                    ended = replace(event, occurred_at=time_at(state, "time", "end"))
                     yield self.command_finished(
                         ended, call, exited(value_at(state, "metadata", "exit"), output)
                     )

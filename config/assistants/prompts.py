@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from config.assistants.records import objects_at, text_at
 from config.hooks.events import Event, Occasion, PromptSubmitted, ReplyFinished
 
 _UNTYPED = re.compile(
@@ -22,6 +23,14 @@ class Question(NamedTuple):
 
     text: str
     labels: Sequence[str] = ()
+
+
+def questions_in(arguments: Any) -> list[Question]:
+    """Those of a tool that asks the person. Every assistant gives them the same shape."""
+    return [
+        Question(text_at(asked, "question"), [text_at(one, "label") for one in objects_at(asked, "options")])
+        for asked in objects_at(arguments, "questions")
+    ]
 
 
 def is_automated(prompt: str) -> bool:

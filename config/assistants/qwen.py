@@ -16,7 +16,7 @@ from config.assistants.adapter import (
 )
 from config.assistants.calls import ToolCall
 from config.assistants.gemini import hook_groups, settings_edit
-from config.assistants.prompts import prompt_event
+from config.assistants.prompts import answer_events, prompt_event, questions_in, split_answer
 from config.assistants.records import Payload, objects_at, placed_records, spoken, text_at
 from config.hooks import events
 from config.hooks.events import CommandResult, Ending, Event
@@ -78,7 +78,7 @@ class Qwen(Assistant):
         return "sessionId" in record and bool(objects_at(record, "message", "parts"))
 
     def read_transcript(self, records: Iterable[Payload], envelope: Event) -> Iterator[Event]:
-        calls = {}
+        calls, questions = {}, {}
         for record, placed in placed_records(records, envelope):
             event = replace(placed, agent_id=text_at(record, "agentId"))
             parts = objects_at(record, "message", "parts")
@@ -92,11 +92,22 @@ class Qwen(Assistant):
                 call = ToolCall(text_at(asked, "name"), text_at(asked, "id"), value_at(asked, "args"))
                 if self.command_in(call):
                     calls[call.id] = call
+                elif call.tool == "ask_user_question":
+                    questions[call.id] = call
+                elif asking := questions.pop(text_at(answer, "id"), None):
+                    yield from _answered(asking, record, event)
                 elif answered := calls.pop(text_at(answer, "id"), None):
                     error = text_at(answer, "response", "error")
                     result = _read_report(error or text_at(answer, "response", "output"), failed=bool(error))
                     if result.ending is not Ending.UNKNOWN:  # else it may never have run
                         yield self.command_finished(event, answered, result)
+
+
+def _answered(call: ToolCall, record: Payload, event: Event) -> Iterator[Event]:
+    shown = objects_at(record, "toolCallResult", "resultDisplay", "answers")
+    given = {text_at(one, "question"): text_at(one, "answer") for one in shown}
+    questions = questions_in(call.arguments)
+    return answer_events(event, [(one, split_answer(given.get(one.text, ""), one)) for one in questions])
 
 
 def _read_report(report: str, *, failed: bool) -> CommandResult:

@@ -27,6 +27,17 @@ def objects_at(value: Any, *keys: str) -> list[Payload]:
     return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
 
+def texts_at(value: Any, *keys: str | int) -> list[str]:
+    items = value_at(value, *keys)
+    return [item for item in items if isinstance(item, str)] if isinstance(items, list) else []
+
+
+def json_in(text: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
+    return None
+
+
 def time_at(value: Any, *keys: str) -> datetime:
     """From ISO 8601 text or milliseconds, and never in the future."""
     stamp = value_at(value, *keys)

@@ -28,15 +28,13 @@ def conversation_events(assistant: str, transcript_path: str, session_id: str) -
     transcript that is gone gives nothing. Call this only for a conversation held on this machine.
     """
     reader = ASSISTANTS.get(assistant)
-    if reader is None:
+    if reader is None or not os.path.isfile(transcript_path):
         return
-    for path in [Path(transcript_path)] if transcript_path else reader.transcripts_of(session_id):
-        if os.path.isfile(path):
-            report = Report()
-            with suppress(OSError):
-                records = _conversation_records(path, session_id, report)
-                for _, event in read_events(reader, records, report, name=path.name, path=path):
-                    yield replace(event, session_id=session_id or event.session_id)
+    path, report = Path(transcript_path), Report()
+    with suppress(OSError):
+        records = _conversation_records(path, session_id, report)
+        for _, event in read_events(reader, records, report, name=path.name, path=path):
+            yield replace(event, session_id=session_id or event.session_id)
 
 
 def _conversation_records(path: Path, session_id: str, report: Report) -> Records:

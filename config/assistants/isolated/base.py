@@ -6,7 +6,6 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +16,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from config.assistants.adapter import Assistant, Problem
-from config.assistants.records import Payload
+from config.assistants.records import Payload, json_in
 from config.environment import file_variables
 from config.errors import FamiliarError
 from config.server.children import descendants, end_processes, tied
@@ -217,12 +216,6 @@ def copy_env_file(own_folder: Path, target: Path) -> None:
     """
     found = next(filter(Path.is_file, [own_folder / ".env", own_folder.parent / ".env"]), None)
     (target / ".env").write_bytes(found.read_bytes() if found else b"")
-
-
-def json_in(text: str) -> Any:
-    with suppress(ValueError, RecursionError):
-        return json.loads(text)
-    return None
 
 
 def json_lines(text: str) -> Sequence[Payload]:

@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 
 from config.assistants.adapter import Problem
 from config.assistants.claude_code import ClaudeCode
-from config.assistants.isolated.base import AssistantModel, Invocation, Outcome, json_in
-from config.assistants.records import Payload
+from config.assistants.isolated.base import AssistantModel, Invocation, Outcome
+from config.assistants.records import Payload, json_in
 from config.nested import value_at
 
 # No hooks, MCP servers, project files, tools or transcript: the call must not be recorded as a conversation.

@@ -13,9 +13,8 @@ from config.assistants.isolated.base import (
     Outcome,
     asking_for_json,
     copy_env_file,
-    json_in,
 )
-from config.assistants.records import Payload, text_at
+from config.assistants.records import Payload, json_in, text_at
 from config.install.undo import find
 
 LOGIN_FILES = ("oauth_creds.json", "google_accounts.json", "gemini-credentials.json", "installation_id")

@@ -9,10 +9,9 @@ from config.assistants.isolated.base import (
     Outcome,
     asking_for_json,
     copy_env_file,
-    json_in,
 )
 from config.assistants.qwen import Qwen
-from config.assistants.records import Payload, objects_at, text_at
+from config.assistants.records import Payload, json_in, objects_at, text_at
 
 # It has no way to say "no tools". One that a later version adds is offered, but calling it ends the run.
 TOOLS = "agent,get_goal,glob,grep_search,list_agents,read_file,skill,tool_call,tool_search,update_goal"
