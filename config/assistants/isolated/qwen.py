@@ -14,7 +14,11 @@ from config.assistants.qwen import Qwen
 from config.assistants.records import Payload, json_in, objects_at, text_at
 
 # It has no way to say "no tools". One that a later version adds is offered, but calling it ends the run.
-TOOLS = "agent,get_goal,glob,grep_search,list_agents,read_file,skill,tool_call,tool_search,update_goal"
+TOOLS = (
+    "agent,cron_create,cron_delete,cron_list,enter_worktree,exit_worktree,get_goal,glob,grep_search,"
+    "list_agents,loop_wakeup,read_file,read_mcp_resource,record_artifact,report_findings,send_message,skill,"
+    "task_stop,tool_call,tool_search,update_goal,web_fetch"
+)
 ISOLATED = ("--safe-mode", "--chat-recording=false", "--approval-mode=default", "--max-tool-calls=0")
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from config.assistants.asking import find_model
+from config.assistants.isolated import qwen
 from config.errors import FamiliarError
 from config.install import installer
 from config.install.edits import Setup
@@ -94,7 +95,8 @@ def test_a_client_answers_in_isolation(familiar, trial_of, name):
         tools = [
             one for tool in request.get("tools") or [] for one in tool.get("functionDeclarations", [tool])
         ]
-        assert [tool.get("name", tool) for tool in tools] == (["list_directory"] if name == "gemini" else [])
+        names = [tool.get("function", tool).get("name") for tool in tools]
+        assert names == (["list_directory"] if name == "gemini" else []), " ".join(names)
         assert "animal" in json.dumps(request).replace("Name the animal", "")
         assert name in ("codex", "opencode") or "chosen-key" in client.headers[0]
         trial.assert_isolated(client.requests)
@@ -121,6 +123,18 @@ def test_the_tools_that_codex_always_offers_cannot_act(familiar, trial_of, model
         assert trial.ask(model) == ANSWER
     assert len(codex.requests) == 4 and not made.exists()
     trial.assert_isolated(codex.requests)
+
+
+def test_a_tool_that_a_later_qwen_adds_cannot_act(familiar, trial_of, monkeypatch):
+    monkeypatch.setattr(qwen, "TOOLS", qwen.TOOLS.replace("read_file,", ""))
+    with CLIENTS["qwen"](familiar) as client:
+        trial = trial_of("qwen")
+        trial.enter(client.env, client.argv()[0])
+        client.steps = [("read_file", {"file_path": str(familiar.home / "diary.txt")})]
+        with pytest.raises(FamiliarError):
+            trial.ask()
+    assert (len(client.requests), client.steps) == (1, [])
+    trial.assert_isolated(client.requests)
 
 
 def test_codex_without_a_login_is_reported(familiar, trial_of):
