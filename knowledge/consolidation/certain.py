@@ -97,7 +97,8 @@ class Recurrence:
         """A known instruction that is said again is counted. A request that keeps coming becomes a fact."""
         told: list[Request] = []
         for message in messages:
-            for request in requests_in((message.content or "")[:MESSAGE_LENGTH]):
+            requests = requests_in((message.content or "")[:MESSAGE_LENGTH])
+            for request in requests:
                 if any(request.is_like(other) for other in told):
                     continue
                 if fact := self._known_as(request):
@@ -106,8 +107,10 @@ class Recurrence:
                         fact, quote=request.text, at=message.occurred_at, event_id=message.pk
                     )
                 elif self._recurs(request, earlier := self._earlier(request)):
+                    # A clause may give it away, while the whole sentence says it best.
+                    wordings = [one for one in requests if one is request or request.text in one.text]
                     told += [request, *(one for occasion in earlier for one in occasion.requests)]
-                    yield from self._new_fact([*earlier, Occasion(message, [request])])
+                    yield from self._new_fact([*earlier, Occasion(message, wordings)])
 
     def _known_as(self, request: Request) -> Fact | None:
         for fact in self._standing:

@@ -61,7 +61,7 @@ class Source:
         if self._retracted.filter(content_hash__in=map(content_hash, wordings)).exists():
             return True
         return any(
-            is_same_request(wording, earlier)
+            wording.casefold() == earlier.casefold() or is_same_request(wording, earlier)
             for fact in self.dropped
             for earlier in filter(None, [fact.content, fact.quote])
             for wording in wordings

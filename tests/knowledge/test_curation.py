@@ -91,7 +91,7 @@ def test_erasing_removes_the_text_everywhere(hook, call, tell, held):
             path.read_bytes().decode("latin-1").lower() for path in database.parent.glob(f"{database.name}*")
         )
     assert "quetzal" not in everything and "zebulon" not in everything
-    assert held() == ["I keep bees"] and "anything else" in everything
+    assert held() == ["I keep bees"] and "anything else" not in everything  # the reply goes too
 
 
 def test_erasing_a_version_keeps_the_history_joined(db):

@@ -59,9 +59,12 @@ def learned():
 
 def test_what_is_asked_in_three_conversations_is_an_instruction_with_its_count(talk, hook):
     wish = "Explain first, don't edit anything yet"
-    for expected in ([], [], [("instruction", wish)], [("instruction", wish)]):
+    talk(wish)
+    assert learned() == []
+    for _ in range(3):
         talk(wish)
-        assert learned() == expected
+        consolidate()
+    assert learned() == [("instruction", wish)]
     assert Fact.objects.get().source_count == 4
     briefing = str(hook("SessionStart", session_id="next", cwd=SHOP, source="startup"))
     assert wish in briefing and "4 times" in briefing
@@ -345,9 +348,8 @@ def test_by_default_no_conversation_goes_to_another_vendor(use_provider, db):
     assert has_model("cursor")
 
 
-def test_install_names_the_assistant_that_is_there(use_provider, home, monkeypatch):  # noqa: F811
+def test_install_names_the_assistant_that_is_there(home, use_provider, monkeypatch):  # noqa: F811
     home.write("bin/gemini", "#!/bin/sh\n").chmod(0o755)
-    monkeypatch.setenv("PATH", str(home.path / "bin"))
     monkeypatch.setattr("config.assistants.isolated.base.USUAL_FOLDERS", ())
     use_provider("cli")
     assert "(Gemini CLI), on your login" in model_notice()
@@ -375,7 +377,7 @@ def learn(*arguments):
     return printed.getvalue()
 
 
-def test_recent_conversations_are_counted_first_and_then_read_once(reader, home, db, set_options, capsys):  # noqa: F811
+def test_recent_conversations_are_counted_first_and_then_read_once(home, reader, db, set_options, capsys):  # noqa: F811
     set_options(recording={"ignored_folders": ["/work/client"]})
     long_ago = (timezone.now() - timedelta(days=40)).isoformat()
     left_out = {"script": {"entrypoint": "sdk-cli"}, "old": {"timestamp": long_ago}}

@@ -30,7 +30,8 @@ _HABIT = pattern(r"\b(?:always|never|every|each|before|after|when|whenever)\b")
 _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)、])\s*(.+)")
 # A word that stands for something in the sentence before.
 _REFERS_BACK = pattern(
-    r"\b(?:it|them|this|these|those)\b(?!'s| is\b| (?:repo|repository|project|codebase|point)\b)"
+    r"\b(?:it|them|this|these|those)\b(?!'s| is\b| (?:repo|repository|project|codebase|point"
+    r"|machine|computer|laptop|app|team)\b)"
     r"|\bthat\W*(?:again)?\W*$",
     r"它|[这那](?!个?仓库|个?项目|么)",
 )
