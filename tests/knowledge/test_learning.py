@@ -21,6 +21,7 @@ from tests.config.assistants.test_claude_speech import REFUSED, asked, assistant
 from tests.config.assistants.test_claude_speech import call as tool_call
 from tests.support.endpoint import Endpoint, completion
 from tests.support.installing import home  # noqa: F401
+from tests.support.tools import context
 
 SHOP = "/work/shop"
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -66,7 +67,7 @@ def test_what_is_asked_in_three_conversations_is_an_instruction_with_its_count(t
         consolidate()
     assert learned() == [("instruction", wish)]
     assert Fact.objects.get().source_count == 4
-    briefing = str(hook("SessionStart", session_id="next", cwd=SHOP, source="startup"))
+    briefing = context(hook("SessionStart", session_id="next", cwd=SHOP, source="startup"))
     assert wish in briefing and "4 times" in briefing
 
 

@@ -43,7 +43,7 @@ class GeminiModel(AssistantModel):
                 shutil.copy(own / name, home)
         copy_env_file(own, home)
         settings = self._settings()
-        kept = {key: settings[key] for key in ("model", "modelConfigs", "privacy") if key in settings}
+        kept = {key: value for key, value in settings.items() if key in ("model", "modelConfigs", "privacy")}
         kept["security"] = {"auth": find(settings, ["security", "auth"], dict)}
         (home / "settings.json").write_text(json.dumps(kept | ISOLATED))
         (folder / "instructions.md").write_text(asking_for_json(instructions, schema), "utf-8")
