@@ -21,6 +21,7 @@ class CommandMemoryConfig(AppConfig):
         dispatch.register(late("cmdmemory.hooks.handle_event"))
         memories.briefing_sources.append(late("cmdmemory.lessons.recall.lessons_for_briefing"))
         memories.recall_sources.append(late("cmdmemory.lessons.recall.lessons_for_query"))
+        memories.run_sources.append(late("cmdmemory.reading.latest_runs"))
         jobs.register(late("cmdmemory.rules.review.review_when_asked"), seconds=0.5)
         jobs.schedule("cmdmemory.runs.recording.prune_runs", minutes=60)
         findings.register(late("cmdmemory.reports.check_command_memory"))

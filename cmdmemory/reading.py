@@ -1,13 +1,21 @@
 """What other apps may read of command memory."""
 
 from cmdmemory.lessons.advice import as_told, describe_lesson
-from cmdmemory.models import Lesson
+from cmdmemory.models import Lesson, Run, key_of
+from config.memories import PastRun
 
 
 def recent_lessons(limit: int) -> list[str]:
     """One line for each of the newest lessons that are still in force."""
     lessons = Lesson.objects.noteworthy().filter(retired=False).select_related("project")
     return [_line(lesson) for lesson in as_told(lessons.order_by("-last_failed_at")[:limit])]
+
+
+def latest_runs(folder: str, limit: int) -> list[PastRun]:
+    """Those of one project or, with no folder, of all."""
+    runs = Run.objects.filter(project__key=key_of(folder)) if folder else Run.objects.all()
+    rows = runs.order_by("-occurred_at").values_list("conversation", "command", "in_powershell")
+    return [PastRun(*row) for row in rows[:limit]]
 
 
 def _line(lesson: Lesson) -> str:

@@ -27,6 +27,7 @@ from cmdmemory.rules.settings_file import forbids, holds_back, project_files, us
 from cmdmemory.rules.syncing import destination_of, file_for, lacks_rule, never_allowed_in, stuck_rules
 from cmdmemory.rules.usage import Permission, Reason
 from cmdmemory.serializers import LessonSerializer, NeverAllowSerializer, RuleSerializer
+from config import memories
 from config.admin.home import Decision, Overview
 from config.health.findings import Finding, Level
 from config.privacy.redaction import scrub
@@ -66,6 +67,11 @@ def summarise(*, folder: str = "") -> dict[str, Any]:
         ][:LISTED],
         "rules": RuleSerializer(rules.order_by("project__path", "command"), many=True).data,
         "never_allow": NeverAllowSerializer(never_allowed, many=True).data,
+        "repeats": [
+            {"week": str(monday), "count": count}
+            for source in memories.repeat_sources
+            for monday, count in source(folder).items()
+        ],
     }
 
 
@@ -90,6 +96,9 @@ def summary_text(summary: dict[str, Any]) -> str:
             for row in summary["rules"]
         ],
         _("Never allowed"): [f"{row['command']}{place(row)}" for row in summary["never_allow"]],
+        _("Times you repeated yourself, week by week"): [
+            f"{row['week']}: {row['count']}" for row in summary["repeats"]
+        ],
     }
     lines = [
         _("Runs: %(successes)d succeeded, %(failures)d failed.") % summary["runs"],

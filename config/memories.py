@@ -1,8 +1,9 @@
-"""What other apps add to the briefing and to recall, which knowledge puts together."""
+"""What knowledge and command memory tell each other, since neither imports the other."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
+from typing import NamedTuple
 
 from config.accounts.grants import Grant
 
@@ -21,3 +22,14 @@ class Memory:
 # A source itself leaves out what the grant may not read.
 briefing_sources: list[Callable[[Grant, str], list[Memory]]] = []
 recall_sources: list[Callable[[Grant, str, str], list[Memory]]] = []  # the query comes last
+
+
+class PastRun(NamedTuple):
+    conversation: int
+    command: str
+    in_powershell: bool
+
+
+# Both are given a project's path, empty for all projects.
+run_sources: list[Callable[[str, int], list[PastRun]]] = []  # so many of its latest runs
+repeat_sources: list[Callable[[str], dict[date, int]]] = []  # instructions said again, by each week's Monday

@@ -97,14 +97,19 @@ def parse(command: str) -> Script:
 def _parse(command: str) -> Script:
     if _INVISIBLE.search(command):
         return Script(obstacle=Obstacle.SYNTAX)
-    # An ASCII stand-in makes byte offsets equal string offsets, and keeps wide characters from the C scanner.
-    root = Parser(_BASH).parse(re.sub(r"[^\x00-\x7f]", "x", command).encode()).root_node
-    if root.has_error:
+    if (root := syntax_tree(command)) is None:
         return Script(obstacle=Obstacle.SYNTAX)
     try:
         return Script(steps=_steps(command, _tokens(root, depth=0)))
     except _NotPlainError as error:
         return Script(obstacle=error.obstacle)
+
+
+def syntax_tree(command: str) -> Node | None:
+    """None if it is not bash. A node's byte offsets are offsets into the string."""
+    # An ASCII stand-in makes the offsets equal, and keeps wide characters from the C scanner.
+    root = Parser(_BASH).parse(re.sub(r"[^\x00-\x7f]", "x", command).encode()).root_node
+    return None if root.has_error else root
 
 
 def _tokens(node: Node, depth: int) -> Iterator[Node]:

@@ -13,7 +13,7 @@ class KnowledgeConfig(AppConfig):
     verbose_name = _("Knowledge")
 
     def ready(self) -> None:
-        from config import options
+        from config import memories, options
         from config.admin import home
         from config.health import findings
         from config.hooks import dispatch
@@ -23,6 +23,8 @@ class KnowledgeConfig(AppConfig):
 
         dispatch.register(late("knowledge.hooks.record"))
         dispatch.register_adviser(late("knowledge.context.advice.advise"))
+        dispatch.register_adviser(late("knowledge.checks.guard.answer_action"))
+        memories.repeat_sources.append(late("knowledge.checks.record.repeats_by_week"))
         options.register(KnowledgeOptions)
         findings.register(late("knowledge.health.check_consolidation"))
         findings.register(late("knowledge.search.health.check_search"))
@@ -32,6 +34,7 @@ class KnowledgeConfig(AppConfig):
         places.exempt("knowledge.Fact", "domain")
         places.exempt("knowledge.Capture", "domain", "domain_limits")
         home.register(late("knowledge.admin.home.knowledge_overview"))
+        home.register(late("knowledge.admin.instructions.instructions_overview"))
         post_migrate.connect(_install_index, sender=self)
         # A thread each, so that a slow endpoint does not hold up keywords, nor a download the model in hand.
         jobs.register(late("knowledge.search.index.index_terms"), seconds=2)

@@ -26,6 +26,7 @@ def fact_shape(fact: Fact, grant: Grant) -> Shape:
         "content": fact.content,
         "kind": fact.kind,
         "files": fact.files,
+        **check_shape(fact),
         "quote": fact.quote if fact.quote and grant.allows(Scope.EVENTS) else None,
         "domain": fact.domain,
         "confidence": fact.confidence,
@@ -36,6 +37,17 @@ def fact_shape(fact: Fact, grant: Grant) -> Shape:
         "valid_from": timestamp(fact.valid_from),
         "valid_until": timestamp(fact.valid_until),
         "created_at": timestamp(fact.created_at),
+    }
+
+
+def check_shape(fact: Fact) -> Shape:
+    """Nothing for a fact without a check, as most are."""
+    if not fact.forbidden:
+        return {}
+    return {
+        "forbids_commands": fact.forbids_commands,
+        "forbids_edits": fact.forbids_edits,
+        "check_mode": fact.check_mode,
     }
 
 

@@ -61,6 +61,7 @@ def dispatch(events: Sequence[Event]) -> Reply:
         message=_joined(reply.message for reply in replies),
         deny=_joined(reply.deny for reply in replies),
         once_heard=tuple(call for reply in replies for call in reply.once_heard),
+        once_denied=tuple(call for reply in replies for call in reply.once_denied),
     )
 
 

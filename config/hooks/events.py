@@ -183,7 +183,8 @@ class Reply:
     message: str = ""  # for the person
     deny: str = ""  # to CommandStarting or FilesOpening: stops it, and the model reads this reason
     once_heard: tuple[Callable[[], object], ...] = ()  # to be called if the context reaches the model
+    once_denied: tuple[Callable[[], object], ...] = ()  # likewise for the denial, which is never held back
 
     def mark_heard(self) -> None:
-        for call in self.once_heard:
+        for call in self.once_heard + self.once_denied:
             call()

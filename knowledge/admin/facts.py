@@ -32,7 +32,9 @@ from knowledge.admin.base import (
     value_filter,
 )
 from knowledge.admin.context import show_briefing
+from knowledge.admin.instructions import edit_check, list_instructions
 from knowledge.admin.labels import day
+from knowledge.checks.record import records_of
 from knowledge.memory.facts import add_fact, correct_fact, keep_fact, move_fact, restore_fact, retract_fact
 from knowledge.memory.history import versions
 from knowledge.models import Capture, Event, Fact, FactKind
@@ -280,6 +282,7 @@ class FactAdmin(ListAdmin):
     actions = (retract_selected,)
     extra_pages = [
         (_("Search"), "admin:knowledge_fact_search"),
+        (_("Instructions"), "admin:knowledge_fact_instructions"),
         (_("Briefing"), "admin:knowledge_fact_briefing"),
     ]
 
@@ -287,6 +290,8 @@ class FactAdmin(ListAdmin):
         return {
             "search": ("search/", search.search),
             "briefing": ("briefing/", show_briefing),
+            "instructions": ("instructions/", list_instructions),
+            "check": ("<int:pk>/check/", edit_check),
             "add": ("add/", add),
             "change": ("<int:pk>/change/", show_fact),
             "correct": ("<int:pk>/correct/", correct),
@@ -336,6 +341,7 @@ def show_fact(request: HttpRequest, pk: int) -> HttpResponse:
         _("Fact"),
         Fact,
         fact=fact,
+        record=records_of([fact])[0] if fact.kind == FactKind.INSTRUCTION else None,
         versions=versions(OWNER, fact)[::-1],
         sources=[(capture, _quoted(capture)) for capture in captures],
         unlisted=max(fact.source_count - MOST_SOURCES, 0),

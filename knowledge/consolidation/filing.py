@@ -8,6 +8,7 @@ from functools import cached_property
 from django.db.models import F, Q
 from django.utils import timezone
 
+from knowledge.checks.keeping import add_to_check
 from knowledge.consolidation.candidates import Candidates, Claims, outdate_keys
 from knowledge.consolidation.entities import link_entities
 from knowledge.consolidation.history import (
@@ -156,6 +157,7 @@ class _Batch:
         )
         set_date(fact, analysis)
         fact.save(force_insert=True)
+        add_to_check(fact, capture.forbidden)
         capture.fact = fact
         self.candidates.add(fact)
         self.by_hash[fact.content_hash].append(fact)
@@ -171,10 +173,11 @@ class _Batch:
             fact.confirmed_at = max(last_told(fact), capture.occurred_at)
         if capture.origin == Origin.EXPLICIT:
             fact.importance = max(fact.importance, capture.importance or 0)
-            fact.kind = fact.kind if capture.kind == FactKind.OTHER else capture.kind
+            fact.kind = fact.kind if capture.kind == FactKind.OTHER or fact.forbidden else capture.kind
             self.corroborated.add(fact.pk)
         fact.files = list(dict.fromkeys(fact.files + capture.files))
         fact.save(update_fields=["source_count", "confirmed_at", "importance", "kind", "files"])
+        add_to_check(fact, capture.forbidden)
         if not capture.undated:
             reorder_disputes(fact)
         self.counts["facts_rejected"] += 1
@@ -254,6 +257,7 @@ def _relate(fact: Fact, analysis: Analysis) -> int:
             # It is a fact by now, and facts are never deleted: it goes into the history of the first.
             fact.captures.update(fact=other, domain=other.domain)
             Fact.objects.filter(pk=other.pk).update(source_count=F("source_count") + fact.source_count)
+            add_to_check(other, fact.forbidden)
             supersede(fact, by=other, reason="It says the same.")
             return 0
     return apply_verdicts(fact, verdicts) if fact.status == Fact.Status.ACTIVE else 0

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from django.db.models import Q
 
 from config.privacy.redaction import scrub, without_marks
+from knowledge.checks.grounds import grounded_in
+from knowledge.checks.patterns import Forbidden
 from knowledge.consolidation.candidates import Candidates, Claims
 from knowledge.consolidation.drafts import Draft, Source
 from knowledge.language.meaning import (
@@ -99,6 +101,9 @@ def _draft(source: Source, finding: Finding, entry: Entry, digest: Digest) -> Dr
         for path in map(tidy_path, finding.files)
         if is_path_in_repository(path) and path.partition("*")[0] in seen
     ]
+    proposed = finding.forbidden if finding.kind == FactKind.INSTRUCTION else Forbidden()
+    own_words = " ".join(sentence.text for sentence in own_sentences(entry.text)) if proposed else ""
+    forbidden = grounded_in(f"{finding.quote} {own_words} {entry.about}", proposed)
     is_allowed = not source.grant.domains or finding.domain in source.grant.domains
     return source.draft(
         finding.text,
@@ -108,6 +113,8 @@ def _draft(source: Source, finding: Finding, entry: Entry, digest: Digest) -> Dr
         personal=finding.personal,
         kind=finding.kind,
         files=[] if finding.personal else files,
+        forbids_commands=forbidden.commands,
+        forbids_edits=forbidden.edits,
         domain_hint=finding.domain if is_allowed else "",
         importance=finding.importance,
     )

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from django.db.models import Q
 from django.utils import timezone
 
+from knowledge.checks.keeping import hand_on_mode
 from knowledge.consolidation.candidates import Claims
 from knowledge.language.meaning import COEXISTS, Analysis, Relation, Verdict
 from knowledge.language.reader import compare, is_near_copy
@@ -36,6 +37,7 @@ def supersede(fact: Fact, *, by: Fact, reason: str = "") -> None:
     # The change cannot have come before the old fact was last affirmed, whatever date the new one names.
     moments = (held_from(by), by.occurred_at, timezone.now())
     fact.superseded_by = by
+    hand_on_mode(fact, by)
     _retire(
         fact,
         Fact.Status.SUPERSEDED,

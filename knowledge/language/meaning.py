@@ -7,6 +7,7 @@ from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
 from config.errors import FamiliarError
+from knowledge.checks.patterns import Forbidden
 from knowledge.language.dates import Dated
 
 HEURISTIC = "heuristic"
@@ -56,6 +57,7 @@ class Finding(NamedTuple):
     domain: str
     importance: float
     replaces: tuple[str, ...] = ()
+    forbidden: Forbidden = Forbidden()
 
 
 class Handoff(NamedTuple):

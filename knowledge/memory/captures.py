@@ -19,7 +19,7 @@ from knowledge.language.reader import choose_domain, guess_kind, has_model, own_
 from knowledge.language.terms import subject_terms
 from knowledge.limits import QUOTE_LENGTH
 from knowledge.memory.conversations import open_session
-from knowledge.models import Capture, Citation, Event, Session
+from knowledge.models import Capture, Citation, Event, FactKind, Session
 from knowledge.options import current
 from knowledge.projects import PERSONAL, directory, register_repository
 from knowledge.shapes import Shape
@@ -35,6 +35,8 @@ def capture_fact(
     content: str,
     kind: str = "",
     files: Sequence[str] = (),
+    forbids_commands: Sequence[str] = (),
+    forbids_edits: Sequence[str] = (),
     domain_hint: str = "",
     confidence: float | None = None,
     importance: float | None = None,
@@ -51,6 +53,8 @@ def capture_fact(
         content=content,
         kind=kind,
         files=list(files),
+        forbids_commands=forbids_commands,
+        forbids_edits=forbids_edits,
         domain_hint=permitted_domain(grant, domain_hint, "domain_hint"),
         domain_limits=list(grant.domains),
         confidence=confidence,
@@ -94,9 +98,11 @@ def new_capture(
         raise FamiliarError(_("It is empty, or all private, so there is nothing to remember."), "content")
     capture = Capture(content=content, content_hash=content_hash(content), **fields)
     capture.confidence = current().capture.default_confidence if confidence is None else confidence
-    capture.kind = kind or guess_kind(content)
+    capture.kind = FactKind.INSTRUCTION if capture.forbidden else kind or guess_kind(content)
     capture.capture_context, capture.quote = scrub(capture.capture_context), scrub(capture.quote)
     capture.files = [scrub(path) for path in capture.files]
+    capture.forbids_commands = [scrub(pattern) for pattern in capture.forbids_commands]
+    capture.forbids_edits = [scrub(glob) for glob in capture.forbids_edits]
     capture.domain_hint = domain_key(scrub(capture.domain_hint))
     if occurred_at:
         # Said in the future, it would outrank every correction until then.

@@ -12,6 +12,8 @@ from django.utils.translation import gettext as _
 from config.accounts.grants import OWNER, Grant
 from config.errors import FamiliarError, NotFoundError
 from config.privacy.redaction import scrub
+from knowledge.checks.keeping import choose_check, set_check
+from knowledge.checks.patterns import Forbidden
 from knowledge.consolidation.filing import file_at_once, file_correction
 from knowledge.consolidation.history import retract, supersede
 from knowledge.consolidation.lease import writing
@@ -20,7 +22,7 @@ from knowledge.memory.captures import capture_fact, cite_source, label_for, new_
 from knowledge.memory.conversations import open_session
 from knowledge.memory.history import find_telling, versions
 from knowledge.memory.work import index_files
-from knowledge.models import Alias, Capture, Conflict, Entity, Fact, Mention, Relationship
+from knowledge.models import Alias, Capture, Conflict, Entity, Fact, FactKind, Mention, Relationship
 from knowledge.models.base import new_uid
 from knowledge.shapes import Shape
 from knowledge.text import name_key
@@ -57,6 +59,8 @@ def correct_fact(
     content: str,
     kind: str = "",
     files: Sequence[str] | None = None,
+    forbids_commands: Sequence[str] | None = None,
+    forbids_edits: Sequence[str] | None = None,
     domain: str | None = None,
     importance: float | None = None,
     reason: str = "",
@@ -74,11 +78,14 @@ def correct_fact(
         old = _filed(grant, fact_id)
         if old.status != Fact.Status.ACTIVE:
             raise _retired(old, "fact_id")
+        kept = old.forbidden if kind in ("", FactKind.INSTRUCTION) else Forbidden()
         capture = new_capture(
             uid=uid,
             content=content,
             kind=kind or old.kind,
             files=old.files if files is None else files,
+            forbids_commands=kept.commands if forbids_commands is None else forbids_commands,
+            forbids_edits=kept.edits if forbids_edits is None else forbids_edits,
             project=old.project,
             domain_hint=permitted_domain(grant, domain or old.domain, "domain"),
             domain_limits=list(grant.domains),
@@ -96,6 +103,25 @@ def correct_fact(
         if capture.session:
             cite_source(capture, capture.session, guess=True)
         return file_correction(capture, replaces=[old], reason=scrub(reason))
+
+
+def capture_with_check(caller: Caller, **told: Any) -> Shape:
+    """Capture an instruction and file it at once, since its check must hold for the very next action."""
+    caller = replace(caller, request_id=caller.request_id or new_uid())  # by which the capture is found
+    with writing():
+        answer = capture_fact(caller, **told)
+        _filed(OWNER, uid_for(caller))
+        return answer
+
+
+def change_check(*, fact_id: str, forbidden: Forbidden, mode: str) -> Fact:
+    """The person sets what a fact forbids, and how firmly."""
+    with writing():
+        fact = _filed(OWNER, fact_id)
+        if fact.status != Fact.Status.ACTIVE:
+            raise _retired(fact, "fact_id")
+        choose_check(fact, Forbidden([*map(scrub, forbidden.commands)], [*map(scrub, forbidden.edits)]), mode)
+        return fact
 
 
 def replace_facts(caller: Caller, *, fact_ids: Sequence[str], **told: Any) -> Shape:
@@ -163,6 +189,7 @@ def _reclassify(fact: Fact, *, like: Capture) -> Fact:
     fact.awaits_model, fact.drift = False, Fact.Drift.NONE
     fact.save(update_fields=["domain", "kind", "files", "importance", "awaits_model", "drift"])
     index_files([fact])
+    set_check(fact, like.forbidden)
     fact.captures.update(domain=fact.domain)
     return fact
 

@@ -5,18 +5,22 @@ from. Consolidation turns captures into Facts, which mention Entities. Rows are 
 `uid` is the id that clients see, and survives export and import.
 """
 
+from knowledge.models.checks import Breach, CheckKey
 from knowledge.models.code import ChangedFile, CommitReason, FactFile, FollowedCheckout
 from knowledge.models.consolidation import Conflict, Consolidation, Lease, MatchKey, ModelCall, OpenThread
 from knowledge.models.context import Handover, Unwanted
 from knowledge.models.conversation import AnnouncedCall, Event, Repository, Session
 from knowledge.models.entities import Alias, Entity, Mention, Relationship
-from knowledge.models.facts import Capture, Citation, Fact, FactKind, Origin
+from knowledge.models.facts import Capture, CheckMode, Citation, Fact, FactKind, Origin
 
 __all__ = [
     "Alias",
     "AnnouncedCall",
+    "Breach",
     "Capture",
     "ChangedFile",
+    "CheckKey",
+    "CheckMode",
     "Citation",
     "CommitReason",
     "Conflict",

@@ -2,6 +2,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from knowledge.checks.patterns import Forbidden
 from knowledge.limits import DOMAIN_LENGTH, NAME_LENGTH, PROJECT_LENGTH
 from knowledge.models.base import Identified
 from knowledge.models.conversation import Event, Session
@@ -21,6 +22,17 @@ class FactKind(models.TextChoices):
     GOTCHA = "gotcha", _("Gotcha")
     ENVIRONMENT = "environment", _("Environment")
     OTHER = "other", _("Other")
+
+
+class CheckMode(models.TextChoices):
+    """What happens when an assistant is about to do what an instruction forbids."""
+
+    NONE = "", ""
+    UNCONFIRMED = "unconfirmed", _("Reminds until you confirm it")
+    REMIND = "remind", _("Remind only")
+    ONCE = "once", _("Stop once")
+    ALWAYS = "always", _("Always stop")
+    OFF = "off", _("No check")
 
 
 class Telling(Identified):
@@ -43,6 +55,9 @@ class Telling(Identified):
     kind = models.CharField(_("kind"), max_length=16, choices=FactKind, default=FactKind.OTHER)
     # Paths or globs from the repository's top.
     files = models.JSONField(_("files"), default=list, blank=True)
+    # An instruction's check: the beginnings of commands, and globs.
+    forbids_commands = models.JSONField(default=list, db_default=[], blank=True)
+    forbids_edits = models.JSONField(default=list, db_default=[], blank=True)
     quote = models.TextField(_("the words that it rests on"), blank=True)
     capture_context = models.TextField(_("context"), blank=True)
     occurred_at = models.DateTimeField(_("said"), default=timezone.now)
@@ -53,6 +68,10 @@ class Telling(Identified):
 
     def __str__(self) -> str:
         return shorten(self.content, 80)
+
+    @property
+    def forbidden(self) -> Forbidden:
+        return Forbidden(self.forbids_commands, self.forbids_edits)
 
 
 class Fact(Telling):
@@ -104,6 +123,8 @@ class Fact(Telling):
     confirmed_at = models.DateTimeField(_("last repeated"), null=True, blank=True)
     decided_by = models.CharField(_("sorted by"), max_length=16, default="heuristic")
     drift = models.CharField(max_length=8, choices=Drift, blank=True, editable=False)
+    check_mode = models.CharField(max_length=16, choices=CheckMode, blank=True, default="", db_default="")
+    check_chosen_at = models.DateTimeField(null=True, blank=True, editable=False)  # by the person
     # When the person chose to keep something that Familiar had noticed by itself.
     kept_at = models.DateTimeField(null=True, blank=True, editable=False)
     awaits_model = models.BooleanField(_("waiting for the model"), default=False)

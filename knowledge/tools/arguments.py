@@ -16,6 +16,7 @@ from pydantic import (
 
 from config.errors import FamiliarError
 from knowledge import limits
+from knowledge.checks.patterns import MOST_PATTERNS, command_pattern, edit_pattern
 from knowledge.paths import is_path_in_repository, tidy_path
 
 Checked = TypeVar("Checked")
@@ -78,6 +79,8 @@ Domain = Annotated[str, Field(max_length=limits.DOMAIN_LENGTH)]
 Project = Annotated[str, Field(max_length=limits.PROJECT_LENGTH)]
 Kind = Literal["instruction", "decision", "gotcha", "environment", "other"]
 Files = Annotated[list[Annotated[str, AfterValidator(_path_from_top)]], Field(max_length=20)]
+Commands = Annotated[list[Annotated[str, AfterValidator(command_pattern)]], Field(max_length=MOST_PATTERNS)]
+Globs = Annotated[list[Annotated[str, AfterValidator(edit_pattern)]], Field(max_length=MOST_PATTERNS)]
 ResultCount = Number[Annotated[int, Field(ge=1, le=100)]]
 
 
@@ -104,6 +107,19 @@ class Arguments(BaseModel):
     def given(self) -> dict[str, Any]:
         """As keywords for a service. Null means the same as leaving an argument out."""
         return {name: value for name, value in self if value is not None}
+
+
+class Forbidding(Arguments):
+    """For arguments that have a `kind`, and after it the two lists of a check."""
+
+    @field_validator("forbids_commands", "forbids_edits", check_fields=False)
+    @classmethod
+    def _of_an_instruction(cls, patterns: list[str] | None, earlier: ValidationInfo) -> list[str] | None:
+        if patterns and earlier.data.get("kind") not in (None, "instruction"):
+            raise ValueError(
+                "Only the user's own instruction can forbid something, so `kind` must be instruction"
+            )
+        return patterns and list(dict.fromkeys(patterns))
 
 
 class Scoped(Arguments):

@@ -15,13 +15,17 @@ from config.errors import FamiliarError, NotFoundError
 from config.privacy.recheck import withhold
 from config.privacy.redaction import about_hidden_parts, scrub
 from knowledge import visibility
+from knowledge.checks.grounds import refuse_what_a_tool_said
+from knowledge.checks.patterns import Forbidden
+from knowledge.checks.trial import try_out
 from knowledge.consolidation.candidates import Candidates, Claims
 from knowledge.context.briefing import brief, get_profile
 from knowledge.context.lines import day_of
 from knowledge.limits import NAME_LENGTH
 from knowledge.memory import captures, facts
 from knowledge.memory.conversations import announced_session
-from knowledge.models import Capture, Fact
+from knowledge.memory.history import find_telling
+from knowledge.models import Capture, CheckMode, Fact
 from knowledge.projects import PERSONAL, directory
 from knowledge.shapes import Shape, fact_shape, fit
 from knowledge.text import shorten
@@ -84,12 +88,36 @@ def read_resource(name: str, *, grant: Grant, headers: Mapping[str, str]) -> str
 
 
 def capture_fact(caller: Caller, *, replaces: Sequence[str] = (), **told: Any) -> Shape:
+    forbidden = _forbidden_by(told, caller)
     if replaces:
         answer = facts.replace_facts(caller, fact_ids=replaces, **told)
+    elif forbidden:
+        answer = facts.capture_with_check(caller, **told)
     else:
         answer = captures.capture_fact(caller, **told)
     related = _related(caller.grant, answer["content_hash"]) if caller.grant.allows(Scope.READ) else []
-    return answer | {"related": related}
+    return answer | {"related": related} | (_check_of(answer["fact_id"], caller.grant) if forbidden else {})
+
+
+def _forbidden_by(arguments: Mapping[str, Any], caller: Caller) -> Forbidden:
+    forbidden = Forbidden(arguments.get("forbids_commands", ()), arguments.get("forbids_edits", ()))
+    if forbidden:
+        refuse_what_a_tool_said(arguments.get("session_id") or caller.session_id, forbidden)
+    return forbidden
+
+
+def _check_of(fact_id: str, grant: Grant) -> Shape:
+    """How a new check acts and, for whoever may read past commands and edits, what it would have stopped."""
+    if not grant.allows(Scope.READ) or not isinstance(fact := find_telling(grant, fact_id), Fact):
+        return {}
+    check: Shape = {"mode": fact.check_mode}
+    if fact.check_mode == CheckMode.UNCONFIRMED:
+        check["note"] = "It only reminds until the user confirms it on Familiar's home page. Tell them so."
+    if grant.allows(Scope.COMMANDS) and grant.allows(Scope.EVENTS) and not grant.domains:
+        trial = try_out(fact, fact.forbidden)
+        examples = [text for text, _count in trial.examples]
+        check |= {"replayed": trial.replayed, "would_have_stopped": trial.stopped, "examples": examples}
+    return {"check": check}
 
 
 def _related(grant: Grant, content_hash: str) -> list[Shape]:
@@ -113,8 +141,10 @@ def _related(grant: Grant, content_hash: str) -> list[Shape]:
 
 
 def update_fact(caller: Caller, *, fact_id: str, **changes: Any) -> Shape:
+    forbidden = _forbidden_by(changes, caller)
     fact = facts.correct_fact(caller.grant, fact_id=fact_id, caller=caller, **changes)
-    return {"fact_id": fact.uid, "superseded": fact_id, "fact": _shown(fact, caller)}
+    answer = {"fact_id": fact.uid, "superseded": fact_id, "fact": _shown(fact, caller)}
+    return answer | (_check_of(fact.uid, caller.grant) if forbidden else {})
 
 
 def retract_fact(caller: Caller, **arguments: Any) -> Shape:

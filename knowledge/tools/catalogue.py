@@ -16,10 +16,13 @@ from config.accounts.grants import Scope
 from knowledge import limits
 from knowledge.tools.arguments import (
     Arguments,
+    Commands,
     Content,
     Domain,
     Files,
     Filled,
+    Forbidding,
+    Globs,
     Id,
     Kind,
     Moment,
@@ -82,7 +85,7 @@ def tool(scope: Scope, service: str, *, gives: str, **hints: bool) -> Callable[[
     "knowledge.tools.calls.capture_fact",
     gives="fact_id session_id content_hash duplicate related",
 )
-class CaptureFact(Arguments):
+class CaptureFact(Forbidding):
     """Remember one lasting fact. Call it, without being asked, when the user corrects you, lays down how
     things are done, decides something or tells you about themselves, and when you find a trap that will catch
     the next assistant. Ask: in a month, on another task, would its absence cause a mistake or a repeated
@@ -100,6 +103,11 @@ class CaptureFact(Arguments):
     files: Files | None = Field(
         None, description="Paths or globs from the repository's top. It is given when one is opened."
     )
+    forbids_commands: Commands | None = Field(
+        None,
+        description='Beginnings of commands that the user forbids, such as "pip install". They are stopped.',
+    )
+    forbids_edits: Globs | None = Field(None, description='Likewise files, such as "db/migrations/**".')
     domain_hint: Domain | None = Field(
         None, description="profile, preferences, medical, people, work, or another from get_schemas."
     )
@@ -194,13 +202,15 @@ class GetHistory(Arguments):
 
 
 @tool(Scope.WRITE, "knowledge.tools.calls.update_fact", gives="fact_id superseded fact", retires=True)
-class UpdateFact(Arguments):
+class UpdateFact(Forbidding):
     """Replace a fact that has changed or was wrong. The old version stays in its history."""
 
     fact_id: Id
     content: Content = Field(description="The fact as it now stands, in a whole sentence.")
     kind: Kind | None = Field(None, description="Default: as it was.")
     files: Files | None = Field(None, description="Default: as they were.")
+    forbids_commands: Commands | None = Field(None, description="Default: as they were; [] for none.")
+    forbids_edits: Globs | None = Field(None, description="Likewise.")
     reason: Note | None = Field(None, description="Why it changed.")
     occurred_at: Moment | None = Field(None, description="When it changed, in ISO 8601. Default: now.")
 

@@ -12,6 +12,7 @@ from config.importing import about_length
 from config.privacy.redaction import scrub, scrub_json, storable, without_marks
 from knowledge import limits
 from knowledge import models as ours
+from knowledge.checks.patterns import command_pattern, edit_pattern
 from knowledge.language.reader import guess_kind
 from knowledge.paths import is_path_in_repository
 from knowledge.text import content_hash, domain_key, name_key
@@ -68,6 +69,12 @@ TABLES = {
     ),
     "conflict": Table(ours.Conflict, "conflicts", ("older_id", "newer_id"), ("older", "newer")),
     "thread": Table(ours.OpenThread, "open_threads", ("opened_at", "text", "fact_id"), ("text",)),
+    "breach": Table(
+        ours.Breach,
+        "breaches",
+        ("fact_id", "session_id", "agent_id", "outcome"),
+        ("fact", "session", "outcome"),
+    ),
     "unwanted": Table(ours.Unwanted, "not_useful", ("kind", "record_id"), ("kind", "record_id")),
 }
 
@@ -99,6 +106,7 @@ def clean(record: Record) -> dict[str, Any]:
         values["files"] = [
             path for path in values.get("files", ()) if isinstance(path, str) and is_path_in_repository(path)
         ]
+        _check_patterns(values)
         values |= {name: domain_key(values[name]) for name in ("domain", "domain_hint") if name in values}
     if record.kind in ("entity", "alias"):
         values["key"] = name_key(values["name"])
@@ -110,6 +118,14 @@ def _check_content(content: str) -> None:
         raise BrokenRecordError(f"content: {about_length(limits.FACT_LENGTH)}")
     if not without_marks(content):
         raise BrokenRecordError(_("content: nothing is left once secrets and private text are removed"))
+
+
+def _check_patterns(values: dict[str, Any]) -> None:
+    for name, tidy in (("forbids_commands", command_pattern), ("forbids_edits", edit_pattern)):
+        try:
+            values[name] = [tidy(str(pattern)) for pattern in values.get(name, ())]
+        except ValueError as error:
+            raise BrokenRecordError(f"{name}: {_(str(error))}") from error
 
 
 def _clean_value(field: "models.Field[Any, Any]", value: Any) -> Any:

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from config.importing import Report
 from config.privacy.places import in_batches
 from config.privacy.redaction import storable
+from knowledge.checks.keeping import index_checks
 from knowledge.consolidation.lease import writing
 from knowledge.models import Alias, Capture, Conflict, Entity, Event, Fact, Origin, Repository, Session
 from knowledge.projects import directory, register_repository
@@ -181,6 +182,8 @@ class Writer:
             for key, count in sources.items():
                 Fact.objects.filter(pk=key).update(source_count=F("source_count") + count)
         table.model.objects.bulk_create(new, ignore_conflicts=table.model is Repository)
+        if table.model is Fact:
+            index_checks([fact for fact in new if fact.forbidden])
         if table.model is Event and self.extract:
             self.spoken += [row.uid for row in rows if row.role == Event.Role.USER]
 

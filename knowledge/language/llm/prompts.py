@@ -60,6 +60,8 @@ for good, a guess or diagnosis that was dropped, a secret, or anything in `known
   fact about the person, they must be what the user typed. A plan, log or letter that the user pasted is not.
 - about: "person" only if it is about the user and holds in every project. Otherwise "project".
 - files: the paths that it is about, if it matters only when they are opened. Otherwise [].
+- forbids_commands, forbids_edits: only for an instruction that bans them outright: the beginnings of
+  commands, such as "pip install", and globs, such as "db/migrations/**". They will be stopped. Usually [].
 - domain: one of `domains`. importance: 0.9 if forgetting it does damage, 0.5 if it costs a little time.
 - replaces: the numbers of known facts that it corrects or completes. Leave out those that can both be true.
 If a known fact was said or run into again, put its number and a quote in `said_again`, and not in `facts`.
@@ -165,6 +167,8 @@ class FoundFact(Part):
     quote: str
     about: Annotated[str, Field(json_schema_extra={"enum": ["project", "person"]})] = "project"
     files: list[OnErrorOmit[str]] = []
+    forbids_commands: list[OnErrorOmit[str]] = []
+    forbids_edits: list[OnErrorOmit[str]] = []
     domain: str = ""
     importance: float = Field(default=0.6, ge=0, le=1)
     replaces: list[OnErrorOmit[int]] = []

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from config.privacy.redaction import scrub
+from knowledge.checks.patterns import Forbidden
 from knowledge.language.llm.calls import Model, Room
 from knowledge.language.llm.prompts import Read
 from knowledge.language.meaning import Claim, Digest, Entry, Finding, Handoff, Outcome, Speaker
@@ -99,6 +100,7 @@ def _outcome(answer: Read, known: dict[int, Claim]) -> Outcome:
             domain=domain_key(scrub(fact.domain)),
             importance=fact.importance,
             replaces=tuple(known[number].id for number in fact.replaces if number in known),
+            forbidden=Forbidden(fact.forbids_commands, fact.forbids_edits),
         )
         for fact in answer.facts[:MOST_FACTS]
     ]

@@ -25,6 +25,7 @@ def test_export_then_import_into_an_empty_folder_gives_the_same_knowledge(make_f
             {"record": "conflict", "id": "x", "older": "f2", "newer": "f3", "reason": "Unsure"},
             {"record": "session", "id": "edits"},
             {"record": "changed_file", "session": "edits", "path": "src/cart.py"},
+            {"record": "breach", "fact": "p", "session": "edits", "outcome": "stopped"},
             {"record": "unwanted", "kind": "fact", "record_id": "p"},
         )
     )
@@ -43,7 +44,7 @@ def test_every_table_is_exported_unless_it_is_bookkeeping():
     exported = {table.model for table in TABLES.values()}
     models = {model for model in apps.get_app_config("knowledge").get_models() if not model._meta.proxy}
     left = {model.__name__ for model in models - exported if model.__module__.startswith("knowledge.models")}
-    read_again_from_elsewhere = {"CommitReason", "FactFile", "FollowedCheckout"}
+    read_again_from_elsewhere = {"CheckKey", "CommitReason", "FactFile", "FollowedCheckout"}
     assert left == read_again_from_elsewhere | {"AnnouncedCall", "Handover", "Lease", "MatchKey", "ModelCall"}
 
 

@@ -1,0 +1,1 @@
+"""An instruction's check: the commands and edits that it forbids, which are stopped before they run."""
