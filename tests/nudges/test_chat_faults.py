@@ -176,13 +176,14 @@ def test_a_time_zone_is_understood_or_named(admin_client, api, nudge, typed, sto
     )
 
 
-def test_a_push_is_plain_text(clock, chat, model, nudge, phone):
+def test_a_push_is_plain_text_with_a_whole_address(clock, chat, model, nudge, phone):
     chat.say("Hello")
     model.reply = (
         "## Today\n\n**Two** things & [a link](https://example.com):\n\n- `a < b`\n- **注意：**别迟到"
     )
     clock.run(minutes=51)
     assert phone.pushed[0]["body"] == "Today\nTwo things & a link:\n• a < b\n• 注意：别迟到"
+    assert phone.pushed[0]["url"] == f"http://127.0.0.1:7411/chat/{chat.id}"
 
 
 def test_a_typed_mark_is_the_persons_message(admin_client, clock, chat, model, nudge):
