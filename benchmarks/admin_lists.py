@@ -30,7 +30,8 @@ FEW = {
     "nudges.Channel": 5,
     "nudges.Nudge": 10,
     "nudges.Timer": 10,
-    "cmdmemory.Project": 100,
+    "config.Project": 100,
+    "cmdmemory.Workspace": 100,
 }
 MANY = {
     "knowledge": "Session Event Consolidation Fact Capture Conflict Entity Mention Relationship ModelCall",
@@ -41,7 +42,6 @@ MANY = {
 CHOICES: dict[str, list[Any]] = {
     "knowledge.Fact.status": ["active"] * 9 + ["superseded"],
     "knowledge.Fact.domain": ["general", "work", "people", "profile"],
-    "knowledge.Fact.project": ["", "", "/work/a", "/work/b"],
     "knowledge.Session.client": ["claude-code", "cursor"],
     "nudges.Attempt.outcome": ["replied", "failed"],
 }

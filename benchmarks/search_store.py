@@ -4,6 +4,7 @@ import json
 import random
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from itertools import accumulate, product
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import numpy as np
 from django.db import connection, transaction
 from django.db.models import Model
 
+from config.projects.directory import find_or_begin
 from knowledge.language.terms import SAID, distinct_terms
 from knowledge.models import Entity, Event, Fact, Mention, Relationship, Session
 from knowledge.models.base import new_uid
@@ -24,6 +26,11 @@ LINKS = ("with the", "for a", "near the", "after the", "because of the", "and so
 DOMAINS = ("profile", "preferences", "medical", "people", "work", "general")
 BATCH, PER_CONVERSATION = 5000, 50
 PROJECTS = ("alpha", "beta", "gamma", "delta", "")
+
+
+@cache
+def _project(name: str) -> int | None:
+    return find_or_begin(name).pk if name else None
 
 
 class Writer:
@@ -80,8 +87,8 @@ class Writer:
         with transaction.atomic():
             for number in range(count):
                 at = datetime.now(UTC) - timedelta(days=1800 * (1 - number / count))
-                project = PROJECTS[number % len(PROJECTS)]
-                session = Session.objects.create(project=project, started_at=at, last_activity_at=at)
+                project = _project(PROJECTS[number % len(PROJECTS)])
+                session = Session.objects.create(project_id=project, started_at=at, last_activity_at=at)
                 events = Event.objects.bulk_create(
                     Event(session=session, sequence=place, role=role, content=self.sentence(), occurred_at=at)
                     for place, role in enumerate(["user", "assistant"] * (PER_CONVERSATION // 2))
@@ -115,7 +122,7 @@ class Writer:
             "content": content,
             "content_hash": content_hash(content),
             "domain": self.random.choice(DOMAINS),
-            "project": self.random.choice(("", "", "", "alpha", "beta")),
+            "project_id": _project(self.random.choice(("", "", "", "alpha", "beta"))),
             "importance": round(self.random.uniform(0.2, 0.9), 1),
             "occurred_at": said,
             "valid_from": said,

@@ -19,14 +19,18 @@ from rest_framework.views import APIView
 from cmdmemory import serializers
 from cmdmemory.lessons.advice import as_told
 from cmdmemory.lessons.editing import add_lesson, edit_lesson, mute_lesson
-from cmdmemory.models import Lesson, NeverAllow, Rule, key_of
-from cmdmemory.projects import find_project, resolve_project
+from cmdmemory.models import Lesson, NeverAllow, Rule
 from cmdmemory.reports import explain_command
 from cmdmemory.rules.decisions import approve_rule, revoke_command, undo_revocation
+from cmdmemory.workspaces import project_in, resolve_folder
 from config.accounts.grants import Scope
 from config.accounts.permissions import grant_of, requires
 from config.errors import FamiliarError
+from config.models import Project
 from config.privacy.recheck import withhold
+from config.projects.directory import register
+from config.projects.folders import is_absolute
+from config.projects.identity import identify_checkout
 
 by_project = extend_schema_view(get=extend_schema(parameters=[serializers.ProjectQuery]))
 
@@ -46,18 +50,28 @@ class CommandsView(APIView):
 
     def folder(self, named: str) -> str:
         grant = grant_of(self.request)
-        folder = resolve_project(named, local=grant.local)
-        if grant.projects and folder not in grant.projects:
-            raise PermissionDenied("This token is limited to other projects.")
+        folder = resolve_folder(named, local=grant.local)
+        self.project_in(folder)
         return folder
 
-    def visible(self) -> Q:
-        """The rows that the token may see, and that `?project=` asks for. Global ones always apply."""
-        projects = grant_of(self.request).projects
-        rows = Q(project__path__in=projects) if projects else Q()
-        if named := self.read(serializers.ProjectQuery, self.request.query_params).get("project"):
-            rows &= Q(project__key=key_of(self.folder(named))) | Q(project=None)
-        return rows
+    def project_in(self, folder: str) -> Project | None:
+        grant = grant_of(self.request)
+        project = project_in(folder, local=grant.local)
+        if not grant.reaches(project.pk if project else None):
+            raise PermissionDenied("This token is limited to other projects.")
+        return project
+
+    def project_named(self, named: str) -> Project | None:
+        is_name = not (is_absolute(named) or named.startswith(("~", ".")))
+        return self.project_in(
+            named if is_name else resolve_folder(named, local=grant_of(self.request).local)
+        )
+
+    def asked_for(self, column: str = "project") -> Q:
+        """The rows that `?project=` asks for. Those for all projects always apply."""
+        if not (named := self.read(serializers.ProjectQuery, self.request.query_params).get("project")):
+            return Q()
+        return Q(**{column: self.project_named(named)}) | Q(**{column: None})
 
     def told(self, lessons: Iterable[Lesson]) -> list[Lesson]:
         return as_told(lessons, with_global_advice=not grant_of(self.request).projects)
@@ -78,7 +92,12 @@ class Lessons(CommandsView, ListAPIView[Lesson]):
     serializer_class = serializers.LessonSerializer
 
     def get_queryset(self) -> QuerySet[Lesson]:
-        lessons = Lesson.objects.learned().filter(self.visible()).select_related("project")
+        lessons = (
+            Lesson.objects.learned()
+            .visible_to(grant_of(self.request))
+            .filter(self.asked_for())
+            .select_related("project")
+        )
         return lessons.alias(is_global=Q(project=None)).order_by(
             "is_global", F("last_failed_at").desc(), "pk"
         )
@@ -91,9 +110,12 @@ class Lessons(CommandsView, ListAPIView[Lesson]):
         """Add a lesson of your own."""
         self.require_writer()
         fields = self.read(serializers.NewLesson, request.data)
-        if not fields["project"].startswith(("/", "~")) and find_project(fields["project"]) is None:
+        named, local = fields.pop("project"), grant_of(request).local
+        project = self.project_named(named)
+        if project is None and not (is_absolute(named) or named.startswith("~")):
             raise FamiliarError(_("Give the project's whole path."), "project")
-        lesson = add_lesson(folder=self.folder(fields.pop("project")), **fields)
+        project = project or register(identify_checkout(self.folder(named), local=local))
+        lesson = add_lesson(project=project, **fields)
         return Response(serializers.LessonSerializer(lesson).data, status=201)
 
 
@@ -102,7 +124,7 @@ class OneLesson(CommandsView):
     def patch(self, request: Request, pk: int) -> Response:
         """Edit or mute a lesson."""
         self.require_writer()
-        lesson = get_object_or_404(Lesson.objects.filter(self.visible()), pk=pk)
+        lesson = get_object_or_404(Lesson.objects.visible_to(grant_of(request)), pk=pk)
         changes = self.read(serializers.LessonChange, request.data)
         muted = changes.pop("muted", None)
         if muted is False and grant_of(request).projects and self.told([lesson])[0].muted_everywhere:
@@ -120,7 +142,12 @@ class Rules(CommandsView, ListAPIView[Rule]):
     serializer_class = serializers.RuleSerializer
 
     def get_queryset(self) -> QuerySet[Rule]:
-        return Rule.objects.filter(self.visible()).select_related("project").order_by("-changed_at", "pk")
+        return (
+            Rule.objects.visible_to(grant_of(self.request))
+            .filter(self.asked_for("workspace__project"))
+            .select_related("workspace")
+            .order_by("-changed_at", "pk")
+        )
 
 
 @by_project
@@ -130,7 +157,12 @@ class NeverAllowed(CommandsView, ListAPIView[NeverAllow]):
     serializer_class = serializers.NeverAllowSerializer
 
     def get_queryset(self) -> QuerySet[NeverAllow]:
-        return NeverAllow.objects.filter(self.visible()).select_related("project").order_by("-pk")
+        return (
+            NeverAllow.objects.visible_to(grant_of(self.request))
+            .filter(self.asked_for())
+            .select_related("project")
+            .order_by("-pk")
+        )
 
 
 class Approve(CommandsView):

@@ -5,15 +5,17 @@ from dataclasses import replace
 
 from cmdmemory.habits import hint_at_habit
 from cmdmemory.lessons.actions import Command
+from cmdmemory.lessons.recall import may_hear_lessons
 from cmdmemory.lessons.reminders import Listener, in_language, remind_after, remind_before
 from cmdmemory.models import Conversation
-from cmdmemory.projects import Place, find_project, lock_project, place_of
 from cmdmemory.rules.counting import request_review
 from cmdmemory.runs.outcome import judge
 from cmdmemory.runs.recording import note_edits, record_run, settle_background_run
-from config.accounts.grants import Scope
+from cmdmemory.workspaces import Place, enter_workspace, place_of
 from config.hooks import events
 from config.hooks.events import Event, Reply
+from config.projects.directory import recognise
+from config.projects.identity import Repository, identify_checkout
 from config.shell import command_name, without_cd_to
 
 # By each of these the transcript holds the decisions so far. A refusal ends a turn without a reply.
@@ -35,16 +37,16 @@ def handle_event(event: Event) -> Reply | None:
         return None
     listener = Listener(event)
     launch = event.launch_folder or listener.conversation.launch_folder
-    place = place_of(event.cwd, launch, local=event.local, launch_is_certain=bool(event.launch_folder))
-    if event.grant.projects and place.project not in event.grant.projects:
+    place, repository = _whereabouts(event, launch)
+    if event.grant.projects and not _is_within_reach(event, repository):
         return None
     if isinstance(event, events.CommandStarting):
-        return _before(event, listener, place)
+        return _before(event, listener, place, repository)
     conversation = listener.conversation
     if event.local and event.transcript_path:
         conversation.transcript_path = event.transcript_path  # stored when a review is requested
     if isinstance(event, events.CommandFinished):
-        return _after(event, listener, place)
+        return _after(event, listener, place, repository)
     if isinstance(event, events.Compacting) or (
         isinstance(event, events.ConversationStarted) and event.fresh_context
     ):
@@ -54,35 +56,56 @@ def handle_event(event: Event) -> Reply | None:
     elif isinstance(event, events.BackgroundCommandFinished):
         settle_background_run(conversation=conversation, event=event)
     elif isinstance(event, _TURNS):
-        _at_turn(event, conversation, place.project)
+        _at_turn(event, conversation, repository)
     return None
 
 
+def _whereabouts(event: Event, launch: str) -> tuple[Place, Repository]:
+    if seen := event.reported:
+        worktree = seen.top if seen.top != seen.path else ""
+        return Place(seen.path, worktree, in_subfolder=event.cwd not in ("", launch, seen.top)), seen
+    place = place_of(event.cwd, launch, local=event.local, launch_is_certain=bool(event.launch_folder))
+    return place, identify_checkout(place.worktree or place.folder, local=event.local)
+
+
+def _is_within_reach(event: Event, repository: Repository) -> bool:
+    project = recognise(repository)
+    return project is not None and event.grant.reaches(project.pk)
+
+
 def _is_heard(event: Event) -> bool:
-    return event.live and event.grant.allows(Scope.COMMANDS)
+    return event.live and may_hear_lessons(event.grant)
 
 
-def _before(event: events.CommandStarting, listener: Listener, place: Place) -> Reply | None:
-    project = find_project(place.project) if _is_heard(event) else None
+def _before(
+    event: events.CommandStarting, listener: Listener, place: Place, repository: Repository
+) -> Reply | None:
+    project = recognise(repository) if _is_heard(event) else None
     if project is None:
         return None
+    workspace = project.workspaces.filter(path=place.folder).first()
     typed = without_cd_to(place.worktree, event.command)
-    name = command_name(typed, project.path, in_powershell=event.in_powershell)
+    name = command_name(typed, place.folder, in_powershell=event.in_powershell)
     with in_language(listener.conversation):
         reminder = remind_before(
-            listener=listener, project=project, command=Command(name, event.in_powershell)
+            listener=listener,
+            project=project,
+            workspace=workspace,
+            command=Command(name, event.in_powershell),
         )
-        if reminder or event.in_powershell:
+        if reminder or event.in_powershell or workspace is None:
             return reminder
-        hint = hint_at_habit(project=project, name=name)
+        hint = hint_at_habit(workspace=workspace, name=name)
     return Reply(context=hint, message=hint) if hint else None
 
 
-def _after(event: events.CommandFinished, listener: Listener, place: Place) -> Reply | None:
+def _after(
+    event: events.CommandFinished, listener: Listener, place: Place, repository: Repository
+) -> Reply | None:
     result = judge(event)
     run = record_run(
         conversation=listener.conversation,
-        project=lock_project(place.project),
+        workspace=enter_workspace(repository),
         tool_use_id=event.call_id or event.id,
         command=event.command,
         in_powershell=event.in_powershell,
@@ -100,14 +123,14 @@ def _after(event: events.CommandFinished, listener: Listener, place: Place) -> R
     return None
 
 
-def _at_turn(event: Event, conversation: Conversation, folder: str) -> None:
+def _at_turn(event: Event, conversation: Conversation, repository: Repository) -> None:
     # Rules are Claude Code's, so no other assistant's transcript is reviewed.
-    project = lock_project(folder) if event.local and event.assistant == "claude-code" else None
+    workspace = enter_workspace(repository) if event.local and event.assistant == "claude-code" else None
     typed = event.text if isinstance(event, events.PromptSubmitted) and event.typed else ""
     if not conversation.in_chinese and _is_chinese(typed[:500]):
         Conversation.objects.filter(pk=conversation.pk).update(in_chinese=True)
-    if project:
-        request_review(project, conversation)
+    if workspace:
+        request_review(workspace, conversation)
 
 
 def _is_chinese(text: str) -> bool:

@@ -1,9 +1,8 @@
-"""What command memory stores: projects, runs, lessons, reminders and allow rules."""
+"""What command memory stores: runs, lessons, reminders and allow rules."""
 
 import hashlib
 from datetime import datetime
 from functools import cached_property
-from pathlib import PurePosixPath
 
 from django.db import models
 from django.db.models import F, Q
@@ -13,6 +12,8 @@ from django.utils.translation import gettext_lazy as _
 from cmdmemory.kinds import Cause, Kind, advise
 from cmdmemory.options import current
 from cmdmemory.rules.usage import Risk
+from config.accounts.grants import Grant
+from config.models import Project
 from config.shell import command_name
 
 MAX_UNHEEDED = 5  # conversations
@@ -24,25 +25,23 @@ def key_of(*parts: object) -> str:
     return hashlib.blake2b("\0".join(map(str, parts)).encode(), digest_size=16).hexdigest()
 
 
-class Project(models.Model):
-    """A repository or launch folder. Whoever changes its counts, lessons or rules locks this row first."""
+class Workspace(models.Model):
+    """One checkout of a project, or a launch folder. Runs, counts and allow rules stay with it.
+
+    Whoever changes those, or a project's lessons, locks the project's row first.
+    """
 
     key = models.CharField(max_length=32, unique=True)
     path = models.TextField(_("folder"))
+    project = models.ForeignKey(Project, models.CASCADE, related_name="workspaces")
     review_due = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["path"]
         indexes = [models.Index(fields=["id"], condition=Q(review_due=True), name="project_review_due")]
-        verbose_name = _("project")
-        verbose_name_plural = _("projects")
 
     def __str__(self) -> str:
         return self.path
-
-    @property
-    def name(self) -> str:
-        return PurePosixPath(self.path).name or self.path
 
 
 class Conversation(models.Model):
@@ -56,8 +55,8 @@ class Conversation(models.Model):
     # Set only by the owner's own events, since the server reads this file.
     transcript_path = models.TextField(blank=True)
     transcript_offsets = models.JSONField(default=dict)
-    # Reviewing a project reads the transcripts of the conversations that were lately in it.
-    project = models.ForeignKey(Project, models.SET_NULL, null=True)
+    # Reviewing a workspace reads the transcripts of the conversations that were lately in it.
+    workspace = models.ForeignKey(Workspace, models.SET_NULL, null=True)
     seen_at = models.DateTimeField(null=True)
     # Runs before this were counted and then pruned, so an import must not count them again.
     pruned_until = models.DateTimeField(null=True)
@@ -67,6 +66,10 @@ class Conversation(models.Model):
 
 
 class LessonQuerySet(models.QuerySet["Lesson"]):
+    def visible_to(self, grant: Grant) -> "LessonQuerySet":
+        """A lesson for all projects quotes one of them, so a grant that is limited to some sees none."""
+        return self.filter(project__in=grant.projects) if grant.projects else self.all()
+
     def learned(self) -> "LessonQuerySet":
         """A row is kept from the first failure on. It is a lesson once it repeats or has a fix."""
         repeats = Q(failure_count__gte=current().commands.lesson_failures, ordinary=False)
@@ -267,7 +270,7 @@ class Run(models.Model):
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="runs", db_index=False)
     tool_use_id = models.CharField(max_length=100)
-    project = models.ForeignKey(Project, models.CASCADE, db_index=False)
+    workspace = models.ForeignKey(Workspace, models.CASCADE, db_index=False)
     assistant = models.CharField(max_length=32, blank=True)
     agent_id = models.CharField(max_length=32, blank=True)
     command = models.TextField()
@@ -289,7 +292,7 @@ class Run(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["tool_use_id", "conversation"], name="one_run_per_call")
         ]
-        indexes = [models.Index(fields=["project", "occurred_at"], name="run_project_time")]
+        indexes = [models.Index(fields=["workspace", "occurred_at"], name="run_workspace_time")]
 
     def __str__(self) -> str:
         return self.command[:100]
@@ -297,7 +300,7 @@ class Run(models.Model):
     @cached_property
     def name(self) -> str:
         """The command without what only shapes its output."""
-        return command_name(self.command, self.project.path, in_powershell=self.in_powershell)
+        return command_name(self.command, self.workspace.path, in_powershell=self.in_powershell)
 
     @property
     def context(self) -> tuple[int, str]:
@@ -306,10 +309,10 @@ class Run(models.Model):
 
 
 class Tally(models.Model):
-    """How often one command has worked and failed in one project. It outlives the runs."""
+    """How often one command has worked and failed in one workspace. It outlives the runs."""
 
     key = models.CharField(max_length=32, unique=True)
-    project = models.ForeignKey(Project, models.CASCADE)
+    workspace = models.ForeignKey(Workspace, models.CASCADE)
     command = models.TextField()
     success_count = models.PositiveIntegerField(default=0)
     failure_count = models.PositiveIntegerField(default=0)
@@ -321,8 +324,13 @@ class Tally(models.Model):
         return self.command[:100]
 
 
+class RuleQuerySet(models.QuerySet["Rule"]):
+    def visible_to(self, grant: Grant) -> "RuleQuerySet":
+        return self.filter(workspace__project__in=grant.projects) if grant.projects else self.all()
+
+
 class Rule(models.Model):
-    """An allow rule in one project, from the first run that counts towards it."""
+    """An allow rule in one workspace, from the first run that counts towards it."""
 
     class State(models.TextChoices):
         COUNTING = "counting", _("Counting")
@@ -335,7 +343,7 @@ class Rule(models.Model):
         REVOKED = "revoked", _("Never allowed")
 
     key = models.CharField(max_length=32, unique=True)
-    project = models.ForeignKey(Project, models.CASCADE, verbose_name=_("project"))
+    workspace = models.ForeignKey(Workspace, models.CASCADE, verbose_name=_("project"))
     command = models.TextField(_("command"))
     text = models.TextField(_("rule"))
     risk = models.CharField(
@@ -358,6 +366,8 @@ class Rule(models.Model):
     counted_since = models.DateTimeField(null=True)
     changed_at = models.DateTimeField(_("changed"), default=timezone.now, db_index=True)
 
+    objects = RuleQuerySet.as_manager()
+
     class Meta:
         verbose_name = _("allow rule")
         verbose_name_plural = _("allow rules")
@@ -377,6 +387,20 @@ class Rule(models.Model):
         return self.success_count if self.risk == Risk.READ_ONLY else self.approval_count
 
 
+class NeverAllowQuerySet(models.QuerySet["NeverAllow"]):
+    def visible_to(self, grant: Grant) -> "NeverAllowQuerySet":
+        return self.filter(project__in=grant.projects) if grant.projects else self.all()
+
+    def copy_to(self, project: Project) -> None:
+        for entry in self:
+            copy = {"project": project, "command": entry.command, "created_at": entry.created_at}
+            NeverAllow.objects.get_or_create(key=key_of(project.pk, entry.command), defaults=copy)
+
+    def move_to(self, project: Project) -> None:
+        self.copy_to(project)
+        self.delete()
+
+
 class NeverAllow(models.Model):
     """A command that is never promoted, in one project or in all."""
 
@@ -384,6 +408,8 @@ class NeverAllow(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, null=True, blank=True, verbose_name=_("project"))
     command = models.TextField(_("command"))
     created_at = models.DateTimeField(_("added"), default=timezone.now)
+
+    objects = NeverAllowQuerySet.as_manager()
 
     class Meta:
         verbose_name = _("never-allowed command")

@@ -1,8 +1,9 @@
 """What other apps may read of command memory."""
 
 from cmdmemory.lessons.advice import as_told, describe_lesson
-from cmdmemory.models import Lesson, Run, key_of
+from cmdmemory.models import Lesson, Run
 from config.memories import PastRun
+from config.models import Project
 
 
 def recent_lessons(limit: int) -> list[str]:
@@ -11,9 +12,9 @@ def recent_lessons(limit: int) -> list[str]:
     return [_line(lesson) for lesson in as_told(lessons.order_by("-last_failed_at")[:limit])]
 
 
-def latest_runs(folder: str, limit: int) -> list[PastRun]:
-    """Those of one project or, with no folder, of all."""
-    runs = Run.objects.filter(project__key=key_of(folder)) if folder else Run.objects.all()
+def latest_runs(project: Project | None, limit: int) -> list[PastRun]:
+    """Those of one project or, with none, of all."""
+    runs = Run.objects.filter(workspace__project=project) if project else Run.objects.all()
     rows = runs.order_by("-occurred_at").values_list("conversation", "command", "in_powershell")
     return [PastRun(*row) for row in rows[:limit]]
 

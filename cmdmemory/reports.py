@@ -19,17 +19,18 @@ from cmdmemory.lessons.actions import Command
 from cmdmemory.lessons.advice import as_told
 from cmdmemory.lessons.causes import describe_cause, find_cause
 from cmdmemory.limits import LONGEST_OUTPUT
-from cmdmemory.models import Lesson, NeverAllow, Project, Rule, Run, Tally, key_of
+from cmdmemory.models import Lesson, NeverAllow, Rule, Run, Tally, Workspace, key_of
 from cmdmemory.options import current
-from cmdmemory.projects import find_project
 from cmdmemory.rules.risk import classify
 from cmdmemory.rules.settings_file import forbids, holds_back, project_files, user_file
 from cmdmemory.rules.syncing import destination_of, file_for, lacks_rule, never_allowed_in, stuck_rules
 from cmdmemory.rules.usage import Permission, Reason
 from cmdmemory.serializers import LessonSerializer, NeverAllowSerializer, RuleSerializer
+from cmdmemory.workspaces import find_workspace, project_in
 from config import memories
 from config.admin.home import Decision, Overview
 from config.health.findings import Finding, Level
+from config.models import Project
 from config.privacy.redaction import scrub
 
 LISTED = 50
@@ -37,11 +38,13 @@ _FIX_FIELDS = ("command", "signature", "fix", "fix_is_step", "fix_successes", "a
 
 
 def summarise(*, folder: str = "") -> dict[str, Any]:
-    here = Q(project__key=key_of(folder)) if folder else Q()
+    project = project_in(folder, local=True) if folder else None
+    here = Q(project__in=[project] if project else []) if folder else Q()
+    in_workspace = Q(workspace__key=key_of(folder)) if folder else Q()
     applies = here | Q(project=None) if folder else Q()
     lessons = Lesson.objects.filter(applies).select_related("project").order_by("retired", "-last_failed_at")
-    rules = Rule.objects.filter(here).exclude(state=Rule.State.COUNTING).select_related("project")
-    tallies = Tally.objects.filter(here)
+    rules = Rule.objects.filter(in_workspace).exclude(state=Rule.State.COUNTING).select_related("workspace")
+    tallies = Tally.objects.filter(in_workspace)
     habits = tallies.filter(could_have_rule=True, success_count__gte=current().commands.habit_successes)
     never_allowed = NeverAllow.objects.filter(applies).select_related("project").order_by("pk")
     return {
@@ -61,16 +64,16 @@ def summarise(*, folder: str = "") -> dict[str, Any]:
             if lesson.fix
         ],
         "habits": [
-            {"project": tally.project.path, "command": tally.command, "success_count": tally.success_count}
-            for tally in habits.select_related("project").order_by("-success_count")[: LISTED * 4]
-            if lacks_rule(tally.project, tally.command)
+            {"project": tally.workspace.path, "command": tally.command, "success_count": tally.success_count}
+            for tally in habits.select_related("workspace").order_by("-success_count")[: LISTED * 4]
+            if lacks_rule(tally.workspace, tally.command)
         ][:LISTED],
-        "rules": RuleSerializer(rules.order_by("project__path", "command"), many=True).data,
+        "rules": RuleSerializer(rules.order_by("workspace__path", "command"), many=True).data,
         "never_allow": NeverAllowSerializer(never_allowed, many=True).data,
         "repeats": [
             {"week": str(monday), "count": count}
             for source in memories.repeat_sources
-            for monday, count in source(folder).items()
+            for monday, count in source(project or (Project(name=folder) if folder else None)).items()
         ],
     }
 
@@ -157,14 +160,15 @@ def explain_command(
 
 
 def _stored(permission: Permission, folder: str) -> Rule | None:
-    project = find_project(folder)
-    return Rule.objects.filter(key=key_of(project.pk, permission.command)).first() if project else None
+    workspace = find_workspace(folder)
+    return Rule.objects.filter(key=key_of(workspace.pk, permission.command)).first() if workspace else None
 
 
 def _obstacle(permission: Permission, folder: str, local: bool) -> str:
+    project = project_in(folder, local=local)
     if any(
         forbids(never, permission.rule, permission.command)
-        for never in never_allowed_in(find_project(folder))
+        for never in never_allowed_in(project.pk if project else None, folder)
     ):
         return _("the command is on the never-allow list.")
     if destination_of(permission.risk, current().commands) == "off":
@@ -255,10 +259,10 @@ MAX_PROJECTS = 200
 
 def check_command_memory() -> Iterator[Finding]:
     yield from _settings_files()
-    for rule in Rule.objects.filter(state=Rule.State.ACTIVE, too_wide=True).select_related("project")[
+    for rule in Rule.objects.filter(state=Rule.State.ACTIVE, too_wide=True).select_related("workspace")[
         :MAX_PROJECTS
     ]:
-        detail = f"{rule.text} ({rule.project}): {rule.note}"
+        detail = f"{rule.text} ({rule.workspace}): {rule.note}"
         yield Finding(
             _("Allow rules"), Level.WARNING, detail, _("Keep or remove it in the admin, under Allow rules.")
         )
@@ -270,11 +274,11 @@ def check_command_memory() -> Iterator[Finding]:
 
 def _settings_files() -> Iterator[Finding]:
     # Only the owner's own runs make rules, so these are paths of this machine.
-    projects = Project.objects.filter(Exists(Rule.objects.filter(project=OuterRef("pk")))).order_by("-pk")
-    files = [file for project in projects[:MAX_PROJECTS] for file in project_files(project.path).values()]
+    ruled = Workspace.objects.filter(Exists(Rule.objects.filter(workspace=OuterRef("pk")))).order_by("-pk")
+    files = [file for workspace in ruled[:MAX_PROJECTS] for file in project_files(workspace.path).values()]
     reasons = [
         why
-        for why, folder in stuck_rules().values_list("reason", "project__path")[:MAX_PROJECTS]
+        for why, folder in stuck_rules().values_list("reason", "workspace__path")[:MAX_PROJECTS]
         if os.path.isdir(folder)
     ]
     for problem in sorted({*reasons, *(file.problem for file in files)} - {""}):

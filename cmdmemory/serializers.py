@@ -23,7 +23,7 @@ class RawTextField(serializers.CharField):
 
 
 class LessonSerializer(serializers.ModelSerializer[Lesson]):
-    project = serializers.CharField(source="project.path", allow_null=True, read_only=True)
+    project = serializers.CharField(source="project.whereabouts", allow_null=True, read_only=True)
     fix = serializers.SerializerMethodField()
     scope = serializers.ChoiceField(["project", "global"], read_only=True)
     state = serializers.ChoiceField(Lesson.State.choices, read_only=True)
@@ -42,7 +42,7 @@ class LessonSerializer(serializers.ModelSerializer[Lesson]):
 
 
 class RuleSerializer(serializers.ModelSerializer[Rule]):
-    project = serializers.CharField(source="project.path", read_only=True)
+    project = serializers.CharField(source="workspace.path", read_only=True)
     rule = serializers.CharField(source="text", read_only=True)
     reason = serializers.CharField(source="note", read_only=True)
 
@@ -55,7 +55,7 @@ class RuleSerializer(serializers.ModelSerializer[Rule]):
 
 
 class NeverAllowSerializer(serializers.ModelSerializer[NeverAllow]):
-    project = serializers.CharField(source="project.path", allow_null=True, read_only=True)
+    project = serializers.CharField(source="project.whereabouts", allow_null=True, read_only=True)
 
     class Meta:
         model = NeverAllow

@@ -18,6 +18,7 @@ class FloorConfig(AppConfig):
         user_login_failed.connect(count_failure)
         jobs.register(late("config.hooks.route.drain_spool"), seconds=1)
         jobs.register(jobs.follow_clock, seconds=30)
+        jobs.register(late("config.projects.directory.look_at_checkouts"), seconds=3600)
         jobs.schedule("config.database.housekeeping.prune_bookkeeping", minutes=60)
         jobs.schedule("config.accounts.oauth.prune_oauth", minutes=60)
         jobs.schedule("config.database.backups.back_up_daily", minutes=60)

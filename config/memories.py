@@ -6,6 +6,7 @@ from datetime import date, datetime
 from typing import NamedTuple
 
 from config.accounts.grants import Grant
+from config.models import Project
 
 
 @dataclass(frozen=True)
@@ -14,14 +15,14 @@ class Memory:
     id: str
     text: str  # one line, in the active language
     date: datetime
-    project: str  # its path; empty if it holds everywhere
+    project: Project | None  # None if it holds everywhere
     confidence: float = 1  # from 0 to 1: how surely it bears on the query
 
 
-# Each is given a project's path, empty for none in particular, and returns the best first.
+# Each is given a project, or None for all, and returns the best first.
 # A source itself leaves out what the grant may not read.
-briefing_sources: list[Callable[[Grant, str], list[Memory]]] = []
-recall_sources: list[Callable[[Grant, str, str], list[Memory]]] = []  # the query comes last
+briefing_sources: list[Callable[[Grant, Project], list[Memory]]] = []
+recall_sources: list[Callable[[Grant, Project | None, str], list[Memory]]] = []  # the query comes last
 
 
 class PastRun(NamedTuple):
@@ -30,6 +31,7 @@ class PastRun(NamedTuple):
     in_powershell: bool
 
 
-# Both are given a project's path, empty for all projects.
-run_sources: list[Callable[[str, int], list[PastRun]]] = []  # so many of its latest runs
-repeat_sources: list[Callable[[str], dict[date, int]]] = []  # instructions said again, by each week's Monday
+# Both are given a project, or None for all.
+run_sources: list[Callable[[Project | None, int], list[PastRun]]] = []  # so many of its latest runs
+# The instructions that were said again, by each week's Monday.
+repeat_sources: list[Callable[[Project | None], dict[date, int]]] = []

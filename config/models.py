@@ -1,8 +1,84 @@
-"""The tables that belong to no app: tokens, logins, hook receipts and what erasing keeps."""
+"""The tables that belong to no app: projects, tokens, logins, hook receipts and what erasing keeps."""
+
+import os
 
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+
+PROJECT_LENGTH = 500
+
+
+class Project(models.Model):
+    """A repository wherever it is checked out, or a plain folder. See `config.projects`."""
+
+    name = models.CharField(_("name"), max_length=PROJECT_LENGTH, unique=True)
+    # The checkout that stands for it where one folder is shown. Empty while it is known by name alone.
+    path = models.CharField(_("folder"), max_length=PROJECT_LENGTH, blank=True)
+
+    # When it was reached through a submodule, the keys of the projects around that.
+    enclosing: tuple[int, ...] = ()
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name = _("project")
+        verbose_name_plural = _("projects")
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def ids(self) -> tuple[int, ...]:
+        """The keys of the projects whose memory holds here. One that is not stored yet has no own key."""
+        return (self.pk, *self.enclosing) if self.pk else self.enclosing
+
+    @property
+    def whereabouts(self) -> str:
+        return self.path or self.name
+
+    @property
+    def remotes(self) -> list[str]:
+        return sorted({checkout.remote for checkout in self.checkouts.all() if checkout.remote})
+
+
+class Checkout(models.Model):
+    """A repository as it was seen at one path. The row outlasts the folder, so a later clone is known."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="checkouts")
+    path = models.CharField(_("folder"), max_length=PROJECT_LENGTH)
+    remote = models.CharField(max_length=200, blank=True, db_index=True)
+    first_commit = models.CharField(max_length=64, blank=True, db_index=True)
+    is_local = models.BooleanField(default=False)  # on the server's own disk
+    seen_at = models.DateTimeField(default=timezone.now)  # when it took this path, or last changed
+
+    class Meta:
+        ordering = ["-is_local", "-seen_at"]
+        constraints = [
+            models.UniqueConstraint(fields=["path", "remote", "first_commit"], name="checkout_once")
+        ]
+        verbose_name_plural = _("checkouts")
+
+    def __str__(self) -> str:
+        return self.path
+
+    @property
+    def place(self) -> str:
+        if not self.is_local:
+            return "elsewhere"
+        return "here" if os.path.isdir(self.path) else "gone"
+
+
+class FormerName(models.Model):
+    """A name that still finds a project after it was renamed or merged."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="former_names")
+    name = models.CharField(max_length=PROJECT_LENGTH, unique=True)
+
+    class Meta:
+        verbose_name_plural = _("former names")
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Token(models.Model):
@@ -15,7 +91,6 @@ class Token(models.Model):
     digest = models.CharField(max_length=64, unique=True, editable=False)
     scopes = models.JSONField(_("permissions"), default=list)
     domains = models.JSONField(_("domains"), default=list, blank=True)
-    projects = models.JSONField(_("projects"), default=list, blank=True)
     client_id = models.CharField(max_length=255, blank=True, default="", db_default="", editable=False)
     created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)
     last_used_at = models.DateTimeField(_("last used"), null=True, editable=False)
@@ -28,6 +103,22 @@ class Token(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def projects(self) -> list[str]:
+        """The names of those that it is limited to."""
+        return sorted({str(limit) for limit in self.project_limits.select_related("project")})
+
+
+class ProjectLimit(models.Model):
+    """One of the projects that a token is limited to. It outlasts an erased one, or it would see all."""
+
+    token = models.ForeignKey(Token, models.CASCADE, related_name="project_limits")
+    project = models.ForeignKey(Project, models.SET_NULL, null=True, related_name="+")
+    spelled = models.TextField()  # as the person gave it
+
+    def __str__(self) -> str:
+        return self.project.name if self.project else self.spelled
 
 
 class LoginLink(models.Model):

@@ -16,7 +16,7 @@ from knowledge.models import Session
 
 def record(event: Event) -> None:
     session_id = session_id_of(event)
-    where: dict[str, Any] = {"client": event.assistant[:NAME_LENGTH], "folder": event.project}
+    where: dict[str, Any] = {"client": event.assistant[:NAME_LENGTH], "repository": event.repository}
     if fields := as_stored(event):
         session = append_event(
             event.grant, session_id=session_id, occurred_at=event.occurred_at, **where, **fields
@@ -25,19 +25,19 @@ def record(event: Event) -> None:
         if isinstance(event, events.PromptSubmitted | events.ReplyFinished):
             _note_circumstances(session, event, is_scripted=event.scripted)
     elif isinstance(event, events.MemoryToolStarting):
-        session = open_session(session_id, at=event.occurred_at, **where)
+        session = open_session(event.grant, session_id, at=event.occurred_at, **where)
         if event.live:
             announce_call(
                 session=session, tool=event.tool, arguments=event.arguments, tool_use_id=event.call_id
             )
     elif isinstance(event, events.ConversationStarted):
-        session = open_session(session_id, at=event.occurred_at, **where)
+        session = open_session(event.grant, session_id, at=event.occurred_at, **where)
         _note_circumstances(session, event)
         if event.fresh_context:
             session.handovers.update(held=False)
         Session.objects.filter(pk=session.pk).update(awaits_briefing=True)
         if event.local:
-            follow(event.checkout, session.project)
+            follow(event.checkout, session.project_id)
         request_consolidation("session_start")
     elif isinstance(event, events.Compacting):
         request_reading(session_id, "compaction")

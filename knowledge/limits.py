@@ -12,5 +12,5 @@ ID_LENGTH = 200
 NAME_LENGTH = 200
 DOMAIN_LENGTH = 64
 PATH_LENGTH = 300
-PROJECT_LENGTH = 500
+PROJECT_LENGTH = 500  # of a name or a path that stands for one
 RESULT_LENGTH = 60_000  # of a tool's result for an assistant, as JSON; a Chinese character counts as three

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from config.accounts.grants import OWNER
 from config.errors import FamiliarError
 from config.folder import data_folder
 from config.hooks.delivery import deliver
@@ -85,7 +86,7 @@ def _from_payload(payload: dict[str, Any], event: dict[str, Any]) -> dict[str, A
 
     own_id = payload.get("session_id")
     fields = {"session_id": event["session_id"] or (own_id if isinstance(own_id, str) and own_id else None)}
-    envelope = events.Event(id="", occurred_at=datetime.now(UTC))
+    envelope = events.Event(id="", occurred_at=datetime.now(UTC), grant=OWNER)
     for heard in ClaudeCode().read_events(payload, envelope):
         if isinstance(heard, events.PromptSubmitted | events.ReplyFinished):
             automated = isinstance(heard, events.PromptSubmitted) and not heard.typed
@@ -144,7 +145,10 @@ def _store_directly(event: dict[str, Any], headers: dict[str, str]) -> dict[str,
     from knowledge.tools.catalogue import LogEvent
 
     caller = Caller(
-        request_id=headers[wire.REQUEST], session_id=wire.LATEST_SESSION, folder=wire.folder_in(headers)
+        OWNER,
+        request_id=headers[wire.REQUEST],
+        session_id=wire.LATEST_SESSION,
+        repository=wire.repository_in(headers, local=True),
     )
     arguments = LogEvent.check(event).given()
     try:

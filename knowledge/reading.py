@@ -10,15 +10,14 @@ from pydantic import Field
 
 from config.accounts.grants import Grant, Scope
 from config.errors import NotFoundError
-from knowledge import visibility
+from config.projects.directory import PERSONAL
 from knowledge.context import agenda
 from knowledge.context.briefing import brief
 from knowledge.context.summaries import summary_of
 from knowledge.language.reader import guess_kind
 from knowledge.language.terms import EITHER, index_terms, query_terms
-from knowledge.models import Fact, FactKind
+from knowledge.models import Conflict, Fact, FactKind, Session
 from knowledge.options import current
-from knowledge.projects import PERSONAL
 from knowledge.text import domain_key, shorten
 from knowledge.tools import wire
 from knowledge.tools.arguments import Arguments, Content, Id
@@ -61,7 +60,9 @@ class Dispute:
 
 
 def disputes(domains: Iterable[str], limit: int) -> list[Dispute]:
-    conflicts = visibility.open_conflicts(_reader(domains)).select_related("older", "newer").order_by("-pk")
+    conflicts = (
+        Conflict.objects.visible_to(_reader(domains)).open().select_related("older", "newer").order_by("-pk")
+    )
     return [
         Dispute(
             id=conflict.uid,
@@ -118,17 +119,17 @@ COMPANION_TOOLS = {
 
 def settle_work(caller: Caller, *, conversation_id: str, content: str, still_open: bool) -> dict[str, Any]:
     """Keep the answer as a fact of that project, and take finished work out of the conversation's summary."""
-    conversations = visibility.sessions(caller.grant).filter(uid=conversation_id)
+    conversations = Session.objects.visible_to(caller.grant).filter(uid=conversation_id)
     conversation = conversations.first()
     if conversation is None:
         raise NotFoundError("No conversation has this id.", "conversation_id")
-    told = {"content": content, "project": conversation.project}
+    told = {"content": content, "project": conversation.project_name}
     answer = run_tool("capture_fact", told, grant=caller.grant, conversation=caller.session_id)
     if not still_open:
         summary = summary_of(caller.grant, conversation)
         without_left = f"{summary.asked}\n{summary.done}\n"
         conversations.update(summary=without_left, summarised_through=conversation.last_sequence)
-    return {"fact_id": answer["fact_id"], "project": conversation.project}
+    return {"fact_id": answer["fact_id"], "project": conversation.project_name}
 
 
 def tools(grant: Grant) -> list[Tool]:

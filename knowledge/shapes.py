@@ -9,7 +9,6 @@ from config.accounts.grants import Grant, Scope
 from knowledge.limits import RESULT_LENGTH
 from knowledge.models import Capture, Entity, Event, Fact
 from knowledge.text import spoken_length
-from knowledge.visibility import may_see
 
 Shape = dict[str, Any]
 
@@ -19,7 +18,7 @@ def timestamp(moment: datetime | None) -> str | None:
 
 
 def fact_shape(fact: Fact, grant: Grant) -> Shape:
-    """Select `superseded_by`."""
+    """Select `superseded_by` and `project`."""
     successor = fact.superseded_by
     return {
         "id": fact.uid,
@@ -31,9 +30,9 @@ def fact_shape(fact: Fact, grant: Grant) -> Shape:
         "domain": fact.domain,
         "confidence": fact.confidence,
         "importance": fact.importance,
-        "project": fact.project or None,
+        "project": fact.project_name or None,
         "status": fact.status,
-        "superseded_by": successor.uid if successor and may_see(grant, successor) else None,
+        "superseded_by": successor.uid if successor and successor.is_visible_to(grant) else None,
         "valid_from": timestamp(fact.valid_from),
         "valid_until": timestamp(fact.valid_until),
         "created_at": timestamp(fact.created_at),
@@ -72,17 +71,17 @@ def capture_shape(capture: Capture) -> Shape:
         "importance": capture.importance,
         "capture_context": capture.capture_context or None,
         "source_origin": capture.origin,
-        "project": capture.project or None,
+        "project": capture.project_name or None,
         "created_at": timestamp(capture.created_at),
     }
 
 
 def event_shape(event: Event, max_length: int | None = None) -> Shape:
-    """Content beyond `max_length` is left out, and `truncated` then says so. Select `session`."""
+    """Content beyond `max_length` is left out, and `truncated` then says so. Select `session__project`."""
     shape = {
         "id": event.uid,
         "session_id": event.session.uid,
-        "project": event.session.project or None,
+        "project": event.session.project_name or None,
         "sequence": event.sequence,
         "event_type": event.event_type,
         "role": event.role,

@@ -20,6 +20,7 @@ from rest_framework.viewsets import ModelViewSet
 from config.accounts.grants import Grant, Scope
 from config.accounts.permissions import grant_of, requires
 from config.errors import NotFoundError
+from config.projects.directory import find_project
 from nudges import services
 from nudges.addresses import origin
 from nudges.backends.claude_code import take_offer
@@ -36,7 +37,7 @@ CHAT_NEEDS = gettext_lazy(
 
 
 def sees_all_memory(grant: Grant) -> bool:
-    return grant.allows(Scope.READ) and grant.allows(Scope.COMMANDS) and not (grant.domains or grant.projects)
+    return grant.allows(Scope.READ) and grant.allows(Scope.COMMANDS) and not grant.is_limited
 
 
 def require_memory(grant: Grant, nudges: Iterable[Nudge]) -> None:
@@ -50,10 +51,18 @@ def require_memory(grant: Grant, nudges: Iterable[Nudge]) -> None:
         )
 
 
+def may_read_from(grant: Grant, backend: Backend | None) -> bool:
+    """Claude Code's conversations belong to a project. One that was deleted may have been such a backend."""
+    if not grant.projects or (backend and backend.kind != Backend.Kind.CLAUDE_CODE):
+        return True
+    project = find_project(backend.project, local=False) if backend else None
+    return project is not None and grant.reaches(project.pk)
+
+
 def may_chat(grant: Grant) -> bool:
     """The chat is given the person's memory, and adds to it."""
     allowed = all(map(grant.allows, (Scope.NUDGES, Scope.READ, Scope.WRITE)))
-    return allowed and not (grant.domains or grant.projects)
+    return allowed and not grant.is_limited
 
 
 def require_all_of_chat(grant: Grant, backend: Backend) -> None:
@@ -225,7 +234,10 @@ class AttemptSerializer(serializers.ModelSerializer[Attempt]):
 
     def to_representation(self, instance: Attempt) -> dict[str, Any]:
         shown = super().to_representation(instance)
-        if instance.holds_memory and not sees_all_memory(self.context["grant"]):
+        grant = self.context["grant"]
+        if (instance.holds_memory and not sees_all_memory(grant)) or not may_read_from(
+            grant, instance.backend
+        ):
             shown |= {"message": "", "reply": ""}
         return shown
 
@@ -346,6 +358,8 @@ class Backends(Editor[Backend]):
         backend = self.get_object()
         if backend.kind == Backend.Kind.CHAT and not may_chat(grant_of(request)):
             raise PermissionDenied(CHAT_NEEDS)
+        if not may_read_from(grant_of(request), backend):
+            raise PermissionDenied(_("This token is limited to other projects."))
         return self.page_of(list_conversations(backend=backend), ConversationSerializer)
 
 

@@ -23,8 +23,7 @@ class NudgeKeeper(Keeper):
     }
 
     def select(self, plan: Plan) -> None:
-        if plan.folder:
-            plan.delete_all(LiveConversation.objects.filter(project=plan.folder))
+        plan.delete_all(LiveConversation.objects.filter(project__in=plan.folders))
         for ids in in_batches(plan.conversations):
             plan.delete_all(LiveConversation.objects.filter(session_id__in=ids))
             chats = [name.removeprefix(SESSION_PREFIX) for name in ids]

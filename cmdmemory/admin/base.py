@@ -1,7 +1,6 @@
 """What the Commands pages share."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -18,20 +17,13 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from cmdmemory.models import Project
 from cmdmemory.options import current
-from cmdmemory.projects import resolve_project
+from cmdmemory.workspaces import resolve_folder
+from config.models import Project
 
 
 class ProjectFilter(admin.RelatedOnlyFieldListFilter):
     include_empty_choice = False
-
-    def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> list[tuple[Any, Any]]:
-        """By name, and by path only where two projects share one."""
-        paths = dict(super().field_choices(field, request, model_admin))
-        names = {pk: Project(path=str(path)).name for pk, path in paths.items()}
-        namesakes = Counter(names.values())
-        return [(pk, name if namesakes[name] == 1 else paths[pk]) for pk, name in names.items()]
 
 
 BY_PROJECT = ("project", ProjectFilter)
@@ -89,7 +81,7 @@ class CommandsAdmin(admin.ModelAdmin):
     def to_list(self) -> HttpResponse:
         return redirect(f"admin:cmdmemory_{self.opts.model_name}_changelist")
 
-    @admin.display(description=_("project"), ordering="project__path")
+    @admin.display(description=_("project"), ordering="project__name")
     def place(self, row: Any) -> str:
         if row.project is None:
             return str(_("All projects"))
@@ -101,7 +93,10 @@ class ProjectField(forms.ChoiceField):
 
     def __init__(self, *, none: object = "", **options: Any) -> None:
         def choices() -> list[tuple[str, Any]]:
-            return [("", none or _("Choose a project")), *Project.objects.values_list("path", "path")]
+            return [
+                ("", none or _("Choose a project")),
+                *Project.objects.exclude(path="").values_list("path", "name"),
+            ]
 
         missing = _("Pick a project from the list. One appears there once an assistant has worked in it.")
         errors = {"invalid_choice": missing, "required": missing}
@@ -111,7 +106,7 @@ class ProjectField(forms.ChoiceField):
 
     def to_python(self, value: Any) -> str:
         path = super().to_python(value) or ""
-        return resolve_project(path, local=True) if _is_folder(path) else path
+        return resolve_folder(path, local=True) if _is_folder(path) else path
 
     def valid_value(self, value: Any) -> bool:
         return super().valid_value(value) or _is_folder(value)

@@ -23,6 +23,8 @@ from cmdmemory.limits import LONGEST_ADVICE, LONGEST_FIX
 from cmdmemory.models import MAX_UNHEEDED, Lesson, Run
 from config.admin.pages import badge, refusals_on, submitted
 from config.assistants import ASSISTANTS
+from config.projects.directory import register
+from config.projects.identity import identify_checkout
 from config.shell import LONGEST_COMMAND
 
 EXAMPLES = 5
@@ -99,7 +101,9 @@ class LessonAdmin(CommandsAdmin):
         form = NewLessonForm(submitted(request), label_suffix="")
         if form.is_valid():
             with refusals_on(form):
-                return redirect("admin:cmdmemory_lesson_change", add_lesson(**form.cleaned_data).pk)
+                project = register(identify_checkout(form.cleaned_data.pop("folder"), local=True))
+                lesson = add_lesson(project=project, **form.cleaned_data)
+                return redirect("admin:cmdmemory_lesson_change", lesson.pk)
         return self.render_page(request, "new", title=_("New lesson"), form=form)
 
     def change_view(
@@ -120,7 +124,9 @@ class LessonAdmin(CommandsAdmin):
                 self.unmute(request, [stored])
             return redirect(request.path)
         kin = [stored] if lesson.project else list(_same_cause(lesson))
-        examples = Run.objects.filter(lesson__in=kin).select_related("project").order_by("-pk")[:EXAMPLES]
+        examples = (
+            Run.objects.filter(lesson__in=kin).select_related("workspace__project").order_by("-pk")[:EXAMPLES]
+        )
         context = {
             "lesson": lesson,
             "state": self.standing(lesson),

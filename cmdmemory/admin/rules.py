@@ -14,6 +14,7 @@ from cmdmemory.admin.base import (
     BY_PROJECT,
     CommandsAdmin,
     ProjectField,
+    ProjectFilter,
     code,
     command_field,
     row_button,
@@ -33,6 +34,7 @@ from cmdmemory.rules.settings_file import LOCAL
 from cmdmemory.rules.syncing import destination_of, file_for
 from config.admin.pages import badge, refusals_on, submitted
 from config.errors import FamiliarError, NotFoundError
+from config.projects.folders import last_name
 from config.shell import LONGEST_COMMAND
 
 State = Rule.State
@@ -42,7 +44,8 @@ _TONES = {State.ACTIVE: "ok", State.PENDING: "info", State.WAITING: "error"}
 class RuleAdmin(CommandsAdmin):
     list_display = ["rule", "decide", "place", "risk", "success_count", "approval_count"]
     list_display_links = None
-    list_filter = ["state", "risk", "too_wide", BY_PROJECT]
+    list_filter = ["state", "risk", "too_wide", ("workspace__project", ProjectFilter)]
+    list_select_related = ["workspace__project"]
     search_fields = ["command"]
     ordering = ["-changed_at"]
     actions = ["approve", "remove", "revoke"]
@@ -57,7 +60,7 @@ class RuleAdmin(CommandsAdmin):
 
     @admin.action(description=_("Approve the selected rules"))
     def approve(self, request: HttpRequest, rules: QuerySet[Rule]) -> None:
-        for rule in rules.select_related("project"):
+        for rule in rules.select_related("workspace"):
             try:
                 messages.success(request, _("%(rule)s is now allowed.") % {"rule": approve_rule(rule=rule)})
             except FamiliarError as error:
@@ -65,7 +68,7 @@ class RuleAdmin(CommandsAdmin):
 
     @admin.action(description=_("Remove the selected rules from their files"))
     def remove(self, request: HttpRequest, rules: QuerySet[Rule]) -> None:
-        for rule in rules.select_related("project"):
+        for rule in rules.select_related("workspace"):
             try:
                 remove_rule(rule=rule)
                 messages.success(request, _("%(rule)s is removed.") % {"rule": rule})
@@ -74,7 +77,7 @@ class RuleAdmin(CommandsAdmin):
 
     @admin.action(description=_("Revoke and never allow the selected rules"))
     def revoke(self, request: HttpRequest, rules: QuerySet[Rule]) -> HttpResponse | None:
-        chosen = list(rules.select_related("project"))
+        chosen = list(rules.select_related("workspace"))
         others = {other for rule in chosen for other in _revoked_with(rule) if other not in chosen}
         if others and "confirmed" not in request.POST:
             return self.ask_first(
@@ -89,8 +92,12 @@ class RuleAdmin(CommandsAdmin):
                 button=_("Revoke"),
             )
         for rule in chosen:
-            report_revocation(request, revoke_command(command=rule.command, folder=rule.project.path))
+            report_revocation(request, revoke_command(command=rule.command, folder=rule.workspace.path))
         return None
+
+    @admin.display(description=_("project"), ordering="workspace__path")
+    def place(self, row: Rule) -> str:
+        return format_html('<span title="{}">{}</span>', row.workspace.path, last_name(row.workspace.path))
 
     @admin.display(description=_("rule"), ordering="command")
     def rule(self, rule: Rule) -> str:
@@ -115,7 +122,9 @@ class RuleAdmin(CommandsAdmin):
 
 
 def _revoked_with(rule: Rule) -> list[Rule]:
-    rules = rules_revoked_with(command=tidy_command(rule.command, rule.project.path), project=rule.project)
+    rules = rules_revoked_with(
+        command=tidy_command(rule.command, rule.workspace.path), workspace=rule.workspace
+    )
     return [other for other in rules if other.state == State.ACTIVE]
 
 

@@ -12,16 +12,17 @@ from cmdmemory.lessons.causes import find_cause
 from cmdmemory.lessons.failures import Failure
 from cmdmemory.lessons.learning import add_spelling, lesson_of, refresh_global_lesson
 from cmdmemory.limits import LONGEST_OUTPUT
-from cmdmemory.models import Conversation, Lesson, NeverAllow, Run, key_of
+from cmdmemory.models import Conversation, Lesson, NeverAllow, Run, Workspace, key_of
 from cmdmemory.options import current
-from cmdmemory.projects import find_project, lock_project, open_conversation, place_of
 from cmdmemory.rules.decisions import never_allow, tidy_command
 from cmdmemory.runs.outcome import Outcome, Result
 from cmdmemory.runs.recording import find_run, record_run
+from cmdmemory.workspaces import enter_workspace, open_conversation, place_of, project_in
 from config.importing import ERASED_BEFORE, IN_IGNORED_FOLDERS, WHILE_PAUSED, Report
 from config.privacy.pause import is_ignored, was_paused
 from config.privacy.phrases import Erased
 from config.privacy.redaction import scrub, storable
+from config.projects.identity import identify_checkout
 from config.shell import command_name
 
 # A forked conversation's transcript repeats its parent's calls, with the same ids and times.
@@ -76,7 +77,7 @@ class Writer:
                     conversation=open_conversation(
                         session_id=session_id, launch_folder=launch, now=past.occurred_at
                     ),
-                    project=lock_project(folder),
+                    workspace=_workspace(folder),
                     tool_use_id=call_id,
                     command=command,
                     in_powershell=past.in_powershell,
@@ -97,7 +98,7 @@ class Writer:
         self._raise_failures(folder, failure, failure_count)
         if not self.report.dry_run:
             with transaction.atomic():
-                lesson = lesson_of(lock_project(folder).pk, name, failure)
+                lesson = lesson_of(_workspace(folder).project_id, name, failure)
                 lesson.failure_count = failure_count
                 lesson.last_failed_at = lesson.last_failed_at if lesson.pk else failed_at
                 lesson.ordinary = lesson.ordinary and failure.is_ordinary
@@ -107,14 +108,14 @@ class Writer:
 
     def add_never_allowed(self, *, cwd: str, command: str) -> None:
         """Without a folder it holds in every project."""
-        folder = place_of(storable(cwd), "", local=True, launch_is_certain=True).project
-        name, project = tidy_command(self._clean(command), folder), find_project(folder)
+        folder = place_of(storable(cwd), "", local=True, launch_is_certain=True).folder
+        name, project = tidy_command(self._clean(command), folder), project_in(folder, local=True)
         key = key_of(project and project.pk, name)
         is_known = bool(project or not folder) and NeverAllow.objects.filter(key=key).exists()
         (self.report.already_known if is_known else self.report.added)["never_allowed"] += 1
         if not self.report.dry_run:
             with transaction.atomic():
-                never_allow(command=name, project=lock_project(folder) if folder else None)
+                never_allow(command=name, project=_workspace(folder).project if folder else None)
 
     def _clean(self, text: str) -> str:
         return str(self._erased.blank(scrub(text, LONGEST_OUTPUT)))
@@ -153,7 +154,7 @@ class Writer:
         return was_pruned or find_run(conversation, call_id) is not None or heard_by_hook.exists()
 
     def _failure_count(self, folder: str, failure: Failure) -> int:
-        project = find_project(folder)
+        project = project_in(folder, local=True)
         stored = lesson_of(project.pk, failure.command.text, failure) if project else Lesson()
         return max(stored.failure_count, self._failures[key_of(folder, failure.cause.signature)])
 
@@ -161,6 +162,10 @@ class Writer:
         if self._failure_count(folder, failure) < current().commands.lesson_failures <= count:
             self.report.added["lessons"] += not failure.is_ordinary
         self._failures[key_of(folder, failure.cause.signature)] = count
+
+
+def _workspace(folder: str) -> Workspace:
+    return enter_workspace(identify_checkout(folder, local=True))
 
 
 def _failure(command: Command, output: str, folder: str) -> Failure:
@@ -171,4 +176,4 @@ def _folder(cwd: str, launch: str) -> str:
     """The project, or nothing if the person has chosen not to record there."""
     cwd, launch = storable(cwd), storable(launch)
     is_unwanted = is_ignored([cwd, launch], current().recording.ignored_folders)
-    return "" if is_unwanted else place_of(cwd, launch, local=True, launch_is_certain=False).project
+    return "" if is_unwanted else place_of(cwd, launch, local=True, launch_is_certain=False).folder

@@ -8,21 +8,23 @@ from cmdmemory.kinds import Kind
 from cmdmemory.lessons.advice import has_harmful_fix
 from cmdmemory.lessons.learning import add_spelling, refresh_global_lesson
 from cmdmemory.models import Lesson, key_of
-from cmdmemory.projects import lock_project
+from cmdmemory.workspaces import lock_project
 from config.errors import FamiliarError
+from config.models import Project
 from config.privacy.redaction import scrub
 from config.shell import command_name
 
 
 @transaction.atomic
 def add_lesson(
-    *, folder: str, command: str, advice: str = "", fix: str = "", fix_is_step: bool = False
+    *, project: Project, command: str, advice: str = "", fix: str = "", fix_is_step: bool = False
 ) -> Lesson:
     """Add a lesson that speaks at once, and does not retire when the command works."""
     if not (advice.strip() or fix.strip()):
         raise FamiliarError(_("Give advice or a fix."), "advice")
-    name = command_name(scrub(command), folder)
-    lesson = Lesson.objects.create(project=lock_project(folder), command=name, kind=Kind.MANUAL)
+    name = command_name(scrub(command), project.path)
+    lock_project(project.pk)
+    lesson = Lesson.objects.create(project=project, command=name, kind=Kind.MANUAL)
     add_spelling(lesson, name)
     return edit_lesson(lesson=lesson, advice=advice, fix=fix, fix_is_step=fix_is_step)
 
@@ -76,6 +78,6 @@ def forget_lesson(*, lesson: Lesson) -> None:
 
 
 def _locked(lesson: Lesson) -> Lesson:
-    if lesson.project:
-        lock_project(lesson.project.path)
+    if lesson.project_id:
+        lock_project(lesson.project_id)
     return Lesson.objects.select_for_update().get(pk=lesson.pk)

@@ -26,7 +26,7 @@ NEWEST = 50  # of a project's lessons, those that are searched for the same mist
 
 
 def command_of(run: Run) -> Command:
-    return Command(without_cd_to(run.project.path, run.command), run.in_powershell)
+    return Command(without_cd_to(run.workspace.path, run.command), run.in_powershell)
 
 
 def lesson_of(project_id: int, name: str, failure: Failure) -> Lesson:
@@ -80,7 +80,7 @@ def add_spelling(lesson: Lesson, name: str) -> None:
 
 def learn_from_failure(*, run: Run, failure: Failure, worked_at: datetime | None) -> Lesson:
     """`worked_at` is when the command last worked, which a spool or an import may bring first."""
-    lesson = lesson_of(run.project_id, run.name, failure)
+    lesson = lesson_of(run.workspace.project_id, run.name, failure)
     if has_harmful_fix(lesson):
         lesson.drop_fix()
     if lesson.pk is None or run.occurred_at >= lesson.last_failed_at:
@@ -103,7 +103,9 @@ def _doubt_fixes(lesson: Lesson, run: Run) -> None:
         lesson.doubt_fix()
     if lesson.kind in {Kind.TOOL, Kind.SCRIPT, Kind.USAGE}:
         for other in (
-            Lesson.objects.newest_fixes(run.project_id, NEWEST).filter(fix=run.name).exclude(pk=lesson.pk)
+            Lesson.objects.newest_fixes(run.workspace.project_id, NEWEST)
+            .filter(fix=run.name)
+            .exclude(pk=lesson.pk)
         ):
             other.doubt_fix()
             other.save()
@@ -122,10 +124,10 @@ def _follows_its_step(lesson: Lesson, run: Run) -> bool:
 
 
 def _runs_before(run: Run) -> QuerySet[Run]:
-    """The project's runs that may have led to this one, newest first."""
+    """The workspace's runs that may have led to this one, newest first."""
     window = (run.occurred_at - FIX_WINDOW, run.occurred_at)
     return (
-        run.project.run_set.filter(occurred_at__range=window)
+        run.workspace.run_set.filter(occurred_at__range=window)
         .exclude(pk=run.pk)
         .order_by("-occurred_at", "-pk")
     )
@@ -140,7 +142,9 @@ def learn_from_success(*, run: Run, masked: bool = False) -> list[Lesson]:
         lesson = episode and Lesson.objects.get(runs=failed)
         if episode and lesson and (taught := _learn(lesson, episode, failed, run)):
             fixed.append(taught)
-    working = Lesson.objects.spelled(run.project_id, Command(run.name, run.in_powershell).stem, run.name)
+    working = Lesson.objects.spelled(
+        run.workspace.project_id, Command(run.name, run.in_powershell).stem, run.name
+    )
     working = working.filter(retired=False, last_failed_at__lte=run.occurred_at)
     retired = [] if masked else list(working.exclude(kind=Kind.MANUAL))
     if retired:
@@ -177,7 +181,7 @@ def _episode(failed: Run, run: Run, *, masked: bool) -> Episode | None:
     since = history[history.index(failed) :]
     between = [past for past in since[1:] if past.context in {failed.context, run.context}]
     if lesson.fix and lesson.kind == Kind.OTHER:  # its failures may be worded in several ways
-        failure = replace(failure, cause=find_cause(failure.command, failed.excerpt, run.project.path))
+        failure = replace(failure, cause=find_cause(failure.command, failed.excerpt, run.workspace.path))
     return Episode(
         failure,
         [Ran(command_of(past), past.excerpt) for past in between if past.outcome != "failure"],

@@ -12,9 +12,10 @@ from cmdmemory.lessons.actions import Command
 from cmdmemory.lessons.advice import as_told, describe_lesson
 from cmdmemory.lessons.causes import find_cause
 from cmdmemory.lessons.failures import holds
-from cmdmemory.models import PROVEN, Lesson, LessonQuerySet, Project, key_of
+from cmdmemory.models import PROVEN, Lesson, LessonQuerySet
 from config.accounts.grants import Grant, Scope
 from config.memories import Memory
+from config.models import Project
 
 SHOWN = 5
 MAX_TOLD = 15  # of which some may be muted or alike
@@ -40,20 +41,25 @@ _EVERYDAY_WORDS = {
 }
 
 
-def lessons_for_briefing(grant: Grant, folder: str) -> list[Memory]:
+def may_hear_lessons(grant: Grant) -> bool:
+    """An assistant that sends its commands, and may read them all back, learns no secret from a lesson."""
+    return grant.allows(Scope.COMMANDS) or (grant.allows(Scope.HOOKS) and grant.allows(Scope.EVENTS))
+
+
+def lessons_for_briefing(grant: Grant, project: Project) -> list[Memory]:
     """The project's lessons whose fix has worked twice or that the person wrote, those in force first."""
-    projects = _projects(grant, folder) if folder else None
-    if not projects:
-        return []
-    lessons = Lesson.objects.newest_fixes(projects[0], NEWEST).select_related("project")
+    lessons = Lesson.objects.none()
+    for key in _projects(grant, project) or ():
+        lessons |= Lesson.objects.newest_fixes(key, NEWEST)
+    lessons = lessons.select_related("project")
     trusted = lessons.filter(Q(fix_successes__gte=PROVEN) | Q(advised_at__isnull=False), muted=False)
     told = _told(list(trusted.order_by("retired", "-fixed_at")[:MAX_TOLD]), grant)
     return _memories({lesson: 1 for lesson in told if lesson.is_proven or lesson.is_persons})
 
 
-def lessons_for_query(grant: Grant, folder: str, text: str) -> list[Memory]:
+def lessons_for_query(grant: Grant, project: Project | None, text: str) -> list[Memory]:
     """The lessons whose error, command or cause the query names."""
-    projects, text = _projects(grant, folder), text[:LONGEST_QUERY].strip()
+    projects, text = _projects(grant, project), text[:LONGEST_QUERY].strip()
     if projects == [] or not text:
         return []
     confidences: dict[Lesson, float] = {}
@@ -65,12 +71,13 @@ def lessons_for_query(grant: Grant, folder: str, text: str) -> list[Memory]:
     return _memories({lesson: confidences[lesson] for lesson in _told(list(confidences), grant)})
 
 
-def _projects(grant: Grant, folder: str) -> list[int] | None:
+def _projects(grant: Grant, project: Project | None) -> list[int] | None:
     """The ids of those that are asked for and may be read. None stands for all."""
-    if not grant.allows(Scope.COMMANDS) or (folder and grant.projects and folder not in grant.projects):
+    if not may_hear_lessons(grant):
         return []
-    keys = [key_of(path) for path in ([folder] if folder else grant.projects)]
-    return list(Project.objects.filter(key__in=keys).values_list("pk", flat=True)) if keys else None
+    if project and project.name:
+        return list(filter(grant.reaches, project.ids))
+    return list(grant.projects) or None
 
 
 def _searches(text: str, projects: list[int] | None, grant: Grant) -> Iterator[tuple[float, LessonQuerySet]]:
@@ -109,8 +116,8 @@ def _told(lessons: list[Lesson], grant: Grant) -> list[Lesson]:
 def _memories(confidences: dict[Lesson, float]) -> list[Memory]:
     memories: dict[str, Memory] = {}
     for lesson, confidence in confidences.items():
-        text, folder = describe_lesson(lesson), str(lesson.project)
+        text = describe_lesson(lesson)
         memories.setdefault(
-            text, Memory("lesson", str(lesson.pk), text, lesson.last_failed_at, folder, confidence)
+            text, Memory("lesson", str(lesson.pk), text, lesson.last_failed_at, lesson.project, confidence)
         )
     return list(memories.values())[:SHOWN]

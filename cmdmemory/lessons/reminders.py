@@ -26,10 +26,11 @@ from cmdmemory.lessons.changes import names_in
 from cmdmemory.lessons.failures import Failure, holds
 from cmdmemory.lessons.harm import BRANCH
 from cmdmemory.lessons.learning import NEWEST, command_of
-from cmdmemory.models import PROVEN, Conversation, Lesson, Project, Reminder, Run, Tally, key_of
+from cmdmemory.models import PROVEN, Conversation, Lesson, Reminder, Run, Tally, Workspace, key_of
 from cmdmemory.options import current
-from cmdmemory.projects import lock_project, open_conversation
+from cmdmemory.workspaces import lock_project, open_conversation
 from config.hooks.events import Event, Reply
+from config.models import Project
 
 Moment = Reminder.Moment
 LONGEST_COMMAND_QUOTED = 100  # bytes; the assistant has just typed it
@@ -87,15 +88,18 @@ class Listener:
 # Before a command
 
 
-def remind_before(*, listener: Listener, project: Project, command: Command) -> Reply | None:
+def remind_before(
+    *, listener: Listener, project: Project, workspace: Workspace | None, command: Command
+) -> Reply | None:
     """The reminder for a command that is about to run, or the guard's reason for stopping it."""
     lessons = listener.hears(_lessons_about(project, command))
     lesson = next(
-        (one for one in lessons if _speaks(one, command) and not _is_dealt_with(one, command)), None
+        (one for one in lessons if _speaks(one, command) and not _is_dealt_with(one, command, workspace)),
+        None,
     )
     if lesson is None:
         return None
-    lock_project(project.path)
+    lock_project(project.pk)
     given = list(listener.reminders.filter(lesson=lesson))
     is_certain = lesson.spelling == command.text or lesson.kind == Kind.MANUAL
     stops = current().commands.guard and is_certain and not any(one.moment == Moment.GUARD for one in given)
@@ -172,13 +176,13 @@ def _speaks(lesson: Lesson, command: Command) -> bool:
     return is_sure and failures >= options.lesson_failures
 
 
-def _is_dealt_with(lesson: Lesson, command: Command) -> bool:
+def _is_dealt_with(lesson: Lesson, command: Command, workspace: Workspace | None) -> bool:
     """Since the last failure it has worked, had the fix's step run, or got as far as failing in the code."""
     if lesson.kind == Kind.MANUAL or lesson.project_id is None:
         return False
     since = max(lesson.last_failed_at, lesson.advised_at or lesson.last_failed_at)
     names = [command.text, lesson.last_step] if lesson.fix_is_step else [command.text]
-    keys = [key_of(lesson.project_id, name) for name in names]
+    keys = [key_of(workspace.pk, name) for name in names] if workspace else []
     in_code = Lesson.objects.spelled(lesson.project_id, command.stem, command.text).filter(
         kind=Kind.CODE, retired=False
     )
@@ -223,8 +227,7 @@ def remind_after(*, listener: Listener, run: Run, lesson: Lesson) -> Reply | Non
 def _lenders(listener: Listener, lesson: Lesson, failure: Failure) -> list[Lesson]:
     """Lessons whose fix may do: of this cause in any project that may be read, or of another file here."""
     fixed = Lesson.objects.filter(in_powershell=lesson.in_powershell, project__isnull=False).exclude(fix="")
-    if projects := listener.event.grant.projects:
-        fixed = fixed.filter(project__path__in=projects)
+    fixed = fixed.visible_to(listener.event.grant)
     same_cause = fixed.filter(signature=lesson.signature).order_by("-fix_is_own", "-fixed_at")[:NEWEST]
     same_kind = fixed.newest_fixes(lesson.project_id, NEWEST).filter(kind=lesson.kind)
     lenders = [one for one in same_cause if one.project_id == lesson.project_id or _holds_anywhere(one)]
@@ -262,7 +265,7 @@ def follow_up_failure(run: Run, lesson: Lesson) -> None:
 def follow_up_success(run: Run, fixed: Sequence[Lesson]) -> None:
     """Count the reminders that this run took the fix from, or whose failure it mended."""
     waiting = run.conversation.reminder_set.filter(
-        agent_id=run.agent_id, helped=False, lesson__project=run.project
+        agent_id=run.agent_id, helped=False, lesson__project=run.workspace.project_id
     )
     for reminder in waiting.select_related("lesson"):
         lesson = reminder.lesson

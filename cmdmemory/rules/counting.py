@@ -6,7 +6,7 @@ from datetime import datetime
 from django.db import transaction
 from django.utils import timezone
 
-from cmdmemory.models import Conversation, Project, Rule, Run, key_of
+from cmdmemory.models import Conversation, Rule, Run, Workspace, key_of
 from cmdmemory.options import current
 from cmdmemory.rules.risk import classify
 from cmdmemory.rules.settings_file import SHARED
@@ -23,7 +23,7 @@ def count_success(*, run: Run) -> None:
         rule.save(update_fields=["success_count"] if rule.pk else None)
         is_near = rule.success_count >= count_worth_a_look(current().commands)
         if rule.state == Rule.State.WAITING or (rule.state == Rule.State.COUNTING and is_near):
-            request_review(run.project, run.conversation)
+            request_review(run.workspace, run.conversation)
 
 
 def count_approval(*, run: Run) -> None:
@@ -46,19 +46,19 @@ def _approves(run: Run, rule: Rule) -> bool:
     return not run.in_subfolder or rule.command.startswith("cd ")
 
 
-def count_refusal(*, project: Project, command: str, refused_at: datetime) -> None:
+def count_refusal(*, workspace: Workspace, command: str, refused_at: datetime) -> None:
     """Start again from the refusal. It is read late, so what has been run since is counted anew."""
     keys = [
-        key_of(project.pk, part)
-        for found in _permissions(command, project)
-        for part in parts_of(found.command, project.path)
+        key_of(workspace.pk, part)
+        for found in _permissions(command, workspace)
+        for part in parts_of(found.command, workspace.path)
     ]
     for rule in Rule.objects.filter(key__in=keys).exclude(counted_since__gte=refused_at):
-        later = Run.objects.filter(project=project, occurred_at__gt=refused_at, counts_for_rules=True)
+        later = Run.objects.filter(workspace=workspace, occurred_at__gt=refused_at, counts_for_rules=True)
         runs = [
             run
             for run in later.order_by("-occurred_at")[:MAX_RECOUNT]
-            if any(permission.command == rule.command for permission in _permissions(run.command, project))
+            if any(permission.command == rule.command for permission in _permissions(run.command, workspace))
         ]
         rule.success_count = sum(run.outcome == Outcome.SUCCESS for run in runs)
         rule.approval_count = sum(run.approved and _approves(run, rule) for run in runs)
@@ -66,18 +66,18 @@ def count_refusal(*, project: Project, command: str, refused_at: datetime) -> No
         rule.save()
 
 
-def _permissions(command: str, project: Project) -> tuple[Permission, ...]:
-    return classify(command, project.path).permissions
+def _permissions(command: str, workspace: Workspace) -> tuple[Permission, ...]:
+    return classify(command, workspace.path).permissions
 
 
 def _rules_of(run: Run) -> list[Rule]:
     rules = []
-    for permission in _permissions(run.command, run.project):
+    for permission in _permissions(run.command, run.workspace):
         if destination_of(permission.risk, current().commands) != "off":
-            key = key_of(run.project_id, permission.command)
+            key = key_of(run.workspace_id, permission.command)
             new = Rule(
                 key=key,
-                project=run.project,
+                workspace=run.workspace,
                 command=permission.command,
                 text=permission.rule,
                 risk=permission.risk,
@@ -89,11 +89,11 @@ def _rules_of(run: Run) -> list[Rule]:
 review_requested = threading.Event()
 
 
-def request_review(project: Project, conversation: Conversation | None = None) -> None:
+def request_review(workspace: Workspace, conversation: Conversation | None = None) -> None:
     """The request is stored, so a crash only delays it. The caller holds the project's lock."""
     if conversation:
-        conversation.project, conversation.seen_at = project, timezone.now()
-        conversation.save(update_fields=["project", "seen_at", "transcript_path"])
-    project.review_due = True
-    project.save(update_fields=["review_due"])
+        conversation.workspace, conversation.seen_at = workspace, timezone.now()
+        conversation.save(update_fields=["workspace", "seen_at", "transcript_path"])
+    workspace.review_due = True
+    workspace.save(update_fields=["review_due"])
     transaction.on_commit(review_requested.set)

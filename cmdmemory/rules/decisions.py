@@ -7,12 +7,13 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from cmdmemory.models import NeverAllow, Project, Rule, key_of
-from cmdmemory.projects import find_project, lock_project, worktrees_of
+from cmdmemory.models import NeverAllow, Rule, Workspace, key_of
 from cmdmemory.rules.risk import classify
 from cmdmemory.rules.settings_file import forbids, matches, project_files
 from cmdmemory.rules.syncing import adopt_records, never_allowed_in, parts_of, sync_rules
+from cmdmemory.workspaces import find_workspace, lock_workspace, worktrees_of
 from config.errors import FamiliarError, NotFoundError
+from config.models import Project
 from config.privacy.redaction import scrub
 from config.shell import command_name, without_setting
 
@@ -32,13 +33,13 @@ class Revocation:
 def approve_rule(*, rule: Rule) -> Rule:
     """Write the rule now. If its file cannot be written, the approval is kept for when it can."""
     with transaction.atomic():
-        project = lock_project(rule.project.path)
+        workspace = lock_workspace(rule.workspace.path)
         rules = Rule.objects.filter(pk=rule.pk)
         rules.update(too_wide=False)
         rules.exclude(state__in=[State.ACTIVE, State.REVOKED]).update(state=State.COUNTING, clicked=True)
-        sync_rules(project)
+        sync_rules(workspace)
         if rules.filter(state=State.COUNTING).exists():
-            raise FamiliarError(_missing(project.path))
+            raise FamiliarError(_missing(workspace.path))
         rule = rules.get()
     if rule.state not in {State.ACTIVE, State.COVERED}:
         raise FamiliarError(f"{rule.text}: {rule.reason or rule.get_state_display()}")
@@ -48,10 +49,10 @@ def approve_rule(*, rule: Rule) -> Rule:
 @transaction.atomic
 def remove_rule(*, rule: Rule) -> None:
     """Take the rule and its record out of the files. Unlike revoking, it lets narrower rules be earned."""
-    project = lock_project(rule.project.path)
-    if rule.file_name and not os.path.isdir(project.path):
-        raise FamiliarError(_still_there(project))
-    for name, file in project_files(project.path).items():
+    workspace = lock_workspace(rule.workspace.path)
+    if rule.file_name and not os.path.isdir(workspace.path):
+        raise FamiliarError(_still_there(workspace))
+    for name, file in project_files(workspace.path).items():
         if rule.command in file.records or (file.problem and name == rule.file_name):
             file.remove(rule.command)
     Rule.objects.filter(pk=rule.pk).exclude(state=State.REVOKED).update(
@@ -62,15 +63,18 @@ def remove_rule(*, rule: Rule) -> None:
 def revoke_command(*, command: str, folder: str | None) -> Revocation:
     """Remove our rules that allow the command, and never promote it again. No folder means every project."""
     name = tidy_command(command, folder)
-    if folder and not os.path.isdir(folder) and find_project(folder) is None:
+    if folder and not os.path.isdir(folder) and find_workspace(folder) is None:
         raise FamiliarError(_missing(folder))
     revocation = Revocation(name, folder)
     with transaction.atomic():
-        never_allow(command=name, project=lock_project(folder) if folder else None)
-    ruled = Project.objects.filter(pk__in=Rule.objects.values("project"))
-    for path in [folder] if folder else ruled.values_list("path", flat=True):
+        project = lock_workspace(folder).project if folder else None
+        never_allow(command=name, project=project)
+    ruled = Workspace.objects.filter(pk__in=Rule.objects.values("workspace"))
+    paths = (ruled.filter(project=project) if project else ruled).values_list("path", flat=True)
+    # A checkout that was moved took its settings files along, so nothing is left to wait for at the old path.
+    for path in dict.fromkeys([folder, *filter(os.path.isdir, paths)] if folder else paths):
         with transaction.atomic():
-            _revoke_in(lock_project(path), revocation)
+            _revoke_in(lock_workspace(path), revocation)
     return revocation
 
 
@@ -86,16 +90,17 @@ def undo_revocation(*, command: str, folder: str | None) -> list[str]:
     Returns the other entries that still hold it back.
     """
     with transaction.atomic():
-        project = lock_project(folder) if folder else None
-        keys = [key_of(project and project.pk, name) for name in (command, tidy_command(command, folder))]
+        project_id = lock_workspace(folder).project_id if folder else None
+        keys = [key_of(project_id, name) for name in (command, tidy_command(command, folder))]
         entry = NeverAllow.objects.filter(key__in=keys).first()
         if entry is None:
             raise NotFoundError(_("This command is not on the never-allow list there."), "command")
         entry.delete()
-        revoked = Rule.objects.filter(state=State.REVOKED).select_related("project")
+        revoked = Rule.objects.filter(state=State.REVOKED).select_related("workspace")
         now = timezone.now()
-        for rule in revoked.filter(project=project) if project else revoked:
-            if not any(forbids(never, rule.text, rule.command) for never in never_allowed_in(rule.project)):
+        for rule in revoked.filter(workspace__project=project_id) if project_id else revoked:
+            still_listed = never_allowed_in(rule.workspace.project_id, rule.workspace.path)
+            if not any(forbids(never, rule.text, rule.command) for never in still_listed):
                 Rule.objects.filter(pk=rule.pk).update(
                     state=State.COUNTING,
                     reason="",
@@ -106,7 +111,9 @@ def undo_revocation(*, command: str, folder: str | None) -> list[str]:
                 )
         parts = parts_of(entry.command, folder or "")
         others = (
-            never_allowed_in(project) if project else NeverAllow.objects.values_list("command", flat=True)
+            never_allowed_in(project_id, folder)
+            if folder
+            else NeverAllow.objects.values_list("command", flat=True)
         )
         return sorted(
             {never for never in others if any(forbids(never, f"Bash({part})", part) for part in parts)}
@@ -126,35 +133,37 @@ def tidy_command(command: str, folder: str | None = None) -> str:
     return command_name(command, folder or "")
 
 
-def rules_revoked_with(*, command: str, project: Project) -> list[Rule]:
-    """The project's rules that allow the command, or allow it with more arguments."""
-    names, files = parts_of(command, project.path), project_files(project.path).values()
+def rules_revoked_with(*, command: str, workspace: Workspace) -> list[Rule]:
+    """The workspace's rules that allow the command, or allow it with more arguments."""
+    names, files = parts_of(command, workspace.path), project_files(workspace.path).values()
 
     def is_forbidden(rule: Rule) -> bool:
         written = [text for file in files if (text := file.our_rule(rule.command))]
         return any(forbids(name, text, rule.command) for name in names for text in written or [rule.text])
 
-    return list(filter(is_forbidden, project.rule_set.all()))
+    return list(filter(is_forbidden, workspace.rule_set.all()))
 
 
-def _revoke_in(project: Project, revocation: Revocation) -> None:
-    before = project_files(project.path)
-    adopt_records(project, before)
-    names = parts_of(revocation.command, project.path)
-    for rule in rules_revoked_with(command=revocation.command, project=project):
+def _revoke_in(workspace: Workspace, revocation: Revocation) -> None:
+    before = project_files(workspace.path)
+    adopt_records(workspace, before)
+    names = parts_of(revocation.command, workspace.path)
+    for rule in rules_revoked_with(command=revocation.command, workspace=workspace):
         rule.state, rule.clicked, rule.changed_at = State.REVOKED, False, timezone.now()
         rule.too_wide = False
-        if rule.file_name and not os.path.isdir(project.path):
-            rule.reason = _still_there(project)
+        if rule.file_name and not os.path.isdir(workspace.path):
+            rule.reason = _still_there(workspace)
         rule.save()
-    sync_rules(project)
-    for name, file in project_files(project.path).items():
+    sync_rules(workspace)
+    for name, file in project_files(workspace.path).items():
         allowed = file.rules("allow")
         revocation.removed += [rule for rule in before[name].rules("allow") if rule not in allowed]
         revocation.kept += [rule for rule in allowed if any(matches(rule, part) for part in names)]
-    for worktree in worktrees_of(project.path):
+    for worktree in worktrees_of(workspace.path):
         _revoke_copies(worktree, names, revocation)
-    reasons = project.rule_set.filter(state=State.REVOKED).exclude(reason="").values_list("reason", flat=True)
+    reasons = (
+        workspace.rule_set.filter(state=State.REVOKED).exclude(reason="").values_list("reason", flat=True)
+    )
     revocation.problems += sorted({*reasons, *(file.problem for file in before.values() if file.problem)})
 
 
@@ -177,7 +186,7 @@ def _missing(folder: str) -> str:
     return _("The folder %(folder)s does not exist on this machine.") % {"folder": folder}
 
 
-def _still_there(project: Project) -> str:
+def _still_there(workspace: Workspace) -> str:
     return _("The folder %(folder)s is away, so the rule is still in its settings file.") % {
-        "folder": project
+        "folder": workspace
     }

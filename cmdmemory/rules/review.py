@@ -10,12 +10,12 @@ from pathlib import Path
 from django.db import DatabaseError, transaction
 from django.utils import timezone
 
-from cmdmemory.models import Conversation, Project
+from cmdmemory.models import Conversation, Workspace
 from cmdmemory.options import current
-from cmdmemory.projects import find_project, lock_project, place_of
 from cmdmemory.rules.counting import count_approval, count_refusal, request_review, review_requested
 from cmdmemory.rules.syncing import misplaced_rules, stuck_rules, sync_rules
 from cmdmemory.runs.recording import find_run
+from cmdmemory.workspaces import find_workspace, lock_workspace, place_of
 from config.assistants.claude_code import Call, CallReader
 from config.privacy.redaction import storable
 from config.shell import without_cd_to
@@ -35,43 +35,43 @@ def review_when_asked() -> None:
     _move_misplaced_rules(current().commands.read_only_rules, current().commands.project_code_rules)
     if review_requested.wait(TRANSCRIPT_LAG if _just_reviewed else RETRY_SECONDS):
         review_requested.clear()
-        _just_reviewed.update(review_projects())
+        _just_reviewed.update(review_workspaces())
     else:
-        Project.objects.filter(pk__in=_just_reviewed).update(review_due=True)
+        Workspace.objects.filter(pk__in=_just_reviewed).update(review_due=True)
         _just_reviewed.clear()
-        review_projects(retry=True)
+        review_workspaces(retry=True)
 
 
 @lru_cache(maxsize=1)
 def _move_misplaced_rules(*destinations: str) -> None:
     """At the start, and whenever the settings name other files for the rules."""
-    if Project.objects.filter(pk__in=misplaced_rules().values("project")).update(review_due=True):
+    if Workspace.objects.filter(pk__in=misplaced_rules().values("workspace")).update(review_due=True):
         review_requested.set()
 
 
-def review_projects(*, retry: bool = False) -> list[int]:
+def review_workspaces(*, retry: bool = False) -> list[int]:
     """Returns their ids. With `retry`, also those whose rules wait for a settings file to be mended."""
-    projects = set(Project.objects.filter(review_due=True))
+    workspaces = set(Workspace.objects.filter(review_due=True))
     if retry:
-        projects.update(Project.objects.filter(pk__in=stuck_rules().values("project")))
-    for project in projects:
+        workspaces.update(Workspace.objects.filter(pk__in=stuck_rules().values("workspace")))
+    for workspace in workspaces:
         try:
-            _review(project)
+            _review(workspace)
         except DatabaseError:
             raise
         except Exception:
-            logger.exception("Could not review the rules of %s", project)
-    return [project.pk for project in projects]
+            logger.exception("Could not review the rules of %s", workspace)
+    return [workspace.pk for workspace in workspaces]
 
 
-def _review(project: Project) -> None:
-    Project.objects.filter(pk=project.pk).update(review_due=False)
+def _review(workspace: Workspace) -> None:
+    Workspace.objects.filter(pk=workspace.pk).update(review_due=False)
     # Transcripts first: a refusal in this very turn must stop the rule.
-    conversations = project.conversation_set.filter(seen_at__gte=timezone.now() - RECENT)
+    conversations = workspace.conversation_set.filter(seen_at__gte=timezone.now() - RECENT)
     for conversation in conversations.exclude(transcript_path="").order_by("-seen_at")[:MAX_TRANSCRIPTS]:
         read_decisions(conversation)
     with transaction.atomic():
-        sync_rules(lock_project(project.path))
+        sync_rules(lock_workspace(workspace.path))
 
 
 LONGEST_LINE = 8_000_000
@@ -126,18 +126,20 @@ def _apply(conversation: Conversation, call: Call, earlier_id: str) -> None:
         cwd = storable(call.cwd) or conversation.launch_folder
         place = place_of(cwd, conversation.launch_folder, local=True, launch_is_certain=True)
         command = without_cd_to(place.worktree, call.command)
-        for project in filter(None, {find_project(place.project), conversation.project}):
+        for workspace in filter(None, {find_workspace(place.folder), conversation.workspace}):
             with transaction.atomic():
                 refused_at = _refusal_time(conversation, call, earlier_id)
-                count_refusal(project=lock_project(project.path), command=command, refused_at=refused_at)
+                count_refusal(
+                    workspace=lock_workspace(workspace.path), command=command, refused_at=refused_at
+                )
     elif call.decided_by in {"user_temporary", "user_permanent"}:
         run = find_run(conversation, storable(call.tool_use_id))
         if run and not run.approved and (not call.through_sdk or current().commands.trust_sdk_approvals):
             with transaction.atomic():
-                project = lock_project(run.project.path)
+                workspace = lock_workspace(run.workspace.path)
                 count_approval(run=run)
-                if project != conversation.project:
-                    request_review(project)
+                if workspace != conversation.workspace:
+                    request_review(workspace)
 
 
 def _refusal_time(conversation: Conversation, call: Call, earlier_id: str) -> datetime:

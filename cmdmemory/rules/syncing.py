@@ -1,4 +1,4 @@
-"""Bring a project's rules and its settings files into step. The caller holds the project's lock."""
+"""Bring a workspace's rules and its settings files into step. The caller holds the project's lock."""
 
 import os
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from cmdmemory.models import NeverAllow, Project, Rule, key_of
+from cmdmemory.models import NeverAllow, Rule, Workspace, key_of
 from cmdmemory.options import CommandOptions, Destination, current
 from cmdmemory.rules.risk import classify
 from cmdmemory.rules.settings_file import (
@@ -29,18 +29,18 @@ from config.shell import without_setting
 State = Rule.State
 
 
-def sync_rules(project: Project) -> None:
-    if not (os.path.isabs(project.path) and os.path.isdir(project.path)):
+def sync_rules(workspace: Workspace) -> None:
+    if not (os.path.isabs(workspace.path) and os.path.isdir(workspace.path)):
         return  # moved, unmounted or on another server's machine: nothing can be concluded
-    files = project_files(project.path)
-    adopt_records(project, files)
+    files = project_files(workspace.path)
+    adopt_records(workspace, files)
     theirs = [*files.values(), user_file()]
-    never_allowed = never_allowed_in(project)
+    never_allowed = never_allowed_in(workspace.project_id, workspace.path)
     few = count_worth_a_look(current().commands)
     far_off = Q(
         state=State.COUNTING, clicked=False, file_name="", success_count__lt=few, approval_count__lt=few
     )
-    for rule in project.rule_set.exclude(far_off).order_by("pk"):
+    for rule in workspace.rule_set.exclude(far_off).order_by("pk"):
         before = (rule.state, rule.reason, rule.file_name, rule.text, rule.clicked)
         try:
             _sync(rule, files, theirs, never_allowed)
@@ -57,11 +57,11 @@ def stuck_rules() -> QuerySet[Rule]:
     return Rule.objects.filter(state__in=[State.WAITING, State.REVOKED]).exclude(reason="")
 
 
-def never_allowed_in(project: Project | None) -> list[str]:
-    entries = NeverAllow.objects.filter(Q(project=project) | Q(project=None)).values_list(
+def never_allowed_in(project_id: int | None, folder: str) -> list[str]:
+    entries = NeverAllow.objects.filter(Q(project=project_id) | Q(project=None)).values_list(
         "command", flat=True
     )
-    return [part for entry in entries for part in parts_of(entry, project.path if project else "")]
+    return [part for entry in entries for part in parts_of(entry, folder)]
 
 
 def parts_of(entry: str, folder: str) -> set[str]:
@@ -79,9 +79,11 @@ def misplaced_rules() -> QuerySet[Rule]:
     return Rule.objects.filter(state=State.ACTIVE, file_name=SHARED, risk__in=risks)
 
 
-def adopt_records(project: Project, files: dict[str, SettingsFile]) -> None:
+def adopt_records(workspace: Workspace, files: dict[str, SettingsFile]) -> None:
     """Records that are already in the files count as ours."""
-    known = set(Rule.objects.filter(project=project).exclude(file_name="").values_list("command", flat=True))
+    known = set(
+        Rule.objects.filter(workspace=workspace).exclude(file_name="").values_list("command", flat=True)
+    )
     for name, file in files.items():
         for command, record in file.records.items():
             if command in known or scrub(command) != command:
@@ -89,13 +91,13 @@ def adopt_records(project: Project, files: dict[str, SettingsFile]) -> None:
             count = record.get("approved_count")
             count = count if isinstance(count, int) and 0 <= count < 2**31 else 0
             Rule.objects.update_or_create(
-                key=key_of(project.pk, command),
+                key=key_of(workspace.pk, command),
                 defaults={"file_name": name},
                 create_defaults={
-                    "project": project,
+                    "workspace": workspace,
                     "command": command,
                     "text": f"Bash({command} *)",
-                    "risk": classify(command, project.path).risk,
+                    "risk": classify(command, workspace.path).risk,
                     "file_name": name,
                     "success_count": count,
                     "approval_count": count,
@@ -129,7 +131,7 @@ def _sync(
     state = next_state(evidence, current().commands)
     if state == State.DELETED and rule.state == State.COVERED and any(file.problem for file in theirs):
         return  # the rule that covered it may be in the file that cannot be read
-    if state == DUE and not rule.clicked and not classify(rule.command, rule.project.path).permissions:
+    if state == DUE and not rule.clicked and not classify(rule.command, rule.workspace.path).permissions:
         rule.state = State.COUNTING  # it was counted before the tables were tightened
         return
     if state == DUE:
@@ -149,9 +151,11 @@ def _sync(
 def _should_move(rule: Rule, shared: SettingsFile) -> bool:
     """Only what Familiar wrote on this machine: a teammate's rule or a predecessor's stays where it is."""
     record = shared.records.get(rule.command, {})
-    is_ours = record.get("cwd") == rule.project.path and (rule.risk == Risk.READ_ONLY or "rule" in record)
+    is_ours = record.get("cwd") == rule.workspace.path and (rule.risk == Risk.READ_ONLY or "rule" in record)
     # Anyone who can commit can write a record, so the rule must be one that its command could have earned.
-    could_be_earned = rule.text in [one.rule for one in classify(rule.command, rule.project.path).permissions]
+    could_be_earned = rule.text in [
+        one.rule for one in classify(rule.command, rule.workspace.path).permissions
+    ]
     belongs_in_local = rule.was_ignored or destination_of(rule.risk, current().commands) == "local"
     return is_ours and could_be_earned and belongs_in_local
 
@@ -167,7 +171,7 @@ def _is_forbidden(rule: Rule, never_allowed: list[str]) -> bool:
 def _write(rule: Rule, files: dict[str, SettingsFile]) -> None:
     rule.state = State.WAITING
     # Judged again: the rule may be a predecessor's, or the tables may have been tightened since.
-    verdict = classify(rule.command, rule.project.path)
+    verdict = classify(rule.command, rule.workspace.path)
     if [permission.command for permission in verdict.permissions] != [rule.command]:
         raise FamiliarError(_("This command is not harmless enough for a rule."))
     rule.text, rule.risk = verdict.permissions[0].rule, verdict.risk
@@ -232,11 +236,11 @@ def next_state(rule: Evidence, options: CommandOptions) -> str:
 _OPEN = (Rule.State.COUNTING, Rule.State.PENDING, Rule.State.WAITING)
 
 
-def lacks_rule(project: Project, command: str) -> bool:
+def lacks_rule(workspace: Workspace, command: str) -> bool:
     """Would the command need a rule that is neither in force nor unwanted?"""
-    never_allowed = never_allowed_in(project)
-    permissions = classify(command, project.path).permissions
+    never_allowed = never_allowed_in(workspace.project_id, workspace.path)
+    permissions = classify(command, workspace.path).permissions
     if any(forbids(never, found.rule, found.command) for never in never_allowed for found in permissions):
         return False
-    keys = {key_of(project.pk, permission.command) for permission in permissions}
+    keys = {key_of(workspace.pk, permission.command) for permission in permissions}
     return Rule.objects.filter(key__in=keys).exclude(state__in=_OPEN).count() < len(keys)

@@ -17,12 +17,12 @@ from cmdmemory.lessons.learning import FIX_WINDOW, command_of, learn_from_failur
 from cmdmemory.lessons.output import plain_lines
 from cmdmemory.lessons.reminders import follow_up_failure, follow_up_success
 from cmdmemory.limits import LONGEST_OUTPUT
-from cmdmemory.models import Conversation, Project, Reminder, Run, Tally, key_of
+from cmdmemory.models import Conversation, Reminder, Run, Tally, Workspace, key_of
 from cmdmemory.options import current
-from cmdmemory.projects import lock_project
 from cmdmemory.rules.counting import count_success
 from cmdmemory.rules.risk import classify
 from cmdmemory.runs.outcome import Outcome, Result, read_clean_exit
+from cmdmemory.workspaces import lock_project
 from config.database.engines import shrink
 from config.hooks.events import BackgroundCommandFinished
 from config.privacy.redaction import scrub
@@ -38,7 +38,7 @@ BATCH = 500  # few enough that a hook never waits long for the write lock
 def record_run(
     *,
     conversation: Conversation,
-    project: Project,
+    workspace: Workspace,
     tool_use_id: str,
     command: str,
     result: Result,
@@ -51,7 +51,7 @@ def record_run(
         return None
     run = Run(
         conversation=conversation,
-        project=project,
+        workspace=workspace,
         tool_use_id=_short_id(tool_use_id),
         # Still too long to parse once cut, so that its harmless beginning never passes for the whole.
         command=without_cd_to(worktree, command)[: LONGEST_COMMAND + 1],
@@ -61,7 +61,9 @@ def record_run(
     # A cause is the same in every checkout.
     settle_run(
         run=run,
-        result=replace(result, output=result.output.replace(worktree, project.path)) if worktree else result,
+        result=replace(result, output=result.output.replace(worktree, workspace.path))
+        if worktree
+        else result,
     )
     return run
 
@@ -88,7 +90,7 @@ def settle_run(*, run: Run, result: Result) -> None:
     tally = _count(run) if failed or worked else None
     if tally and failed:
         command = command_of(run)
-        failure = Failure(command, find_cause(command, result.output, run.project.path), run.excerpt)
+        failure = Failure(command, find_cause(command, result.output, run.workspace.path), run.excerpt)
         run.lesson = learn_from_failure(run=run, failure=failure, worked_at=tally.last_success_at)
         if run.conversation.reminded:
             follow_up_failure(run, run.lesson)
@@ -102,10 +104,10 @@ def settle_run(*, run: Run, result: Result) -> None:
 
 
 def _count(run: Run) -> Tally:
-    key = key_of(run.project_id, run.name)
-    tally = Tally.objects.filter(key=key).first() or Tally(key=key, project=run.project, command=run.name)
+    key = key_of(run.workspace_id, run.name)
+    tally = Tally.objects.filter(key=key).first() or Tally(key=key, workspace=run.workspace, command=run.name)
     if not run.in_powershell:
-        tally.could_have_rule = bool(classify(run.name, run.project.path).permissions)
+        tally.could_have_rule = bool(classify(run.name, run.workspace.path).permissions)
     if run.outcome == Outcome.SUCCESS:
         tally.success_count += 1
         tally.last_success_at = max(tally.last_success_at or run.occurred_at, run.occurred_at)
@@ -130,7 +132,7 @@ def settle_background_run(*, conversation: Conversation, event: BackgroundComman
     run = find_run(conversation, event.call_id)
     if run is None:
         return
-    lock_project(run.project.path)
+    lock_project(run.workspace.project_id)
     run.refresh_from_db()
     if run.in_background and (event.local or not run.counts_for_rules):
         output, code = (_read_end(run.output_path) if event.local else "") or run.excerpt, event.exit_code

@@ -31,6 +31,10 @@ def domain_named(name: str) -> str:
     return _DOMAINS_SHOWN_AS.get(spelled, spelled)
 
 
+# The key of no project, so a grant that is limited to it sees none.
+NO_PROJECT = 0
+
+
 @dataclass(frozen=True)
 class Grant:
     """Empty `domains` or `projects` means all of them. `local` is this data folder's owner."""
@@ -38,11 +42,19 @@ class Grant:
     name: str
     scopes: frozenset[str]
     domains: tuple[str, ...] = ()
-    projects: tuple[str, ...] = ()
+    projects: tuple[int, ...] = ()  # their keys
     local: bool = False
 
     def allows(self, scope: Scope) -> bool:
         return scope in self.scopes
+
+    def reaches(self, project_id: int | None) -> bool:
+        """A grant that is limited to projects does not reach what has none, such as personal facts."""
+        return not self.projects or project_id in self.projects
+
+    @property
+    def is_limited(self) -> bool:
+        return bool(self.domains or self.projects)
 
 
 OWNER = Grant("owner", frozenset(Scope), local=True)

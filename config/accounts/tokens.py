@@ -16,10 +16,12 @@ from django.utils.translation import gettext as _
 from filelock import FileLock
 from oauth2_provider import models as oauth
 
-from config.accounts.grants import OWNER, Grant, Scope, domain_named
+from config.accounts.grants import NO_PROJECT, OWNER, Grant, Scope, domain_named
 from config.errors import FamiliarError, NotFoundError
 from config.folder import generated_secret, write_atomically
 from config.models import Token
+from config.privacy.redaction import storable
+from config.projects.directory import find_exactly, find_or_begin
 
 PREFIX = "fam_"  # lets the redactor recognise our own tokens
 REVOKED = "revoked"  # a file in the data folder
@@ -62,6 +64,9 @@ def create_token(
     name, wanted = name.strip(), set(scopes)
     if unknown := wanted - set(Scope):
         raise FamiliarError(f"{min(unknown)!r} is not one of {', '.join(Scope)}.", "scopes")
+    projects = [storable(spelled).strip() for spelled in projects]
+    if not all(projects):
+        raise FamiliarError("A project's name cannot be empty.", "projects")
     if client_id:
         Token.objects.filter(client_id=client_id, revoked_at=None).update(revoked_at=timezone.now())
         transaction.on_commit(record_revocations)
@@ -76,11 +81,12 @@ def create_token(
         digest=digest(secret),
         scopes=[scope.value for scope in Scope if scope in wanted],
         domains=sorted(set(map(domain_named, domains))),
-        projects=sorted(set(projects)),
         client_id=client_id,
     )
     token.full_clean()
     token.save()
+    for spelled in sorted(set(projects)):
+        token.project_limits.create(project=find_or_begin(spelled), spelled=spelled)
     return token, secret
 
 
@@ -127,4 +133,14 @@ def use_token(token: Token, *, scopes: Iterable[str]) -> Grant:
     if token.last_used_at is None or abs(now - token.last_used_at) > LAST_USE_PRECISION:
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
     domains = tuple(dict.fromkeys(map(domain_named, token.domains)))
-    return Grant(token.name, frozenset(token.scopes).intersection(scopes), domains, tuple(token.projects))
+    return Grant(token.name, frozenset(token.scopes).intersection(scopes), domains, _project_keys(token))
+
+
+def _project_keys(token: Token) -> tuple[int, ...]:
+    """A limit whose project was erased holds for the next one of that name."""
+    limits = list(token.project_limits.order_by("pk"))
+    for limit in limits:
+        if limit.project_id is None and (heir := find_exactly(limit.spelled)):
+            limit.project = heir
+            limit.save(update_fields=["project"])
+    return tuple(dict.fromkeys(limit.project_id or NO_PROJECT for limit in limits))

@@ -6,6 +6,7 @@ from datetime import tzinfo
 from functools import wraps
 from typing import Any
 
+from django.apps import apps as installed
 from django.contrib.admin import AdminSite, ModelAdmin
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
@@ -38,7 +39,7 @@ def build_menu(admins: Iterable["ModelAdmin[Any]"], path: str) -> list[Group]:
     system = Group(_("System"), [Item(title, reverse(f"admin:{name}")) for name, title in pages.items()])
     apps: dict[str, Group] = {}
     for admin in admins:
-        app = admin.opts.app_config
+        app = installed.get_app_config(getattr(admin, "menu_group", admin.opts.app_label))
         group = (
             apps.setdefault(app.label, Group(str(app.verbose_name), [])) if app.label in APP_ORDER else system
         )

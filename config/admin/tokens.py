@@ -37,7 +37,7 @@ from config.accounts.tokens import create_token, revoke_token
 from config.admin.pages import badge, refusals_on, submitted
 from config.admin.settings import TicksField
 from config.errors import FamiliarError, NotFoundError
-from config.models import Token
+from config.models import Project, Token
 
 SCOPES = {
     Scope.READ: _("Read facts, and search them"),
@@ -50,12 +50,12 @@ SCOPES = {
 DEFAULT_SCOPES = [Scope.READ, Scope.WRITE]
 
 Choices = Callable[[], list[tuple[str, str]]]
-_limits: dict[str, Choices] = {}
+_limits: dict[str, Choices] = {"projects": lambda: list(Project.objects.values_list("name", "name"))}
 
 
-def register_limits(*, domains: Choices, projects: Choices) -> None:
-    """The app that knows the domains and the projects offers them, each as a value and a label."""
-    _limits.update(domains=domains, projects=projects)
+def register_limits(*, domains: Choices) -> None:
+    """The app that knows the domains offers them, each as a value and a label."""
+    _limits.update(domains=domains)
 
 
 def known_domains() -> list[str]:

@@ -7,7 +7,7 @@ import shlex
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
@@ -143,7 +143,8 @@ class Opencode(Assistant):
         return ["Restart opencode to use it. Version 2 gets the tools, but does not run this plugin."]
 
     def write_reply(self, payload: Payload, reply: Reply) -> Payload:
-        return {key: value for key, value in asdict(reply).items() if value}
+        parts = {"context": reply.context, "message": reply.message, "deny": reply.deny}
+        return {name: text for name, text in parts.items() if text}
 
     def prompted(self, payload: Payload, event: Event) -> Iterator[Event]:
         """The plugin is not told where the conversation is stored. That is the database written last."""

@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path, PurePath
 
+from config.accounts.grants import OWNER
 from config.assistants import ASSISTANTS
 from config.assistants.adapter import Assistant
 from config.assistants.opencode import database_records, open_database
@@ -90,6 +91,7 @@ def read_events(
         session_id=PurePath(name).stem,
         transcript_path=str(path.resolve()) if path else "",
         live=False,
+        grant=OWNER,
     )
     for event in assistant.read_transcript(passing(), envelope):
         if isinstance(event, Skipped):

@@ -116,20 +116,31 @@ class Parcel:
         self.assistant, self.body, self.project_dir, self.deadline = assistant, body, project_dir, deadline
         self.id, self.sent_at = os.urandom(16).hex(), time.time_ns()
 
+    def repository(self) -> str:
+        """The header for a server that may not look at this disk: another machine's, or under a token."""
+        from config.hooks.whereabouts import repository_header  # late: the owner's own hooks do without it
+
+        return repository_header(self.body, self.project_dir)
+
     def post(self, folder: str) -> tuple[int, bytes]:
         """The local server's answer. The status is 0 if none came in time."""
-        headers = envelope(self.id, self.sent_at, self.project_dir, self.deadline)
+        repository = self.repository() if limiting_token() else ""
+        headers = envelope(self.id, self.sent_at, self.project_dir, self.deadline, repository)
         answer = deliver(folder, ROUTE + self.assistant, self.body, headers, seconds_until(self.deadline))
         return answer or (0, b"")
 
 
-def envelope(event_id: str, sent_at: int, project_dir: str, deadline: float | None) -> dict[str, str]:
+def envelope(
+    event_id: str, sent_at: int, project_dir: str, deadline: float | None, repository: str
+) -> dict[str, str]:
     """The headers that carry what a payload lacks. With no `deadline`, nobody waits for the answer."""
     headers = {
         "Familiar-Event": event_id,
         "Familiar-Time": str(sent_at),
         "Familiar-Project-Dir": os.fsencode(project_dir).hex(),  # a folder's name can be any bytes at all
     }
+    if repository:
+        headers["Familiar-Repository"] = repository
     if deadline is None:
         return headers | {"Familiar-Spooled": "1"}
     gives_up_at = time.time_ns() + int(seconds_until(deadline) * 1e9)

@@ -7,11 +7,10 @@ from datetime import timedelta
 from importlib import import_module
 
 from django.db import transaction
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from config.database import sql
 from config.hooks.events import Event, Probed, PromptSubmitted, Reply, ReplyFinished
+from config.models import HookReceipt
 from config.privacy.phrases import Erased
 from config.privacy.private import UNCLOSED_MARK
 from config.privacy.recheck import withhold
@@ -73,10 +72,7 @@ def _without_erased_words(event: Event) -> Event:
 
 
 def _take_receipt(event_id: str) -> bool:
-    take = (
-        "INSERT INTO config_hookreceipt (id, received_at) VALUES (%s, %s) ON CONFLICT DO NOTHING RETURNING id"
-    )
-    return bool(sql.execute(take, event_id, timezone.now()))
+    return HookReceipt.objects.get_or_create(id=event_id)[1]
 
 
 def _advice(adviser: Handler, event: Event) -> Reply | None:

@@ -7,8 +7,8 @@ from enum import Enum, StrEnum, auto
 from functools import cached_property
 from typing import Any
 
-from config.accounts.grants import OWNER, Grant
-from config.projects import checkout_of, project_of
+from config.accounts.grants import Grant
+from config.projects.identity import Repository, identify
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +25,8 @@ class Event:
     transcript_path: str = ""
     branch: str = ""  # if a transcript names it
     live: bool = True  # False from a spool: nobody reads the reply
-    grant: Grant = OWNER  # a reply may hold only what this may read
+    grant: Grant  # a reply may hold only what this may read
+    reported: Repository | None = None  # by a hook on a disk that the server cannot see
 
     @property
     def local(self) -> bool:
@@ -33,14 +34,14 @@ class Event:
         return self.grant.local
 
     @cached_property
+    def repository(self) -> Repository:
+        """The one that the conversation is in. Its path is empty if the event names no folder."""
+        return self.reported or identify(self.cwd, self.launch_folder, local=self.local)
+
+    @property
     def checkout(self) -> str:
         """The top of the checkout that the conversation is in; empty if the event names no folder."""
-        return checkout_of(self.cwd, self.launch_folder, local=self.local)
-
-    @cached_property
-    def project(self) -> str:
-        """The path of the repository that the conversation is in; empty if the event names no folder."""
-        return project_of(self.checkout, local=self.local)
+        return self.repository.top
 
     def origin(self) -> dict[str, Any]:
         """The fields that all events share, for making another from this one."""

@@ -68,8 +68,12 @@ def _keep(folder: Path, parcel: Parcel, payload: dict[str, Any], *, limited: boo
     token = limiting_token() if limited else ""
     digest = hashlib.sha256(token.encode(errors="replace")).hexdigest() if token else ""
     cleaned = spool.clean_payload(payload)
+    repository = parcel.repository() if token or not limited else ""
     spool.add(
-        folder, spool.Entry(parcel.id, parcel.sent_at, parcel.project_dir, cleaned, parcel.assistant, digest)
+        folder,
+        spool.Entry(
+            parcel.id, parcel.sent_at, parcel.project_dir, cleaned, parcel.assistant, digest, repository
+        ),
     )
 
 

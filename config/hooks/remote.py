@@ -65,7 +65,7 @@ def forward(folder: Path, remote: Remote, live: Parcel | None = None) -> bytes:
     connection = connect(address.netloc, timeout=ANSWER_SECONDS)
     for path, entry in spool.entries(folder):
         deadline = live.deadline if live and live.id == entry.id else None
-        headers = envelope(entry.id, entry.sent_at, entry.project_dir, deadline)
+        headers = envelope(entry.id, entry.sent_at, entry.project_dir, deadline, entry.repository)
         headers |= {"Authorization": f"Bearer {remote.token}", "Content-Type": "application/json"}
         route = address.path.rstrip("/") + ROUTE + entry.assistant
         try:

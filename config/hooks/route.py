@@ -37,6 +37,7 @@ from config.hooks.limits import grant_of_spooled
 from config.options import current
 from config.privacy.pause import is_erasing, is_ignored, is_paused
 from config.privacy.redaction import scrub, storable
+from config.projects import identity
 
 logger = logging.getLogger(__name__)
 
@@ -153,6 +154,9 @@ def _read_envelope(request: Request) -> Event:
         launch_folder=storable(project_dir.decode(errors="replace")),
         live=_header(request, "Familiar-Spooled", "[01]") != "1",
         grant=grant_of(request),
+        reported=None
+        if grant_of(request).local
+        else identity.from_header(request.headers.get(identity.HEADER, "")),
     )
 
 
@@ -190,6 +194,11 @@ def _store(entry: spool.Entry) -> None:
     occurred_at = datetime.fromtimestamp(entry.sent_at / 1e9, UTC)
     # The client checked the ignored folders too, but could not if config.json was broken at the time.
     envelope = Event(
-        id=entry.id, occurred_at=occurred_at, launch_folder=entry.project_dir, live=False, grant=grant
+        id=entry.id,
+        occurred_at=occurred_at,
+        launch_folder=entry.project_dir,
+        live=False,
+        grant=grant,
+        reported=identity.from_header(entry.repository),
     )
     _receive(ASSISTANTS[entry.assistant], entry.payload, envelope)

@@ -78,6 +78,7 @@ class Entry(NamedTuple):
     payload: dict[str, Any]
     assistant: str = "claude-code"
     token_digest: str = ""  # of the FAMILIAR_TOKEN that limits its sender; empty for the owner
+    repository: str = ""  # as a header; only for a server that will not look at this disk
 
 
 def add(folder: Path, entry: Entry) -> None:

@@ -25,12 +25,13 @@ from django.utils.translation import gettext as _
 from config.database.backups import clear_working_copies
 from config.database.engines import wipe_deleted
 from config.errors import FamiliarError, NotFoundError
-from config.models import FoundSecret
+from config.models import Checkout, FormerName, FoundSecret, Project
 from config.privacy import places
 from config.privacy.phrases import Erased, Phrases, bury, said_in
 from config.privacy.places import Table
 from config.privacy.recheck import distinctive, found_secrets
 from config.privacy.redaction import MARK, scrub_json, storable
+from config.projects.directory import find_project
 
 logger = logging.getLogger(__name__)
 
@@ -88,7 +89,8 @@ class Plan:
     conversations: set[str] = field(default_factory=set)
     emptied: set[tuple[str, str]] = field(default_factory=set)  # messages: each one's conversation and text
     reminded: set[str] = field(default_factory=set)  # the conversations that recalled something that goes
-    folder: str = ""  # the project's
+    project: Project | None = None  # the one that the target names
+    folders: list[str] = field(default_factory=list)  # its checkouts
     phrases: Phrases = field(default_factory=Phrases)
     redaction: Callable[[Any], Any] | None = None  # set when secrets are redacted, and nothing is erased
     # By table and primary key: the columns' new values, and the rows to delete.
@@ -200,12 +202,23 @@ def plan_erasure(*, target: Target, earlier: Plan | None = None) -> Plan:
         _spare(plan, name)
     if target.conversation:
         plan.conversations.add(target.conversation)
+    if target.project:
+        _select_project(plan)
     for keeper in keepers():
         keeper.select(plan)
     _refuse_unknown(plan)
-    plan.wholes += [*plan.conversations, *filter(None, [plan.folder, target.project])]
+    plan.wholes += [*plan.conversations, *plan.folders, *filter(None, [target.project])]
     plan.phrases = Phrases(plan.wordings)
     return _find_places(plan)
+
+
+def _select_project(plan: Plan) -> None:
+    """Its own row stays while a row that the person spares may point to it."""
+    plan.project = project = find_project(plan.target.project, local=True)
+    if project:
+        plan.folders = sorted({project.path, *project.checkouts.values_list("path", flat=True)} - {""})
+        plan.delete_all(project.checkouts.all())
+        plan.delete(Project, [] if plan.target.spared else [project.pk])
 
 
 def _spare(plan: Plan, name: str) -> None:
@@ -242,6 +255,10 @@ def _find_places(plan: Plan) -> Plan:
     for model in places.tables() if plan.phrases else ():
         _find_rows(plan, model)
     _find_files(plan)
+    # With a hole in them these would find nothing. A project keeps its rows, under a name without the words.
+    plan.delete(Checkout, plan.holding(Checkout, "path", "remote"))
+    plan.delete(FormerName, plan.holding(FormerName, "name"))
+    plan.overwrite(Project, plan.holding(Project, "path"), path="")
     for keeper in keepers():
         keeper.follow(plan)
     return plan
@@ -266,7 +283,7 @@ def _find_rows(plan: Plan, model: Table) -> None:
 
 
 def _find_files(plan: Plan) -> None:
-    owners = [json.dumps(name) for name in (*plan.conversations, plan.folder) if name]
+    owners = [json.dumps(name) for name in (*plan.conversations, *plan.folders) if name]
     for path, text in places.text_files():
         if path.suffix == ".json" and any(owner in text for owner in owners):
             plan.files[path] = ""

@@ -15,7 +15,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from config.folder import write_atomically
-from config.projects import project_of
+from config.projects.folders import main_checkout_of
 
 PAUSED = "paused"  # exists during a pause, and holds the time of its start
 PAST_PAUSES = "pauses"  # each line is a start and an end, in seconds since 1970
@@ -117,7 +117,7 @@ def _also_known_as(place: str) -> list[str]:
     """The place without symlinks, and the main checkout of each worktree that it is in."""
     real = Path(os.path.realpath(place))
     around = [str(folder) for folder in (real, *real.parents)]
-    return [str(real), *{project_of(folder, local=True) for folder in around}.difference(around)]
+    return [str(real), *{main_checkout_of(folder, local=True) for folder in around}.difference(around)]
 
 
 def _is_within(path: str, folder: str) -> bool:

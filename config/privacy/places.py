@@ -19,14 +19,14 @@ from config.database.archive import read_only
 from config.database.engines import OWN_APPS
 from config.environment import SQLITE_FILE
 from config.folder import write_atomically
-from config.models import FoundSecret, HookReceipt, LoginLink, SecretCheck, Token, Tombstone
+from config.models import FoundSecret, HookReceipt, LoginLink, ProjectLimit, SecretCheck, Token, Tombstone
 
 T = TypeVar("T")
 Table = type[Model]
 Row = tuple[Any, dict[str, Any]]  # its primary key, and its values by column
 
 # Of the apps' own tables, these hold only who may do what, and what erasing itself keeps.
-NOT_WALKED = (Token, LoginLink, HookReceipt, Tombstone, SecretCheck, FoundSecret)
+NOT_WALKED = (Token, ProjectLimit, LoginLink, HookReceipt, Tombstone, SecretCheck, FoundSecret)
 OTHER_TABLES = ("admin.LogEntry", "django_q.Task")
 REWRITTEN_FOLDERS = ("spool", "logs")
 LONGEST_CODE = 32  # a column this short holds a state, a kind or a hash

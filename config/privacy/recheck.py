@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any, TypeVar
 
 from django.db import transaction
+from django.db.models import Count, Max
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from config.database import sql
 from config.health.findings import Finding, Level
 from config.models import FoundSecret, SecretCheck
 from config.privacy import places
@@ -83,7 +83,7 @@ _withheld: tuple[object, Phrases] = None, Phrases()
 def _found_so_far() -> Phrases:
     """The distinctive secrets that the check has found. They are read again only when they have changed."""
     global _withheld
-    state = sql.execute("SELECT MAX(id), COUNT(*) FROM config_foundsecret")
+    state = FoundSecret.objects.aggregate(Max("id"), Count("id"))
     if state != _withheld[0]:
         _withheld = state, distinctive(found_secrets())
     return _withheld[1]

@@ -3,6 +3,7 @@
 from django.contrib import admin
 
 from config.admin import tokens
+from config.models import Project
 from knowledge import models
 from knowledge.admin.base import domain_choices
 from knowledge.admin.consolidation import CaptureAdmin, ConflictAdmin, ConsolidationAdmin, ModelCallAdmin
@@ -10,16 +11,15 @@ from knowledge.admin.context import ProjectAdmin
 from knowledge.admin.conversations import ConversationAdmin
 from knowledge.admin.entities import EntityAdmin
 from knowledge.admin.facts import FactAdmin
-from knowledge.admin.home import project_choices
 
-tokens.register_limits(domains=domain_choices, projects=project_choices)
+tokens.register_limits(domains=domain_choices)
 
 # In the order of the menu.
 admin.site.register(models.Fact, FactAdmin)
 admin.site.register(models.Capture, CaptureAdmin)
 admin.site.register(models.Conflict, ConflictAdmin)
 admin.site.register(models.Entity, EntityAdmin)
-admin.site.register(models.Repository, ProjectAdmin)
+admin.site.register(Project, ProjectAdmin)
 admin.site.register(models.Session, ConversationAdmin)
 admin.site.register(models.Consolidation, ConsolidationAdmin)
 admin.site.register(models.ModelCall, ModelCallAdmin)

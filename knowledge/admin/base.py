@@ -13,8 +13,9 @@ from django.utils.translation import gettext_lazy as _
 
 from config.accounts.grants import OWNER
 from config.admin.pages import LookOnly
+from config.models import Project
 from knowledge.admin.labels import LABELS, label
-from knowledge.projects import directory, in_project
+from knowledge.projects import as_filter, in_project
 
 
 class ListAdmin(LookOnly):
@@ -32,7 +33,11 @@ class ListAdmin(LookOnly):
     def get_urls(self) -> list[URLPattern]:
         pages = {"changelist": ("", self.changelist_view), **self.pages()}
         return [
-            path(route, self.admin_site.admin_view(view), name=f"knowledge_{self.opts.model_name}_{name}")
+            path(
+                route,
+                self.admin_site.admin_view(view),
+                name=f"{self.opts.app_label}_{self.opts.model_name}_{name}",
+            )
             for name, (route, view) in pages.items()
         ]
 
@@ -104,8 +109,6 @@ def value_filter(field: str, heading: Any) -> type[admin.SimpleListFilter]:
 
 
 class ProjectFilter(admin.SimpleListFilter):
-    """A project's rows, under whichever of its labels they are stored."""
-
     title = _("project")
     parameter_name = "project"
 
@@ -114,11 +117,11 @@ class ProjectFilter(admin.SimpleListFilter):
         return [(name, name) for name in dict.fromkeys([*names, self.value()]) if name]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset.filter(in_project(self.value(), personal=False))
+        return queryset.filter(in_project(as_filter(self.value(), local=True), personal=False))
 
 
 def project_choices() -> list[tuple[str, str]]:
-    return sorted((project.name, project.name) for project in directory().projects)
+    return list(Project.objects.values_list("name", "name"))
 
 
 def domain_choices(also: str = "") -> list[tuple[str, str]]:

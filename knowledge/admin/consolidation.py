@@ -16,7 +16,6 @@ from django.views.decorators.http import require_POST
 from config.accounts.grants import OWNER
 from config.errors import FamiliarError
 from config.server.jobs import enqueue
-from knowledge import visibility
 from knowledge.admin import transfer
 from knowledge.admin.base import ListAdmin, StateFilter, page
 from knowledge.admin.facts import erase
@@ -54,7 +53,7 @@ class CaptureAdmin(ListAdmin):
         return {"title": _("Waiting to be sorted")}
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Capture]:
-        return super().get_queryset(request).filter(fact=None)
+        return super().get_queryset(request).filter(fact=None).select_related("project")
 
     @admin.display(description=_("fact"))
     def text(self, capture: Capture) -> str:
@@ -80,13 +79,13 @@ class ConflictAdmin(ListAdmin):
     when_empty = _("No conflicts. Nothing needs your decision.")
     change_list_template = "knowledge/conflict_list.html"
     list_per_page = 20
-    list_select_related = ("older", "newer")
+    list_select_related = ("older__project", "newer__project")
 
     def pages(self) -> dict[str, tuple[str, Any]]:
         return {"settle": ("<int:pk>/settle/", settle)}
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Conflict]:
-        return visibility.open_conflicts(OWNER)
+        return Conflict.objects.visible_to(OWNER).open()
 
 
 def _settled_elsewhere(pk: int) -> str:
@@ -103,7 +102,7 @@ def _settled_elsewhere(pk: int) -> str:
 
 @require_POST
 def settle(request: HttpRequest, pk: int) -> HttpResponse:
-    conflict = visibility.open_conflicts(OWNER).filter(pk=pk).first()
+    conflict = Conflict.objects.visible_to(OWNER).open().filter(pk=pk).first()
     keep: Any = request.POST.get("keep")
     try:
         if conflict is None:
@@ -148,7 +147,7 @@ class ConsolidationAdmin(ListAdmin):
 
     def list_context(self, request: HttpRequest) -> dict[str, Any]:
         usage = {"calls": ModelCall.count_today(), "limit": current().intelligence.max_calls_per_day}
-        return {"usage": usage, "waiting": visibility.pending_captures(OWNER).count()}
+        return {"usage": usage, "waiting": Capture.objects.visible_to(OWNER).pending().count()}
 
     @admin.display(description=_("started by"))
     def started_by(self, run: Consolidation) -> str:

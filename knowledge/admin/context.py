@@ -5,17 +5,20 @@ from typing import Any
 
 from django.core.paginator import Paginator
 from django.db.models import Count, Max, QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext_lazy as _
 
 from config.accounts.grants import OWNER
-from knowledge import visibility
+from config.admin.projects import merge_page, rename_page
+from config.models import Project
+from config.projects.directory import PERSONAL
 from knowledge.admin.base import ListAdmin, page
 from knowledge.context.briefing import brief, get_profile
 from knowledge.context.summaries import conversations, summary_of
-from knowledge.models import Fact, FactKind, Repository, Session
+from knowledge.models import Fact, FactKind, Session
 from knowledge.options import current
-from knowledge.projects import PERSONAL, directory, in_project
+from knowledge.projects import in_project
 
 CONVERSATIONS_PER_PAGE = 20
 MOST_FACTS, MOST_ABOUT_FILES = 20, 200
@@ -29,40 +32,45 @@ HEADINGS = {
 
 
 class ProjectAdmin(ListAdmin):
-    """Its rows are not the model's alone: a project may be known only by the name that its facts bear."""
+    menu_group = "knowledge"
 
     def pages(self) -> dict[str, tuple[str, Any]]:
-        return {"changelist": ("", list_projects), "show": ("show/", show_project)}
+        return {
+            "changelist": ("", list_projects),
+            "change": ("<int:pk>/", show_project),
+            "rename": ("<int:pk>/rename/", rename_page),
+            "merge": ("<int:pk>/merge/", merge_page),
+        }
 
 
 def list_projects(request: HttpRequest) -> HttpResponse:
-    facts = dict(visibility.active_facts(OWNER).values_list("project").annotate(Count("pk")))
+    facts = dict(Fact.objects.visible_to(OWNER).active().values_list("project").annotate(Count("pk")))
     active = dict(Session.objects.values_list("project").annotate(Max("last_activity_at")))
     rows: list[dict[str, Any]] = [
-        {
-            "project": project,
-            "facts": sum(facts.get(label, 0) for label in project.labels),
-            "active": max((active[label] for label in project.labels if label in active), default=None),
-        }
-        for project in directory().projects
+        {"project": project, "facts": facts.get(project.pk, 0), "active": active.get(project.pk)}
+        for project in Project.objects.prefetch_related("checkouts")
     ]
     rows.sort(key=lambda row: (row["active"] is not None, row["active"], row["facts"]), reverse=True)
     return page(request, "projects", _("Projects"), rows=rows)
 
 
-def show_project(request: HttpRequest) -> HttpResponse:
-    if (project := directory().holding(request.GET.get("name", ""))) is None:
-        raise Http404
+def show_project(request: HttpRequest, pk: int) -> HttpResponse:
+    project = get_object_or_404(Project, pk=pk)
     sessions = Paginator(conversations(OWNER, project), CONVERSATIONS_PER_PAGE).get_page(
         request.GET.get("page")
     )
-    facts = visibility.active_facts(OWNER).filter(in_project(project, personal=False))
+    facts = (
+        Fact.objects.visible_to(OWNER)
+        .active()
+        .filter(in_project(project, personal=False))
+        .select_related("project")
+    )
     in_use = facts.exclude(drift=Fact.Drift.GONE)
     return page(
         request,
         "project",
         project.name,
-        Repository,
+        Project,
         project=project,
         gone=facts.filter(drift=Fact.Drift.GONE)[:MOST_FACTS],
         by_kind=_by_kind(in_use),

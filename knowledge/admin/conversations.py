@@ -31,6 +31,7 @@ class ConversationAdmin(ListAdmin):
     when_empty = _("No conversations yet. They are recorded once an assistant is connected.")
     change_list_template = "knowledge/conversation_list.html"
     list_display = ("opening", "project", "client", "last_activity_at")
+    list_select_related = ("project",)
     list_filter = (ProjectFilter, value_filter("client", _("assistant")))
     ordering = ("-last_activity_at",)
 

@@ -16,7 +16,7 @@ from django.utils.translation import gettext_lazy as _
 from config.accounts.grants import OWNER
 from config.admin.pages import refusals_on, submitted
 from config.privacy.redaction import storable
-from knowledge import limits, visibility
+from knowledge import limits
 from knowledge.admin.base import ListAdmin, page, selection, value_filter
 from knowledge.admin.labels import label
 from knowledge.memory.facts import add_alias, merge_entities, remove_alias
@@ -56,7 +56,7 @@ def _centre(request: HttpRequest) -> Entity | None:
 
 
 def strongest_links(among: Q, limit: int) -> list[dict[str, Any]]:
-    links = visibility.relationships(OWNER).filter(among)
+    links = Relationship.objects.visible_to(OWNER).current().filter(among)
     told = links.values("source", "target", "kind", "source__name", "target__name").annotate(
         told=Sum("weight")
     )

@@ -19,7 +19,7 @@ from config.accounts.grants import OWNER
 from config.admin.pages import refusals_on, submitted
 from config.admin.privacy import erase_page
 from config.errors import FamiliarError
-from knowledge import limits, visibility
+from knowledge import limits
 from knowledge.admin import search
 from knowledge.admin.base import (
     DomainForm,
@@ -37,7 +37,7 @@ from knowledge.admin.labels import day
 from knowledge.checks.record import records_of
 from knowledge.memory.facts import add_fact, correct_fact, keep_fact, move_fact, restore_fact, retract_fact
 from knowledge.memory.history import versions
-from knowledge.models import Capture, Event, Fact, FactKind
+from knowledge.models import Capture, Conflict, Event, Fact, FactKind
 from knowledge.text import shorten
 
 
@@ -158,7 +158,7 @@ def correct(request: HttpRequest, pk: int) -> HttpResponse:
 
 def move(request: HttpRequest, pk: int) -> HttpResponse:
     fact = get_object_or_404(Fact, pk=pk)
-    form = MoveForm(submitted(request), initial={"project": fact.project})
+    form = MoveForm(submitted(request), initial={"project": fact.project_name})
     if form.is_valid():
         with refusals_on(form):
             move_fact(fact_id=fact.uid, **form.cleaned_data)
@@ -271,6 +271,7 @@ class FactAdmin(ListAdmin):
     when_empty = _("No facts yet. Tell an assistant something about yourself, add a fact, or import some.")
     change_list_template = "knowledge/fact_list.html"
     list_display = ("text", "filed_under", "learned")
+    list_select_related = ("project",)
     list_filter = (
         StatusFilter,
         value_filter("domain", _("domain")),
@@ -304,7 +305,7 @@ class FactAdmin(ListAdmin):
         }
 
     def list_context(self, request: HttpRequest) -> dict[str, Any]:
-        return {"waiting": visibility.pending_captures(OWNER).count()}
+        return {"waiting": Capture.objects.visible_to(OWNER).pending().count()}
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Fact], search_term: str
@@ -346,7 +347,7 @@ def show_fact(request: HttpRequest, pk: int) -> HttpResponse:
         sources=[(capture, _quoted(capture)) for capture in captures],
         unlisted=max(fact.source_count - MOST_SOURCES, 0),
         mentions=fact.mentions.select_related("entity"),
-        in_conflict=visibility.open_conflicts(OWNER).filter(Q(older=fact) | Q(newer=fact)).exists(),
+        in_conflict=Conflict.objects.visible_to(OWNER).open().filter(Q(older=fact) | Q(newer=fact)).exists(),
     )
 
 

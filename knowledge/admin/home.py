@@ -1,4 +1,4 @@
-"""What knowledge adds to the home page and to the form for tokens."""
+"""What knowledge adds to the home page."""
 
 from datetime import date, datetime
 
@@ -10,16 +10,14 @@ from django.utils.translation import ngettext
 
 from config.accounts.grants import OWNER
 from config.admin.home import Decision, Overview
-from knowledge import visibility
-from knowledge.models import Entity, Fact, Origin, Session
+from knowledge.models import Capture, Conflict, Entity, Fact, Origin, Session
 from knowledge.options import current
-from knowledge.projects import directory
 
 LATEST = 5
 
 
 def knowledge_overview(since: datetime) -> Overview:
-    facts, waiting = visibility.active_facts(OWNER), visibility.pending_captures(OWNER)
+    facts, waiting = Fact.objects.visible_to(OWNER).active(), Capture.objects.visible_to(OWNER).pending()
     counts = {
         "facts": facts.count(),
         "entities": Entity.objects.count(),
@@ -29,7 +27,7 @@ def knowledge_overview(since: datetime) -> Overview:
     unsorted = list(waiting.order_by("-pk")[:LATEST])
     unreviewed = facts.filter(kept_at=None, created_at__gte=since).exclude(origin=Origin.IMPORTED)
     decisions = []
-    if conflicts := visibility.open_conflicts(OWNER).count():
+    if conflicts := Conflict.objects.visible_to(OWNER).open().count():
         text = ngettext("%(count)d conflict between facts", "%(count)d conflicts between facts", conflicts)
         decisions.append(
             Decision(text % {"count": conflicts}, reverse("admin:knowledge_conflict_changelist"))
@@ -54,8 +52,3 @@ def knowledge_overview(since: datetime) -> Overview:
 def _facts_by_day(since: datetime) -> dict[date, int]:
     recent = Fact.objects.filter(created_at__gte=since)
     return dict(recent.values_list(TruncDate("created_at")).annotate(Count("pk")))
-
-
-def project_choices() -> list[tuple[str, str]]:
-    """By path where it is known, as command memory names projects."""
-    return [(project.path or project.name, project.name) for project in directory().projects]

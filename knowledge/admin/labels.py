@@ -2,13 +2,13 @@
 
 import re
 from datetime import datetime
-from pathlib import PurePath
 from typing import Any
 
 from django.utils.formats import date_format
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import gettext_noop, pgettext_lazy
 
+from config.projects.folders import last_name
 from knowledge.context.lines import day_of
 from knowledge.models import Entity, Fact
 from knowledge.text import shorten
@@ -107,6 +107,6 @@ def true_from(fact: Fact) -> str:
     return date_format(fact.valid_from.date(), formats.get(fact.date_precision))
 
 
-def project_name(project: str) -> str:
-    """A project is often a long path, of which the end tells most."""
-    return shorten(PurePath(project).name or project, 24)
+def project_name(project: object) -> str:
+    """A namesake's name is often a long path, of which the end tells most."""
+    return shorten(last_name(str(project)) or str(project), 24)

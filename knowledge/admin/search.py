@@ -14,6 +14,7 @@ from config.admin.pages import refusals_on
 from knowledge import limits
 from knowledge.admin.base import DomainForm, page, project_choices
 from knowledge.models import Event, Fact
+from knowledge.projects import as_filter
 
 # Kindred signals share a colour; the lesser ones share the last.
 COLOURS = {
@@ -60,7 +61,7 @@ def _ask(in_messages: bool, *, q: str, domain: str, project: str, as_of: Any) ->
         return answer | {"results": _explained(answer["results"], "event", Event, q)}
     moment = datetime.combine(as_of, time.max, timezone.get_current_timezone()) if as_of else None
     answer = services.search_knowledge(
-        OWNER, query=q, domain=domain, project=project, as_of=moment, explain=True
+        OWNER, query=q, domain=domain, project=as_filter(project, local=True), as_of=moment, explain=True
     )
     return answer | {"results": _explained(answer["results"], "fact", Fact, q)}
 
@@ -69,7 +70,8 @@ def _explained(results: list[dict[str, Any]], kind: str, model: Any, query: str)
     """Adds each result's row, and its signals as parts of a bar that the best result fills."""
     from knowledge.search.ranking import LOW_CONFIDENCE
 
-    rows = model.objects.in_bulk([result[kind]["id"] for result in results], field_name="uid")
+    stored = model.objects.select_related("project") if model is Fact else model.objects.all()
+    rows = stored.in_bulk([result[kind]["id"] for result in results], field_name="uid")
     signals = [result["explanation"]["signals"] for result in results]
     longest = max((sum(value for value in one.values() if value > 0) for one in signals), default=0) or 1
     for result, values in zip(results, signals, strict=True):

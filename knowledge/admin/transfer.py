@@ -19,10 +19,10 @@ from django.utils.translation import gettext_lazy as _
 
 from config.errors import FamiliarError
 from config.importing import Report
+from config.models import Project
 from config.server.discovery import command_name
 from knowledge.admin.base import page
 from knowledge.limits import PROJECT_LENGTH
-from knowledge.projects import directory
 from knowledge.transfer.exporter import export_json_lines, export_markdown
 from knowledge.transfer.predecessors import unimported_databases
 
@@ -89,7 +89,7 @@ def show_transfer(request: HttpRequest) -> HttpResponse:
         report=report,
         previewed=key,
         found=unimported_databases(),
-        projects=[project.name for project in directory().projects],
+        projects=Project.objects.values_list("name", flat=True),
         added=report and _counted(report.added),
         known=report and _counted(report.already_known),
         left_out=report and [(gettext(what), count) for what, count in (+report.left_out).items()],

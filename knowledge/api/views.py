@@ -15,9 +15,8 @@ from config.accounts.grants import Scope
 from config.accounts.permissions import grant_of, requires
 from config.errors import FamiliarError
 from config.privacy.recheck import withhold
-from knowledge import visibility
 from knowledge.models import Fact
-from knowledge.projects import in_project
+from knowledge.projects import as_filter, in_project
 from knowledge.shapes import fact_shape
 from knowledge.tools.calls import call_tool, read_resource
 from knowledge.tools.catalogue import Tool
@@ -93,10 +92,11 @@ class FactList(GenericAPIView[Fact]):
         wanted = {name: value for name in ("domain", "status") if (value := request.query_params.get(name))}
         if wanted.get("status", Fact.Status.ACTIVE) not in Fact.Status.values:
             raise FamiliarError(f"It must be one of {', '.join(Fact.Status.values)}.", "status")
+        project = as_filter(request.query_params.get("project"), local=grant_of(request).local)
         return (
-            visibility.facts(grant_of(request))
-            .filter(in_project(request.query_params.get("project"), personal=False), **wanted)
-            .select_related("superseded_by")
+            Fact.objects.visible_to(grant_of(request))
+            .filter(in_project(project, personal=False), **wanted)
+            .select_related("superseded_by", "project")
             .order_by("pk")
         )
 

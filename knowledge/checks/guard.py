@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 from config.accounts.grants import Scope
 from config.hooks.events import CommandStarting, Event, FilesOpening, Reply
 from config.privacy.redaction import Framed
-from config.projects import git_root, project_of, tidy
-from knowledge import visibility
+from config.projects.directory import project_at
+from config.projects.folders import git_root, main_checkout_of, tidy
 from knowledge.checks.actions import Action, action_of
 from knowledge.checks.patterns import keys_of_path
 from knowledge.checks.record import note_breaches
@@ -19,7 +19,6 @@ from knowledge.context.lines import day_of, quote, size
 from knowledge.limits import ID_LENGTH
 from knowledge.memory.conversations import session_id_of
 from knowledge.models import Breach, CheckKey, CheckMode, Fact
-from knowledge.projects import directory
 from knowledge.text import content_hash, cut
 
 LONGEST_ANSWER, LONGEST_QUOTE = 600, 280  # bytes
@@ -34,7 +33,12 @@ def answer_action(event: Event) -> Reply | None:
     earlier = Breach.objects.filter(fact__in=broken, session__uid=session_id, agent_id=agent_id)
     seen = set(earlier.values_list("fact", "outcome"))
     note = partial(
-        note_breaches, session_id=session_id, agent_id=agent_id, client=event.assistant, at=event.occurred_at
+        note_breaches,
+        grant=event.grant,
+        session_id=session_id,
+        agent_id=agent_id,
+        client=event.assistant,
+        at=event.occurred_at,
     )
 
     always = [fact for fact in broken if fact.check_mode == CheckMode.ALWAYS]
@@ -74,10 +78,11 @@ def _broken_by(event: Event) -> list[Fact]:
         if fact.status == Fact.Status.ACTIVE
         and fact.check_mode != CheckMode.OFF
         and action.breaks(fact.forbids_commands, fact.forbids_edits, fact.content)
-        and visibility.may_see(event.grant, fact)
+        and fact.is_visible_to(event.grant)
     ]
-    here = ("", *directory().at(event.project).labels) if broken else ()
-    return [fact for fact in broken if fact.project in here]
+    # Not those of the projects around a submodule, whose paths begin at another top.
+    here = (None, project_at(event.repository).pk) if broken else ()
+    return [fact for fact in broken if fact.project_id in here]
 
 
 def _action_in(event: Event) -> Action:
@@ -95,7 +100,11 @@ def _from_top(event: Event, paths: Sequence[str]) -> list[str]:
     found = []
     for path in paths:
         whole, top = tidy(os.path.join(event.cwd, path), local=event.local), event.checkout
-        if event.local and (root := git_root(whole)) and project_of(root, local=True) == event.project:
+        if (
+            event.local
+            and (root := git_root(whole))
+            and main_checkout_of(root, local=True) == event.repository.path
+        ):
             top = root
         if top and PurePath(whole).is_relative_to(top):
             found.append(PurePath(whole).relative_to(top).as_posix())

@@ -9,9 +9,11 @@ from django.db import transaction
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from config.accounts.grants import Grant
+from config.models import Project
 from knowledge.memory.conversations import open_session
 from knowledge.models import Breach, Capture, CheckMode, Fact, FactKind, Handover, Origin
-from knowledge.projects import directory, in_project
+from knowledge.projects import in_project
 
 WEEKS = 8
 OVERRIDES_THAT_ASK = 3  # conversations
@@ -29,12 +31,19 @@ class Record:
 
 
 def note_breaches(
-    facts: Sequence[int], outcome: str, *, session_id: str, agent_id: str, client: str, at: datetime
+    facts: Sequence[int],
+    outcome: str,
+    *,
+    grant: Grant,
+    session_id: str,
+    agent_id: str,
+    client: str,
+    at: datetime,
 ) -> None:
     if not facts:
         return
     with transaction.atomic():
-        session = open_session(session_id, at=at, client=client)
+        session = open_session(grant, session_id, at=at, client=client)
         remaining = Fact.objects.filter(pk__in=facts).values_list("pk", flat=True)  # one may have been erased
         Breach.objects.bulk_create(
             [
@@ -93,13 +102,13 @@ def always_overridden() -> QuerySet[Fact]:
     return counted.filter(overridden__gte=F("stopped")).filter(overridden__gte=OVERRIDES_THAT_ASK)
 
 
-def repeats_by_week(project_path: str = "") -> dict[date, int]:
+def repeats_by_week(project: Project | None = None) -> dict[date, int]:
     """How many instructions were said again, by each week's Monday, in one project or in all."""
     today = timezone.localdate()
     mondays = [_monday_of(today) - timedelta(weeks=ago) for ago in reversed(range(WEEKS))]
     repeats = _repeats().filter(occurred_at__gte=timezone.make_aware(datetime.combine(mondays[0], time())))
-    if project_path:
-        repeats = repeats.filter(in_project(directory().at(project_path), "session__", personal=False))
+    if project:
+        repeats = repeats.filter(in_project(project, "session__", personal=False))
     days = {
         (fact, session): at for fact, session, at in repeats.values_list("fact", "session", "occurred_at")
     }

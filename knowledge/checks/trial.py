@@ -8,7 +8,7 @@ from config import memories
 from knowledge.checks.actions import Action, action_of
 from knowledge.checks.patterns import Forbidden, program_name, words_in
 from knowledge.models import ChangedFile, Fact
-from knowledge.projects import directory, in_project
+from knowledge.projects import in_project
 from knowledge.text import shorten
 
 MOST_REPLAYED = 1000  # runs, and as many edits
@@ -67,11 +67,7 @@ def commands_named_by(fact: Fact) -> list[str]:
 
 def _runs_for(fact: Fact) -> list[memories.PastRun]:
     """An instruction that holds everywhere is tried on every project's."""
-    project = directory().holding(fact.project)
-    if fact.project and not (project and project.path):
-        return []
-    path = project.path if project else ""
-    return [run for source in memories.run_sources for run in source(path, MOST_REPLAYED)]
+    return [run for source in memories.run_sources for run in source(fact.project, MOST_REPLAYED)]
 
 
 def _edits_for(fact: Fact) -> Past:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import timedelta, timezone
 
+from config.models import Project
 from config.zones import server_zone
 from knowledge.consolidation.lease import writing
 from knowledge.language.meaning import Claim, Related
@@ -20,15 +21,16 @@ NEWEST_PER_KEY = 8
 BATCH = 100
 
 
-def hashed(project: str, keys: Iterable[str]) -> list[int]:
+def hashed(project_id: int | None, keys: Iterable[str]) -> list[int]:
     """With the project in each, so that facts of different projects never meet."""
+    project = project_id or ""
     digests = (hashlib.blake2b(f"{project}\0{key}".encode(), digest_size=8).digest() for key in keys)
     return [int.from_bytes(digest, signed=True) for digest in digests]
 
 
-def user_names(projects: Iterable[str]) -> dict[str, tuple[str, ...]]:
+def user_names(projects: Iterable[int | None]) -> dict[int | None, tuple[str, ...]]:
     """What the user is called in each project, by the facts and by what still waits to become one."""
-    projects = {"", *projects}
+    projects = {None, *projects}
     keys = [key for project in projects for key in hashed(project, [USER_NAME_KEY])]
     told = [
         *MatchKey.objects.filter(key__in=keys).order_by("pk").values_list("fact__project", "fact__content"),
@@ -38,7 +40,7 @@ def user_names(projects: Iterable[str]) -> dict[str, tuple[str, ...]]:
     ]
     given = [(project, name) for project, text in told for name in names_given(text)]
     return {
-        project: tuple(dict.fromkeys(name for where, name in given if where in ("", project)))
+        project: tuple(dict.fromkeys(name for where, name in given if where in (None, project)))
         for project in projects
     }
 
@@ -47,16 +49,28 @@ class Claims:
     """Makes captures and facts, of the projects of these, into what a reader takes."""
 
     def __init__(self, tellings: Iterable[Capture | Fact]) -> None:
-        self._names = user_names(telling.project for telling in tellings)
+        projects = {telling.project_id for telling in tellings}
+        self._names = user_names(projects)
+        named = Project.objects.filter(pk__in=filter(None, projects)).values_list("pk", "name")
+        self._project_names: dict[int | None, str] = dict(named)
 
     def of(self, telling: Capture | Fact, source: Capture | None = None) -> Claim:
         """`source` is the capture that a fact was made from."""
         source = telling if isinstance(telling, Capture) else source
         offset = source.utc_offset if source else None
         zone = server_zone() if offset is None else timezone(timedelta(minutes=offset))
-        names = self._names.get(telling.project, self._names[""])
+        names = self._names.get(telling.project_id, self._names[None])
         said = telling.occurred_at.astimezone(zone)
-        claim = Claim(telling.uid, telling.content, said, telling.project, names, kind=telling.kind)
+        project = self._project_names.get(telling.project_id, "")
+        claim = Claim(
+            telling.uid,
+            telling.content,
+            said,
+            project,
+            names,
+            kind=telling.kind,
+            project_id=telling.project_id,
+        )
         if source is None:
             return claim
         return claim._replace(
@@ -77,11 +91,11 @@ class Claims:
                 for order in (("-importance", "-pk"), ("-pk",))
                 for fact in active.filter(project=project).order_by(*order)[:BACKGROUND]
             ]
-            for project in {claim.project for claim in batch}
+            for project in {claim.project_id for claim in batch}
         }
         related = {}
         for claim in batch:
-            facts = dict.fromkeys(candidates.likeliest(claim) + background[claim.project])
+            facts = dict.fromkeys(candidates.likeliest(claim) + background[claim.project_id])
             allowed = [
                 fact for fact in facts if not claim.domain_limits or fact.domain in claim.domain_limits
             ]
@@ -93,7 +107,7 @@ class Candidates:
     """The facts under the keys of a batch of claims, read at once, and those that the batch adds."""
 
     def __init__(self, batch: Iterable[Claim]) -> None:
-        self._keys = {claim.id: hashed(claim.project, keys_of(claim)) for claim in batch}
+        self._keys = {claim.id: hashed(claim.project_id, keys_of(claim)) for claim in batch}
         sought = {key for keys in self._keys.values() for key in keys}
         self._under: dict[int, list[int]] = defaultdict(list)
         for key, pk in MatchKey.objects.filter(key__in=sought).order_by("fact").values_list("key", "fact"):
@@ -156,6 +170,6 @@ def outdate_keys(new: Iterable[Fact]) -> None:
     for fact in new:
         for name in names_given(fact.content):
             using = Fact.objects.filter(status=Fact.Status.ACTIVE, content__contains=name)
-            using = using.filter(project=fact.project) if fact.project else using
-            naming = MatchKey.objects.filter(key__in=hashed(fact.project, [USER_NAME_KEY])).values("fact")
+            using = using.filter(project=fact.project_id) if fact.project_id else using
+            naming = MatchKey.objects.filter(key__in=hashed(fact.project_id, [USER_NAME_KEY])).values("fact")
             using.exclude(pk__in=naming).update(keys_edition=0)

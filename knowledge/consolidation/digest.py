@@ -125,7 +125,7 @@ def make_digest(session: Session, transcript: Sequence[events.Event]) -> Digest:
     spoken = list(_messages(stored))
     entries = [*spoken, *_failures(calls), *_after_failures(transcript, {entry.text for entry in spoken})]
     return Digest(
-        project=session.project,
+        project=session.project_name,
         entries=sorted(entries, key=lambda entry: entry.at),
         files=session.files.splitlines(),
         commits=session.commits.splitlines(),

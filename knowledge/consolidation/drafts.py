@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from config.accounts.grants import Grant
 from config.privacy.phrases import ERASED, Erased
-from knowledge import visibility
+from config.projects.directory import PERSONAL
 from knowledge.language.meaning import Verdict
 from knowledge.language.reader import is_same_request
 from knowledge.limits import QUOTE_LENGTH
@@ -50,8 +50,8 @@ class Source:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.grant: Grant = session.writers_grant
-        here = in_project(session.project) if session.project else Q(project="")
-        self.facts: QuerySet[Fact] = visibility.facts(self.grant).filter(here)
+        here = in_project(session.project or PERSONAL)
+        self.facts: QuerySet[Fact] = Fact.objects.visible_to(self.grant).filter(here)
         self.active = self.facts.filter(status=Fact.Status.ACTIVE)
         self._retracted = self.facts.filter(status=Fact.Status.RETRACTED)
         self.dropped = list(self._retracted.order_by("-retired_at")[:MOST_DROPPED])
@@ -84,7 +84,7 @@ class Source:
             confidence=CONFIDENCE,
             session=self.session,
             client=self.session.client,
-            project="" if personal and not self.grant.projects else self.session.project,
+            project=None if personal and not self.grant.projects else self.session.project,
             domain_limits=list(self.grant.domains),
             use_model=False,
             origin=origin,

@@ -40,7 +40,7 @@ INHERITED = (
     "uid",
     "content",
     "content_hash",
-    "project",
+    "project_id",
     "confidence",
     "origin",
     "client",
@@ -125,7 +125,7 @@ class _Batch:
         reworded = [
             fact
             for fact in (self._retracted if capture.origin == Origin.IMPORTED else [])
-            if fact.project == capture.project
+            if fact.project_id == capture.project_id
             and compare(self.claims.of(fact), claim).relation == Relation.DUPLICATE
         ]
         return [fact for fact in self.by_hash[capture.content_hash] + reworded if _may_touch(capture, fact)]
@@ -203,7 +203,7 @@ class _Batch:
 
 
 def _may_touch(capture: Capture, fact: Fact) -> bool:
-    return fact.project == capture.project and (
+    return fact.project_id == capture.project_id and (
         not capture.domain_limits or fact.domain in capture.domain_limits
     )
 
@@ -241,7 +241,7 @@ def _refile(fact: Fact, analysis: Analysis) -> Counter[str]:
 
 def _relate(fact: Fact, analysis: Analysis) -> int:
     others = Fact.objects.filter(
-        uid__in=list(analysis.verdicts), status=Fact.Status.ACTIVE, project=fact.project
+        uid__in=list(analysis.verdicts), status=Fact.Status.ACTIVE, project=fact.project_id
     )
     if limits := fact.captures.order_by("pk").values_list("domain_limits", flat=True).first():
         others = others.filter(domain__in=limits)

@@ -37,7 +37,7 @@ def known_facts(source: Source, digest: Digest) -> list[Fact]:
     Private life is shown only if the person touches on it.
     """
     in_project = source.active.filter(project=source.session.project)
-    instructions = source.active.filter(kind=FactKind.INSTRUCTION).exclude(Q(project="") & Fact.PRIVATE)
+    instructions = source.active.filter(kind=FactKind.INSTRUCTION).exclude(Q(project=None) & Fact.PRIVATE)
     facts = [
         *source.active.filter(captures__session=source.session).order_by("-pk")[:MOST_KNOWN],
         *_touched_on(source, digest),
@@ -54,9 +54,9 @@ def _touched_on(source: Source, digest: Digest) -> list[Fact]:
     said = [entry for entry in digest.entries if entry.speaker is Speaker.USER]
     texts = [(sentence.text, entry.at) for entry in said for sentence in own_sentences(entry.text)]
     claims = [
-        Claim(f"{number} {project}", text, at, project)
+        Claim(f"{number} {project}", text, at, project_id=project)
         for number, (text, at) in enumerate(texts[-MOST_SENTENCES:])
-        for project in {source.session.project, ""}
+        for project in {source.session.project_id, None}
     ]
     candidates = Candidates(claims)
     found = {fact.pk for claim in claims for fact in candidates.likeliest(claim)[:1]}

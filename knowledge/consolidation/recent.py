@@ -88,7 +88,7 @@ def record_unheard(conversations: Sequence[Unheard]) -> None:
                     session_id=conversation.id,
                     client=conversation.assistant.name,
                     occurred_at=event.occurred_at,
-                    folder=event.project,
+                    repository=event.repository,
                     **as_stored(event),
                 )
             session.update(transcript_path=str(conversation.transcript))

@@ -6,12 +6,11 @@ from django.db.models import F
 
 from config.accounts.grants import Grant, Scope
 from config.server.jobs import enqueue
-from knowledge import visibility
 from knowledge.consolidation.run import BusyError, consolidate, summarise
 from knowledge.consolidation.triggers import JOB
 from knowledge.context.agenda import open_threads
 from knowledge.memory.commits import read_new_commits
-from knowledge.models import Consolidation, Fact
+from knowledge.models import Capture, Conflict, Consolidation, Fact, Mention
 from knowledge.shapes import Shape, timestamp
 from knowledge.text import shorten
 from knowledge.tools import wire
@@ -59,29 +58,32 @@ def _outcome(grant: Grant, run: Consolidation) -> Shape | None:
         "provider": run.provider,
         "fallback_reason": run.fallback_reason or None,
     }
-    if not visibility.is_limited(grant):
+    if not grant.is_limited:
         summary = run.summary if grant.allows(Scope.READ) else ""
         return outcome | {name: getattr(run, name) for name in COUNTS} | {"summary": summary}
-    captures = visibility.captures(grant).filter(consolidation=run)
+    captures = Capture.objects.visible_to(grant).filter(consolidation=run)
     if not captures.exists():
         return None
     new = captures.filter(uid=F("fact__uid")).values("fact")
-    mentions = visibility.mentions(grant).filter(fact__in=new)
-    known = visibility.mentions(grant).exclude(fact__in=new).values("entity")
+    mentions = Mention.objects.visible_to(grant).filter(fact__in=new)
+    known = Mention.objects.visible_to(grant).exclude(fact__in=new).values("entity")
     return outcome | {
         "facts_in": captures.count(),
         "facts_graduated": new.count(),
         "facts_rejected": captures.count() - new.count(),
         "entities_created": mentions.exclude(entity__in=known).values("entity").distinct().count(),
         "entities_linked": mentions.count(),
-        "supersessions": visibility.facts(grant).filter(superseded_by__in=new).count(),
+        "supersessions": Fact.objects.visible_to(grant).filter(superseded_by__in=new).count(),
         "summary": summarise(captures),
     }
 
 
 def _conflicts(grant: Grant) -> list[Shape]:
     newest = (
-        visibility.open_conflicts(grant).select_related("older", "newer").order_by("-pk")[:MOST_CONFLICTS]
+        Conflict.objects.visible_to(grant)
+        .open()
+        .select_related("older", "newer")
+        .order_by("-pk")[:MOST_CONFLICTS]
     )
     return [
         {"id": one.uid, "reason": one.reason, "older": _side(one.older), "newer": _side(one.newer)}
@@ -93,6 +95,6 @@ def _side(fact: Fact) -> Shape:
     return {
         "id": fact.uid,
         "content": shorten(fact.content, 300),
-        "project": fact.project or None,
+        "project": fact.project_name or None,
         "occurred_at": timestamp(fact.occurred_at),
     }

@@ -286,7 +286,7 @@ def _needs_model(captures: Sequence[Capture]) -> bool:
     )
     held = set(same.values_list("project", "content_hash"))
     return any(
-        capture.use_model and (capture.project, capture.content_hash) not in held for capture in captures
+        capture.use_model and (capture.project_id, capture.content_hash) not in held for capture in captures
     )
 
 

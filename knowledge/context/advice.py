@@ -6,6 +6,7 @@ from functools import partial
 from config.accounts.grants import Scope
 from config.hooks import events
 from config.hooks.events import Event, Reply
+from config.models import Project
 from config.privacy.redaction import Framed
 from knowledge.context.briefing import Briefing, brief, brief_subagent
 from knowledge.context.files import Opener, for_opened_files
@@ -17,7 +18,7 @@ from knowledge.memory.conversations import session_id_of
 from knowledge.memory.work import files_opened
 from knowledge.models import Handover, Session
 from knowledge.options import current
-from knowledge.projects import Project, directory
+from knowledge.projects import project_to_brief
 
 
 def advise(event: Event) -> Reply | None:
@@ -89,7 +90,7 @@ def _reply(event: Event, moment: str, lines: Sequence[Line], text: str, path: st
 
 
 def _project(event: Event) -> Project | None:
-    return directory().to_brief(event.grant, event.project)
+    return project_to_brief(event.grant, event.repository)
 
 
 def _agent_id(event: Event) -> str:

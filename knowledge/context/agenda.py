@@ -6,10 +6,11 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from config.accounts.grants import Grant
+from config.models import Project
 from config.zones import server_zone
-from knowledge import visibility
 from knowledge.models import Capture, Fact, OpenThread
-from knowledge.projects import Project, in_project
+from knowledge.models.base import within
+from knowledge.projects import in_project
 from knowledge.text import shorten
 
 THREAD_LIFE = timedelta(days=30)
@@ -22,10 +23,8 @@ def open_threads(grant: Grant, limit: int = 5) -> list[str]:
 
 def threads_in(grant: Grant, project: Project | None, limit: int) -> list[OpenThread]:
     """Newest first: a project's and the personal ones, or without a project all."""
-    holds = Q(
-        visibility.within(grant, "fact__"), in_project(project, "fact__"), fact__status=Fact.Status.ACTIVE
-    )
-    if not visibility.is_limited(grant):
+    holds = Q(within(grant, "fact__"), in_project(project, "fact__"), fact__status=Fact.Status.ACTIVE)
+    if not grant.is_limited:
         # A thread that a model drew from a whole run may speak of any project in that run.
         elsewhere = Capture.objects.filter(consolidation=OuterRef("consolidation")).exclude(
             in_project(project)
@@ -42,7 +41,7 @@ def upcoming(grant: Grant, today: date, limit: int) -> list[str]:
     """Nearest first, each after its date. What was told only after it happened is no news to ask about."""
     days = [today + timedelta(days=offset) for offset in range(-DAYS_BACK, DAYS_AHEAD + 1)]
     by_anniversary = {f"{day:%m-%d}": day for day in days}
-    facts = visibility.active_facts(grant).order_by("-importance", "-pk")
+    facts = Fact.objects.visible_to(grant).active().order_by("-importance", "-pk")
     first, last = (datetime.combine(day, time(), UTC) for day in (days[0], days[-1]))
     near = facts.filter(valid_from__range=(first - timedelta(days=6), last), recurs_on="")
     found = [

@@ -12,8 +12,8 @@ from django.utils.translation import gettext_lazy, pgettext_lazy
 
 from config import memories
 from config.accounts.grants import Grant
+from config.models import Project
 from config.privacy.redaction import Framed
-from knowledge import visibility
 from knowledge.consolidation.candidates import user_names
 from knowledge.context.agenda import threads_in
 from knowledge.context.given import Given, wanted
@@ -35,7 +35,6 @@ from knowledge.context.summaries import conversation_line, conversations, last_o
 from knowledge.language.meaning import HEURISTIC
 from knowledge.language.reader import is_about_user
 from knowledge.models import Consolidation, Fact, FactKind, OpenThread, Origin
-from knowledge.projects import Project
 from knowledge.shapes import Shape, fact_shape
 from knowledge.text import cut, shorten
 
@@ -126,9 +125,9 @@ def brief(
     sections |= _work_sections(grant, project, branch, session_id, now)
     if project is None:
         sections[Section.CONSOLIDATION] = _last_consolidation(grant)
-    elif project.path:
-        found = (memory for source in memories.briefing_sources for memory in source(grant, project.path))
-        sections[Section.LESSONS] = [lesson_line(memory, project.name) for memory in found]
+    elif project.ids:
+        found = (memory for source in memories.briefing_sources for memory in source(grant, project))
+        sections[Section.LESSONS] = [lesson_line(memory) for memory in found]
     kept = set(wanted(line for lines in sections.values() for line in lines))
     sections = {title: [line for line in lines if line in kept] for title, lines in sections.items()}
     room = BUDGET - size(_top(project)) - size(_data_notice())
@@ -197,7 +196,7 @@ def _work_sections(
 def _fact_sections(
     grant: Grant, project: Project | None, now: datetime, besides: Iterable[str]
 ) -> dict[Section, list[Line]]:
-    names, left_out = user_names([""])[""], set(besides)
+    names, left_out = user_names([None])[None], set(besides)
     titles, lines = {}, []
     for known in candidates(grant, project):
         if known.uid in left_out or not _belongs(known, project):
@@ -219,7 +218,7 @@ def _fact_sections(
 def _belongs(fact: Known | Fact | None, project: Project | None) -> bool:
     """Private life stays out of a repository's briefing."""
     in_repository = bool(project and project.name)
-    return not in_repository or fact is None or bool(fact.project) or is_for_work(fact)
+    return not in_repository or fact is None or bool(fact.project_id) or is_for_work(fact)
 
 
 def _section(fact: Known, project: Project | None) -> Section:
@@ -244,7 +243,7 @@ def _thread_line(thread: OpenThread) -> Line:
 def _last_consolidation(grant: Grant) -> list[Line]:
     """A summary speaks of every fact in its run, so a limited token gets none."""
     run = Consolidation.objects.exclude(summary="").order_by("-started_at").first()
-    if run is None or visibility.is_limited(grant):
+    if run is None or grant.is_limited:
         return []
     # A model's summary repeats the facts, and must not bring back one that was withdrawn or replaced since.
     retired = Fact.objects.filter(retired_at__gt=run.finished_at or run.started_at)
@@ -255,7 +254,10 @@ def _last_consolidation(grant: Grant) -> list[Line]:
 
 def get_profile(grant: Grant) -> Shape:
     facts = (
-        visibility.active_facts(grant).filter(domain="profile").order_by("-importance", "-pk")[:PROFILE_FACTS]
+        Fact.objects.visible_to(grant)
+        .active()
+        .filter(domain="profile")
+        .order_by("-importance", "-pk")[:PROFILE_FACTS]
     )
     lines = _fitted({Section.PROFILE: [fact_line(fact) for fact in facts]}, PROFILE_BYTES, with_project=True)
     rendered = [line.render(with_project=True) for line in lines.get(Section.PROFILE, ())]

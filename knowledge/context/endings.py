@@ -10,7 +10,6 @@ from django.db.models.functions import Left
 from django.utils.translation import gettext as _
 
 from config.accounts.grants import Grant
-from knowledge import visibility
 from knowledge.context.lines import EXCHANGE, MESSAGE, Line
 from knowledge.context.retractions import Retractions
 from knowledge.language.cues import agrees, is_routine, objects, sentences, telling_terms
@@ -81,7 +80,7 @@ def exchange_at(grant: Grant, message: Event) -> Ending | None:
 def _around(grant: Grant, session: Session, moment: datetime) -> list[Message]:
     """Without the prompts whose facts were retracted, and the sentences that repeat such a fact."""
     retracted = Citation.objects.filter(event=OuterRef("pk"), capture__fact__status=Fact.Status.RETRACTED)
-    said = visibility.events(grant).filter(Event.SPOKEN, ~Exists(retracted), session=session)
+    said = Event.objects.visible_to(grant).filter(Event.SPOKEN, ~Exists(retracted), session=session)
     rows = said.values_list("uid", "role", Left("content", MESSAGE_LENGTH), "occurred_at")
     before = rows.filter(occurred_at__lte=moment).order_by("-occurred_at", "-sequence")[:BEFORE]
     after = rows.filter(occurred_at__gt=moment).order_by("occurred_at", "sequence")[:AFTER]
@@ -125,7 +124,7 @@ def ending_line(ending: Ending, room: int, worth: float = 1) -> Line | None:
             for one, text, size in zip(ending.messages, texts, sizes, strict=True)
         ),
         ending.messages[-1].at,
-        ending.session.project,
+        ending.session.project_name,
         worth,
         session_id=ending.session.uid,
         outdated=retractions.outdate(ending.text),

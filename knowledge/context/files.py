@@ -4,19 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.db.models import Count
+from django.db.models import Count, Q
 from django.db.models.functions import Left
 from django.utils.translation import gettext as _
 
 from config.accounts.grants import Grant, Scope
-from knowledge import visibility
+from config.models import Project
 from knowledge.context.endings import Ending, ending_at, ending_line
 from knowledge.context.given import Given, wanted
 from knowledge.context.lines import COMMIT, FACT, Line, fact_line, fitting, with_disputes
 from knowledge.language.cues import telling_terms
 from knowledge.models import Capture, ChangedFile, CommitReason, Event, Fact, FactFile, FactKind
 from knowledge.paths import matches, paths_named_in, stems_over
-from knowledge.projects import Project, in_project
 from knowledge.text import content_hash, cut
 
 BUDGET = 1800  # bytes, for one hook
@@ -40,6 +39,11 @@ class Opener:
     grant: Grant
     project: Project
     session_id: str = ""
+
+    @property
+    def own(self) -> list[int]:
+        """Not the projects around a submodule, whose paths begin at another top."""
+        return [self.project.pk] if self.project.pk else []
 
     @cached_property
     def task(self) -> frozenset[str]:
@@ -74,10 +78,10 @@ def all_about(opener: Opener, path: str) -> list[Line]:
 
 
 def _facts(opener: Opener, path: str) -> list[Line]:
-    here = in_project(opener.project, personal=False)
+    here = Q(project__in=opener.own)
     named = list(FactFile.objects.filter(stem__in=stems_over(path)).values_list("fact", flat=True))
-    facts = visibility.facts(opener.grant).filter(here, pk__in=named) if named else []
-    waiting = visibility.pending_captures(opener.grant).filter(here).exclude(files=[])[:MOST_PENDING]
+    facts = Fact.objects.visible_to(opener.grant).filter(here, pk__in=named) if named else []
+    waiting = Capture.objects.visible_to(opener.grant).pending().filter(here).exclude(files=[])[:MOST_PENDING]
     current = [fact for fact in facts if fact.status == Fact.Status.ACTIVE and fact.drift != Fact.Drift.GONE]
     tellings: list[Fact | Capture] = [*current, *waiting]
     about = [one for one in tellings if any(matches(pattern, path) for pattern in _files_of(one))]
@@ -102,7 +106,7 @@ def _history(opener: Opener, path: str, *, unasked: bool) -> list[Line]:
 
 
 def _endings(opener: Opener, path: str, *, unasked: bool) -> Iterator[Line]:
-    edits = ChangedFile.objects.filter(in_project(opener.project, "session__", personal=False), path=path)
+    edits = ChangedFile.objects.filter(session__project__in=opener.own, path=path)
     others = edits.filter(session__is_scripted=False).exclude(session__uid=opener.session_id)
     latest = list(others.select_related("session").order_by("-changed_at")[:LOOKED_AT])
     for edit in latest:
@@ -125,7 +129,7 @@ def _settled_the_file(opener: Opener, ending: Ending, *, is_only: bool) -> bool:
 
 def _commits(opener: Opener, path: str, *, unasked: bool) -> Iterator[Line]:
     """The latest reason always counts. An older one must bear on the work at hand."""
-    reasons = visibility.commits(opener.grant).filter(in_project(opener.project, personal=False), path=path)
+    reasons = CommitReason.objects.visible_to(opener.grant).filter(project__in=opener.own, path=path)
     # A rebase gives the same commit another id.
     latest = {
         content_hash(one.message): one for one in reasons.order_by("-committed_at", "pk")[: 3 * LOOKED_AT]
@@ -138,4 +142,4 @@ def _commits(opener: Opener, path: str, *, unasked: bool) -> Iterator[Line]:
 
 def commit_line(commit: CommitReason, worth: float = 1) -> Line:
     parts = ((_("commit"), cut(commit.message, COMMIT_BYTES)),)
-    return Line(COMMIT, commit.sha, parts, commit.committed_at, commit.project, worth)
+    return Line(COMMIT, commit.sha, parts, commit.committed_at, commit.project.name, worth)

@@ -14,7 +14,6 @@ from config.accounts.grants import Grant
 from config.memories import Memory
 from config.privacy.redaction import Framed, scrub
 from config.zones import server_zone
-from knowledge import visibility
 from knowledge.models import Capture, Conflict, Fact, FactKind
 from knowledge.text import cut, shorten
 
@@ -36,7 +35,7 @@ class Line:
     id: str
     parts: tuple[tuple[str, str], ...]
     date: datetime
-    project: str = ""
+    project: str = ""  # its name
     worth: float = 1  # from 0 to 1: how much it matters, or how surely it answers a query
     session_id: str = ""
     rivals: tuple["Line", ...] = ()  # older facts that say otherwise
@@ -130,7 +129,9 @@ def size(text: str) -> int:
 
 
 def fact_line(fact: Fact | Capture, worth: float = 1, length: int = LINE_BYTES) -> Line:
-    line = Line(FACT, fact.uid, (("", cut(fact.content, length)),), fact.occurred_at, fact.project, worth)
+    line = Line(
+        FACT, fact.uid, (("", cut(fact.content, length)),), fact.occurred_at, fact.project_name, worth
+    )
     line = replace(line, is_instruction=fact.kind == FactKind.INSTRUCTION)
     if isinstance(fact, Capture):
         return line
@@ -138,9 +139,9 @@ def fact_line(fact: Fact | Capture, worth: float = 1, length: int = LINE_BYTES) 
     return replace(line, date=fact.confirmed_at or fact.occurred_at, times=fact.source_count, notes=notes)
 
 
-def lesson_line(memory: Memory, project: str) -> Line:
+def lesson_line(memory: Memory) -> Line:
     parts = (("", cut(memory.text, 2 * LINE_BYTES)),)
-    return Line(memory.kind, memory.id, parts, memory.date, memory.project and project, memory.confidence)
+    return Line(memory.kind, memory.id, parts, memory.date, str(memory.project or ""), memory.confidence)
 
 
 def with_disputes(grant: Grant, lines: Sequence[Line]) -> list[Line]:
@@ -170,6 +171,6 @@ def disputes(grant: Grant, fact_ids: Iterable[str]) -> list[tuple[str, Fact, Fac
     found = []
     for conflict in conflicts.select_related("older", "newer").order_by("-pk")[:200]:
         pair = sorted((conflict.older, conflict.newer), key=lambda fact: (fact.occurred_at, fact.pk))
-        if all(fact.status == Fact.Status.ACTIVE and visibility.may_see(grant, fact) for fact in pair):
+        if all(fact.status == Fact.Status.ACTIVE and fact.is_visible_to(grant) for fact in pair):
             found.append((conflict.uid, pair[0], pair[1]))
     return found[::-1]

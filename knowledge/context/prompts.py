@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from config.accounts.grants import Grant
+from config.models import Project
 from knowledge.context.endings import ending_at, ending_line
 from knowledge.context.given import Given, wanted
 from knowledge.context.lines import Line, fitting, with_disputes
@@ -18,7 +19,6 @@ from knowledge.language.cues import (
     telling_terms,
 )
 from knowledge.models import Session
-from knowledge.projects import Project
 from knowledge.search.services import CLEARLY_RELEVANT, PROMPT_LENGTH, says_enough
 
 BUDGET, MOST_LINES = 1200, 6  # bytes and lines

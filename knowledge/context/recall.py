@@ -10,8 +10,8 @@ from django.utils import timezone
 from config import memories
 from config.accounts.grants import Grant
 from config.errors import FamiliarError
+from config.models import Project
 from config.zones import server_zone
-from knowledge import visibility
 from knowledge.context.endings import Ending, ending_line, exchange_at
 from knowledge.context.files import Opener, all_about
 from knowledge.context.lines import Key, Line, day_of, fact_line, lesson_line, with_disputes
@@ -21,7 +21,6 @@ from knowledge.language.dates import find_periods
 from knowledge.language.terms import query_terms
 from knowledge.models import Capture, Event, Fact, Session
 from knowledge.paths import tidy_path
-from knowledge.projects import Project, directory
 from knowledge.search.services import CLEARLY_RELEVANT, find_facts, find_messages
 from knowledge.shapes import Shape
 from knowledge.tools.caller import Caller
@@ -67,7 +66,7 @@ def recall(
     limit: int = 10,
 ) -> Shape:
     """Without a project it looks in all, and favours the caller's."""
-    here, wanted, now = caller.project(directory()), caller.project_named(project), timezone.now()
+    here, wanted, now = caller.project(), caller.project_named(project), timezone.now()
     if not (query or file):
         raise FamiliarError("Give a query, a file, or both.", "query")
     lines = _about_file(caller, wanted or here, file) if file else []
@@ -79,7 +78,7 @@ def recall(
         else []
     )
     if here.name and not wanted:
-        own = {"", *here.labels}
+        own = {"", here.name}
         found.sort(key=lambda line: -line.worth * (1 if line.project in own else OTHER_PROJECTS))
     unique = {line.key: line for line in [*lines, *found]}
     return {"results": [_shape(line) for line in list(unique.values())[:limit]]}
@@ -88,7 +87,9 @@ def recall(
 def _about_file(caller: Caller, project: Project, file: str) -> list[Line]:
     if not project.name:
         raise FamiliarError("This conversation is in no repository. Name the project.", "project")
-    path = tidy_path(file).removeprefix(tidy_path(project.path) + "/")
+    path = tidy_path(file)
+    for top in (caller.repository.top, project.path):
+        path = path.removeprefix(tidy_path(top) + "/") if top else path
     return [replace(line, worth=1) for line in all_about(Opener(caller.grant, project), path)]
 
 
@@ -161,16 +162,19 @@ def _periods(text: str, now: datetime) -> list[tuple[datetime, datetime]]:
 
 
 def lessons(query: Query) -> Iterator[Line]:
-    if query.project and not query.project.path and query.for_hook:
+    if query.project and not query.project.ids and query.for_hook:
         return
-    path = query.project.path if query.project else ""
     least = CLEARLY_RELEVANT if query.for_hook else query.least
-    found = (memory for source in memories.recall_sources for memory in source(query.grant, path, query.text))
+    found = (
+        memory
+        for source in memories.recall_sources
+        for memory in source(query.grant, query.project, query.text)
+    )
     for memory in found:
         in_time = (query.since or memory.date) <= memory.date <= (query.until or memory.date)
-        in_place = query.project is None or memory.project in ("", path)
+        in_place = not (query.project and memory.project) or memory.project.pk in query.project.ids
         if in_time and in_place and memory.confidence >= least:
-            yield lesson_line(memory, (query.project or directory().at(memory.project)).name)
+            yield lesson_line(memory)
 
 
 def messages_like(query: Query) -> list[tuple[Event, float]]:
@@ -205,10 +209,10 @@ def _is_unanswered(query: Query, exchange: Ending) -> bool:
 
 def _current_facts(query: Query, captures: list[Capture]) -> list[Fact | Capture]:
     """What these captures have come to, as far as the asker may see."""
-    labels = {"", *query.project.labels} if query.project else None
+    keys = {None, *query.project.ids} if query.project else None
     tellings = (_latest(capture.fact) if capture.fact else capture for capture in captures)
-    seen = (one for one in tellings if one and visibility.may_see(query.grant, one))
-    return [one for one in seen if labels is None or one.project in labels]
+    seen = (one for one in tellings if one and one.is_visible_to(query.grant))
+    return [one for one in seen if keys is None or one.project_id in keys]
 
 
 def _restate(captures: list[Capture], prompt: str) -> bool:

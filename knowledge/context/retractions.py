@@ -27,7 +27,7 @@ class Retractions:
         retired = Fact.objects.filter(retired_at__gte=session.started_at)
         if not retired.exists():
             return
-        names = user_names([""])[""]
+        names = user_names([None])[None]
         rows = retired.filter(in_project(session.project)).order_by("-retired_at")[:MOST_FACTS]
         for content, told_in, correction in rows.values_list("content", "session", "superseded_by__content"):
             terms = _terms(content, names)

@@ -4,17 +4,18 @@ from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, Value
+from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
 from config.accounts.grants import Grant
-from knowledge import visibility
+from config.models import Project
 from knowledge.context.lines import FACT, LINE_BYTES, Line, day_of
 from knowledge.language.cues import names_a_language, speaks_of_work
 from knowledge.language.reader import choose_domain, names_given, weigh
 from knowledge.models import Capture, Fact, FactKind
 from knowledge.options import current
-from knowledge.projects import Project, in_project
+from knowledge.projects import in_project
 from knowledge.text import cut
 
 OF_EACH_KIND, MOST_INSTRUCTIONS, MOST_PENDING = 20, 100, 200
@@ -31,7 +32,8 @@ class Known(NamedTuple):
 
     uid: str
     content: str
-    project: str
+    project_id: int | None
+    project: str  # its name
     domain: str
     kind: str
     files: list[str]
@@ -69,18 +71,18 @@ class Known(NamedTuple):
 
 def candidates(grant: Grant, project: Project | None) -> list[Known]:
     """The most important of each kind, and the newest. Each query reads one end of an index."""
-    active = visibility.active_facts(grant)
+    active = Fact.objects.visible_to(grant).active()
     personal = active.filter(in_project(project))
     queries = [personal.filter(domain=name).order_by("-importance", "-pk") for name in ("profile", "medical")]
-    for label in _labels(project):
-        own = active.filter(project=label)
+    for key in _keys(project):
+        own = active.filter(project=key)
         kinds = [kind for kind in FactKind if kind != FactKind.INSTRUCTION]
         queries += [own.filter(kind=kind).order_by("-importance", "-occurred_at") for kind in kinds]
         queries.append(own.order_by("-occurred_at"))
     if project is None:
         # Phrased so that no index but the primary key fits, which finds the newest without sorting them all.
         retired = Q(status__in=[Fact.Status.SUPERSEDED, Fact.Status.RETRACTED])
-        queries.append(visibility.facts(grant).exclude(retired).order_by("-pk"))
+        queries.append(Fact.objects.visible_to(grant).exclude(retired).order_by("-pk"))
     # Captures first: one that is consolidated meanwhile is then read twice, rather than not at all.
     found = _waiting(grant, project) + _filed_instructions(grant, project)
     found += [known for query in queries for known in _read(query, OF_EACH_KIND)]
@@ -105,25 +107,25 @@ def is_for_work(fact: Known | Fact) -> bool:
     return bool(names_given(fact.content)) or names_a_language(fact.content) or speaks_of_work(fact.content)
 
 
-def _labels(project: Project | None) -> list[str]:
-    return ["", *(project.labels if project else ())]
+def _keys(project: Project | None) -> list[int | None]:
+    return [None, *(project.ids if project else ())]
 
 
 def _filed_instructions(grant: Grant, project: Project | None) -> list[Known]:
-    active = visibility.active_facts(grant).filter(kind=FactKind.INSTRUCTION)
-    queries = (
-        active.filter(project=label).order_by("-importance", "-occurred_at") for label in _labels(project)
-    )
+    active = Fact.objects.visible_to(grant).active().filter(kind=FactKind.INSTRUCTION)
+    queries = (active.filter(project=key).order_by("-importance", "-occurred_at") for key in _keys(project))
     return [known for query in queries for known in _read(query, MOST_INSTRUCTIONS)]
 
 
 def _read(facts: QuerySet[Fact], limit: int) -> list[Known]:
-    return [Known(*row) for row in facts.values_list(*Known._fields)[:limit]]
+    name = Coalesce("project__name", Value(""))
+    columns = [name if field == "project" else field for field in Known._fields]
+    return [Known(*row) for row in facts.values_list(*columns)[:limit]]
 
 
 def _waiting(grant: Grant, project: Project | None) -> list[Known]:
-    captures = visibility.pending_captures(grant).filter(in_project(project)).order_by("-pk")
-    return [_as_filed(capture) for capture in captures[:MOST_PENDING]]
+    captures = Capture.objects.visible_to(grant).pending().filter(in_project(project)).order_by("-pk")
+    return [_as_filed(capture) for capture in captures.select_related("project")[:MOST_PENDING]]
 
 
 def _as_filed(capture: Capture) -> Known:
@@ -132,5 +134,7 @@ def _as_filed(capture: Capture) -> Known:
     domain = capture.domain or choose_domain(text, own)
     importance = weigh(text, domain, own) if capture.importance is None else capture.importance
     told = {name: getattr(capture, name) for name in Known._fields if hasattr(capture, name)}
-    told.update(domain=domain, importance=importance, valid_from=capture.occurred_at)
+    told.update(
+        project=capture.project_name, domain=domain, importance=importance, valid_from=capture.occurred_at
+    )
     return Known(**told)

@@ -14,13 +14,13 @@ from django.utils.translation import gettext as _
 
 from config.accounts.grants import Grant
 from config.errors import FamiliarError
+from config.models import Project
 from config.privacy.redaction import scrub
-from knowledge import visibility
 from knowledge.context.lines import CONVERSATION, MENTION, MESSAGE, Line, quote
 from knowledge.context.retractions import Retractions
 from knowledge.language.cues import is_routine, sentences, work_left
 from knowledge.models import Citation, Event, Fact, Session
-from knowledge.projects import Project, in_project
+from knowledge.projects import in_project
 from knowledge.shapes import Shape, timestamp
 from knowledge.text import cut, shorten, spoken_length
 from knowledge.tools.caller import Caller
@@ -95,7 +95,9 @@ def _ends(grant: Grant, session: Session, count: int) -> list[Message]:
     """Without the prompts whose facts were retracted, and the sentences that repeat such a fact."""
     retracted = Citation.objects.filter(event=OuterRef("pk"), capture__fact__status=Fact.Status.RETRACTED)
     opening_plan = Q(role=Event.Role.SYSTEM, sequence=1, content__gt="") & ~Q(content__startswith="[nudge]")
-    said = visibility.events(grant).filter(Event.SPOKEN | opening_plan, ~Exists(retracted), session=session)
+    said = Event.objects.visible_to(grant).filter(
+        Event.SPOKEN | opening_plan, ~Exists(retracted), session=session
+    )
     rows = said.values_list("uid", "role", Left("content", MESSAGE_LENGTH))
     last = list(rows.order_by("-occurred_at", "-sequence")[:count])[::-1]
     first = (
@@ -125,7 +127,7 @@ def conversation_line(
         session.uid,
         tuple((label, text) for label, text in texts.items() if text),
         session.last_activity_at,
-        session.project,
+        session.project_name,
         session_id=session.uid,
         notes=_circumstances(session, is_own=is_own, is_running=is_running),
         covers=tuple(
@@ -142,7 +144,7 @@ def mention_line(grant: Grant, session: Session, now: datetime) -> Line:
     texts = {_("asked"): cut(summary.asked, MENTION_BYTES), _("done"): cut(summary.done, MENTION_BYTES)}
     parts = tuple((label, text) for label, text in texts.items() if text)
     notes = _circumstances(session, is_own=False, is_running=is_running)
-    return Line(MENTION, session.uid, parts, session.last_activity_at, session.project, notes=notes)
+    return Line(MENTION, session.uid, parts, session.last_activity_at, session.project_name, notes=notes)
 
 
 def _circumstances(session: Session, *, is_own: bool, is_running: bool) -> tuple[str, ...]:
@@ -171,12 +173,12 @@ def conversations(
     A script's runs are left out.
     """
     work = Event.objects.filter(session=OuterRef("pk"), role__in=[Event.Role.ASSISTANT, Event.Role.TOOL])
-    found = visibility.sessions(grant).filter(
+    found = Session.objects.visible_to(grant).filter(
         in_project(project, personal=False), Exists(work), is_scripted=False
     )
     found = found.filter(last_activity_at__gte=since) if since else found
     found = found.filter(started_at__lte=until) if until else found
-    return found.order_by("-last_activity_at", "-pk")
+    return found.select_related("project").order_by("-last_activity_at", "-pk")
 
 
 def list_sessions(
@@ -198,7 +200,7 @@ def _shape(grant: Grant, session: Session) -> Shape:
     summary = summary_of(grant, session)
     return {
         "session_id": session.uid,
-        "project": session.project or None,
+        "project": session.project_name or None,
         "client": session.client or None,
         "started_at": timestamp(session.started_at),
         "last_activity_at": timestamp(session.last_activity_at),

@@ -27,7 +27,7 @@ class Claim(NamedTuple):
     id: str
     text: str
     said: datetime  # on the speaker's clock, which decides what day "yesterday" was
-    project: str = ""
+    project: str = ""  # its name
     user_names: tuple[str, ...] = ()
     # What whoever captured it chose, which stays as it is.
     domain: str = ""
@@ -35,6 +35,7 @@ class Claim(NamedTuple):
     domain_limits: tuple[str, ...] = ()
     kind: str = ""
     dropped: bool = False  # the person retracted it
+    project_id: int | None = None
 
 
 class Saying(NamedTuple):

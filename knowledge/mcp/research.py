@@ -10,7 +10,6 @@ from config.accounts.grants import Grant, Scope
 from config.errors import NotFoundError
 from config.privacy.recheck import withhold
 from config.server.discovery import find_server
-from knowledge import visibility
 from knowledge.memory.history import find_telling
 from knowledge.models import Capture, Event, Fact, Session
 from knowledge.shapes import Shape, capture_shape, fact_shape, timestamp
@@ -56,7 +55,9 @@ def fetch(grant: Grant, *, id: str) -> Shape:
             text = f"[{record.status}: no longer true] {text}"
     else:
         session, start = (record.session, record.sequence) if isinstance(record, Event) else (record, 0)
-        messages = visibility.events(grant).filter(session=session, event_type="message", sequence__gte=start)
+        messages = Event.objects.visible_to(grant).filter(
+            session=session, event_type="message", sequence__gte=start
+        )
         text = _transcript(list(messages.order_by("sequence")[:MOST_MESSAGES]))
         metadata = {"session_id": session.uid, "last_activity_at": timestamp(session.last_activity_at)}
     title = shorten(text, TITLE_LENGTH)
@@ -67,7 +68,8 @@ def _find(grant: Grant, uid: str) -> Fact | Capture | Event | Session:
     with suppress(NotFoundError):
         return find_telling(grant, uid)
     said = (
-        visibility.events(grant).filter(uid=uid).first() or visibility.sessions(grant).filter(uid=uid).first()
+        Event.objects.visible_to(grant).filter(uid=uid).first()
+        or Session.objects.visible_to(grant).filter(uid=uid).first()
     )
     if said is None:
         raise NotFoundError("Nothing has this id. Take one from search.", "id")

@@ -1,6 +1,5 @@
 """Capturing facts: a quick append, which consolidation sorts later."""
 
-import os
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
@@ -11,9 +10,9 @@ from django.utils.translation import gettext as _
 
 from config.accounts.grants import Grant, Scope
 from config.errors import FamiliarError, NotFoundError
+from config.models import Project
 from config.privacy.redaction import scrub, storable, without_marks
-from config.projects import repository_at
-from knowledge import visibility
+from config.projects.directory import PERSONAL, find_project, project_named
 from knowledge.consolidation.triggers import check_threshold
 from knowledge.language.reader import choose_domain, guess_kind, has_model, own_sentences
 from knowledge.language.terms import subject_terms
@@ -21,7 +20,7 @@ from knowledge.limits import QUOTE_LENGTH
 from knowledge.memory.conversations import open_session
 from knowledge.models import Capture, Citation, Event, FactKind, Session
 from knowledge.options import current
-from knowledge.projects import PERSONAL, directory, register_repository
+from knowledge.projects import visible_projects
 from knowledge.shapes import Shape
 from knowledge.text import content_hash, domain_key, shorten
 from knowledge.tools.caller import Caller, once, uid_for
@@ -67,8 +66,10 @@ def capture_fact(
     @transaction.atomic
     def store() -> Capture:
         uid = storable(session_id) or caller.default_session_id
-        capture.session = open_session(uid, at=capture.occurred_at, client=caller.name, folder=caller.folder)
-        capture.project = _choose_project(grant, capture, project, personal)
+        capture.session = open_session(
+            grant, uid, at=capture.occurred_at, client=caller.name, repository=caller.repository
+        )
+        capture.project = _choose_project(grant, capture, project.strip(), personal)
         capture.save(force_insert=True)
         cite_source(capture, capture.session, source_event_id, guess=bool(session_id or caller.session_id))
         check_threshold(capture)
@@ -113,7 +114,6 @@ def new_capture(
         capture.domain_limits or not (capture.use_model and has_model(capture.client))
     ):
         capture.domain = choose_domain(content, current().domains, among=capture.domain_limits)
-    capture.project = storable(capture.project)
     return capture
 
 
@@ -123,34 +123,29 @@ def permitted_domain(grant: Grant, domain: str, field: str) -> str:
     return domain
 
 
-def _choose_project(grant: Grant, capture: Capture, spelled: str, personal: bool | None) -> str:
-    here = capture.session.project if capture.session else ""
-    if spelled.strip() and personal:
+def _choose_project(grant: Grant, capture: Capture, spelled: str, personal: bool | None) -> Project | None:
+    here = capture.session.project if capture.session else None
+    if spelled and personal:
         raise FamiliarError("A fact about the person has no project. Leave one of the two out.", "personal")
-    label = "" if personal else here
-    if spelled.strip():
-        label = label_for(spelled, here=here, local=grant.local)
-    allowed = visibility.labels(grant)
-    if not allowed or label in allowed:
-        return label
-    if spelled in allowed:
-        return spelled
-    if not spelled.strip() and here in allowed:
-        return here
-    if not spelled.strip() and len(grant.projects) == 1:
-        return _choose_project(grant, capture, grant.projects[0], None)
-    raise FamiliarError(f"This token may write only to: {', '.join(grant.projects)}.", "project")
+    if not grant.projects:
+        if spelled:
+            return project_meant(spelled, here=here, local=grant.local)
+        return None if personal else here
+    # A token that is limited to projects begins none, and its facts are never personal.
+    allowed = list(visible_projects(grant))
+    wanted = find_project(spelled, near=here or PERSONAL, local=False) if spelled else here
+    if wanted in allowed:
+        return wanted
+    if not spelled and len(allowed) == 1:
+        return allowed[0]
+    raise FamiliarError(f"This token may write only to: {', '.join(map(str, allowed))}.", "project")
 
 
-def label_for(spelled: str, *, here: str = "", local: bool = True) -> str:
-    """The label of the project that a name or path means. An unknown one begins a new project."""
-    known = directory()
-    project = known.find(spelled, near=known.holding(here) or PERSONAL, local=local)
-    if project is None and spelled.strip() == ".":
+def project_meant(spelled: str, *, here: Project | None = None, local: bool = True) -> Project | None:
+    """The project that a name or path means. An unknown one begins a new project."""
+    if here is None and spelled.strip() == ".":
         raise FamiliarError("This conversation is in no repository. Name the project.", "project")
-    if project is None and local and os.path.isabs(spelled) and os.path.isdir(spelled):
-        return register_repository(repository_at(spelled))
-    return project.name if project else storable(spelled).strip()
+    return project_named(spelled, near=here or PERSONAL, local=local)
 
 
 def cite_source(capture: Capture, session: Session, source_event_id: str = "", *, guess: bool) -> None:
@@ -181,10 +176,10 @@ def _sentence_behind(fact: str, prompt: str) -> str:
 
 def _first_telling(grant: Grant, capture: Capture) -> str:
     """The id of the fact that these words are known under, as far as this grant can see."""
-    same = visibility.captures(grant).filter(content_hash=capture.content_hash, pk__lte=capture.pk)
+    same = Capture.objects.visible_to(grant).filter(content_hash=capture.content_hash, pk__lte=capture.pk)
     # The project is compared here: in the query it could lead SQLite to the far less selective index.
     rows = same.order_by("pk").values_list("project", "uid", "consolidated_at", "fact__uid", "fact__status")
     for project, uid, consolidated_at, fact_uid, status in rows[:500]:
-        if project == capture.project and (consolidated_at is None or status == "active"):
+        if project == capture.project_id and (consolidated_at is None or status == "active"):
             return fact_uid or uid
     return capture.uid

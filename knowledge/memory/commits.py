@@ -12,6 +12,7 @@ from typing import NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
+from config.models import Project
 from config.privacy.pause import is_ignored
 from config.privacy.phrases import Erased
 from config.privacy.redaction import scrub, storable
@@ -52,10 +53,10 @@ class Commit(NamedTuple):
     changes: list[Change]
 
 
-def follow(top: str, project: str) -> None:
+def follow(top: str, project_id: int | None) -> None:
     """Have a checkout's history read soon, and again whenever it moves. This runs no git."""
-    if project and len(top) <= PROJECT_LENGTH and git_folder(top).is_dir():
-        seen = {"project": project, "seen_at": timezone.now(), "last_move": ""}
+    if project_id and len(top) <= PROJECT_LENGTH and git_folder(top).is_dir():
+        seen = {"project_id": project_id, "seen_at": timezone.now(), "last_move": ""}
         FollowedCheckout.objects.update_or_create(path=top, defaults=seen)
 
 
@@ -134,7 +135,7 @@ def _note_changes(changes: list[Change], moved: dict[str, str], touched: dict[st
             moved.setdefault(change.old_path, today)
 
 
-def _reasons(project: str, commit: Commit, moved: dict[str, str]) -> list[CommitReason]:
+def _reasons(project: Project, commit: Commit, moved: dict[str, str]) -> list[CommitReason]:
     message = _TRAILER.sub("", commit.message).strip()
     if len(commit.changes) > MOST_FILES or commit.author.endswith("[bot]") or not gives_a_reason(message):
         return []
@@ -154,7 +155,7 @@ def _not_erased(reasons: list[CommitReason]) -> list[CommitReason]:
     return [reason for reason in reasons if not erased.holds(f"{reason.path} {reason.message}")]
 
 
-def _follow_renames(project: str, moved: dict[str, str]) -> None:
+def _follow_renames(project: Project, moved: dict[str, str]) -> None:
     commits = CommitReason.objects.filter(project=project)
     edits = ChangedFile.objects.filter(session__project=project)
     named = FactFile.objects.filter(fact__project=project)

@@ -15,12 +15,12 @@ from config.database.engines import shrink
 from config.errors import NotFoundError
 from config.hooks import events
 from config.privacy.redaction import scrub, scrub_json, storable
-from knowledge import visibility
+from config.projects.directory import project_for
+from config.projects.identity import NOWHERE, Repository
 from knowledge.limits import ID_LENGTH, NAME_LENGTH, TOOL_OUTPUT_LENGTH
-from knowledge.models import AnnouncedCall, Event, Fact, Handover, ModelCall, Session
+from knowledge.models import AnnouncedCall, Capture, Event, Fact, Handover, ModelCall, Session
 from knowledge.models.conversation import SILENCE
 from knowledge.options import current
-from knowledge.projects import register_repository
 from knowledge.shapes import Shape, capture_shape, event_shape, first_that_fit
 from knowledge.text import OWN_COMMAND, keep_ends
 from knowledge.tools import wire
@@ -31,24 +31,36 @@ def session_id_of(event: events.Event) -> str:
     return event.session_id[:ID_LENGTH] or event.assistant[:NAME_LENGTH]
 
 
-def open_session(uid: str, *, at: datetime, client: str = "", folder: str = "") -> Session:
+def open_session(
+    grant: Grant, uid: str, *, at: datetime, client: str = "", repository: Repository = NOWHERE
+) -> Session:
     """Note activity in a conversation.
 
     Call it in a transaction, which then holds the row until it commits.
     """
     moment = min(at, timezone.now())
     new = {"client": client, "started_at": moment, "last_activity_at": moment}
-    session, _created = Session.objects.select_for_update().get_or_create(uid=uid, defaults=new)
-    # A conversation stays with the repository that it began in.
-    project = session.project or register_repository(folder)
-    if project != session.project or moment > session.last_activity_at:
-        session.project, session.last_activity_at = project, max(moment, session.last_activity_at)
+    session, is_new = Session.objects.select_for_update().get_or_create(uid=uid, defaults=new)
+    project_id = session.project_id
+    # A conversation stays with the repository that it began in. Were a limited token to give one of its
+    # projects to an earlier conversation, it could then read that.
+    if project_id is None and (is_new or not grant.projects):
+        project_id = _project_of_conversation(grant, repository)
+    if project_id != session.project_id or moment > session.last_activity_at:
+        session.project_id, session.last_activity_at = project_id, max(moment, session.last_activity_at)
         session.save(update_fields=["project", "last_activity_at"])
     return session
 
 
-def latest_session_id() -> str:
-    return Session.objects.order_by("-last_activity_at").values_list("uid", flat=True).first() or ""
+def _project_of_conversation(grant: Grant, repository: Repository) -> int | None:
+    """A token for one project that names no folder speaks in that project."""
+    if project := project_for(repository):
+        return project.pk
+    return (grant.projects[0] or None) if len(grant.projects) == 1 and not repository.path else None
+
+
+def latest_session_id(grant: Grant) -> str:
+    return _within_projects(grant).order_by("-last_activity_at").values_list("uid", flat=True).first() or ""
 
 
 def log_event(
@@ -64,7 +76,7 @@ def log_event(
     session_id: str = "",
 ) -> Shape:
     if not session_id and caller.session_id == wire.LATEST_SESSION:
-        session_id = latest_session_id() or Caller(caller.grant).default_session_id
+        session_id = latest_session_id(caller.grant) or Caller(caller.grant).default_session_id
     fields = {
         "uid": uid_for(caller),
         "role": Event.Role.SYSTEM if role == Event.Role.USER and is_automated(content or "") else role,
@@ -85,7 +97,7 @@ def log_event(
             client=caller.name,
             occurred_at=at,
             active_at=timezone.now(),
-            folder=caller.folder,
+            repository=caller.repository,
             **fields,
         )
 
@@ -100,15 +112,16 @@ def append_event(
     client: str,
     occurred_at: datetime,
     active_at: datetime | None = None,
-    folder: str = "",
+    repository: Repository = NOWHERE,
     **redacted: Any,
 ) -> Event:
     """Call it in a transaction."""
-    session = open_session(session_id, at=active_at or occurred_at, client=client, folder=folder)
+    session = open_session(
+        grant, session_id, at=active_at or occurred_at, client=client, repository=repository
+    )
     session.last_sequence += 1
     session.due_at = timezone.now() + SILENCE
-    if visibility.is_limited(grant):
-        session.limits = {"domains": list(grant.domains), "projects": visibility.labels(grant)}
+    session.note_writer(grant)
     session.save(update_fields=["last_sequence", "due_at", "limits"])
     event = Event(session=session, sequence=session.last_sequence, occurred_at=occurred_at, **redacted)
     event.awaits_extraction = _is_typed(event)
@@ -205,15 +218,19 @@ EVENT_LENGTH = 8_000  # for an assistant. Scripts get whole events.
 def get_session_context(caller: Caller, *, session_id: str = "") -> Shape:
     """Each fact once, under the id that `capture_fact` gave for it."""
     if session_id:
-        _require(session_id)
+        _require(caller.grant, session_id)
     session_id = session_id or caller.default_session_id
-    captures = visibility.captures(caller.grant).filter(session__uid=session_id).select_related("fact")
+    captures = (
+        Capture.objects.visible_to(caller.grant)
+        .filter(session__uid=session_id)
+        .select_related("fact", "project")
+    )
     shapes: dict[object, Shape] = {}
     for capture in captures.order_by("-pk")[: MOST_FACTS * 5]:
         fact = capture.fact
-        if fact is None or (fact.status == Fact.Status.ACTIVE and visibility.may_see(caller.grant, fact)):
+        if fact is None or (fact.status == Fact.Status.ACTIVE and fact.is_visible_to(caller.grant)):
             shape = capture_shape(capture) | {"id": (fact or capture).uid}
-            shapes[capture.project, capture.content_hash] = shape
+            shapes[capture.project_id, capture.content_hash] = shape
     newest = list(shapes.values())[:MOST_FACTS]
     newest = first_that_fit(newest) if caller.assistant else newest
     return {
@@ -225,16 +242,20 @@ def get_session_context(caller: Caller, *, session_id: str = "") -> Shape:
 
 
 def get_events(caller: Caller, *, session_id: str = "", after_sequence: int = 0, limit: int = 50) -> Shape:
-    visible = visibility.events(caller.grant)
+    visible = Event.objects.visible_to(caller.grant)
     if session_id:
-        _require(session_id)
+        _require(caller.grant, session_id)
     elif caller.announced:
         session_id = caller.session_id
     else:
         with_events = Session.objects.filter(Exists(visible.filter(session=OuterRef("pk"))))
         session_id = with_events.order_by("-last_activity_at").values_list("uid", flat=True).first() or ""
     held = visible.filter(session__uid=session_id)
-    page = held.filter(sequence__gt=after_sequence).select_related("session").order_by("sequence")[:limit]
+    page = (
+        held.filter(sequence__gt=after_sequence)
+        .select_related("session__project")
+        .order_by("sequence")[:limit]
+    )
     if caller.assistant:
         shapes = first_that_fit(event_shape(event, EVENT_LENGTH) for event in page)
     else:
@@ -247,8 +268,13 @@ def get_events(caller: Caller, *, session_id: str = "", after_sequence: int = 0,
     }
 
 
-def _require(session_id: str) -> None:
-    if not Session.objects.filter(uid=session_id).exists():
+def _within_projects(grant: Grant) -> QuerySet[Session]:
+    """Those that the grant may know of, whether or not it may read them."""
+    return Session.objects.filter(project__in=grant.projects) if grant.projects else Session.objects.all()
+
+
+def _require(grant: Grant, session_id: str) -> None:
+    if not _within_projects(grant).filter(uid=session_id).exists():
         raise NotFoundError("No conversation has this id.", "session_id")
 
 

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy
 
 from config.accounts.grants import OWNER
 from config.errors import NotFoundError
+from config.models import Checkout
 from config.privacy.erasing import Keeper, Paraphrase, Place, Plan
 from config.privacy.phrases import DISTINCTIVE, ERASED, Erased, Phrases
 from config.privacy.places import Table, in_batches, tables, texts_with
@@ -31,10 +32,8 @@ from knowledge.models import (
     Handover,
     Mention,
     OpenThread,
-    Repository,
     Session,
 )
-from knowledge.projects import directory, in_project
 from knowledge.search.index import forget
 from knowledge.search.services import ranked_ids
 from knowledge.text import content_hash, shorten
@@ -105,7 +104,9 @@ class KnowledgeKeeper(Keeper):
         ]
 
     def shared_files(self) -> list[Path]:
-        checkouts = Repository.objects.values_list("path", flat=True)
+        checkouts = (
+            Checkout.objects.filter(is_local=True).values_list("path", flat=True).order_by("path").distinct()
+        )
         return [file for path in checkouts for file in sorted(Path(path, ".familiar").rglob("*.md"))]
 
     def prepare(self, plan: Plan) -> None:
@@ -230,11 +231,9 @@ def _empty_messages(plan: Plan, keys: Iterable[int]) -> None:
 def _select_conversations(plan: Plan) -> None:
     """Select a conversation, or all of a project's, and the facts that were told nowhere else."""
     sessions, own = Q(uid=plan.target.conversation), Q(pk=None)
-    if plan.target.project and (project := directory().find(plan.target.project)):
-        own = in_project(project, personal=False) if project.name else own
+    if plan.project:
+        own = Q(project=plan.project)
         sessions |= own
-        plan.folder = project.path
-        plan.delete_all(Repository.objects.filter(path=project.path))
         plan.delete_all(CommitReason.objects.filter(own))
         plan.delete_all(FollowedCheckout.objects.filter(own))
     chosen = Session.objects.filter(sessions)
@@ -325,10 +324,10 @@ def _drop_reasons(plan: Plan) -> None:
 
 
 def _drop_names(plan: Plan) -> None:
-    """Delete the people, things and projects whose name holds the words, or that only deleted facts name."""
+    """Delete the people and things whose name holds the words, or that only deleted facts name."""
     model: Table
-    for model in (Entity, Alias, Repository):
-        plan.delete(model, plan.holding(model, "name", "key", "path"))
+    for model in (Entity, Alias):
+        plan.delete(model, plan.holding(model, "name", "key"))
     named = _related(Mention, "entity", fact=plan.deleted[Fact])
     others = _pairs(Mention, "entity", "fact", named)
     plan.delete(Entity, named - {entity for entity, fact in others if fact not in plan.deleted[Fact]})

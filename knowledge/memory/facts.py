@@ -18,7 +18,7 @@ from knowledge.consolidation.filing import file_at_once, file_correction
 from knowledge.consolidation.history import retract, supersede
 from knowledge.consolidation.lease import writing
 from knowledge.limits import NAME_LENGTH
-from knowledge.memory.captures import capture_fact, cite_source, label_for, new_capture, permitted_domain
+from knowledge.memory.captures import capture_fact, cite_source, new_capture, permitted_domain, project_meant
 from knowledge.memory.conversations import open_session
 from knowledge.memory.history import find_telling, versions
 from knowledge.memory.work import index_files
@@ -28,7 +28,6 @@ from knowledge.shapes import Shape
 from knowledge.text import name_key
 from knowledge.tools.caller import Caller, uid_for
 from knowledge.tools.catalogue import CaptureFact
-from knowledge.visibility import within
 
 
 def add_fact(
@@ -45,7 +44,7 @@ def add_fact(
         {"content": content, "domain_hint": domain, "project": project, "importance": importance}
         | {"kind": kind or None, "files": list(files)}
     )
-    told: dict[str, Any] = given.given() | {"project": label_for(project)}
+    told: dict[str, Any] = given.given() | {"project": project_meant(project)}
     capture = new_capture(**told, confidence=1.0, use_model=False)
     with writing():
         capture.save()
@@ -98,7 +97,7 @@ def correct_fact(
         if capture.content == old.content:
             return _reclassify(old, like=capture)
         if caller.session_id:
-            capture.session = open_session(caller.session_id, at=timezone.now(), client=caller.name)
+            capture.session = open_session(grant, caller.session_id, at=timezone.now(), client=caller.name)
         capture.save()
         if capture.session:
             cite_source(capture, capture.session, guess=True)
@@ -133,7 +132,7 @@ def replace_facts(caller: Caller, *, fact_ids: Sequence[str], **told: Any) -> Sh
         except NotFoundError:
             raise NotFoundError("One of these is the id of no fact.", "replaces") from None
         if not told.get("project") and "personal" not in told:
-            told |= {"project": old[0].project} if old[0].project else {"personal": True}
+            told |= {"project": old[0].project_name} if old[0].project else {"personal": True}
         told = {"domain_hint": old[0].domain, "kind": old[0].kind, "files": old[0].files} | told
         answer = capture_fact(caller, **told)
         capture = Capture.objects.get(uid=uid_for(caller))
@@ -197,10 +196,10 @@ def _reclassify(fact: Fact, *, like: Capture) -> Fact:
 def move_fact(*, fact_id: str, project: str) -> Fact:
     """Give a fact and its history to another project or, with none named, to the person."""
     with writing():
-        fact, label = _filed(OWNER, fact_id), label_for(project)
+        fact, home = _filed(OWNER, fact_id), project_meant(project)
         history = [version.pk for version in versions(OWNER, fact)]
-        Fact.objects.filter(pk__in=history).update(project=label, keys_edition=0)
-        Capture.objects.filter(fact__in=history).update(project=label)
+        Fact.objects.filter(pk__in=history).move_to(home)
+        Capture.objects.filter(fact__in=history).update(project=home)
         disputes = Conflict.objects.filter(Q(older=fact) | Q(newer=fact), settled_at=None)
         disputes.update(settled_at=timezone.now())
         fact.refresh_from_db()
@@ -232,7 +231,7 @@ def _filed(grant: Grant, fact_id: str) -> Fact:
 
 def settle_conflict(grant: Grant, *, conflict_id: str, keep: Literal["older", "newer", "both"]) -> Conflict:
     with writing():
-        visible = Conflict.objects.filter(within(grant, "older__"), within(grant, "newer__"))
+        visible = Conflict.objects.visible_to(grant)
         conflict = visible.filter(uid=conflict_id).select_related("older", "newer").first()
         if conflict is None:
             raise NotFoundError("No conflict has this id.", "conflict_id")

@@ -3,9 +3,8 @@
 from django.db.models import Count
 
 from config.accounts.grants import Grant
-from knowledge import visibility
 from knowledge.language.reader import known_domains
-from knowledge.models import Consolidation, ModelCall
+from knowledge.models import Capture, Conflict, Consolidation, Entity, Fact, ModelCall
 from knowledge.options import current
 from knowledge.shapes import Shape
 
@@ -15,17 +14,19 @@ MOST_DOMAINS = 100
 def get_stats(grant: Grant) -> Shape:
     counts = _facts_by_domain(grant)
     stats = {
-        "facts": {"active_latest": sum(counts.values()), "total": visibility.facts(grant).count()},
-        "pending": visibility.pending_captures(grant).count(),
-        "entities": visibility.entities(grant).count(),
+        "facts": {"active_latest": sum(counts.values()), "total": Fact.objects.visible_to(grant).count()},
+        "pending": Capture.objects.visible_to(grant).pending().count(),
+        "entities": Entity.objects.visible_to(grant).count(),
         "domains": len(counts),
-        "conflicts": visibility.open_conflicts(grant).count(),
+        "conflicts": Conflict.objects.visible_to(grant).open().count(),
         "domain_distribution": [{"domain": name, "count": count} for name, count in counts.items()][
             :MOST_DOMAINS
         ],
     }
-    if visibility.is_limited(grant):
-        runs = visibility.captures(grant).exclude(consolidation=None).values("consolidation").distinct()
+    if grant.is_limited:
+        runs = (
+            Capture.objects.visible_to(grant).exclude(consolidation=None).values("consolidation").distinct()
+        )
         return stats | {"consolidations": runs.count()}
     calls = {"last_24_hours": ModelCall.count_today(), "limit": current().intelligence.max_calls_per_day}
     return stats | {"consolidations": Consolidation.objects.count(), "model_calls": calls}
@@ -33,7 +34,13 @@ def get_stats(grant: Grant) -> Shape:
 
 def get_schemas(grant: Grant) -> Shape:
     known = known_domains(current().domains)
-    used = visibility.active_facts(grant).exclude(subdomain="").values_list("domain", "subdomain").distinct()
+    used = (
+        Fact.objects.visible_to(grant)
+        .active()
+        .exclude(subdomain="")
+        .values_list("domain", "subdomain")
+        .distinct()
+    )
     subdomains = {name: set(domain.subdomains) for name, domain in known.items()}
     for name, subdomain in used:
         subdomains.setdefault(name, set()).add(subdomain)
@@ -52,5 +59,5 @@ def get_schemas(grant: Grant) -> Shape:
 
 
 def _facts_by_domain(grant: Grant) -> dict[str, int]:
-    rows = visibility.active_facts(grant).values_list("domain").annotate(count=Count("pk"))
+    rows = Fact.objects.visible_to(grant).active().values_list("domain").annotate(count=Count("pk"))
     return dict(rows.order_by("-count", "domain"))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from config.hooks import events
-from config.projects import tidy
+from config.projects.folders import tidy
 from config.shell import loose_steps, program, without_launcher
 from knowledge.limits import NAME_LENGTH, PATH_LENGTH
 from knowledge.models import ChangedFile, Fact, FactFile, Session

@@ -9,7 +9,7 @@ from knowledge.models.checks import Breach, CheckKey
 from knowledge.models.code import ChangedFile, CommitReason, FactFile, FollowedCheckout
 from knowledge.models.consolidation import Conflict, Consolidation, Lease, MatchKey, ModelCall, OpenThread
 from knowledge.models.context import Handover, Unwanted
-from knowledge.models.conversation import AnnouncedCall, Event, Repository, Session
+from knowledge.models.conversation import AnnouncedCall, Event, Session
 from knowledge.models.entities import Alias, Entity, Mention, Relationship
 from knowledge.models.facts import Capture, CheckMode, Citation, Fact, FactKind, Origin
 
@@ -39,7 +39,6 @@ __all__ = [
     "OpenThread",
     "Origin",
     "Relationship",
-    "Repository",
     "Session",
     "Unwanted",
 ]

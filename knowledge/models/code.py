@@ -1,9 +1,13 @@
 """What is known of a repository's files. Paths are from its top, and are looked up, never searched for."""
 
+from typing import Self
+
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from config.accounts.grants import Grant, Scope
+from config.models import Project
 from knowledge.limits import PATH_LENGTH, PROJECT_LENGTH
 from knowledge.models.conversation import Session
 from knowledge.models.facts import Fact
@@ -35,14 +39,30 @@ class ChangedFile(models.Model):
         return self.path
 
 
+class CommitReasonQuerySet(models.QuerySet["CommitReason"]):
+    def visible_to(self, grant: Grant) -> Self:
+        """Like events, they have no domain."""
+        if not grant.allows(Scope.EVENTS):
+            return self.none()
+        return self.filter(project__in=grant.projects) if grant.projects else self.all()
+
+    def move_to(self, project: Project) -> None:
+        """Two clones have read the same commits."""
+        twin = {"path": models.OuterRef("path"), "sha": models.OuterRef("sha")}
+        self.filter(models.Exists(CommitReason.objects.filter(project=project, **twin))).delete()
+        self.update(project=project)
+
+
 class CommitReason(models.Model):
     """A commit whose message says why, under one of the files that it changed."""
 
-    project = models.CharField(max_length=PROJECT_LENGTH)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
     path = models.CharField(max_length=PATH_LENGTH)
     sha = models.CharField(max_length=64)
     message = models.TextField()
     committed_at = models.DateTimeField()
+
+    objects = CommitReasonQuerySet.as_manager()
 
     class Meta:
         verbose_name_plural = _("commit messages")
@@ -57,7 +77,7 @@ class FollowedCheckout(models.Model):
     """How far the history of a checkout on this machine has been read."""
 
     path = models.CharField(max_length=PROJECT_LENGTH, unique=True)
-    project = models.CharField(max_length=PROJECT_LENGTH)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
     head = models.CharField(max_length=64, blank=True)
     last_move = models.CharField(max_length=100, blank=True)  # see config.repositories.last_move
     seen_at = models.DateTimeField(default=timezone.now)

@@ -1,10 +1,12 @@
 from datetime import timedelta
+from typing import Self
 
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from knowledge.models.base import Identified
+from config.accounts.grants import Grant
+from knowledge.models.base import Identified, within
 from knowledge.models.conversation import Session
 from knowledge.models.facts import Fact
 
@@ -35,6 +37,16 @@ class Consolidation(Identified):
         return f"{self.started_at:%Y-%m-%d %H:%M}"
 
 
+class ConflictQuerySet(models.QuerySet["Conflict"]):
+    def visible_to(self, grant: Grant) -> Self:
+        return self.filter(within(grant, "older__"), within(grant, "newer__"))
+
+    def open(self) -> Self:
+        return self.filter(
+            settled_at=None, older__status=Fact.Status.ACTIVE, newer__status=Fact.Status.ACTIVE
+        )
+
+
 class Conflict(Identified):
     """Two facts that may not both be true. It is open while unsettled and both are active."""
 
@@ -43,6 +55,8 @@ class Conflict(Identified):
     reason = models.TextField(_("reason"), blank=True)
     created_at = models.DateTimeField(_("noticed"), default=timezone.now)
     settled_at = models.DateTimeField(_("settled"), null=True, blank=True)
+
+    objects = ConflictQuerySet.as_manager()
 
     class Meta:
         verbose_name = _("conflict")

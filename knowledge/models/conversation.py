@@ -1,12 +1,14 @@
 from datetime import datetime, timedelta
+from typing import Self
 
+from django.apps import apps
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from config.accounts.grants import Grant, Scope
-from knowledge.limits import ID_LENGTH, NAME_LENGTH, PROJECT_LENGTH
-from knowledge.models.base import Identified
+from config.accounts.grants import NO_PROJECT, Grant, Scope
+from knowledge.limits import ID_LENGTH, NAME_LENGTH
+from knowledge.models.base import Identified, InProject, within
 from knowledge.text import shorten
 
 # A conversation that has been silent for this long is taken to be over.
@@ -15,25 +17,18 @@ SILENCE = timedelta(minutes=20)
 SHORTEST_WAIT, LONGEST_WAIT = timedelta(minutes=30), timedelta(days=1)
 
 
-class Repository(models.Model):
-    """A project's folder, and the label under which its rows are stored. See `knowledge.projects`."""
-
-    path = models.CharField(_("folder"), max_length=PROJECT_LENGTH, unique=True)
-    name = models.CharField(_("name"), max_length=PROJECT_LENGTH, unique=True)
-
-    class Meta:
-        verbose_name = _("project")
-        verbose_name_plural = _("projects")
-
-    def __str__(self) -> str:
-        return self.name
+class SessionQuerySet(models.QuerySet["Session"]):
+    def visible_to(self, grant: Grant) -> Self:
+        """Conversations have no domain. One that has no project is hidden from a grant that has some."""
+        if not grant.allows(Scope.EVENTS):
+            return self.none()
+        return self.filter(project__in=grant.projects) if grant.projects else self.all()
 
 
-class Session(Identified):
+class Session(Identified, InProject):
     """One conversation. Its `uid` is the client's own id for it."""
 
     client = models.CharField(_("assistant"), max_length=NAME_LENGTH, blank=True)
-    project = models.CharField(_("project"), max_length=PROJECT_LENGTH, blank=True)
     started_at = models.DateTimeField(_("started"), default=timezone.now)
     last_activity_at = models.DateTimeField(_("last active"), default=timezone.now, db_index=True)
     # Counted here rather than from the events, so that pruning never lets a number be used twice.
@@ -46,7 +41,7 @@ class Session(Identified):
     is_scripted = models.BooleanField(default=False, editable=False)
     # Empty unless the local owner's hooks named it.
     transcript_path = models.TextField(blank=True, editable=False)
-    # The domains and projects of a limited token that wrote to it. What is learned from it stays within them.
+    # How a token that wrote to it was limited: see `note_writer`. What is learned from it stays within that.
     limits = models.JSONField(default=dict, blank=True, editable=False)
     # Paths and commits' subjects, one on each line, the latest first. Kept here because tool output is
     # pruned.
@@ -59,6 +54,8 @@ class Session(Identified):
     due_at = models.DateTimeField(null=True, blank=True, editable=False)
     waits_because = models.TextField(blank=True, editable=False)
 
+    objects = SessionQuerySet.as_manager()
+
     class Meta:
         verbose_name = _("conversation")
         verbose_name_plural = _("conversations")
@@ -70,17 +67,25 @@ class Session(Identified):
     def __str__(self) -> str:
         return self.uid
 
+    def note_writer(self, grant: Grant) -> None:
+        """Of its projects, only whether they include this one is kept, which no merge or export can undo."""
+        if grant.is_limited:
+            self.limits = {"domains": list(grant.domains)}
+        if grant.projects:
+            self.limits["in_its_projects"] = grant.reaches(self.project_id)
+
     @property
     def writers_grant(self) -> Grant:
         """What learning from it may see and change."""
-        domains, projects = (tuple(self.limits.get(name, ())) for name in ("domains", "projects"))
-        return Grant("reader", frozenset(Scope), domains, projects)
+        projects: tuple[int, ...] = ()
+        if "in_its_projects" in self.limits:
+            projects = ((self.limits["in_its_projects"] and self.project_id) or NO_PROJECT,)
+        return Grant("reader", frozenset(Scope), tuple(self.limits.get("domains", ())), projects)
 
     @property
     def may_teach(self) -> bool:
         """Whether facts and a handoff may be drawn from it."""
-        allowed = self.writers_grant.projects
-        return not self.is_scripted and (not allowed or self.project in allowed)
+        return not self.is_scripted and self.writers_grant.reaches(self.project_id)
 
     def is_running(self, now: datetime) -> bool:
         return self.ended_at is None and now - self.last_activity_at < SILENCE
@@ -91,6 +96,18 @@ class Session(Identified):
         wait = min(max(SHORTEST_WAIT, (now - self.last_activity_at) / 2), LONGEST_WAIT)
         wait += SHORTEST_WAIT if had_its_turn else timedelta()
         Session.objects.filter(pk=self.pk).update(due_at=now + wait, waits_because=reason)
+
+
+class EventQuerySet(models.QuerySet["Event"]):
+    def visible_to(self, grant: Grant) -> Self:
+        """Less those of other projects, and those that a hidden fact came from."""
+        if not grant.allows(Scope.EVENTS):
+            return self.none()
+        if not grant.is_limited:
+            return self.all()
+        citations = apps.get_model("knowledge", "Citation").objects.filter(event=models.OuterRef("pk"))
+        events = self.filter(~models.Exists(citations.exclude(within(grant, "capture__"))))
+        return events.filter(session__project__in=grant.projects) if grant.projects else events
 
 
 class Event(Identified):
@@ -128,6 +145,8 @@ class Event(Identified):
     created_at = models.DateTimeField(_("recorded"), default=timezone.now)
     # The person's words, until the rules have looked at them.
     awaits_extraction = models.BooleanField(default=False, editable=False)
+
+    objects = EventQuerySet.as_manager()
 
     class Meta:
         verbose_name = _("message")

@@ -1,12 +1,25 @@
 """The graph. Every link names the fact it came from, so hiding or erasing that fact takes the link along."""
 
+from typing import Self
+
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from config.accounts.grants import Grant
 from knowledge.limits import NAME_LENGTH
-from knowledge.models.base import Identified
+from knowledge.models.base import Identified, within
 from knowledge.models.facts import Fact
+
+
+class EntityQuerySet(models.QuerySet["Entity"]):
+    def visible_to(self, grant: Grant) -> Self:
+        """Those that a visible fact names."""
+        if not grant.is_limited:
+            return self.all()
+        return self.filter(
+            models.Exists(Mention.objects.visible_to(grant).filter(entity=models.OuterRef("pk")))
+        )
 
 
 class Entity(Identified):
@@ -25,6 +38,8 @@ class Entity(Identified):
     metadata = models.JSONField(_("details"), default=dict, blank=True)
     created_at = models.DateTimeField(_("learned"), default=timezone.now)
 
+    objects = EntityQuerySet.as_manager()
+
     class Meta:
         verbose_name = _("person or thing")
         verbose_name_plural = _("people and things")
@@ -32,6 +47,14 @@ class Entity(Identified):
 
     def __str__(self) -> str:
         return self.name
+
+
+class AliasQuerySet(models.QuerySet["Alias"]):
+    def visible_to(self, grant: Grant) -> Self:
+        if not grant.is_limited:
+            return self.all()
+        known = models.Q(fact=None) | within(grant, "fact__")
+        return self.filter(known, entity__in=Entity.objects.visible_to(grant))
 
 
 class Alias(models.Model):
@@ -42,6 +65,8 @@ class Alias(models.Model):
     key = models.CharField(max_length=NAME_LENGTH, editable=False)
     fact = models.ForeignKey(Fact, models.CASCADE, null=True, blank=True, related_name="+")
 
+    objects = AliasQuerySet.as_manager()
+
     class Meta:
         verbose_name = _("other name")
         verbose_name_plural = _("other names")
@@ -49,6 +74,11 @@ class Alias(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class MentionQuerySet(models.QuerySet["Mention"]):
+    def visible_to(self, grant: Grant) -> Self:
+        return self.filter(within(grant, "fact__"))
 
 
 class Mention(models.Model):
@@ -60,11 +90,22 @@ class Mention(models.Model):
     entity = models.ForeignKey(Entity, models.CASCADE, related_name="mentions", db_index=False)
     relationship = models.CharField(_("relationship"), max_length=64, default=MENTIONED)
 
+    objects = MentionQuerySet.as_manager()
+
     class Meta:
         constraints = (models.UniqueConstraint(fields=["entity", "fact"], name="mention_once"),)
 
     def __str__(self) -> str:
         return f"{self.fact_id} mentions {self.entity_id}"
+
+
+class RelationshipQuerySet(models.QuerySet["Relationship"]):
+    def visible_to(self, grant: Grant) -> Self:
+        """A limited grant sees none that no fact explains."""
+        return self.filter(within(grant, "fact__"))
+
+    def current(self) -> Self:
+        return self.filter(models.Q(fact__status=Fact.Status.ACTIVE) | models.Q(fact=None))
 
 
 class Relationship(models.Model):
@@ -83,6 +124,8 @@ class Relationship(models.Model):
     fact = models.ForeignKey(Fact, models.CASCADE, null=True, blank=True, related_name="relationships")
     # How many times it was told.
     weight = models.FloatField(default=1.0)
+
+    objects = RelationshipQuerySet.as_manager()
 
     def __str__(self) -> str:
         return f"{self.source_id} {self.kind} {self.target_id}"

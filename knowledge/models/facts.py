@@ -1,10 +1,14 @@
+from typing import Self
+
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from config.accounts.grants import Grant
+from config.models import Project
 from knowledge.checks.patterns import Forbidden
-from knowledge.limits import DOMAIN_LENGTH, NAME_LENGTH, PROJECT_LENGTH
-from knowledge.models.base import Identified
+from knowledge.limits import DOMAIN_LENGTH, NAME_LENGTH
+from knowledge.models.base import Identified, InProject, within
 from knowledge.models.conversation import Event, Session
 from knowledge.text import shorten
 
@@ -35,12 +39,11 @@ class CheckMode(models.TextChoices):
     OFF = "off", _("No check")
 
 
-class Telling(Identified):
+class Telling(Identified, InProject):
     """What was said, where and when. A fact copies these from its first capture, `uid` included."""
 
     content = models.TextField(_("content"))
     content_hash = models.CharField(max_length=64, db_index=True, editable=False)
-    project = models.CharField(_("project"), max_length=PROJECT_LENGTH, blank=True)
     confidence = models.FloatField(_("confidence"), default=0.7)
     origin = models.CharField(_("origin"), max_length=16, choices=Origin, default=Origin.EXPLICIT)
     client = models.CharField(_("assistant"), max_length=NAME_LENGTH, blank=True)
@@ -63,6 +66,8 @@ class Telling(Identified):
     occurred_at = models.DateTimeField(_("said"), default=timezone.now)
     created_at = models.DateTimeField(_("learned"), default=timezone.now)
 
+    domain: "models.CharField[str, str]"
+
     class Meta:
         abstract = True
 
@@ -72,6 +77,23 @@ class Telling(Identified):
     @property
     def forbidden(self) -> Forbidden:
         return Forbidden(self.forbids_commands, self.forbids_edits)
+
+    def is_visible_to(self, grant: Grant) -> bool:
+        """As `visible_to`, for a row in hand."""
+        return (not grant.domains or self.domain in grant.domains) and grant.reaches(self.project_id)
+
+
+class FactQuerySet(models.QuerySet["Fact"]):
+    def visible_to(self, grant: Grant) -> Self:
+        """Of every status. A grant that is limited to projects sees no personal fact."""
+        return self.filter(within(grant))
+
+    def active(self) -> Self:
+        return self.filter(status=Fact.Status.ACTIVE)
+
+    def move_to(self, project: Project | None) -> None:
+        """Their keys hold their project, so consolidation makes them again."""
+        self.update(project=project, keys_edition=0)
 
 
 class Fact(Telling):
@@ -131,6 +153,8 @@ class Fact(Telling):
     # Which edition of the heuristic made its MatchKeys. Consolidation makes missing and outdated ones.
     keys_edition = models.PositiveSmallIntegerField(default=0, db_index=True, editable=False)
 
+    objects = FactQuerySet.as_manager()
+
     class Meta:
         verbose_name = _("fact")
         verbose_name_plural = _("facts")
@@ -148,6 +172,14 @@ class Fact(Telling):
             models.Index(fields=["recurs_on"], name="fact_recurring"),
             models.Index(fields=["id"], condition=models.Q(awaits_model=True), name="fact_awaiting_model"),
         )
+
+
+class CaptureQuerySet(models.QuerySet["Capture"]):
+    def visible_to(self, grant: Grant) -> Self:
+        return self.filter(within(grant))
+
+    def pending(self) -> Self:
+        return self.filter(consolidated_at=None)
 
 
 class Capture(Telling):
@@ -175,6 +207,8 @@ class Capture(Telling):
     consolidated_at = models.DateTimeField(_("consolidated"), null=True, blank=True)
     # Why consolidation set it aside without making a fact of it.
     error = models.TextField(_("problem"), blank=True)
+
+    objects = CaptureQuerySet.as_manager()
 
     class Meta:
         verbose_name = _("capture")

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from django.db.models import Count, Exists, OuterRef, Q
 
 from config.accounts.grants import Grant
-from knowledge import visibility
 from knowledge.language.languages import STOP_WORDS, is_unspaced
-from knowledge.models import Entity, Fact, Mention, Relationship
+from knowledge.models import Alias, Entity, Fact, Mention, Relationship
 from knowledge.search.engines import engine_for
 from knowledge.shapes import Shape, entity_shape, fact_shape
 from knowledge.text import name_key
@@ -32,8 +31,8 @@ class Link:
 def entities_called(grant: Grant, keys: list[str]) -> list[Entity]:
     """By name, then by alias."""
     called = Q(key__in=engine_for(Fact).among_texts(keys))
-    aliased = visibility.aliases(grant).filter(called).values("entity_id")
-    found = visibility.entities(grant).filter(called | Q(pk__in=aliased)).order_by("pk")
+    aliased = Alias.objects.visible_to(grant).filter(called).values("entity_id")
+    found = Entity.objects.visible_to(grant).filter(called | Q(pk__in=aliased)).order_by("pk")
     return sorted(found[:MAX_KEYS], key=lambda entity: (entity.key not in keys, -len(entity.key)))
 
 
@@ -44,7 +43,7 @@ def entities_named_in(grant: Grant, text: str) -> list[Entity]:
 
 def entity_in_role(grant: Grant, role: str) -> Entity | None:
     """Whom a current fact last called the user's "sister" or "manager"."""
-    mentions = visibility.mentions(grant).filter(relationship=role, fact__status=Fact.Status.ACTIVE)
+    mentions = Mention.objects.visible_to(grant).filter(relationship=role, fact__status=Fact.Status.ACTIVE)
     latest = mentions.exclude(relationship=Mention.MENTIONED).order_by("fact_id").last()
     return latest.entity if latest else None
 
@@ -55,7 +54,7 @@ def links_of(grant: Grant, entity_id: int, evidence: int) -> list[Link]:
     Only the newest `evidence` rows are weighed, so the cost does not grow with the entity.
     """
     weights: defaultdict[tuple[int, str, bool], float] = defaultdict(float)
-    current = visibility.relationships(grant).order_by("-pk")
+    current = Relationship.objects.visible_to(grant).current().order_by("-pk")
     for near, far in (("source_id", "target_id"), ("target_id", "source_id")):
         for other, kind, weight in current.filter(**{near: entity_id}).values_list(far, "kind", "weight")[
             :evidence
@@ -102,30 +101,37 @@ def find_entity(grant: Grant, name: str, kind: str | None = None) -> Entity | No
         role = key.removeprefix("my ").removeprefix("我的").removeprefix("我")
         found = list(filter(None, [entity_in_role(grant, role)]))
     if not found:
-        longer = list(visibility.entities(grant).filter(key__startswith=f"{key} ")[:2])
+        longer = list(Entity.objects.visible_to(grant).filter(key__startswith=f"{key} ")[:2])
         found = longer if len(longer) == 1 else []
     if kind := (kind or "").strip().lower():
         found = [entity for entity in found if entity.type in (kind, OTHER_SPELLINGS.get(kind))]
     if len(found) > 1:
-        mentions = visibility.mentions(grant).filter(entity__in=found)
+        mentions = Mention.objects.visible_to(grant).filter(entity__in=found)
         counts = dict(mentions.values_list("entity_id").annotate(Count("pk")))
         found.sort(key=lambda entity: (entity.key != key, -counts.get(entity.pk, 0)))
     return found[0] if found else None
 
 
 def describe(grant: Grant, entity: Entity) -> Shape:
-    aliases = visibility.aliases(grant).filter(entity=entity).order_by("pk")
+    aliases = Alias.objects.visible_to(grant).filter(entity=entity).order_by("pk")
     return entity_shape(entity) | {"aliases": list(aliases.values_list("name", flat=True)[:MAX_ALIASES])}
 
 
 def count_facts(grant: Grant, entity: Entity) -> int:
     # With a join, SQLite would walk every active fact.
-    return entity.mentions.filter(Exists(visibility.active_facts(grant).filter(pk=OuterRef("fact")))).count()
+    return entity.mentions.filter(
+        Exists(Fact.objects.visible_to(grant).active().filter(pk=OuterRef("fact")))
+    ).count()
 
 
 def leading_facts(grant: Grant, entity: Entity, *only: Q, limit: int = MAX_FACTS) -> list[Shape]:
     """The most important, and the newest among equals."""
-    facts = visibility.active_facts(grant).filter(*only, mentions__entity=entity)
+    facts = (
+        Fact.objects.visible_to(grant)
+        .active()
+        .filter(*only, mentions__entity=entity)
+        .select_related("project")
+    )
     return [fact_shape(fact, grant) for fact in facts.order_by("-importance", "-valid_from", "-pk")[:limit]]
 
 
@@ -145,7 +151,7 @@ def connected_to(grant: Grant, entity: Entity, only: Q) -> list[Shape]:
 
 def _linked(grant: Grant, entity: Entity) -> list[tuple[Link, Entity]]:
     links = links_of(grant, entity.pk, MAX_EVIDENCE)[:MAX_RELATIONSHIPS]
-    others = visibility.entities(grant).in_bulk([link.other_id for link in links])
+    others = Entity.objects.visible_to(grant).in_bulk([link.other_id for link in links])
     return [(link, others[link.other_id]) for link in links if link.other_id in others]
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from django.db.models import QuerySet
 
 from config.accounts.grants import Grant
-from knowledge import visibility
 from knowledge.language.terms import EITHER, index_terms, without_terms
 from knowledge.models import Capture, Conflict, Fact, Mention
 from knowledge.options import current
@@ -195,7 +194,7 @@ def _neighbourhood(grant: Grant, corpus: Corpus, text: str, keyword_hits: list[i
     closeness = dict.fromkeys(named[: entities.MAX_NAMED], 1.0)
     for link in entities.links_of(grant, named[0], LINK_EVIDENCE)[:MAX_LINKS] if named else []:
         closeness.setdefault(link.other_id, LINKED_SHARE * link.strength)
-    latest = visibility.mentions(grant).order_by("-fact_id").values_list("fact_id")
+    latest = Mention.objects.visible_to(grant).order_by("-fact_id").values_list("fact_id")
 
     def facts_of(entity: int) -> Ids:
         limit = FACTS_OF_NAMED if entity in named else FACTS_OF_LINKED

@@ -12,13 +12,13 @@ from django.utils.translation import gettext as _
 
 from config.accounts.grants import OWNER, Grant, Scope
 from config.errors import FamiliarError
+from config.models import Project
 from config.privacy.redaction import storable
 from config.zones import server_zone
-from knowledge import visibility
 from knowledge.language.terms import SAID, count_words
 from knowledge.limits import QUERY_LENGTH
 from knowledge.models import Capture, Event, Fact, Mention, Session
-from knowledge.projects import Project, in_project
+from knowledge.projects import in_project
 from knowledge.search import entities
 from knowledge.search.corpus import Corpus, Events, Facts
 from knowledge.search.embedding.loading import store_languages
@@ -56,17 +56,17 @@ def search_knowledge(
     query: str,
     domain: str | None = None,
     limit: int = DEFAULT_LIMIT,
-    project: Project | str | None = None,
+    project: Project | None = None,
     as_of: datetime | None = None,
     explain: bool = False,
 ) -> Shape:
     query, within = _checked(query, "query", limit), in_project(project)
     # Captures first: one that is consolidated meanwhile then shows twice, rather than not at all.
-    waiting = read_pending(visibility.pending_captures(grant).filter(within, _between(None, as_of)))
-    facts = visibility.facts(grant).filter(within, _held_at(as_of))
-    corpus = Facts(facts, facts if visibility.is_limited(grant) or within or as_of else None)
+    waiting = read_pending(Capture.objects.visible_to(grant).pending().filter(within, _between(None, as_of)))
+    facts = Fact.objects.visible_to(grant).filter(within, _held_at(as_of))
+    corpus = Facts(facts, facts if grant.is_limited or within or as_of else None)
     outcome = _search(grant, corpus, query, limit, now=as_of, domain=domain_key(domain or ""))
-    pending = _matches(Capture.objects.all(), rank_pending(waiting, outcome, limit))
+    pending = _matches(Capture.objects.select_related("project"), rank_pending(waiting, outcome, limit))
     return {
         "results": _fact_results(grant, outcome.verdict.hits, explain),
         "pending": [capture_shape(match.record) for match in pending],
@@ -80,7 +80,7 @@ def search_events(
     query: str,
     limit: int = DEFAULT_LIMIT,
     session_id: str | None = None,
-    project: Project | str | None = None,
+    project: Project | None = None,
     since: datetime | None = None,
     until: datetime | None = None,
     explain: bool = False,
@@ -90,10 +90,10 @@ def search_events(
     within &= Q(session__uid=storable(session_id)) if session_id else Q()
     outcome = Outcome(Verdict(), notice="This token may not read events.")
     if grant.allows(Scope.EVENTS):
-        events = visibility.events(grant).filter(within)
+        events = Event.objects.visible_to(grant).filter(within)
         earlier = events if session_id else events.exclude(pk__in=_just_typed(query))
         outcome = _search(
-            grant, Events(earlier, events if visibility.is_limited(grant) or within else None), query, limit
+            grant, Events(earlier, events if grant.is_limited or within else None), query, limit
         )
     return {"results": _event_results(outcome.verdict.hits, explain), **_assessment(query, outcome)}
 
@@ -102,7 +102,7 @@ def find_facts(
     grant: Grant,
     query: str,
     *,
-    project: Project | str | None = None,
+    project: Project | None = None,
     since: datetime | None = None,
     until: datetime | None = None,
     limit: int = 10,
@@ -111,14 +111,16 @@ def find_facts(
 ) -> list[Match[Fact | Capture]]:
     """Current facts and pending captures, best first. Without `wait`, for a hook, nothing slow is done."""
     within, said = in_project(project), _between(since, until)
-    waiting = read_pending(visibility.pending_captures(grant).filter(within, said))
-    facts = visibility.active_facts(grant).filter(within, said | _between(since, until, "valid_from"))
-    corpus = Facts(facts, facts if visibility.is_limited(grant) or within or said else None)
+    waiting = read_pending(Capture.objects.visible_to(grant).pending().filter(within, said))
+    facts = (
+        Fact.objects.visible_to(grant).active().filter(within, said | _between(since, until, "valid_from"))
+    )
+    corpus = Facts(facts, facts if grant.is_limited or within or said else None)
     outcome = _search(grant, corpus, query, limit, now=now, wait=wait)
     pending: list[Match[Fact | Capture]] = _matches(
-        Capture.objects.all(), rank_pending(waiting, outcome, limit)
+        Capture.objects.select_related("project"), rank_pending(waiting, outcome, limit)
     )
-    filed = _matches(Fact.objects.all(), outcome.verdict.hits)
+    filed = _matches(Fact.objects.select_related("project"), outcome.verdict.hits)
     return list(heapq.merge(pending, filed, key=lambda match: -match.confidence))[:limit]
 
 
@@ -126,7 +128,7 @@ def find_messages(
     grant: Grant,
     query: str,
     *,
-    project: Project | str | None = None,
+    project: Project | None = None,
     since: datetime | None = None,
     until: datetime | None = None,
     without_session: str | None = None,
@@ -143,15 +145,15 @@ def find_messages(
             uid=without_session or ""
         )
         within &= Q(session__in=sessions)
-    events = visibility.events(grant).filter(within)
+    events = Event.objects.visible_to(grant).filter(within)
     said = (
         events.filter(PROSE)
         .exclude(role=Event.Role.SYSTEM)
         .exclude(pk__in=_just_typed(query) if wait else [])
     )
-    corpus = Events(said, events if visibility.is_limited(grant) or within else None, marker=SAID)
+    corpus = Events(said, events if grant.is_limited or within else None, marker=SAID)
     outcome = _search(grant, corpus, query, limit, now=now, wait=wait)
-    return _matches(Event.objects.select_related("session"), outcome.verdict.hits)
+    return _matches(Event.objects.select_related("session__project"), outcome.verdict.hits)
 
 
 def says_enough(prompt: str) -> bool:
@@ -170,7 +172,7 @@ def get_entity(grant: Grant, *, name: str, type: str | None = None) -> Shape:
     }
 
 
-def get_context(grant: Grant, *, topic: str, project: Project | str | None = None) -> Shape:
+def get_context(grant: Grant, *, topic: str, project: Project | None = None) -> Shape:
     topic = _checked(topic, "topic")
     entity = entities.find_entity(grant, topic) or next(iter(entities.entities_named_in(grant, topic)), None)
     return {
@@ -251,7 +253,7 @@ def _matches(records: QuerySet[Any], hits: list[Hit]) -> list[Match[Any]]:
 
 def _fact_results(grant: Grant, hits: list[Hit], explain: bool) -> list[Shape]:
     ids = [hit.id for hit in hits]
-    facts = Fact.objects.select_related("session").in_bulk(ids)
+    facts = Fact.objects.select_related("session", "project").in_bulk(ids)
     entities = defaultdict(list)
     mentions = Mention.objects.filter(fact_id__in=ids).order_by("pk")
     for fact, uid, name, kind in mentions.values_list(
@@ -271,7 +273,7 @@ def _fact_results(grant: Grant, hits: list[Hit], explain: bool) -> list[Shape]:
 
 
 def _event_results(hits: list[Hit], explain: bool) -> list[Shape]:
-    events = Event.objects.select_related("session").in_bulk([hit.id for hit in hits])
+    events = Event.objects.select_related("session__project").in_bulk([hit.id for hit in hits])
     return [
         {"event": event_shape(events[hit.id], EVENT_LENGTH), **_standing(hit, explain)}
         for hit in hits

@@ -7,41 +7,45 @@ from typing import TypeVar
 
 from django.db import IntegrityError
 
-from config.accounts.grants import OWNER, Grant
+from config.accounts.grants import Grant
+from config.models import Project
+from config.projects.directory import project_at
+from config.projects.identity import NOWHERE, Repository
 from knowledge.models import Session
 from knowledge.models.base import Identified, new_uid
-from knowledge.projects import Directory, Project, directory
+from knowledge.projects import require_project
 
 
 @dataclass(frozen=True)
 class Caller:
-    grant: Grant = OWNER
+    grant: Grant
     request_id: str = ""
     session_id: str = ""
     assistant: str = ""  # known only through the bridge
     announced: bool = False  # a hook vouches for `session_id`
-    folder: str = ""  # the repository that the bridge runs in
+    repository: Repository = NOWHERE  # the one that the bridge runs in
 
     @property
     def name(self) -> str:
         return self.assistant if self.grant.local else self.grant.name
 
-    def project(self, known: Directory) -> Project:
-        """Where the caller is working."""
-        label = Session.objects.filter(uid=self.session_id).values_list("project", flat=True).first()
-        return known.holding(label or "") or known.at(self.folder)
+    def project(self) -> Project:
+        """Where the caller is working. Only its folder tells whether that is a submodule."""
+        session = Session.objects.filter(uid=self.session_id).select_related("project").first()
+        here = project_at(self.repository)
+        return session.project if session and session.project and session.project != here else here
 
     def project_named(self, spelled: str) -> Project | None:
         """What a `project` argument means; None if it is blank."""
         if not spelled.strip():
             return None
-        known = directory()
-        return known.require(self.grant, spelled, near=self.project(known))
+        return require_project(self.grant, spelled, near=self.project())
 
     @property
     def default_session_id(self) -> str:
         """Scripts that name no conversation share one for each token and repository."""
-        place = f"-{uuid.uuid5(uuid.NAMESPACE_URL, self.folder).hex[:8]}" if self.folder else ""
+        folder = self.repository.path
+        place = f"-{uuid.uuid5(uuid.NAMESPACE_URL, folder).hex[:8]}" if folder else ""
         return self.session_id or f"direct-{self.grant.name}{place}"
 
 

@@ -14,7 +14,7 @@ from config.accounts.grants import Grant, Scope
 from config.errors import FamiliarError, NotFoundError
 from config.privacy.recheck import withhold
 from config.privacy.redaction import about_hidden_parts, scrub
-from knowledge import visibility
+from config.projects.directory import PERSONAL, find_project
 from knowledge.checks.grounds import refuse_what_a_tool_said
 from knowledge.checks.patterns import Forbidden
 from knowledge.checks.trial import try_out
@@ -26,7 +26,7 @@ from knowledge.memory import captures, facts
 from knowledge.memory.conversations import announced_session
 from knowledge.memory.history import find_telling
 from knowledge.models import Capture, CheckMode, Fact
-from knowledge.projects import PERSONAL, directory
+from knowledge.projects import project_to_brief
 from knowledge.shapes import Shape, fact_shape, fit
 from knowledge.text import shorten
 from knowledge.tools import wire
@@ -46,7 +46,7 @@ def call_tool(tool: Tool, raw: Any, *, grant: Grant, headers: Mapping[str, str])
         session_id=announced or _id(headers, wire.SESSION),
         assistant=scrub(unquote(headers.get(wire.CLIENT, "")))[:NAME_LENGTH],
         announced=bool(announced),
-        folder=wire.folder_in(headers),
+        repository=wire.repository_in(headers, local=grant.local),
     )
     if tool.name in wire.STORING:
         refuse_if_not_recording(caller, arguments.get("project", ""))
@@ -63,9 +63,10 @@ def refuse_if_not_recording(caller: Caller, project: str) -> None:
     """Refuse what comes from an ignored folder or is meant for one, and an assistant's word in a pause."""
     if caller.assistant:
         wire.refuse_while_paused(settings.DATA_DIR)
-    named = directory().find(project, local=caller.grant.local) if project.strip() else None
-    meant_for = named.path if named else project if os.path.isabs(project) else ""
-    wire.refuse_in_ignored(settings.DATA_DIR, [caller.folder, meant_for], local=caller.grant.local)
+    places = [caller.repository.path, project if os.path.isabs(project) else ""]
+    if named := find_project(project, local=caller.grant.local):
+        places.append(named.path)
+    wire.refuse_in_ignored(settings.DATA_DIR, places, local=caller.grant.local)
 
 
 def _id(headers: Mapping[str, str], name: str) -> str:
@@ -82,8 +83,8 @@ def read_resource(name: str, *, grant: Grant, headers: Mapping[str, str]) -> str
     if name == "profile":
         text = get_profile(grant)["profile"]
     else:
-        folder = wire.folder_in(headers)
-        text = brief(grant, directory().to_brief(grant, folder) if folder else None).text
+        repository = wire.repository_in(headers, local=grant.local)
+        text = brief(grant, project_to_brief(grant, repository) if repository.path else None).text
     return withhold(text) or "Nothing is remembered yet."
 
 
@@ -124,14 +125,16 @@ def _related(grant: Grant, content_hash: str) -> list[Shape]:
     """The facts most like the words just captured, filed or waiting: personal ones, and its project's."""
     from knowledge.search.services import find_facts  # numpy, which the commands that load the routes skip
 
-    if (told := visibility.captures(grant).filter(content_hash=content_hash).order_by("-pk").first()) is None:
+    if (
+        told := Capture.objects.visible_to(grant).filter(content_hash=content_hash).order_by("-pk").first()
+    ) is None:
         return []
-    project = directory().holding(told.project) or PERSONAL
+    project = told.project or PERSONAL
     found = find_facts(grant, told.content, project=project, limit=MOST_RELATED + 2, wait=False)
     alike = [match.record for match in found if match.confidence >= RELATED]
     # Filing's keys know what words alone do not: that "I moved to Lisbon" is about where one lives.
     claim = Claims([told]).of(told)
-    keyed = [fact for fact in Candidates([claim]).likeliest(claim)[:1] if visibility.may_see(grant, fact)]
+    keyed = [fact for fact in Candidates([claim]).likeliest(claim)[:1] if fact.is_visible_to(grant)]
     candidates: list[Fact | Capture] = [*alike[:2], *keyed, *alike[2:]]
     others = [fact for fact in dict.fromkeys(candidates) if fact.content_hash != content_hash]
     return [

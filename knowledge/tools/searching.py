@@ -5,8 +5,9 @@ from typing import Any
 
 from config.accounts.grants import Grant
 from config.errors import FamiliarError
+from config.models import Project
+from config.projects.directory import PERSONAL
 from knowledge.context.lines import disputes
-from knowledge.projects import PERSONAL, Project
 from knowledge.search import services
 from knowledge.shapes import Shape
 from knowledge.tools.caller import Caller

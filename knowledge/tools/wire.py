@@ -11,7 +11,8 @@ from urllib.parse import quote, unquote
 
 from config.errors import FamiliarError
 from config.privacy.pause import ignored_folders, is_ignored, is_paused
-from config.projects import git_root, project_of
+from config.projects import identity
+from config.projects.folders import git_root
 
 ROUTE = "/api/knowledge/"
 
@@ -72,12 +73,24 @@ def refuse_while_paused(data_folder: Path) -> None:
 
 def repository_header() -> dict[str, str]:
     """Only a git repository counts: a desktop app starts its bridge in a folder that means nothing."""
-    root = git_root(working_folder())
-    return {PROJECT: quote(project_of(root, local=True), errors="replace")} if root else {}
+    if not (root := git_root(working_folder())):
+        return {}
+    repository = identity.identify_checkout(root, local=True)
+    if not repository.remote:
+        repository = identity.with_first_commit(repository)
+    return {
+        PROJECT: quote(repository.path, errors="replace"),
+        identity.HEADER: identity.as_header(repository),
+    }
 
 
-def folder_in(headers: Mapping[str, str]) -> str:
-    return unquote(headers.get(PROJECT, "")).replace("\0", "")
+def repository_in(headers: Mapping[str, str], *, local: bool) -> identity.Repository:
+    """The server looks for itself where it can."""
+    reported = identity.from_header(headers.get(identity.HEADER, ""))
+    if reported and not local:
+        return reported
+    folder = reported.top if reported else unquote(headers.get(PROJECT, "")).replace("\0", "")
+    return identity.identify_checkout(folder, local=local)
 
 
 def remote_url(given: str | None = None) -> str:

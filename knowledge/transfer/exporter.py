@@ -6,6 +6,8 @@ from itertools import groupby
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import F, Field, Value
+from django.db.models.functions import Coalesce
 
 from config.database.engines import one_moment
 from knowledge.context.lines import day_of
@@ -23,12 +25,16 @@ def export_json_lines() -> Iterator[str]:
     yield _line({"record": "familiar", "version": VERSION})
     with one_moment(connections[DEFAULT_DB_ALIAS]):
         for kind, table in TABLES.items():
-            columns = [
-                f"{field.name}__uid" if field.is_relation else field.name for field in table.fields.values()
-            ]
+            columns = [_column(field) for field in table.fields.values()]
             for row in table.model.objects.order_by("pk").values_list(*columns).iterator(chunk_size=200):
                 yield _line({"record": kind, **dict(zip(table.fields, row, strict=True))})
     yield _line({"record": "end"})
+
+
+def _column(field: "Field[Any, Any]") -> Any:
+    if field.name == "project":
+        return Coalesce("project__name", Value(""))
+    return f"{field.name}__uid" if field.is_relation else field.name
 
 
 def _line(values: dict[str, Any]) -> str:
@@ -37,15 +43,18 @@ def _line(values: dict[str, Any]) -> str:
 
 def export_markdown() -> Iterator[str]:
     yield f"# {MARKDOWN_TITLE}"
+    by_project = F("project__name").asc(nulls_first=True)
     with one_moment(connections[DEFAULT_DB_ALIAS]):
-        current = Fact.objects.filter(status=Fact.Status.ACTIVE).order_by(
-            "project", "domain", "valid_from", "pk"
+        current = (
+            Fact.objects.active().select_related("project").order_by(by_project, "domain", "valid_from", "pk")
         )
-        for (project, domain), facts in groupby(current.iterator(), lambda fact: (fact.project, fact.domain)):
+        for (project, domain), facts in groupby(
+            current.iterator(), lambda fact: (fact.project_name, fact.domain)
+        ):
             yield _heading(project, domain)
             yield from (f"- {_dated(fact)}" for fact in facts)
-        pending = Capture.objects.filter(consolidated_at=None).order_by("project", "pk")
-        for project, captures in groupby(pending.iterator(), lambda capture: capture.project):
+        pending = Capture.objects.pending().select_related("project").order_by(by_project, "pk")
+        for project, captures in groupby(pending.iterator(), lambda capture: capture.project_name):
             yield _heading(project, NOT_SORTED)
             yield from (f"- {_dated(capture)}" for capture in captures)
         if (retired := Fact.objects.exclude(status=Fact.Status.ACTIVE).order_by("valid_from", "pk")).exists():

@@ -15,13 +15,13 @@ from config.errors import FamiliarError
 from config.importing import Report, progress_bar
 from config.privacy.pause import is_ignored
 from config.privacy.redaction import storable
-from config.projects import repository_at
+from config.projects.directory import find_project
+from config.projects.folders import repository_at
 from knowledge.consolidation.filing import file_at_once
 from knowledge.consolidation.lease import writing
 from knowledge.consolidation.run import consolidate, read_imported
 from knowledge.models import Capture, Conflict, Fact, Origin, Session
 from knowledge.options import current
-from knowledge.projects import directory
 from knowledge.transfer.formats import (
     chatgpt,
     claude,
@@ -93,7 +93,7 @@ def import_knowledge(
 
 
 def _project_meant(spelled: str) -> str:
-    if found := directory().find(spelled):
+    if found := find_project(spelled, local=True):
         return found.name
     return repository_at(spelled) if os.path.isabs(spelled) else spelled
 

@@ -5,11 +5,11 @@ from functools import cache
 from typing import Any
 
 from config.importing import ERASED_BEFORE, IN_IGNORED_FOLDERS, Report
+from config.models import Project
 from config.privacy.pause import is_ignored
 from config.privacy.phrases import Erased
 from config.privacy.places import columns_of
 from knowledge.options import current
-from knowledge.projects import directory
 from knowledge.transfer.records import Record
 from knowledge.transfer.tables import TABLES
 
@@ -34,7 +34,7 @@ class Limits:
         ignored_folders = current().recording.ignored_folders
         self.is_ignored = cache(lambda path: os.path.isabs(path) and is_ignored([path], ignored_folders))
         self.ignored_labels = {
-            label for one in directory().projects if self.is_ignored(one.path) for label in one.labels
+            name for name, path in Project.objects.values_list("name", "path") if self.is_ignored(path)
         }
         self.left_out: dict[str, str] = {}  # why, by the record's id
         self.entities_of_left_out: set[str] = set()
@@ -49,10 +49,10 @@ class Limits:
             if record.kind == "mention":
                 self.entities_of_left_out.add(values["entity"])
             if record.kind == "repository" and reason == IN_IGNORED_FOLDERS:
-                self.ignored_labels.add(values["name"])
+                self.ignored_labels.add(values["project"])
             return False
         self._count_hidden(record, values)
-        texts = columns_of(TABLES[record.kind].model).keys() - {"uid", "content_hash"}
+        texts = columns_of(TABLES[record.kind].model).keys() - {"uid", "content_hash"} | {"project"}
         for column in values.keys() & texts:
             values[column] = self.erased.blank(values[column])
         return True
@@ -93,6 +93,6 @@ def _ids_needed(kind: str, values: dict[str, Any]) -> list[str]:
     return [
         values[field.name]
         for name, field in table.fields.items()
-        if (field.is_relation or field.name == "uid") and field.name in values
+        if (name in table.references or field.name == "uid") and field.name in values
         if name in table.required or name not in {*DISPENSABLE, "superseded_by"}
     ]

@@ -9,6 +9,7 @@ from django.db import models
 from django.utils.translation import gettext as _
 
 from config.importing import about_length
+from config.models import Checkout
 from config.privacy.redaction import scrub, scrub_json, storable, without_marks
 from knowledge import limits
 from knowledge import models as ours
@@ -31,6 +32,8 @@ _LEFT_OUT = {
     "due_at",
     "waits_because",
     "transcript_path",
+    "is_local",
+    "seen_at",
     "awaits_briefing",
 }
 
@@ -44,13 +47,23 @@ class Table:
 
     @cached_property
     def fields(self) -> dict[str, "models.Field[Any, Any]"]:
-        """By their names in the export, where `uid` is "id"."""
+        """By their names in the export, where `uid` is "id", and a checkout's project is its "name"."""
+        renamed = {"uid": "id"} | ({"project": "name"} if self.model is Checkout else {})
         kept = (field for field in self.model._meta.concrete_fields if field.name not in _LEFT_OUT)
-        return {"id" if field.name == "uid" else field.name: field for field in kept}
+        return {renamed.get(field.name, field.name): field for field in kept}
+
+    @cached_property
+    def references(self) -> dict[str, "models.Field[Any, Any]"]:
+        """The fields that name another record by its id. A project is named by its name."""
+        return {
+            name: field
+            for name, field in self.fields.items()
+            if field.is_relation and field.name != "project"
+        }
 
 
 TABLES = {
-    "repository": Table(ours.Repository, "projects", ("path",), ("path", "name")),
+    "repository": Table(Checkout, "projects", ("path",), ("path", "name")),
     "session": Table(ours.Session, "conversations"),
     "event": Table(ours.Event, "events", required=("id", "session")),
     "changed_file": Table(ours.ChangedFile, "changed_files", ("session_id", "path"), ("session", "path")),
@@ -146,7 +159,9 @@ def _clean_value(field: "models.Field[Any, Any]", value: Any) -> Any:
         return field.to_python(value)
     if not isinstance(value, str):
         raise ValueError(_("expected text"))
-    if field.is_relation or field.name == "uid":
+    if field.name == "project":
+        text, longest = scrub(value, limits.EVENT_LENGTH), limits.PROJECT_LENGTH
+    elif field.is_relation or field.name == "uid":
         text, longest = storable(value), limits.ID_LENGTH
     else:
         text, longest = scrub(value, limits.EVENT_LENGTH), field.max_length or 0

@@ -1,6 +1,5 @@
 """Stores records in short transactions, so that hooks never wait long and memory stays flat."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -14,9 +13,9 @@ from config.privacy.places import in_batches
 from config.privacy.redaction import storable
 from knowledge.checks.keeping import index_checks
 from knowledge.consolidation.lease import writing
-from knowledge.models import Alias, Capture, Conflict, Entity, Event, Fact, Origin, Repository, Session
-from knowledge.projects import directory, register_repository
+from knowledge.models import Alias, Capture, Conflict, Entity, Event, Fact, Origin, Session
 from knowledge.transfer.limits import DISPENSABLE, Limits
+from knowledge.transfer.projects import Projects
 from knowledge.transfer.records import DERIVED_PREFIX, BrokenRecordError, Record, skipping
 from knowledge.transfer.tables import TABLES, Table, clean
 
@@ -46,7 +45,7 @@ class Writer:
         self.matched_facts: set[int] = set()
         self.successors: list[tuple[str, str, str]] = []  # these may come later in the file
         self.pretended: set[int] = set()
-        self.labels: dict[str, str] = {}  # by the repository's path
+        self.projects = Projects(report)
         self.limits = Limits(report)
 
     def add(self, record: Record) -> None:
@@ -54,8 +53,12 @@ class Writer:
             values = clean(record)
             if not self.limits.let_in(record, values):
                 return
-            if record.folder:
-                values["project"] = self._label_of(storable(record.folder))
+            if record.kind == "repository":
+                self.projects.add_checkout(values)
+                return
+            if "project" in TABLES[record.kind].fields:
+                label = values.pop("project", "")
+                values["project_id"] = self.projects.key_of(storable(record.folder) or label)
             if record.kind == "entity":
                 # Names that differ only in case or accents are one entity, so the first must be stored.
                 if (name := (values["key"], values.get("type", Entity.Type.OTHER))) in self.waiting_names:
@@ -68,16 +71,6 @@ class Writer:
             self.characters += len(values.get("content", ""))
         if self.records >= BATCH_RECORDS or self.characters >= BATCH_CHARACTERS:
             self._flush()
-
-    def _label_of(self, path: str) -> str:
-        """The label that a folder's conversations use. Only facts of one label are compared."""
-        if path not in self.labels:
-            known = directory()
-            if not os.path.isdir(path):  # it must not take the name from the folder that it moved to
-                self.labels[path] = next((one.name for one in known.projects if one.path == path), path)
-            else:
-                self.labels[path] = known.at(path).name if self.report.dry_run else register_repository(path)
-        return self.labels[path]
 
     def finish(self) -> None:
         self._flush()
@@ -116,8 +109,7 @@ class Writer:
             name: self._keys(
                 field.related_model, {values[name] for _position, values in waiting if name in values}
             )
-            for name, field in table.fields.items()
-            if field.is_relation
+            for name, field in table.references.items()
         }
         rows = []
         for position, values in waiting:
@@ -139,13 +131,6 @@ class Writer:
         return keys
 
     def _unknown(self, table: Table, rows: list[Any]) -> list[Any]:
-        if table.model is Repository:  # one that is known here by its path or its name stays as it is
-            taken = {label for labels in Repository.objects.values_list("path", "name") for label in labels}
-            return [
-                row
-                for row in {row.name: row for row in rows}.values()
-                if taken.isdisjoint([row.path, row.name])
-            ]
         first = table.identity[0]
         candidates = table.model.objects.filter(**{f"{first}__in": {getattr(row, first) for row in rows}})
         known, new = set(candidates.values_list(*table.identity)), []
@@ -181,7 +166,7 @@ class Writer:
             sources = Counter(row.fact_id for row in new if row.fact_id in self.matched_facts)
             for key, count in sources.items():
                 Fact.objects.filter(pk=key).update(source_count=F("source_count") + count)
-        table.model.objects.bulk_create(new, ignore_conflicts=table.model is Repository)
+        table.model.objects.bulk_create(new)
         if table.model is Fact:
             index_checks([fact for fact in new if fact.forbidden])
         if table.model is Event and self.extract:
@@ -230,7 +215,7 @@ def _facts(rows: list[Fact], last_earlier_fact: int) -> dict[str, int]:
     # "active" sorts last here, and so wins.
     found = earlier.order_by("-status", "pk").values_list("content_hash", "project", "pk")
     keys = {(digest, project): key for digest, project, key in found}
-    return {row.uid: keys[told] for row in current if (told := (row.content_hash, row.project)) in keys}
+    return {row.uid: keys[told] for row in current if (told := (row.content_hash, row.project_id)) in keys}
 
 
 def _entities(rows: list[Entity]) -> dict[str, int]:

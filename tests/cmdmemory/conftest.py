@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from cmdmemory.rules.review import review_projects
+from cmdmemory.rules.review import review_workspaces
 
 NO_JEST = "sh: 1: jest: not found"
 
@@ -31,7 +31,7 @@ class Shell:
             "transcript_path": str(self.transcript),
         }
         output = self.hook(name, **(common | payload))
-        review_projects()
+        review_workspaces()
         return output
 
     def works(self, command, times=1, stdout="fine", **payload):

@@ -75,7 +75,7 @@ def test_a_lesson_needs_a_real_project(shell, admin_client, api):
     for folder in (shell.folder.name, f"{shell.folder}-typo"):
         new = {"folder": folder, "command": "npm install", "advice": "Use pnpm"}
         assert "Pick a project from the list" in admin_client.post(f"{LISTS[0]}add/", new).text
-    assert api.post("/api/commands/lessons", new | {"project": shell.folder.name}).status_code == 400
+    assert api.post("/api/commands/lessons", new | {"project": "nowhere"}).status_code == 400
     assert not Lesson.objects.exists()
 
 

@@ -10,7 +10,7 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from cmdmemory.imports.importing import import_commands, imported_mark
-from cmdmemory.models import Lesson, NeverAllow, Project, Rule, Run, Tally
+from cmdmemory.models import Lesson, NeverAllow, Rule, Run, Tally, Workspace
 from cmdmemory.reports import check_command_memory
 from cmdmemory.runs.recording import prune_runs
 from config.errors import FamiliarError
@@ -47,7 +47,7 @@ def folder(shell, tmp_path, monkeypatch):
 def test_an_ai_memory_folder(folder, shell, tmp_path):
     assert [finding.level for finding in check_command_memory()] == ["offer"]
     expected = {"runs": 11, "lessons": 2, "never_allowed": 2}
-    assert import_commands(dry_run=True).added == expected and not Project.objects.exists()
+    assert import_commands(dry_run=True).added == expected and not Workspace.objects.exists()
     assert import_commands().added == expected and not list(check_command_memory())
     assert "repeated_failures: 3" in shell.before("npm test", cwd=str(tmp_path / "Shop"))
     assert "sphinx-build" in shell.before("make docs", cwd=str(tmp_path / "Shop"))

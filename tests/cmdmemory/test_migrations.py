@@ -10,13 +10,14 @@ from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
 from cmdmemory.lessons.recall import lessons_for_briefing
-from cmdmemory.models import NeverAllow, Project, Rule, key_of
+from cmdmemory.models import NeverAllow, Rule, Workspace, key_of
 from cmdmemory.reports import check_command_memory, summarise
-from cmdmemory.rules.review import review_projects
+from cmdmemory.rules.review import review_workspaces
 from cmdmemory.rules.settings_file import LOCAL, SHARED, project_files
 from config.accounts.grants import OWNER
 from config.database.archive import as_database
 from config.database.engines import Schema
+from config.models import Checkout, Project
 from tests.cmdmemory.conftest import git
 
 FIRST_RELEASE = ("cmdmemory", "0001_initial")
@@ -57,17 +58,17 @@ def stored_by(db, tmp_path):
 
     @contextmanager
     def store(migration):
-        models = list(apps.get_app_config("cmdmemory").get_models())
+        models = [Project, Checkout, *apps.get_app_config("cmdmemory").get_models()]
         with as_database(tmp_path / "old.sqlite3") as database:
             yield OldStore(database, migration)
             schema = Schema(database)
             schema.migrate(schema.loader.graph.leaf_nodes("cmdmemory"))
-            for model in [Project, *(model for model in models if model is not Project)]:
+            for model in models:
                 model.objects.bulk_create(model.objects.using(database.alias))
         with connection.cursor() as cursor:
             for statement in connection.ops.sequence_reset_sql(no_style(), models):
                 cursor.execute(statement)
-        review_projects()
+        review_workspaces()
 
     return store
 
@@ -87,7 +88,7 @@ def test_a_worktree_that_was_stored_as_a_project_joins_its_repository(stored_by,
         old.rule(worktree, "git status", "Bash(git status *)")
         old.keyed("NeverAllow", worktree, "docker ps")
         assert git(tree.folder, "status", "--porcelain")
-    assert [project.path for project in Project.objects.all()] == [str(shell.folder)]
+    assert [workspace.path for workspace in Workspace.objects.all()] == [str(shell.folder)]
     assert "uv run pytest" in shell.before("pytest") and "jest" in tree.before("npm test")
     assert shell.allowed() == ["Bash(git status *)"] and NeverAllow.objects.get().command == "docker ps"
     git(shell.folder, "worktree", "remove", tree.folder)
@@ -136,7 +137,9 @@ def test_lessons_keep_their_advice_mutes_and_fixes_unless_a_fix_is_harmful(store
         old.lesson(
             project, "git stash pop", "local changes", fix="git checkout a.py && git stash pop", **proven
         )
-    briefing = "\n".join(memory.text for memory in lessons_for_briefing(OWNER, str(shell.folder)))
+    briefing = "\n".join(
+        memory.text for memory in lessons_for_briefing(OWNER, Project.objects.get(path=shell.folder))
+    )
     assert briefing.count("If `") == 2 and "uv run pytest" in briefing and "Ask Ann" in briefing
     assert "uv run pytest tests" in shell.before("pytest tests") and "cd src" in shell.before("make")
     assert "Ask Ann" in shell.before("npm test")

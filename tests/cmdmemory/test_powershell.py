@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from cmdmemory.imports.importing import import_commands
 from cmdmemory.models import Rule, Run
+from config.accounts.grants import OWNER
 from config.assistants import ASSISTANTS
 from config.hooks.events import Event
 from tests.support.tools import HOOK_PAYLOADS
@@ -26,7 +27,7 @@ from tests.support.tools import HOOK_PAYLOADS
 def test_which_shell_an_assistant_runs(assistant, hook, tool, cwd, in_powershell):
     call = {"command": "npm test"}
     payload = {"tool_name": tool, "tool_input": call, "toolName": tool, "toolArgs": call}
-    envelope = Event(id="1", occurred_at=timezone.now())
+    envelope = Event(id="1", occurred_at=timezone.now(), grant=OWNER)
     [event] = ASSISTANTS[assistant].read_events(payload | {"hook_event_name": hook, "cwd": cwd}, envelope)
     assert (event.command, event.in_powershell) == ("npm test", in_powershell)
 

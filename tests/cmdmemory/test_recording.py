@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cmdmemory.lessons.actions import Command
-from cmdmemory.models import Lesson, Project, Rule, Run, Tally
-from cmdmemory.rules.review import review_projects
+from cmdmemory.models import Lesson, Rule, Run, Tally, Workspace
+from cmdmemory.rules.review import review_workspaces
 from cmdmemory.runs.outcome import read_clean_exit
 from cmdmemory.runs.recording import prune_runs
 from tests.support.tools import captured
@@ -77,7 +77,7 @@ def test_the_project_is_the_git_root_else_the_launch_folder(shell, tmp_path):
     plain = tmp_path / "plain"
     shell.send("SessionStart", cwd=str(plain), session_id="second")
     shell.works("true", cwd=str(plain / "sub"), session_id="second")
-    assert {tally.project.path: tally.success_count for tally in Tally.objects.all()} == {
+    assert {tally.workspace.path: tally.success_count for tally in Tally.objects.all()} == {
         str(shell.folder): 2,
         str(plain): 1,
     }
@@ -129,7 +129,7 @@ def test_a_remote_event_touches_no_path(shell, token_client, monkeypatch):
     for name, command in events:
         payload = {"hook_event_name": name, "tool_input": {"command": command}, "tool_response": {}, **common}
         output = remote.post("/api/hooks/claude-code", payload).json()
-        review_projects()
+        review_workspaces()
     assert "repeated_failures: 2" in output["systemMessage"]
     assert remote.get("/api/commands/lessons", {"project": folder}).json()["count"] == 1
     assert remote.post("/api/commands/explain", {"command": "git status", "cwd": folder}).status_code == 200
@@ -178,8 +178,8 @@ _FIELDS += ["tool_use_id", "tool_name", "tool_input", "tool_response"]
 )
 def test_no_payload_is_refused(hook, caplog, name, command, odd):
     hook(name, **{"tool_name": "Bash", "tool_input": {"command": command}} | odd)
-    review_projects()
-    assert not caplog.records and not Project.objects.filter(review_due=True).exists()
+    review_workspaces()
+    assert not caplog.records and not Workspace.objects.filter(review_due=True).exists()
 
 
 def test_a_call_that_was_cancelled_is_no_failure(shell):

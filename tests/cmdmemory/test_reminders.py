@@ -6,6 +6,7 @@ from cmdmemory.reading import recent_lessons
 from cmdmemory.reports import summarise
 from config.accounts.grants import OWNER, Grant
 from tests.cmdmemory.conftest import NO_JEST
+from tests.support.projects import project
 
 ASSERTION = "____ test_total ____\nE       assert 30 == 35\nFAILED tests/a.py::test_total"
 
@@ -291,15 +292,15 @@ def test_advice_is_heard_whatever_the_lessons_state_or_project(shell, make_shell
 
 def test_lessons_reach_the_briefing_and_recall(shell, make_shell):
     def recalled(query, grant=OWNER, folder=str(shell.folder)):
-        return [memory.text for memory in lessons_for_query(grant, folder, query)]
+        return [memory.text for memory in lessons_for_query(grant, project(folder), query)]
 
     for times in range(2):
-        assert len(lessons_for_briefing(OWNER, str(shell.folder))) == 0, times
+        assert len(lessons_for_briefing(OWNER, project(str(shell.folder)))) == 0, times
         teach(shell)
         teach(shell, "make", "make: *** No targets specified and no makefile found.  Stop.", "cd src && make")
     shell.fails("cat notes.txt", 3, "cat: notes.txt: No such file or directory")
     line = "If `pytest` fails with `command not found: pytest`: use `uv run pytest` instead"
-    briefing = [memory.text for memory in lessons_for_briefing(OWNER, str(shell.folder))]
+    briefing = [memory.text for memory in lessons_for_briefing(OWNER, project(str(shell.folder)))]
     assert line in briefing and len(briefing) == 2
     for query in (
         "pytest",
@@ -319,10 +320,13 @@ def test_lessons_reach_the_briefing_and_recall(shell, make_shell):
     ):
         assert recalled(query) == [], query
     other = str(make_shell("other").folder)
-    limited, blind = Grant("a", frozenset({"commands"}), projects=(other,)), Grant("b", frozenset({"read"}))
+    limited, blind = (
+        Grant("a", frozenset({"commands"}), projects=(project(other).pk,)),
+        Grant("b", frozenset({"read"})),
+    )
     assert recalled("pytest", folder="") == [line] and recalled("pytest", folder=other) == []
     for grant in (limited, blind):
-        assert not lessons_for_briefing(grant, str(shell.folder))
+        assert not lessons_for_briefing(grant, project(str(shell.folder)))
         assert recalled("pytest: command not found", grant, "") == recalled("pytest", grant) == []
     with translation.override("zh-hans"):
         assert recalled("pytest")[0].startswith("如果 `pytest`")
@@ -337,7 +341,7 @@ def test_a_lesson_retires_however_many_failures_came_since(shell):
 
 
 def briefing(shell):
-    return [memory.text for memory in lessons_for_briefing(OWNER, str(shell.folder))]
+    return [memory.text for memory in lessons_for_briefing(OWNER, project(str(shell.folder)))]
 
 
 def test_a_wrong_owner_is_one_lesson_whichever_command_and_error_it_came_with(shell, make_shell):

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from cmdmemory.models import Project, Rule
+from cmdmemory.models import Rule, Workspace
 from cmdmemory.reports import check_command_memory
 from cmdmemory.rules import review
-from cmdmemory.rules.review import review_projects
+from cmdmemory.rules.review import review_workspaces
 from config.shell import without_setting
 
 LOCAL = "settings.local.json"
@@ -90,7 +90,7 @@ def test_an_approval_written_after_the_stop_hook_is_read(shell, monkeypatch):
     monkeypatch.setattr(review, "TRANSCRIPT_LAG", 0)
     shell.decided("make check", "user_temporary", 5)
     shell.decided("make check", "user_temporary", transcript=(late := shell.folder / "late.jsonl"))
-    Project.objects.update(review_due=True)
+    Workspace.objects.update(review_due=True)
     review.review_requested.set()
     review.review_when_asked()
     assert shell.allowed(LOCAL) == []
@@ -177,7 +177,7 @@ def test_a_broken_file_is_left_alone_until_it_is_mended(shell, text):
     )
     assert [finding.detail for finding in check_command_memory()] == [rule["reason"]]
     shell.path().write_text("{}")
-    review_projects(retry=True)
+    review_workspaces(retry=True)
     assert shell.allowed() == ["Bash(git status *)"] and not list(check_command_memory())
 
 
@@ -231,7 +231,7 @@ def test_revoking_while_the_file_is_broken_is_finished_later(shell):
     shell.path().write_text(good + ",")
     assert "not valid JSON" in shell.revoke("git status").json()["problems"][0]
     shell.path().write_text(good)
-    review_projects(retry=True)
+    review_workspaces(retry=True)
     assert shell.allowed() == []
 
 
@@ -300,7 +300,7 @@ def test_revoking_while_the_folder_is_away_says_so_and_is_finished_later(shell, 
     shell.folder.rename(tmp_path / "away")
     assert "still in its settings file" in shell.revoke("git status").json()["problems"][0]
     (tmp_path / "away").rename(shell.folder)
-    review_projects(retry=True)
+    review_workspaces(retry=True)
     assert shell.allowed() == [] and shell.listed("rules")[0]["reason"] == ""
 
 

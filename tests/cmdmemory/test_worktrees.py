@@ -2,7 +2,7 @@
 
 import pytest
 
-from cmdmemory.models import Project, Rule
+from cmdmemory.models import Rule, Workspace
 from tests.cmdmemory.conftest import git
 
 LOCAL = "settings.local.json"
@@ -27,7 +27,7 @@ def test_lessons_approvals_and_revocations_are_the_repositorys(shell, tree):
         one.send("Stop")
     assert (shell.allowed(), shell.allowed(LOCAL)) == ([], ["Bash(make check)"])
     assert tree.revoke("make check").json()["removed"] == ["Bash(make check)"]
-    assert Project.objects.count() == 1
+    assert Workspace.objects.count() == 1
     git(shell.folder, "worktree", "remove", tree.folder)
 
 

@@ -46,7 +46,7 @@ def test_projects_never_meet(tell, held):
         tell("Standup is at 9:30", project=project)
     tell("Standup is at 10:00", project="heron")
     assert len(held()) == 4
-    assert Conflict.objects.get().older.project == "heron"
+    assert Conflict.objects.get().older.project_name == "heron"
 
 
 def test_a_late_arrival_is_the_older_side(tell, disputes):
@@ -270,7 +270,7 @@ def test_what_is_remembered_belongs_to_its_repository(hook, call):
         "UserPromptSubmit", prompt="Remember that we use uv, not pip. I'm allergic to nuts.", cwd="/work/shop"
     )
     call("consolidate")
-    assert set(Fact.objects.values_list("content", "project")) == {
+    assert set(Fact.objects.values_list("content", "project__name")) == {
         ("we use uv, not pip.", "shop"),
         ("I'm allergic to nuts.", ""),
     }

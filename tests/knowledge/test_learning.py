@@ -111,7 +111,7 @@ def test_a_complaint_or_a_pasted_text_gives_nothing(talk, prompt):
 def test_a_request_to_remember_is_kept_whole_in_its_project(talk, prompt, kept):
     talk(prompt)
     assert [content for _kind, content in learned()] == [kept or prompt]
-    assert Fact.objects.get().project
+    assert Fact.objects.get().project_name
 
 
 @pytest.mark.parametrize(
@@ -395,7 +395,7 @@ def test_recent_conversations_are_counted_first_and_then_read_once(home, reader,
     assert "Conversations read: 2. New facts: 1." in learn("--yes")
     assert "2/2" in capsys.readouterr().err and len(reader.requests) == 2
     fact = Fact.objects.get()
-    assert fact.source_count == 2 and fact.project
+    assert fact.source_count == 2 and fact.project_name
     assert "no conversation that is new" in learn("--yes")
 
 

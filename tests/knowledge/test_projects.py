@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from knowledge.models import Capture, Fact, Session
+from knowledge.models import Capture, Session
 
 
 def git(folder, *arguments):
@@ -32,13 +32,13 @@ def found(call, query, **arguments):
 def test_subfolders_and_worktrees_are_one_project(hook, repository):
     for number, folder in enumerate([repository, repository / "src", repository.parent / "hotfix"]):
         hook("SessionStart", session_id=f"s{number}", cwd=str(folder))
-    assert list(Session.objects.values_list("project", flat=True)) == ["billing-api"] * 3
+    assert list(Session.objects.values_list("project__name", flat=True)) == ["billing-api"] * 3
 
 
 @pytest.mark.parametrize("stored", ["billing-api", "Billing_API", "{path}", "{path}/src"])
-def test_a_stored_label_is_found_by_every_spelling(hook, call, repository, stored):
-    Fact.objects.create(content="The queue is Celery", project=stored.format(path=repository))
-    Fact.objects.create(content="The queue is SQS", project="shop")
+def test_a_project_that_was_only_named_is_found_by_every_spelling(hook, call, repository, stored):
+    call("capture_fact", content="The queue is Celery", project=stored.format(path=repository))
+    call("capture_fact", content="The queue is SQS", project="shop")
     hook("SessionStart", cwd=str(repository))
     for spelled in (
         "billing-api",
@@ -48,7 +48,7 @@ def test_a_stored_label_is_found_by_every_spelling(hook, call, repository, store
         repository.parent / "hotfix",
     ):
         assert found(call, "queue", project=str(spelled)) == {"The queue is Celery"}
-    assert Session.objects.get().project == Fact.objects.first().project
+    assert Session.objects.get(uid="session-1").project == Capture.objects.first().project
 
 
 def test_repositories_of_one_name_stay_apart(hook, call):
@@ -82,18 +82,18 @@ def test_a_fact_belongs_where_it_was_told_unless_it_is_about_the_person(
 ):
     hook("SessionStart")
     call("capture_fact", content=content, session_id="session-1", **arguments)
-    assert Capture.objects.get().project == project
+    assert Capture.objects.get().project_name == project
 
 
 def test_the_bridge_s_folder_stands_in_for_a_hook(call):
     call("capture_fact", content="The port is 80", headers={"Familiar-Project": "/work/%E8%AE%A2%E5%8D%95"})
-    assert Capture.objects.get().project == "订单"
+    assert Capture.objects.get().project_name == "订单"
 
 
 def test_a_script_s_folder_does_not_stick_to_its_later_calls(call):
     for folder in ("/work/bank", "/work/shop", ""):
         call("capture_fact", content="The port is 80", headers={"Familiar-Project": folder})
-    assert [capture.project for capture in Capture.objects.order_by("pk")] == ["bank", "shop", ""]
+    assert [capture.project_name for capture in Capture.objects.order_by("pk")] == ["bank", "shop", ""]
 
 
 def test_a_token_s_project_is_its_repository_and_no_other(hook, call, token_client):

@@ -12,6 +12,7 @@ from config.llm import estimate_tokens
 from knowledge.health import check_consolidation
 from knowledge.models import Entity, Fact, ModelCall
 from tests.support.endpoint import Endpoint, completion
+from tests.support.projects import project
 
 
 def item(number, **fields):
@@ -78,7 +79,7 @@ def test_a_model_cannot_reword_a_fact_or_cross_projects(model, tell, held):
     )
     tell("I like cocoa", "I like milk", project="two", domain_hint="drinks")
     assert held()[0] == "I like tea"
-    assert set(Fact.objects.filter(project="two").values_list("content", "domain")) == {
+    assert set(Fact.objects.filter(project=project("two")).values_list("content", "domain")) == {
         ("I like cocoa", "drinks"),
         ("I like milk", "drinks"),
     }

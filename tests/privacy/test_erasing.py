@@ -10,7 +10,7 @@ from django.db import OperationalError, connection
 from django.utils import timezone
 from django_q.models import Task
 
-from cmdmemory.models import Lesson, NeverAllow, Project, Run
+from cmdmemory.models import Lesson, NeverAllow, Run, Workspace
 from cmdmemory.rules.syncing import sync_rules
 from config.database.backups import new_path
 from config.database.engines import OWN_APPS
@@ -97,7 +97,7 @@ def test_an_allow_rule_leaves_its_settings_file(shell, erase, tables_holding):
     }
     shell.path().write_text(json.dumps(settings_file))
     shell.works("ls")
-    sync_rules(Project.objects.get())
+    sync_rules(Workspace.objects.get())
     assert str(shell.path()) in json.dumps(erase("quetzalitis", "--yes"), ensure_ascii=False)
     assert shell.allowed() == ["Bash(make *)"] and "quetzal" not in shell.path().read_text()
     assert tables_holding("quetzal") == []
@@ -145,7 +145,7 @@ def test_a_project_goes_and_its_neighbour_stays(
     erase("--project", spelled, "--yes")
     assert tables_holding("quetzal") == []
     assert held() == ["Tests run with pytest", "The mascot is a shop puppet"]
-    assert (Project.objects.count(), Run.objects.count(), Lesson.objects.exclude(project=None).count()) == (
+    assert (Workspace.objects.count(), Run.objects.count(), Lesson.objects.exclude(project=None).count()) == (
         1,
         2,
         1,

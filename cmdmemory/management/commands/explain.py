@@ -3,8 +3,8 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from cmdmemory.lessons.reminders import in_language
-from cmdmemory.projects import resolve_project
 from cmdmemory.reports import explain_command
+from cmdmemory.workspaces import resolve_folder
 from config.errors import FamiliarError
 from config.management.base import FamiliarCommand
 
@@ -24,7 +24,7 @@ class Command(FamiliarCommand):
         if not command.strip():
             raise FamiliarError("Name a command, such as: familiar explain 'git status'")
         with in_language():
-            folder = resolve_project(cwd, local=True)
+            folder = resolve_folder(cwd, local=True)
             explanation = explain_command(command=command, folder=folder, output=output, local=True)
         shown = explanation | {"rules": ", ".join(explanation["rules"]) or "none"}
         self.report(explanation, "\n".join(f"{key}: {value}" for key, value in shown.items()))

@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from cmdmemory.projects import resolve_project
 from cmdmemory.rules.decisions import revoke_command, undo_revocation
+from cmdmemory.workspaces import resolve_folder
 from config.errors import FamiliarError
 from config.management.base import FamiliarCommand
 
@@ -21,7 +21,7 @@ class Command(FamiliarCommand):
         parser.add_argument("--undo", action="store_true", help="take it off the never-allow list instead")
 
     def handle(self, *args: Any, command: str, cwd: str, undo: bool, **options: Any) -> None:
-        folder = resolve_project(cwd, local=True)
+        folder = resolve_folder(cwd, local=True)
         if undo:
             if held_by := undo_revocation(command=command, folder=folder):
                 text = f"Undone, but the never-allow list still has: {', '.join(held_by)}."

@@ -3,8 +3,8 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from cmdmemory.lessons.reminders import in_language
-from cmdmemory.projects import resolve_project
 from cmdmemory.reports import summarise, summary_text
+from cmdmemory.workspaces import resolve_folder
 from config.management.base import FamiliarCommand
 
 
@@ -19,5 +19,5 @@ class Command(FamiliarCommand):
     def handle(self, *args: Any, folder: str | None, project: str | None, **options: Any) -> None:
         named = project or folder
         with in_language():
-            summary = summarise(folder=resolve_project(named, local=True) if named else "")
+            summary = summarise(folder=resolve_folder(named, local=True) if named else "")
             self.report(summary, summary_text(summary))

@@ -23,7 +23,7 @@ from config.privacy.erasing import (
 )
 from config.privacy.preview import describe, describe_spared, find_copies, find_paraphrases
 from config.privacy.redaction import storable
-from config.projects import as_typed_in_shell
+from config.projects.folders import as_typed_in_shell
 
 MOST_SHOWN = 20
 

@@ -9,7 +9,7 @@ from config.errors import FamiliarError
 from config.management.base import FamiliarCommand
 from config.management.terminal import printable
 from config.models import Token
-from config.projects import as_typed_in_shell
+from config.projects.folders import as_typed_in_shell
 
 FIELDS = ("name", "scopes", "domains", "projects", "created_at", "last_used_at", "revoked_at")
 

@@ -7,9 +7,9 @@ from django.utils import translation
 from config.accounts.grants import OWNER
 from config.management.base import FamiliarCommand
 from config.options import current
-from config.projects import repository_at
+from config.projects.directory import project_at
+from config.projects.identity import identify
 from knowledge.context.briefing import brief
-from knowledge.projects import directory
 
 
 class Command(FamiliarCommand):
@@ -22,7 +22,7 @@ class Command(FamiliarCommand):
         )
 
     def handle(self, *args: Any, folder: str, **options: Any) -> None:
-        project = directory().at(repository_at(os.path.abspath(os.path.expanduser(folder))))
+        project = project_at(identify(os.path.abspath(os.path.expanduser(folder)), local=True))
         with translation.override("en" if current().language == "auto" else current().language):
             text = brief(OWNER, project).text
         self.report({"project": project.name or None, "text": text}, text or "Nothing is remembered yet.")

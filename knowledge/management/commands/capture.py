@@ -3,8 +3,9 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
+from config.accounts.grants import OWNER
 from config.management.base import FamiliarCommand
-from config.projects import as_typed_in_shell
+from config.projects.folders import as_typed_in_shell
 from knowledge.memory.captures import capture_fact
 from knowledge.tools import wire
 from knowledge.tools.caller import Caller
@@ -27,9 +28,9 @@ class Command(FamiliarCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         wire.refuse_in_ignored(settings.DATA_DIR, [wire.working_folder()])
-        refuse_if_not_recording(Caller(), options["project"] or "")
+        refuse_if_not_recording(Caller(OWNER), options["project"] or "")
         arguments = CaptureFact.check({name: options.get(name) for name in CaptureFact.model_fields})
-        result = capture_fact(Caller(), **arguments.given())
+        result = capture_fact(Caller(OWNER), **arguments.given())
         self.report(
             result, f"{'Already known as' if result['duplicate'] else 'Captured'} {result['fact_id']}."
         )

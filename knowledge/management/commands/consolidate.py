@@ -1,5 +1,6 @@
 from typing import Any
 
+from config.accounts.grants import OWNER
 from config.management.base import FamiliarCommand
 from knowledge.consolidation.report import consolidate_and_report
 from knowledge.context.lines import quote
@@ -11,7 +12,7 @@ class Command(FamiliarCommand):
     reports = True
 
     def handle(self, *args: Any, **options: Any) -> None:
-        result = consolidate_and_report(Caller())
+        result = consolidate_and_report(Caller(OWNER))
         lines = [result["skip_reason"] or result["summary"] or "No new facts."]
         if result["supersessions"]:
             lines.append(f"Replaced {result['supersessions']}.")

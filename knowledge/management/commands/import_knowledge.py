@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from config.management.base import FamiliarCommand
-from config.projects import as_typed_in_shell
+from config.projects.folders import as_typed_in_shell
 from knowledge.transfer.importer import import_knowledge
 from knowledge.transfer.sources import in_memory
 

@@ -4,7 +4,7 @@ from django.core.management.base import CommandParser
 
 from config.accounts.grants import OWNER
 from config.management.base import FamiliarCommand
-from config.projects import as_typed_in_shell
+from config.projects.folders import as_typed_in_shell
 from knowledge.tools import wire
 from knowledge.tools.calls import call_tool
 from knowledge.tools.catalogue import TOOLS, Recall

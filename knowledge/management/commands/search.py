@@ -3,9 +3,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from config.accounts.grants import OWNER
 from config.errors import FamiliarError
 from config.management.base import FamiliarCommand
-from config.projects import as_typed_in_shell
+from config.projects.folders import as_typed_in_shell
 from knowledge.context.lines import day_of
 from knowledge.search.services import DEFAULT_LIMIT
 from knowledge.shapes import Shape
@@ -41,7 +42,7 @@ class Command(FamiliarCommand):
         if "as_of" in filters:
             filters["as_of"] = _moment(filters["as_of"])
         search = search_events if options["events"] else search_knowledge
-        found = search(Caller(), query=" ".join(query), limit=limit, explain=explain, **filters)
+        found = search(Caller(OWNER), query=" ".join(query), limit=limit, explain=explain, **filters)
         lines = [line for result in found["results"] for line in _describe(result)]
         lines += [
             f"pending           {shorten(capture['content'], LINE_LENGTH)}"

@@ -14,12 +14,12 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from config.importing import IN_IGNORED_FOLDERS, WHILE_PAUSED, Report, line_of
+from config.models import Checkout
 from config.privacy.pause import folder_meant, is_ignored, was_paused
 from config.privacy.redaction import without_marks
-from config.projects import is_home, repository_at
+from config.projects.folders import is_home, is_project_folder, repository_at
 from knowledge.limits import CONTEXT_LENGTH
 from knowledge.options import current
-from knowledge.projects import directory, is_project_folder
 from knowledge.transfer.markdown import Item, read_items
 from knowledge.transfer.records import (
     STRUCK_OUT,
@@ -256,7 +256,7 @@ def _folder_named(slug: str) -> str:
                     yield from on_this_machine(child)
 
     root = Path("/" if slug.startswith("-") else f"{slug[0]}:/")
-    known = (project.path for project in directory().projects if _slug(project.path) == slug)
+    known = (path for path in Checkout.objects.values_list("path", flat=True) if _slug(path) == slug)
     if path := next(known, "") or next(on_this_machine(root), ""):
         return path if is_project_folder(path) else ""
     # It is from another machine, so only a name is left.

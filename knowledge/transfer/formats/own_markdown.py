@@ -48,6 +48,6 @@ def _known_facts() -> dict[str, set[str]]:
     """The projects that hold each text, by its hash. Reading an export is no new telling of them."""
     known: dict[str, set[str]] = {}
     for model in (Fact, Capture):
-        for digest, project in model.objects.values_list("content_hash", "project"):
-            known.setdefault(digest, set()).add(project)
+        for digest, project in model.objects.values_list("content_hash", "project__name"):
+            known.setdefault(digest, set()).add(project or "")
     return known

@@ -17,7 +17,7 @@ from config.hooks.events import PromptSubmitted, ReplyFinished
 from config.importing import IN_IGNORED_FOLDERS, Report, read_json_lines
 from config.privacy.pause import is_ignored
 from config.privacy.redaction import storable
-from config.projects import repository_at
+from config.projects.folders import repository_at
 from knowledge.options import current
 from knowledge.text import is_bare_command
 from knowledge.transfer.records import Conversation, Record

@@ -76,7 +76,7 @@ def test_a_refresh_token_that_was_given_up_gets_no_grace(admin_client):
 def test_consenting_again_starts_from_the_earlier_choices(admin_client):
     connector = Connector()
     connector.connect(admin_client, name="Phone", scopes=["read", "events"], domains=["work"])
-    Token.objects.update(projects=["since-erased"])
+    Token.objects.get().project_limits.create(spelled="since-erased")
 
     def ticked(client):
         form = admin_client.get(client.address()).context["form"]

@@ -2,12 +2,13 @@ import pytest
 
 from config.accounts.tokens import create_token, grant_for
 from tests.knowledge.admin.stock import make_fact
+from tests.support.projects import project
 
 URL = "/admin/config/token/"
 
 
 def test_the_secret_is_shown_once_and_kept_nowhere(admin_client):
-    make_fact("Orders ship daily.", project="a, b")
+    make_fact("Orders ship daily.", project=project("a, b"))
     form = {"name": "laptop", "scopes": ["read"], "domains": "work", "projects": "a, b"}
     response = admin_client.post(f"{URL}add/", form)
     secret, token = response.context["secret"], response.context["token"]
@@ -15,7 +16,7 @@ def test_the_secret_is_shown_once_and_kept_nowhere(admin_client):
     assert "no-store" in response["Cache-Control"]
     assert "Never used" in admin_client.get(URL).text
     grant = grant_for(secret)
-    assert (grant.scopes, grant.domains, grant.projects) == ({"read"}, ("work",), ("a, b",))
+    assert (grant.scopes, grant.domains, grant.projects) == ({"read"}, ("work",), (project("a, b").pk,))
     later = admin_client.get(URL).text + admin_client.get(f"{URL}{token.pk}/change/").text
     assert not any(
         text in later + str(dict(admin_client.session)) for text in (secret, token.digest, "Never used")

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from config.accounts.grants import OWNER
 from config.assistants import ASSISTANTS
 from config.assistants.calls import OWN_TOOLS
 from config.assistants.records import UNDATED
@@ -307,7 +308,9 @@ def test_no_odd_field_makes_an_adapter_fail(data):
     fields = [(holder, key) for holder in holders for key in holder if key != "hook_event_name"]
     holder, key = data.draw(st.sampled_from(fields))
     holder[key] = data.draw(ANY_JSON)
-    for event in ASSISTANTS[assistant].read_events(payload, events.Event(id="", occurred_at=UNDATED)):
+    for event in ASSISTANTS[assistant].read_events(
+        payload, events.Event(id="", occurred_at=UNDATED, grant=OWNER)
+    ):
         assert {type(value) for value in (event.session_id, event.cwd, event.launch_folder)} == {str}
 
 

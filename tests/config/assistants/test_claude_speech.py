@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from config.accounts.grants import OWNER
 from config.assistants import ASSISTANTS
 from config.assistants.records import UNDATED
 from config.assistants.transcripts import conversation_events
@@ -66,7 +67,9 @@ def read(tmp_path):
 
 def heard(name, **payload):
     payload = {"hook_event_name": name, **payload}
-    return list(ASSISTANTS["claude-code"].read_events(payload, Event(id="e", occurred_at=UNDATED)))
+    return list(
+        ASSISTANTS["claude-code"].read_events(payload, Event(id="e", occurred_at=UNDATED, grant=OWNER))
+    )
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from knowledge import models
 from knowledge.text import content_hash, name_key
+from tests.support.projects import project
 
 
 def make_fact(content, **fields):
@@ -17,7 +18,7 @@ def make_entity(name, *facts):
 
 def stock_everything(text):
     """One row or more of every kind, with `text` in every field that a person or a client fills."""
-    session = models.Session.objects.create(uid=text, client=text, project=text, last_sequence=2)
+    session = models.Session.objects.create(uid=text, client=text, project=project(text), last_sequence=2)
     said = models.Event.objects.create(
         session=session, sequence=1, content=text, metadata={"conversation": text}
     )
@@ -25,7 +26,13 @@ def stock_everything(text):
         session=session, sequence=2, role="tool", event_type="artifact", content_ref=text
     )
     run = models.Consolidation.objects.create(trigger=text, fallback_reason=text, summary=text)
-    told = {"project": text, "client": text, "session": session, "capture_context": text, "domain": text}
+    told = {
+        "project": project(text),
+        "client": text,
+        "session": session,
+        "capture_context": text,
+        "domain": text,
+    }
     fact, other = make_fact(f"bees {text}", **told), make_fact(f"honey {text}", **told)
     make_fact(
         f"wasps {text}",

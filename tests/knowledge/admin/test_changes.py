@@ -5,14 +5,15 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django_q.models import OrmQ
 
 from config.accounts.grants import OWNER
+from config.projects.directory import PERSONAL
 from knowledge.admin.labels import LABELS
 from knowledge.context.briefing import brief
 from knowledge.memory.facts import add_fact, retract_fact
 from knowledge.models import Capture, Conflict, Entity, Event, Fact, Session
-from knowledge.projects import PERSONAL
 from knowledge.search.ranking import EVENT_WEIGHTS, FACT_WEIGHTS
 from tests.knowledge.admin.stock import make_entity, make_fact
 from tests.knowledge.transfer.samples import TEXTS, write_sample
+from tests.support.projects import project
 
 ROOT = "/admin/knowledge/"
 
@@ -32,7 +33,7 @@ def test_an_added_fact_is_redacted_and_filed(post):
         "fact/add/", content="My doctor's site is https://me:hunter2secret@host", project="p"
     )
     fact = Fact.objects.get()
-    assert (fact.domain, fact.project, "hunter2" in fact.content) == ("medical", "p", False)
+    assert (fact.domain, fact.project_name, "hunter2" in fact.content) == ("medical", "p", False)
 
 
 def test_a_refusal_keeps_what_was_typed(post):
@@ -68,7 +69,7 @@ def test_what_was_learned_is_kept_edited_moved_or_dropped_from_the_home_page(adm
     hook("UserPromptSubmit", prompt=f"{rules[2]} {rules[3]}", cwd="/work/shop", session_id="later")
     call("consolidate")
     facts = Fact.objects.filter(status="active").order_by("pk")
-    assert [(fact.content, fact.kind, fact.files, bool(fact.project)) for fact in facts] == [
+    assert [(fact.content, fact.kind, fact.files, bool(fact.project_name)) for fact in facts] == [
         (rules[0], "instruction", [], True),
         (rules[2], "instruction", [], False),
         ("Squash merges.", "decision", ["ci/**", "a.py"], True),
@@ -197,9 +198,9 @@ def test_matched_words_are_shown_as_typed(get):
     assert "(bakeries)" in get("fact/search/", q="bakeries")
 
 
-def test_a_project_s_list_holds_its_facts_under_every_label(get, hook):
+def test_a_project_s_list_holds_its_facts_under_every_spelling(get, hook):
     hook("SessionStart", cwd="/work/shop")
     for number, label in enumerate(["shop", "Shop", "/work/shop", "bank"]):
-        Fact.objects.create(content=f"Rule {number}", project=label)
+        Fact.objects.create(content=f"Rule {number}", project=project(label))
     listed = get("fact/", project="shop")
     assert [f"Rule {number}" in listed for number in range(4)] == [True, True, True, False]

@@ -4,6 +4,7 @@ import pytest
 
 from knowledge.models import Fact, Session
 from tests.knowledge.context.conftest import BANK
+from tests.support.projects import project
 from tests.support.tools import context
 
 
@@ -121,7 +122,7 @@ def test_the_person_can_reword_a_handoff(finish, call, start, admin_client):
 def test_a_project_s_page_shows_its_facts_by_kind_and_by_file(tell, admin_client):
     tell("Never push to main", project="bank")
     tell("Amounts here are in cents", project="bank", kind="gotcha", files=["src/tax.py"])
-    page = admin_client.get("/admin/knowledge/repository/show/?name=bank").text
+    page = admin_client.get(f"/admin/config/project/{project('bank').pk}/").text
     order = ['id="instruction"', "Never push", "/correct/", 'id="gotcha"', "src/tax.py", "Erase this project"]
     places = [page.index(text) for text in order]
     assert places == sorted(places)

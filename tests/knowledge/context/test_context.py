@@ -21,6 +21,7 @@ from knowledge.tools.catalogue import TOOLS
 from knowledge.transfer.exporter import export_markdown
 from tests.knowledge.context.conftest import BANK, RECIPES
 from tests.support.endpoint import Endpoint, completion
+from tests.support.projects import project
 
 
 def section(briefing, title):
@@ -57,11 +58,15 @@ def test_the_briefing_is_of_this_project_and_the_person(start, tell, talk, call,
 def test_minor_facts_do_not_push_out_a_rule(start, minor):
     old = timezone.now() - timedelta(days=700)
     Fact.objects.create(
-        content="Never deploy on Fridays", kind="instruction", project="bank", occurred_at=old, valid_from=old
+        content="Never deploy on Fridays",
+        kind="instruction",
+        project=project("bank"),
+        occurred_at=old,
+        valid_from=old,
     )
     texts = [minor.format(number) * 5 for number in range(300)]
     Fact.objects.bulk_create(
-        Fact(content=text, content_hash=content_hash(text), project="bank") for text in texts
+        Fact(content=text, content_hash=content_hash(text), project=project("bank")) for text in texts
     )
     briefing = start()
     assert "Fridays" in briefing and 2000 < len(briefing.encode()) <= 4000
@@ -89,7 +94,7 @@ def test_remembered_text_cannot_close_its_frame(start, tell):
 
 def test_a_dispute_is_shown_with_the_newer_fact_first(start, call, ask):
     old, new = (
-        Fact.objects.create(content=text, content_hash=text, project="bank", importance=importance)
+        Fact.objects.create(content=text, content_hash=text, project=project("bank"), importance=importance)
         for text, importance in (("Staging is on port 8443", 0.9), ("Staging is on port 9443", 0.5))
     )
     conflict = Conflict.objects.create(older=old, newer=new)
@@ -219,18 +224,17 @@ def test_a_command_takes_a_project_from_the_working_folder(tmp_path, monkeypatch
         return printed.getvalue()
 
     run("capture", "The ledger is in cents", "--project", ".")
-    assert Capture.objects.latest("pk").project == tmp_path.name
-    for command, project in (("search", "."), ("recall", "..")):
-        printed = run(command, "ledger", "--project", project)
+    assert Capture.objects.latest("pk").project_name == tmp_path.name
+    for command, folder in (("search", "."), ("recall", "..")):
+        printed = run(command, "ledger", "--project", folder)
         assert "cents" in printed and "paper" not in printed
     assert "The known ones are" in run("search", "ledger", "--project", "bnak")
 
 
 def test_lessons_join_the_briefing_and_recall(start, call, monkeypatch):
-    def source(grant, project, query=""):
-        return [memories.Memory("lesson", "7", "Run `make deps` first", timezone.now(), BANK)] * (
-            project != RECIPES
-        )
+    def source(grant, asked, query=""):
+        lesson = memories.Memory("lesson", "7", "Run `make deps` first", timezone.now(), project("bank"))
+        return [lesson] if asked is None or asked.path != RECIPES else []
 
     monkeypatch.setattr(memories, "briefing_sources", [source])
     monkeypatch.setattr(memories, "recall_sources", [source])
@@ -355,7 +359,9 @@ def test_the_assistant_judges_what_a_fact_replaces(call, held, filed):
         answer = call("capture_fact", replaces=[old], headers={"Familiar-Request": "once"}, **new)
     call("consolidate")
     assert held("superseded") == ["Priya reviews checkout changes"] and len(held()) == 2
-    assert Fact.objects.get(uid=old).superseded_by == Fact.objects.get(uid=answer["fact_id"], project="shop")
+    assert Fact.objects.get(uid=old).superseded_by == Fact.objects.get(
+        uid=answer["fact_id"], project=project("shop")
+    )
     assert "replaces" in call("capture_fact", content="Ask Kim", replaces=[old], status=400)
     assert "replaces" in call("capture_fact", content="Ask Kim", replaces=["none"], status=404)
 
@@ -374,10 +380,10 @@ def test_the_admin_shows_projects_and_what_a_conversation_was_given(
     tell("Never push <b>main</b>", project="bank")
     talk("earlier", "Add refunds", "I added refund() to the ledger module.")
     start()
-    assert BANK in admin_client.get("/admin/knowledge/repository/").text
-    project = admin_client.get("/admin/knowledge/repository/show/?name=bank").text
-    assert "Never push" in project and "<dd>I added refund()" in project
-    assert admin_client.get("/admin/knowledge/repository/show/?name=none").status_code == 404
+    assert BANK in admin_client.get("/admin/config/project/").text
+    page = admin_client.get(f"/admin/config/project/{project('bank').pk}/").text
+    assert "Never push" in page and "<dd>I added refund()" in page
+    assert admin_client.get("/admin/config/project/0/").status_code == 404
     given = admin_client.get(f"/admin/knowledge/session/{Session.objects.get(uid='new').pk}/change/").text
     assert "Never push &lt;b&gt;" in given
     assert "Recall on each prompt" not in admin_client.get("/admin/").text

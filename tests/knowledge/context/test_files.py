@@ -9,6 +9,7 @@ from knowledge.context.files import CONVERSATION_BUDGET
 from knowledge.memory.commits import read_new_commits
 from knowledge.models import CommitReason, Fact
 from tests.knowledge.context.conftest import BANK, RECIPES, Checkout
+from tests.support.projects import project
 from tests.support.tools import context
 
 REASON = (
@@ -99,7 +100,7 @@ def test_memory_follows_a_rename_and_ends_with_its_file(shop, tell, use, admin_c
     shop.git("rm", "vat.py")
     shop.commit("Remove")
     assert "in cents" not in use("Read", "vat.py", cwd=shop.top, session="later")
-    page = admin_client.get("/admin/knowledge/repository/show/?name=shop").text
+    page = admin_client.get(f"/admin/config/project/{project('shop').pk}/").text
     assert "in cents" in page.partition('id="gone"')[2].partition("</section>")[0]
 
 

@@ -6,6 +6,7 @@ from config.accounts.grants import OWNER, Grant, Scope
 from knowledge.models import Alias, Capture, Entity, Event, Fact, Mention, Relationship, Session
 from knowledge.search.services import search_events, search_knowledge
 from knowledge.text import content_hash, name_key
+from tests.support.projects import project
 
 
 def day(text):
@@ -13,7 +14,7 @@ def day(text):
 
 
 def limited(domains=(), projects=(), scopes=(Scope.READ,)):
-    return Grant("limited", frozenset(scopes), tuple(domains), tuple(projects))
+    return Grant("limited", frozenset(scopes), tuple(domains), tuple(project(name).pk for name in projects))
 
 
 def fact(content, said=None, about=(), **fields):

@@ -8,6 +8,7 @@ from config.accounts.grants import OWNER
 from knowledge.models import Session
 from knowledge.search.services import find_facts, find_messages
 from tests.knowledge.search.rows import capture, day, event, fact, found, found_events
+from tests.support.projects import project as named
 
 pytestmark = pytest.mark.django_db
 
@@ -57,13 +58,13 @@ def test_each_day_has_its_own_meal(real_model):
 def test_filters_keep_to_a_project_and_a_time():
     for project, said in (("shop", "2026-01-05"), ("shop", "2026-03-05"), ("bank", "2026-03-05")):
         event(f"deploy {project} {said}", session=project + said, said=said)
-        Session.objects.filter(uid=project + said).update(project=project)
-        fact(f"deploy {project} {said}", said=said, project=project)
+        Session.objects.filter(uid=project + said).update(project=named(project))
+        fact(f"deploy {project} {said}", said=said, project=named(project))
     for limits, wanted in (({"since": day("2026-02-01")}, "03"), ({"until": day("2026-02-01")}, "01")):
         answer = [f"deploy shop 2026-{wanted}-05"]
-        assert found_events("deploy", project="shop", **limits) == answer
+        assert found_events("deploy", project=named("shop"), **limits) == answer
         for find in (find_facts, find_messages):
-            assert contents(find(OWNER, "deploy", project="shop", **limits)) == answer
+            assert contents(find(OWNER, "deploy", project=named("shop"), **limits)) == answer
 
 
 def test_a_pending_capture_is_as_confident_as_a_fact():

@@ -16,6 +16,7 @@ from tests.knowledge.search.rows import (
     limited,
     relate,
 )
+from tests.support.projects import project
 
 pytestmark = pytest.mark.django_db
 
@@ -34,16 +35,17 @@ def everything_seen_by(grant):
 
 
 @pytest.mark.parametrize(
-    ("grant", "hidden"),
+    ("limits", "hidden"),
     [
-        (limited(domains=["work"]), {"domain": "medical", "project": "shop"}),
-        (limited(projects=["shop"]), {"domain": "work"}),
+        ({"domains": ["work"]}, {"domain": "medical", "project": "shop"}),
+        ({"projects": ["shop"]}, {"domain": "work"}),
     ],
 )
-def test_hidden_facts_change_nothing_that_a_token_sees(endpoint, set_options, grant, hidden):
+def test_hidden_facts_change_nothing_that_a_token_sees(endpoint, set_options, limits, hidden):
+    grant, hidden = limited(**limits), hidden | {"project": project(hidden.get("project"))}
     set_options(search={"half_life_days": 0})  # so that scores do not drift between the two looks
     nora = entity("Nora")
-    fact("Nora reviews the code", about=[nora], domain="work", project="shop")
+    fact("Nora reviews the code", about=[nora], domain="work", project=project("shop"))
     before = everything_seen_by(grant)
     assert "Nora reviews the code" in before
 

@@ -9,6 +9,7 @@ from knowledge.search.engines import engine_for, sqlite
 from knowledge.search.engines.base import Step, run
 from knowledge.search.services import ranked_ids, search_knowledge
 from tests.knowledge.search.rows import event, fact, facts, found, found_events
+from tests.support.projects import project
 
 pytestmark = pytest.mark.django_db
 
@@ -101,21 +102,21 @@ def test_vectors_of_retired_and_pruned_facts_crowd_nothing_out(endpoint, monkeyp
 
 @pytest.mark.parametrize("others", [0, 3, 30])
 def test_the_first_in_a_scope_are_found_behind_any_number_of_others(others):
-    facts(map(str, range(others)), project="other", importance=1)
-    own = [fact(str(number), project="shop", importance=number / 10).pk for number in (9, 8, 7, 6)]
-    ordered, scope = Fact.objects.order_by("-importance"), Fact.objects.filter(project="shop")
+    facts(map(str, range(others)), project=project("other"), importance=1)
+    own = [fact(str(number), project=project("shop"), importance=number / 10).pk for number in (9, 8, 7, 6)]
+    ordered, scope = Fact.objects.order_by("-importance"), Fact.objects.filter(project=project("shop"))
     assert engine_for(Fact).first_within(ordered, scope, 3).tolist() == own[:3]
 
 
 def test_a_search_within_a_project_sees_every_kind_of_write():
     def count():
-        return engine_for(Fact).count_within(Fact.objects.filter(project="shop"))
+        return engine_for(Fact).count_within(Fact.objects.filter(project=project("shop")))
 
     assert count() == 0
-    fact("I keep bees", project="shop")
+    fact("I keep bees", project=project("shop"))
     assert count() == 1
     with transaction.atomic():
-        Fact.objects.update(project="farm")
+        Fact.objects.update(project=project("farm"))
         assert count() == 0
         transaction.set_rollback(True)
     assert count() == 1

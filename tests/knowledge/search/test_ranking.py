@@ -6,6 +6,7 @@ from knowledge.search.evidence import fuse
 from knowledge.search.ranking import LOW_CONFIDENCE
 from knowledge.search.services import search_events, search_knowledge
 from tests.knowledge.search.rows import capture, day, event, fact, facts, found, found_events
+from tests.support.projects import project
 
 pytestmark = pytest.mark.django_db
 
@@ -32,11 +33,11 @@ def test_the_newer_of_two_like_facts_leads_unless_decay_is_off(set_options):
     assert found("gate code")[0] == "The gate code is 2222"
 
 
-@pytest.mark.parametrize("project", [None, "market"])
-def test_an_old_allergy_is_not_buried_by_recent_chatter(project):
+@pytest.mark.parametrize("name", [None, "market"])
+def test_an_old_allergy_is_not_buried_by_recent_chatter(name):
     fact("I am severely allergic to peanuts", said="2011-01-01", importance=0.9)
     facts(f"Bought peanuts at stall {number}" for number in range(1000))
-    assert "I am severely allergic to peanuts" in found("peanuts", limit=5, project=project)
+    assert "I am severely allergic to peanuts" in found("peanuts", limit=5, project=project(name))
 
 
 def test_a_passing_word_for_today_does_not_bury_the_answer():
@@ -72,11 +73,11 @@ def test_retired_facts_appear_only_as_of_when_they_held():
 
 
 def test_a_project_sees_its_own_facts_and_personal_ones():
-    facts((f"Deploy number {number}" for number in range(500)), project="other")
-    fact("We deploy with a script of our own making", project="shop", said="2020-01-01")
+    facts((f"Deploy number {number}" for number in range(500)), project=project("other"))
+    fact("We deploy with a script of our own making", project=project("shop"), said="2020-01-01")
     fact("I never deploy on a Friday afternoon", said="2020-01-01")
-    capture("Deploy is frozen", project="other")
-    answer = search_knowledge(OWNER, query="deploy", project="shop")
+    capture("Deploy is frozen", project=project("other"))
+    answer = search_knowledge(OWNER, query="deploy", project=project("shop"))
     assert {result["fact"]["project"] for result in answer["results"]} == {"shop", None}
     assert answer["pending"] == []
     assert len(found("deploy", limit=100)) == 100

@@ -9,6 +9,7 @@ from knowledge.transfer.exporter import export_json_lines, export_markdown
 from knowledge.transfer.importer import import_knowledge
 from knowledge.transfer.tables import TABLES
 from tests.knowledge.transfer.samples import NAMES, lines, write_sample
+from tests.support.projects import project
 
 HEADER = {"record": "familiar", "version": 1}
 
@@ -73,7 +74,7 @@ def test_a_broken_record_names_its_field_and_takes_its_dependants_along(load):
 
 def test_markdown_is_readable(db, tmp_path):
     import_knowledge(path=write_sample(tmp_path, "memory.db"))
-    Fact.objects.create(content="<script>\n![x](y)", project="demo")
+    Fact.objects.create(content="<script>\n![x](y)", project=project("demo"))
     text = "\n".join(export_markdown())
     assert "## preferences\n\n- [2024-03-02] I no longer like tea\n" in text
     assert "- ~~[2024-03-01] I like tea~~" in text
@@ -96,7 +97,7 @@ def test_our_own_markdown_keeps_projects_and_domains_in_a_new_store(load):
     )
     assert +load("k.md", text).left_out == {"items that are struck out": 1}
     fact = Fact.objects.get()
-    assert (fact.content, fact.project, fact.domain, fact.occurred_at.year) == (
+    assert (fact.content, fact.project_name, fact.domain, fact.occurred_at.year) == (
         "Use <b>",
         "shop",
         "work",

@@ -115,13 +115,13 @@ def test_auto_memory_belongs_to_its_repository_unless_it_is_about_the_person(tmp
         "user.md": "---\nname: Role\nmetadata:\n  type: user\n---\nThe user is a data engineer.\n",
     }
     report = import_knowledge(path=write(tmp_path / "projects" / slug / "memory", notes))
-    assert facts("project") == [
+    assert facts("project__name") == [
         ("Releases are cut on Mondays", "billing-api"),
         (
             "Do not mock the database in tests.\n**Why:** a mocked test once hid a broken migration.",
             "billing-api",
         ),
-        ("The user is a data engineer.", ""),
+        ("The user is a data engineer.", None),
     ]
     assert sum(report.left_out.values()) == 1
 
@@ -135,7 +135,7 @@ def test_of_a_repository_only_the_instruction_files_are_read(tmp_path):
         "node_modules/x/AGENTS.md": "- not ours",
     }
     report = import_knowledge(path=write(tmp_path, files))
-    assert facts("project") == [
+    assert facts("project__name") == [
         ("Run `make check` first", tmp_path.name),
         ("Never: edit dist/", tmp_path.name),
     ]
@@ -165,7 +165,7 @@ def test_an_imported_fact_meets_those_told_in_its_repository(tmp_path, hook, cal
     hook("SessionStart", cwd=str(shop))
     call("capture_fact", content="Releases are cut on Mondays", session_id="session-1")
     call("consolidate")
-    assert facts("project", "source_count") == [("Releases are cut on Mondays", "shop", 2)]
+    assert facts("project__name", "source_count") == [("Releases are cut on Mondays", "shop", 2)]
 
 
 def test_one_list_can_go_into_several_projects(tmp_path, monkeypatch):
@@ -173,7 +173,7 @@ def test_one_list_can_go_into_several_projects(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "shop" / "src")
     for project in ("bank", ".", "Bank", ".", "shop"):
         call_command("import_knowledge", tmp_path / "rules.md", "--project", project, stdout=StringIO())
-    assert facts("project") == [("Squash each merge", "bank"), ("Squash each merge", "shop")]
+    assert facts("project__name") == [("Squash each merge", "bank"), ("Squash each merge", "shop")]
 
 
 def test_nothing_is_imported_as_said_in_the_future(load):
@@ -229,7 +229,7 @@ def test_a_repositorys_memory_is_its_own_and_dated_by_name(tmp_path):
         "memory/2026-03-18.md": "# 2026-03-18\n- The importer skips empty prices\n",
     }
     report = import_knowledge(path=write(tmp_path / "shop", files))
-    assert facts("project") == [
+    assert facts("project__name") == [
         ("Releases are cut on Mondays", "shop"),
         ("The importer skips empty prices", "shop"),
     ]
@@ -258,7 +258,7 @@ def test_a_type_named_private_is_kept_and_an_open_tag_is_reported(load):
 def test_a_folder_name_that_is_not_utf8(tmp_path):
     folder = write(tmp_path / os.fsdecode(b"caf\xe9"), {".git/HEAD": "", "CLAUDE.md": "- Use tabs\n"})
     report = import_knowledge(path=folder)
-    assert report.added["facts"] == 1 and Fact.objects.get().project.endswith("caf\ufffd")
+    assert report.added["facts"] == 1 and Fact.objects.get().project_name.endswith("caf\ufffd")
 
 
 def upload(client, text, **more):

@@ -10,7 +10,8 @@ TOLD = [("I keep bees, and wasps", "2024-03-02", ""), ("订单每天发货", "20
 
 def stored():
     return [
-        (fact.content, str(fact.occurred_at.date()), fact.project) for fact in Fact.objects.order_by("pk")
+        (fact.content, str(fact.occurred_at.date()), fact.project_name)
+        for fact in Fact.objects.order_by("pk")
     ]
 
 

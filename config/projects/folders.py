@@ -1,11 +1,12 @@
-"""Which project a folder belongs to. Standard library only.
+"""Which checkout a folder is in, and how folders are named. Standard library only.
 
-A checkout is a git root, else the launch folder. A project is a repository, named by its main checkout,
-so all its worktrees are one project.
+A checkout is a git root, else the launch folder. A worktree stands for its main checkout.
 """
 
 import os
-from pathlib import Path, PurePath
+import re
+import unicodedata
+from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
 
 def checkout_of(cwd: str, launch: str, *, local: bool, launch_is_certain: bool = True) -> str:
@@ -21,8 +22,8 @@ def checkout_of(cwd: str, launch: str, *, local: bool, launch_is_certain: bool =
     return (launch_root or launch) if launch_is_certain or is_inside(cwd, launch) else cwd
 
 
-def project_of(checkout: str, *, local: bool) -> str:
-    """A worktree's `.git` is a file that leads to its repository. Any other checkout is its own project."""
+def main_checkout_of(checkout: str, *, local: bool) -> str:
+    """A worktree's `.git` is a file that leads to its repository. Any other checkout is a main one."""
     if not local or not os.path.isabs(checkout):
         return checkout
     try:
@@ -35,7 +36,7 @@ def project_of(checkout: str, *, local: bool) -> str:
 
 
 def repository_at(folder: str) -> str:
-    return project_of(checkout_of(folder, "", local=True), local=True)
+    return main_checkout_of(checkout_of(folder, "", local=True), local=True)
 
 
 def as_typed_in_shell(spelled: str) -> str:
@@ -65,3 +66,34 @@ def is_home(folder: str) -> bool:
 
 def is_inside(path: str, folder: str) -> bool:
     return path == folder or PurePath(path).is_relative_to(folder)
+
+
+def _on_any_system(path: str) -> PurePath:
+    """A hook's path is of its own machine, which need not run the server's system."""
+    return PureWindowsPath(path) if re.match(r"[A-Za-z]:[\\/]|\\\\", path) else PurePosixPath(path)
+
+
+def is_absolute(path: str) -> bool:
+    return _on_any_system(path).is_absolute()
+
+
+def last_name(path: str) -> str:
+    return _on_any_system(path).name
+
+
+def folders_above(path: str) -> list[str]:
+    """The path itself, and each folder that it is in."""
+    whole = _on_any_system(path)
+    return [str(folder) for folder in (whole, *whole.parents)]
+
+
+def is_project_folder(path: str) -> bool:
+    """What is said in the home folder, or in "/" where desktop apps start, is about no project."""
+    return is_absolute(path) and bool(last_name(path)) and not is_home(path)
+
+
+def name_key(name: str) -> str:
+    """The same for billing-api, "Billing API", billing_api and /work/BillingAPI.git."""
+    name = last_name(name) if is_absolute(name) else name.rstrip("/")
+    letters = unicodedata.normalize("NFKD", name.casefold().removesuffix(".git"))
+    return re.sub(r"[\s._\-\u0300-\u036f]+", "", letters) or name
