@@ -9,13 +9,18 @@ import pytest
 from django.utils.module_loading import import_string
 
 from config.hooks import spool
+from tests.projects.conftest import begin
 from tests.support import postgres
 from tests.support.commands import in_turn
 from tests.support.prompts import prompt, stored_prompts
 from tests.support.tools import ROOT, wait_for
 
-RELEASE = "5b730a7"
+FIRST_RELEASE, SECOND_RELEASE = "5b730a7", "ca9bf02"
 FACTS = ["I live in Berlin", "I moved to Lisbon", "我对花生过敏"]
+SHOP = frozenset(
+    {"The checkout service listens on port 8443", "Parcels leave at noon", "Refunds take a week"}
+)
+BY_PROJECT = {SHOP, frozenset({"The port is for work"}), frozenset({"The port is for play"})}
 FAILURE = {"tool_name": "Bash", "tool_input": {"command": "make deploy"}, "error": "Exit code 2\nNo rule"}
 QUEUE_JOBS = """
 from django.core.management import call_command
@@ -44,10 +49,10 @@ KEPT_TABLES = [
 class Installation:
     """The release in a folder, which `upgrade` then fills with this code, as `git pull` would."""
 
-    def __init__(self, familiar):
+    def __init__(self, familiar, release=FIRST_RELEASE):
         self.familiar, self.program = familiar, familiar.home / "program"
         self.program.mkdir()
-        files = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=True).stdout
+        files = subprocess.run(["git", "archive", release], cwd=ROOT, capture_output=True, check=True).stdout
         subprocess.run(["tar", "-x"], cwd=self.program, input=files, check=True)
         familiar.argv = [sys.executable, str(self.program / "manage.py")]
         if "FAMILIAR_DATABASE_URL" in familiar.env:
@@ -81,6 +86,32 @@ def fill(familiar, repository):
     return limited
 
 
+def fill_projects(familiar, repository):
+    """Labels in other spellings, and two namesakes. Returns the secret of a token for the second of those."""
+    folders = [begin(familiar.home / owner / "api") for owner in ("work", "play")]
+    for folder in folders:
+        start = {"hook_event_name": "SessionStart", "session_id": folder.parent.name, "cwd": str(folder)}
+        familiar.api.post("/api/hooks/claude-code", json=start).raise_for_status()
+        familiar.tool("capture_fact", content=f"The port is for {folder.parent.name}", project=str(folder))
+    familiar.tool("capture_fact", content="Parcels leave at noon", project=str(repository))
+    familiar.tool("capture_fact", content="Refunds take a week", project="Shop")
+    familiar.tool("consolidate")
+    revocation = {"command": "git log", "cwd": str(repository)}
+    familiar.api.post("/api/commands/revoke", json=revocation).raise_for_status()
+    return familiar.run("token", "create", "play", "--project", folders[1]).stdout.strip()
+
+
+def facts_by_project(familiar):
+    rows = "SELECT p.name, f.content FROM knowledge_fact f JOIN config_project p ON p.id = f.project_id"
+    found = familiar.sql(rows)
+    return {frozenset(fact for other, fact in found if other == name) for name, _ in found}
+
+
+def seen_by(familiar, token):
+    answer = familiar.api.get("/api/knowledge/facts", headers={"Authorization": f"Bearer {token}"})
+    return {fact["content"] for fact in answer.json()["results"]}
+
+
 def row_ids(familiar):
     return {table: {row[0] for row in familiar.sql(f"SELECT id FROM {table}")} for table in KEPT_TABLES}
 
@@ -102,11 +133,13 @@ def run_line(familiar, command, payload):
 
 
 @pytest.mark.both_engines
-def test_a_data_folder_a_backup_and_an_export_open_whole(make_familiar):
+@pytest.mark.parametrize("release", [FIRST_RELEASE, SECOND_RELEASE])
+def test_a_data_folder_a_backup_and_an_export_open_whole(make_familiar, release):
     familiar = make_familiar()
-    (repository := familiar.home / "shop").joinpath(".git").mkdir(parents=True)
-    installation = Installation(familiar)
+    repository = begin(familiar.home / "shop")
+    installation = Installation(familiar, release)
     limited = fill(familiar, repository)
+    namesakes_token = fill_projects(familiar, repository)
     in_turn(familiar, ["backup", "backup"], ["export_knowledge", "--output", "export.jsonl"])
     familiar.stop()
     stored_rows, stored_facts = row_ids(familiar), facts(familiar)
@@ -130,8 +163,11 @@ def test_a_data_folder_a_backup_and_an_export_open_whole(make_familiar):
     assert all(rows <= row_ids(familiar)[table] for table, rows in stored_rows.items())
     assert [content for _, content, _ in facts(familiar) - stored_facts] == ["I keep bees"]
     wait_for(lambda: familiar.tool("search_knowledge", query="花生")["results"])
-    seen = familiar.api.get("/api/knowledge/facts", headers={"Authorization": f"Bearer {limited}"}).json()
-    assert [fact["content"] for fact in seen["results"]] == ["The checkout service listens on port 8443"]
+    assert facts_by_project(familiar) == BY_PROJECT
+    assert (seen_by(familiar, limited), seen_by(familiar, namesakes_token)) == (
+        SHOP,
+        {"The port is for play"},
+    )
 
     familiar.hook(prompt("by the release's line"))
     [gone] = [one for one in familiar.json("doctor", check=False)["findings"] if one["name"] == "Cursor"]
@@ -153,8 +189,11 @@ def test_a_data_folder_a_backup_and_an_export_open_whole(make_familiar):
         "by the release's line",
         "by Cursor's new line",
     ]
-    again = {"hook_event_name": "PreToolUse", "session_id": "new", "cwd": str(repository), **FAILURE}
+    moved = repository.rename(familiar.home / "store")
+    again = {"hook_event_name": "PreToolUse", "session_id": "new", "cwd": str(moved), **FAILURE}
     assert "make deploy" in familiar.api.post("/api/hooks/claude-code", json=again).text
+    undo = {"command": "git log", "cwd": str(moved), "undo": True}
+    assert familiar.api.post("/api/commands/revoke", json=undo).json() == {"undone": True}
     familiar.stop()
 
     restored, imported = make_familiar("restored"), make_familiar("imported")
@@ -162,6 +201,7 @@ def test_a_data_folder_a_backup_and_an_export_open_whole(make_familiar):
     assert (row_ids(restored), facts(restored)) == (stored_rows, stored_facts)
     assert imported.json("import-knowledge", familiar.home / "export.jsonl")["skipped"] == 0
     assert facts(imported) == stored_facts
+    assert facts_by_project(restored) == facts_by_project(imported) == BY_PROJECT
     assert stored_prompts(imported) == ["recorded by the release"]
 
 
