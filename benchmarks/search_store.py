@@ -25,7 +25,6 @@ VERBS = "likes bought visited fixed wrote plans sold studies cooks avoids ordere
 LINKS = ("with the", "for a", "near the", "after the", "because of the", "and some")
 DOMAINS = ("profile", "preferences", "medical", "people", "work", "general")
 BATCH, PER_CONVERSATION = 5000, 50
-PROJECTS = ("alpha", "beta", "gamma", "delta", "")
 
 
 @cache
@@ -35,6 +34,10 @@ def _project(name: str) -> int | None:
 
 class Writer:
     """Names and words follow Zipf's law, so the commonest name is in over a tenth of the facts."""
+
+    # Each row takes one of these names or paths. "" is none.
+    projects_of_facts: Sequence[str] = ("", "", "", "alpha", "beta")
+    projects_of_conversations: Sequence[str] = ("alpha", "beta", "gamma", "delta", "")
 
     def __init__(self, model_folder: Path, embedder: Embedder) -> None:
         vocabulary = json.loads((model_folder / "tokenizer.json").read_text())["model"]["vocab"]
@@ -87,7 +90,9 @@ class Writer:
         with transaction.atomic():
             for number in range(count):
                 at = datetime.now(UTC) - timedelta(days=1800 * (1 - number / count))
-                project = _project(PROJECTS[number % len(PROJECTS)])
+                project = _project(
+                    self.projects_of_conversations[number % len(self.projects_of_conversations)]
+                )
                 session = Session.objects.create(project_id=project, started_at=at, last_activity_at=at)
                 events = Event.objects.bulk_create(
                     Event(session=session, sequence=place, role=role, content=self.sentence(), occurred_at=at)
@@ -122,7 +127,7 @@ class Writer:
             "content": content,
             "content_hash": content_hash(content),
             "domain": self.random.choice(DOMAINS),
-            "project_id": _project(self.random.choice(("", "", "", "alpha", "beta"))),
+            "project_id": _project(self.random.choice(self.projects_of_facts)),
             "importance": round(self.random.uniform(0.2, 0.9), 1),
             "occurred_at": said,
             "valid_from": said,
