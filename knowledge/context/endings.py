@@ -18,7 +18,7 @@ from knowledge.text import cut
 
 MESSAGE_LENGTH = 4000
 # How many messages are read before a point, and after it.
-BEFORE, AFTER = 4, 24
+BEFORE, AFTER = 12, 24
 # The terms that a later message must share with a subject to be still about it.
 SAME_SUBJECT = 3
 
@@ -45,10 +45,9 @@ class Ending:
         return " ".join(message.text for message in self.messages)
 
     @property
-    def has_a_say_of_the_user(self) -> bool:
-        """Whether the person steered the work, beyond asking for it."""
-        said = [message for message in self.thread if message.is_users and not is_routine(message.text)]
-        return any(message in self.messages for message in said[1:])
+    def story(self) -> str:
+        """All that led up to it."""
+        return " ".join(message.text for message in self.thread if message.at <= self.messages[-1].at)
 
 
 def ending_at(grant: Grant, session: Session, moment: datetime, subject: str = "") -> Ending | None:

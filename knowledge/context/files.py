@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.db.models import Count, Q
+from django.db.models import Q
 from django.db.models.functions import Left
 from django.utils.translation import gettext as _
 
 from config.accounts.grants import Grant, Scope
 from config.models import Project
-from knowledge.context.endings import Ending, ending_at, ending_line
+from knowledge.context.endings import ending_at, ending_line
 from knowledge.context.given import Given, wanted
 from knowledge.context.lines import COMMIT, FACT, Line, fact_line, fitting, with_disputes
 from knowledge.language.cues import telling_terms
@@ -28,7 +28,8 @@ LOOKED_AT, MOST_GIVEN = 4, 2
 # A conversation that changed no more files than this was about each of them.
 FOCUSED = 3
 # How alike in their terms the work at hand and an ending or a commit must be, to bear on each other.
-RELATED = 0.2
+RELATED, LOOSELY_RELATED = 0.2, 0.1
+MANY_TERMS, SOME_TERMS = 5, 2
 TASK_PROMPTS, TASK_LENGTH = 3, 1200
 
 
@@ -110,21 +111,21 @@ def _endings(opener: Opener, path: str, *, unasked: bool) -> Iterator[Line]:
     others = edits.filter(session__is_scripted=False).exclude(session__uid=opener.session_id)
     latest = list(others.select_related("session").order_by("-changed_at")[:LOOKED_AT])
     for edit in latest:
-        if ending := ending_at(opener.grant, edit.session, edit.changed_at):
-            worth = opener.closeness(
-                " ".join(message.text for message in ending.thread if message.at <= ending.messages[-1].at)
-            )
-            is_its_story = edit is latest[0] and _settled_the_file(opener, ending, is_only=len(latest) == 1)
-            if (not unasked or is_its_story or worth >= RELATED) and (
-                line := ending_line(ending, ENDING_BYTES, worth)
-            ):
-                yield line
+        ending = ending_at(opener.grant, edit.session, edit.changed_at)
+        line = ending_line(ending, ENDING_BYTES, opener.closeness(ending.story)) if ending else None
+        if line is None:
+            continue
+        is_its_story = len(latest) == 1 and edit.session.changed_files.count() <= FOCUSED
+        if not unasked or _bears_on_the_work(opener, line, is_its_story=is_its_story):
+            yield line
 
 
-def _settled_the_file(opener: Opener, ending: Ending, *, is_only: bool) -> bool:
-    """Whether a conversation was about this file and little else, so that any work on it should know."""
-    changed = ending.session.changed_files.aggregate(count=Count("pk"))["count"]
-    return changed <= FOCUSED and (not opener.task or (is_only and ending.has_a_say_of_the_user))
+def _bears_on_the_work(opener: Opener, ending: Line, *, is_its_story: bool) -> bool:
+    """The one conversation that changed a file, and little else, need only touch on the work at hand."""
+    shared = len(telling_terms(ending.text) & opener.task)
+    if is_its_story:
+        return not opener.task or (ending.worth >= LOOSELY_RELATED and shared >= SOME_TERMS)
+    return opener.closeness(ending.text) >= RELATED and shared >= MANY_TERMS
 
 
 def _commits(opener: Opener, path: str, *, unasked: bool) -> Iterator[Line]:

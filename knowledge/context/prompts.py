@@ -1,8 +1,9 @@
 """What a prompt is given, which is usually nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import islice
 
 from config.accounts.grants import Grant
 from config.models import Project
@@ -15,18 +16,20 @@ from knowledge.language.cues import (
     asks_about_past,
     asks_about_work,
     is_routine,
+    is_slash_command,
     may_ask_from_memory,
     telling_terms,
 )
-from knowledge.models import Session
+from knowledge.models import Event, Session
 from knowledge.search.services import CLEARLY_RELEVANT, PROMPT_LENGTH, says_enough
 
 BUDGET, MOST_LINES = 1200, 6  # bytes and lines
 # A question asks for what is known, so it takes less to be worth answering than an order does.
 ANSWERS_A_QUESTION = 0.35
 NEAR_THE_BEST = 0.6
-# To be worth telling unasked, another conversation must hold this many of a prompt's terms, and this share.
-CLOSE_TERMS, CLOSE_SHARE = 3, 0.6
+# What is quoted from another conversation must hold all of a prompt's terms, or for a question this share of
+# them. Of a long prompt, this many are enough. An order with less than the fewest tells no task from another.
+CLOSE_SHARE, CLOSE_TERMS, FEWEST_TERMS = 0.6, 5, 4
 ENDING_BYTES = 800
 # An instruction that was said this shortly before a briefing may have been learned only after it.
 JUST_BEFORE = timedelta(hours=1)
@@ -64,25 +67,39 @@ def _instructions(query: Query, given: Given) -> list[Line]:
 
 
 def _bearing_on(query: Query) -> list[Line]:
-    found = [*facts(query), *lessons(query)]
-    if asks_about_past(query.text):
-        found += exchanges(query)
-    elif not is_routine(query.text):
-        found += _settled(query)
+    found = [*facts(query), *lessons(query), *_from_conversations(query)]
     found.sort(key=lambda line: -line.worth)
     return [line for line in found if line.worth >= NEAR_THE_BEST * found[0].worth]
 
 
-def _settled(query: Query) -> Iterator[Line]:
-    """How the one conversation that closely matches the prompt ended."""
+def _from_conversations(query: Query) -> list[Line]:
+    """Old talk is judged by the words that would be shown, since a long message matches anything.
+
+    Once a conversation is under way, a terse prompt is most likely about that conversation itself.
+    """
+    if is_slash_command(query.text):
+        return []
     terms = telling_terms(query.text)
-    needed = 1 if may_ask_from_memory(query.text) else CLOSE_TERMS
+    is_opening = not Event.objects.filter(session__uid=query.session_id, role=Event.Role.ASSISTANT).exists()
+    most_of_them = min(CLOSE_SHARE * len(terms), CLOSE_TERMS)
+
+    def holding(needed: float, lines: Iterable[Line]) -> Iterator[Line]:
+        return (line for line in lines if len(terms & telling_terms(line.text)) >= needed)
+
+    if asks_about_past(query.text):
+        return list(holding(0 if is_opening else max(most_of_them, 1), exchanges(query)))
+    if is_opening and may_ask_from_memory(query.text) and not is_routine(query.text):
+        return list(islice(holding(most_of_them, _endings(query)), 1))
+    if len(terms) >= FEWEST_TERMS:
+        return list(islice(holding(min(len(terms), CLOSE_TERMS), _endings(query)), 1))
+    return []
+
+
+def _endings(query: Query) -> Iterator[Line]:
+    """How the conversations that match the prompt ended."""
     for message, confidence in messages_like(replace(query, least=ANSWERS_A_QUESTION)):
         ending = ending_at(query.grant, message.session, message.occurred_at, query.text)
-        if ending is None or message.session.is_scripted:
+        if ending is None or len(ending.messages) == 1 or message.session.is_scripted:
             continue
-        shared = terms & telling_terms(f"{message.content} {ending.text}")
-        is_close = len(shared) >= max(needed, CLOSE_SHARE * len(terms))
-        if is_close and len(ending.messages) > 1 and (line := ending_line(ending, ENDING_BYTES, confidence)):
+        if line := ending_line(ending, ENDING_BYTES, confidence):
             yield line
-            return

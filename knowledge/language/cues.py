@@ -172,12 +172,13 @@ def telling_terms(text: str) -> frozenset[str]:
 
     A Chinese character says too little, so pairs stand for them.
     """
-    terms = (term.partition(EITHER)[0] for term in query_terms(text, at_least_one=False))
+    terms = (term.partition(EITHER)[0] for term in query_terms(_ADDRESS.sub(" ", text), at_least_one=False))
     return frozenset(
         term for term in terms if len(term) > 1 and term not in ROUTINE and term not in _HOUSEKEEPING
     )
 
 
+_ADDRESS = re.compile(r"https?://\S+", re.ASCII)
 _HOUSEKEEPING = frozenset(
     subject_terms(
         "address review comment merge branch rebase pull main latest add update use ci fail see seem"
@@ -211,6 +212,10 @@ def objects(prompt: str) -> bool:
 
 def agrees(prompt: str) -> bool:
     return bool(_AGREES.search(_plain(prompt)))
+
+
+def is_slash_command(prompt: str) -> bool:
+    return bool(re.match(r"/[\w:-]+(?:\s|$)", prompt))
 
 
 def is_question(prompt: str) -> bool:
