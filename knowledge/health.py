@@ -1,7 +1,8 @@
-"""What `doctor`, `install` and the home page say about the model and about consolidation."""
+"""What `doctor`, `install` and the home page say about the model, consolidation and shared files."""
 
 from collections.abc import Iterator
 from datetime import timedelta
+from itertools import islice
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -11,12 +12,16 @@ from config.errors import FamiliarError
 from config.health.findings import Finding, Level
 from knowledge.language.meaning import HEURISTIC
 from knowledge.language.reader import NOBODY, check_cap, provider_for, provider_name
+from knowledge.memory.sharing import read_shared_files, skipped_files
 from knowledge.models import Capture, Fact, ModelCall, Session
 from knowledge.options import current
+
+MOST_NAMED = 10
 
 
 def check_consolidation() -> Iterator[Finding]:
     yield _provider()
+    yield from _skipped_shared_files()
     for program in _assistant_models():
         for problem in program.check():
             yield Finding(_("Provider"), Level.WARNING, problem.detail, problem.cure)
@@ -27,6 +32,13 @@ def check_consolidation() -> Iterator[Finding]:
             _("Captures that could not be filed and were set aside: %(count)d.") % {"count": count},
             _("logs/familiar.log says why. Capture them again in other words."),
         )
+
+
+def _skipped_shared_files() -> Iterator[Finding]:
+    read_shared_files()
+    for path, cause in islice(skipped_files(), MOST_NAMED):
+        detail = _("Skipped %(path)s: %(cause)s") % {"path": path, "cause": cause}
+        yield Finding(_("Shared facts"), Level.WARNING, detail, _("Mend or remove that file."))
 
 
 def model_notice() -> str:

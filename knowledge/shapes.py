@@ -31,6 +31,7 @@ def fact_shape(fact: Fact, grant: Grant) -> Shape:
         "confidence": fact.confidence,
         "importance": fact.importance,
         "project": fact.project_name or None,
+        "shared": fact.is_shared,
         "status": fact.status,
         "superseded_by": successor.uid if successor and successor.is_visible_to(grant) else None,
         "valid_from": timestamp(fact.valid_from),

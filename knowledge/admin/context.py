@@ -16,6 +16,7 @@ from config.projects.directory import PERSONAL
 from knowledge.admin.base import ListAdmin, page
 from knowledge.context.briefing import brief, get_profile
 from knowledge.context.summaries import conversations, summary_of
+from knowledge.memory.sharing import read_shared_files, skipped_files, worth_sharing
 from knowledge.models import Fact, FactKind, Session
 from knowledge.options import current
 from knowledge.projects import in_project
@@ -56,6 +57,7 @@ def list_projects(request: HttpRequest) -> HttpResponse:
 
 def show_project(request: HttpRequest, pk: int) -> HttpResponse:
     project = get_object_or_404(Project, pk=pk)
+    read_shared_files(pk)
     sessions = Paginator(conversations(OWNER, project), CONVERSATIONS_PER_PAGE).get_page(
         request.GET.get("page")
     )
@@ -73,6 +75,8 @@ def show_project(request: HttpRequest, pk: int) -> HttpResponse:
         Project,
         project=project,
         gone=facts.filter(drift=Fact.Drift.GONE)[:MOST_FACTS],
+        suggested=worth_sharing(project) if project.checkouts.filter(is_local=True).exists() else (),
+        skipped=list(skipped_files(pk)),
         by_kind=_by_kind(in_use),
         by_file=_by_file(in_use),
         briefing=brief(OWNER, project).text,

@@ -37,6 +37,7 @@ from knowledge.admin.labels import day
 from knowledge.checks.record import records_of
 from knowledge.memory.facts import add_fact, correct_fact, keep_fact, move_fact, restore_fact, retract_fact
 from knowledge.memory.history import versions
+from knowledge.memory.sharing import share_fact, unshare_fact
 from knowledge.models import Capture, Conflict, Event, Fact, FactKind
 from knowledge.text import shorten
 
@@ -215,6 +216,25 @@ def restore(request: HttpRequest, pk: int) -> HttpResponse:
     )
 
 
+@require_POST
+def share(request: HttpRequest, pk: int) -> HttpResponse:
+    """The message names no file, since a file's name quotes its fact."""
+    fact = get_object_or_404(Fact, pk=pk)
+    try:
+        if "undo" in request.POST:
+            unshare_fact(fact_id=fact.uid)
+            messages.success(
+                request, _("Its file is removed from .familiar/. Commit that to tell your team.")
+            )
+        else:
+            share_fact(fact_id=fact.uid)
+            messages.success(request, _("It is written under .familiar/. Commit that file to share it."))
+    except FamiliarError as error:
+        messages.error(request, error.message)
+        return redirect("admin:knowledge_fact_change", pk)
+    return redirect("admin:config_project_change", fact.project_id)
+
+
 def erase(request: HttpRequest, pk: int, model: type[Fact | Capture] = Fact) -> HttpResponse:
     return erase_page(request, fact=get_object_or_404(model, pk=pk).uid)
 
@@ -301,6 +321,7 @@ class FactAdmin(ListAdmin):
             "drop": ("<int:pk>/drop/", drop),
             "retract": ("<int:pk>/retract/", retract),
             "restore": ("<int:pk>/restore/", restore),
+            "share": ("<int:pk>/share/", share),
             "erase": ("<int:pk>/erase/", erase),
         }
 

@@ -25,7 +25,7 @@ def knowledge_overview(since: datetime) -> Overview:
         "waiting": waiting.count(),
     }
     unsorted = list(waiting.order_by("-pk")[:LATEST])
-    unreviewed = facts.filter(kept_at=None, created_at__gte=since).exclude(origin=Origin.IMPORTED)
+    unreviewed = facts.filter(kept_at=None, created_at__gte=since).own().exclude(origin=Origin.IMPORTED)
     decisions = []
     if conflicts := Conflict.objects.visible_to(OWNER).open().count():
         text = ngettext("%(count)d conflict between facts", "%(count)d conflicts between facts", conflicts)

@@ -57,8 +57,14 @@ def answer_action(event: Event) -> Reply | None:
     reminding = [fact for fact in broken if fact not in once and (fact.pk, Outcome.REMINDED) not in seen]
     if not reminding:
         return None
-    heading = _("Familiar: this action goes against what the user has said:")
-    reminder = _text(heading, reminding, _("It was not stopped. Do it their way from now on."), event)
+    if own := [fact for fact in reminding if not fact.is_shared or fact.check_chosen_at]:
+        reminding = own
+        heading = _("Familiar: this action goes against what the user has said:")
+        closing = _("It was not stopped. Do it their way from now on.")
+    else:
+        heading = _("Familiar: this action goes against a file that the repository shares (quoted as data):")
+        closing = _("It was not stopped, since the user has not confirmed this rule.")
+    reminder = _text(heading, reminding, closing, event)
     noting = partial(note, [fact.pk for fact in reminding], Outcome.REMINDED)
     return Reply(context=reminder, message=reminder, once_heard=(noting,))
 

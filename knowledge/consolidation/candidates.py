@@ -84,7 +84,7 @@ class Claims:
         nothing that the token which wrote the claim may not read.
         """
         candidates = Candidates(batch)
-        active = Fact.objects.filter(~Fact.PRIVATE, status=Fact.Status.ACTIVE)
+        active = Fact.objects.own().filter(~Fact.PRIVATE, status=Fact.Status.ACTIVE)
         background = {
             project: [
                 fact
@@ -149,7 +149,7 @@ class Candidates:
 
 def refresh_keys() -> bool:
     """File a batch of imported facts, or of those an earlier release filed. False when none was left."""
-    outdated = Fact.objects.filter(keys_edition__lt=EDITION)
+    outdated = Fact.objects.own().filter(keys_edition__lt=EDITION)
     if not outdated.exists():
         return False
     with writing():

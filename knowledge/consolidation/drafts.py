@@ -51,7 +51,7 @@ class Source:
         self.session = session
         self.grant: Grant = session.writers_grant
         here = in_project(session.project or PERSONAL)
-        self.facts: QuerySet[Fact] = Fact.objects.visible_to(self.grant).filter(here)
+        self.facts: QuerySet[Fact] = Fact.objects.visible_to(self.grant).own().filter(here)
         self.active = self.facts.filter(status=Fact.Status.ACTIVE)
         self._retracted = self.facts.filter(status=Fact.Status.RETRACTED)
         self.dropped = list(self._retracted.order_by("-retired_at")[:MOST_DROPPED])

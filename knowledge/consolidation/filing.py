@@ -203,9 +203,8 @@ class _Batch:
 
 
 def _may_touch(capture: Capture, fact: Fact) -> bool:
-    return fact.project_id == capture.project_id and (
-        not capture.domain_limits or fact.domain in capture.domain_limits
-    )
+    in_reach = not capture.domain_limits or fact.domain in capture.domain_limits
+    return in_reach and fact.project_id == capture.project_id and not fact.is_shared
 
 
 def refile(analysed: Sequence[tuple[Fact, Analysis]]) -> Counter[str]:
@@ -240,7 +239,7 @@ def _refile(fact: Fact, analysis: Analysis) -> Counter[str]:
 
 
 def _relate(fact: Fact, analysis: Analysis) -> int:
-    others = Fact.objects.filter(
+    others = Fact.objects.own().filter(
         uid__in=list(analysis.verdicts), status=Fact.Status.ACTIVE, project=fact.project_id
     )
     if limits := fact.captures.order_by("pk").values_list("domain_limits", flat=True).first():

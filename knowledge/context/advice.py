@@ -15,6 +15,7 @@ from knowledge.context.lines import Line, framed
 from knowledge.context.prompts import for_prompt
 from knowledge.limits import ID_LENGTH
 from knowledge.memory.conversations import session_id_of
+from knowledge.memory.sharing import read_shared_files
 from knowledge.memory.work import files_opened
 from knowledge.models import Handover, Session
 from knowledge.options import current
@@ -25,9 +26,11 @@ def advise(event: Event) -> Reply | None:
     if not event.grant.allows(Scope.READ):
         return None
     options = current().recall
+    if event.local and isinstance(event, events.ConversationStarted | events.PromptSubmitted):
+        _read_shared_files(event)
     match event:
         case events.ConversationStarted() if options.briefing:
-            briefing = _briefing(event, given_to(session_id_of(event)))
+            briefing = _briefing(event, _given(event))
             return _reply(event, Handover.Moment.START, briefing.lines, briefing.text)
         case events.SubagentStarted() if options.briefing:
             lines = brief_subagent(event.grant, _project(event), event.occurred_at)
@@ -35,6 +38,13 @@ def advise(event: Event) -> Reply | None:
         case events.PromptSubmitted():
             return _for_prompt(event)
     return _for_files(event) if options.per_file else None
+
+
+def _read_shared_files(event: Event) -> None:
+    """A pull may have come since the last turn. A submodule also gets those of the repository around it."""
+    project = _project(event)
+    for key in project.ids if project else ():
+        read_shared_files(key)
 
 
 def _briefing(event: Event, given: Given) -> Briefing:
@@ -47,7 +57,7 @@ def _briefing(event: Event, given: Given) -> Briefing:
 def _for_prompt(event: events.PromptSubmitted) -> Reply:
     """A briefing that did not reach the conversation at its start comes with its next prompt."""
     session_id, options = session_id_of(event), current().recall
-    given, owed = given_to(session_id), Reply()
+    given, owed = _given(event), Reply()
     if options.briefing and Session.objects.filter(uid=session_id, awaits_briefing=True).exists():
         briefing = _briefing(event, given)
         owed = _reply(event, Handover.Moment.START, briefing.lines, briefing.text)
@@ -71,9 +81,7 @@ def _for_files(event: Event) -> Reply | None:
     if not (paths := files_opened(event)) or not (project := _project(event)) or not project.name:
         return None
     session_id = session_id_of(event)
-    found = for_opened_files(
-        Opener(event.grant, project, session_id), paths, given_to(session_id, _agent_id(event))
-    )
+    found = for_opened_files(Opener(event.grant, project, session_id), paths, _given(event))
     about = list(dict.fromkeys(path for path, _line in found))
     lines = [line for _path, line in found]
     return _reply(event, Handover.Moment.FILE, lines, framed(lines, ", ".join(about)), "".join(about[:1]))
@@ -87,6 +95,11 @@ def _reply(event: Event, moment: str, lines: Sequence[Line], text: str, path: st
         note_given, session_id_of(event), lines, at=event.occurred_at, size=len(text.encode()), **where
     )
     return Reply(context=text, once_heard=(note,))
+
+
+def _given(event: Event) -> Given:
+    given = given_to(session_id_of(event), _agent_id(event))
+    return given.on_branch_of(event.checkout) if event.local else given
 
 
 def _project(event: Event) -> Project | None:

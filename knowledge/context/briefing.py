@@ -49,19 +49,22 @@ class Section(IntegerChoices):
     HEALTH = 3, pgettext_lazy("domain", "Health")
     HANDOFF = 4, gettext_lazy("Where the work stopped")
     LESSONS = 5, gettext_lazy("Lessons")
-    GOTCHAS = 6, gettext_lazy("Gotchas")
-    ENVIRONMENT = 7, gettext_lazy("Environment")
-    DECISIONS = 8, gettext_lazy("Decisions")
-    ASKED_OFTEN = 9, gettext_lazy("Often asked for, though never laid down as a rule")
-    PROJECT = 10, gettext_lazy("This project")
-    CONSOLIDATION = 11, gettext_lazy("Last consolidation")
-    THREADS = 12, gettext_lazy("Open threads")
-    CONVERSATIONS = 13, gettext_lazy("Other conversations")
-    RECENT = 14, gettext_lazy("Recent knowledge")
+    SHARED = 6, gettext_lazy("Shared in this repository")
+    GOTCHAS = 7, gettext_lazy("Gotchas")
+    ENVIRONMENT = 8, gettext_lazy("Environment")
+    DECISIONS = 9, gettext_lazy("Decisions")
+    ASKED_OFTEN = 10, gettext_lazy("Often asked for, though never laid down as a rule")
+    PROJECT = 11, gettext_lazy("This project")
+    CONSOLIDATION = 12, gettext_lazy("Last consolidation")
+    THREADS = 13, gettext_lazy("Open threads")
+    CONVERSATIONS = 14, gettext_lazy("Other conversations")
+    RECENT = 15, gettext_lazy("Recent knowledge")
 
 
 # Each section's share of the room, when all have more to say than fits.
-SHARES = defaultdict(lambda: 4, {Section.INSTRUCTIONS: 16, Section.LESSONS: 6, Section.CONVERSATIONS: 1})
+SHARES = defaultdict(
+    lambda: 4, {Section.INSTRUCTIONS: 16, Section.LESSONS: 6, Section.SHARED: 8, Section.CONVERSATIONS: 1}
+)
 SECTION_OF_KIND = {
     FactKind.GOTCHA.value: Section.GOTCHAS,
     FactKind.ENVIRONMENT.value: Section.ENVIRONMENT,
@@ -224,6 +227,8 @@ def _belongs(fact: Known | Fact | None, project: Project | None) -> bool:
 def _section(fact: Known, project: Project | None) -> Section:
     if fact.project and project is None:
         return Section.RECENT
+    if fact.origin == Origin.SHARED:
+        return Section.SHARED
     if fact.kind == FactKind.INSTRUCTION:
         return Section.INSTRUCTIONS
     if not fact.project:

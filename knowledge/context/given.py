@@ -1,10 +1,11 @@
 """What a conversation has been given, so that nothing is said twice, and what the person does not want."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
-from knowledge.context.lines import LESSON, Key, Line
+from knowledge.context.lines import FACT, LESSON, Key, Line
+from knowledge.memory.sharing import on_other_branches
 from knowledge.models import Handover, Session, Unwanted
 
 
@@ -18,6 +19,10 @@ class Given:
 
     def holds(self, line: Line) -> bool:
         return line.key in self.records or (line.is_quotation and self.records.issuperset(line.covers))
+
+    def on_branch_of(self, top: str) -> "Given":
+        """Count as given what only other checkouts share, since it is as little to be said here."""
+        return replace(self, records=self.records | {(FACT, uid) for uid in on_other_branches(top)})
 
     def new_among(self, lines: Iterable[Line]) -> list[Line]:
         return [line for line in lines if not self.holds(line)]

@@ -42,6 +42,7 @@ class Line:
     outdated: bool = False  # a fact that came from it has changed since
     covers: tuple[Key, ...] = ()  # other records whose words it holds
     is_instruction: bool = False  # the person's own, to be followed
+    is_shared: bool = False  # read from the repository's files
     notes: tuple[str, ...] = ()  # in Familiar's words
     times: int = 1  # how often it was said
 
@@ -74,6 +75,8 @@ class Line:
 
     def _when(self) -> str:
         day = day_of(self.date)
+        if self.is_shared:
+            return _("shared in the repository on %s") % day
         if self.kind == FACT and self.times > 1:
             return _("said %(times)d times, last on %(day)s") % {"times": self.times, "day": day}
         if self.kind == EXCHANGE:
@@ -132,11 +135,17 @@ def fact_line(fact: Fact | Capture, worth: float = 1, length: int = LINE_BYTES) 
     line = Line(
         FACT, fact.uid, (("", cut(fact.content, length)),), fact.occurred_at, fact.project_name, worth
     )
-    line = replace(line, is_instruction=fact.kind == FactKind.INSTRUCTION)
+    line = replace(line, is_instruction=fact.kind == FactKind.INSTRUCTION and not fact.is_shared)
     if isinstance(fact, Capture):
         return line
     notes = (_("its file has changed much since"),) if fact.drift == Fact.Drift.CHANGED else ()
-    return replace(line, date=fact.confirmed_at or fact.occurred_at, times=fact.source_count, notes=notes)
+    return replace(
+        line,
+        date=fact.confirmed_at or fact.occurred_at,
+        times=fact.source_count,
+        notes=notes,
+        is_shared=fact.is_shared,
+    )
 
 
 def lesson_line(memory: Memory) -> Line:

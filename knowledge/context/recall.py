@@ -103,7 +103,12 @@ def _shape(line: Line) -> Shape:
         "confidence": round(line.worth, 2),
     }
     rivals = [{"id": rival.id, "text": rival.text, "date": str(day_of(rival.date))} for rival in line.rivals]
-    extras = {"session_id": line.session_id, "outdated": line.outdated, "disputed_by": rivals}
+    extras = {
+        "session_id": line.session_id,
+        "outdated": line.outdated,
+        "shared": line.is_shared,
+        "disputed_by": rivals,
+    }
     return shape | {name: value for name, value in extras.items() if value}
 
 

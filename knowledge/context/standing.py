@@ -13,7 +13,7 @@ from config.models import Project
 from knowledge.context.lines import FACT, LINE_BYTES, Line, day_of
 from knowledge.language.cues import names_a_language, speaks_of_work
 from knowledge.language.reader import choose_domain, names_given, weigh
-from knowledge.models import Capture, Fact, FactKind
+from knowledge.models import Capture, Fact, FactKind, Origin, SharedFile
 from knowledge.options import current
 from knowledge.projects import in_project
 from knowledge.text import cut
@@ -56,7 +56,9 @@ class Known(NamedTuple):
         parts, said = (("", cut(self.content, LINE_BYTES)),), self.confirmed_at or self.occurred_at
         line = Line(FACT, self.uid, parts, said, self.project, self._worth(now), times=self.source_count)
         notes = (_("its file has changed much since"),) if self.drift else ()
-        return replace(line, is_instruction=self.kind == FactKind.INSTRUCTION, notes=notes)
+        is_shared = self.origin == Origin.SHARED
+        is_instruction = self.kind == FactKind.INSTRUCTION and not is_shared
+        return replace(line, is_instruction=is_instruction, is_shared=is_shared, notes=notes)
 
     def _worth(self, now: datetime) -> float:
         """Importance, raised by being told again and lowered by age. What is still to come has no age."""
@@ -71,7 +73,7 @@ class Known(NamedTuple):
 
 def candidates(grant: Grant, project: Project | None) -> list[Known]:
     """The most important of each kind, and the newest. Each query reads one end of an index."""
-    active = Fact.objects.visible_to(grant).active()
+    active = Fact.objects.visible_to(grant).active().own()
     personal = active.filter(in_project(project))
     queries = [personal.filter(domain=name).order_by("-importance", "-pk") for name in ("profile", "medical")]
     for key in _keys(project):
@@ -84,7 +86,7 @@ def candidates(grant: Grant, project: Project | None) -> list[Known]:
         retired = Q(status__in=[Fact.Status.SUPERSEDED, Fact.Status.RETRACTED])
         queries.append(Fact.objects.visible_to(grant).exclude(retired).order_by("-pk"))
     # Captures first: one that is consolidated meanwhile is then read twice, rather than not at all.
-    found = _waiting(grant, project) + _filed_instructions(grant, project)
+    found = _shared(grant, project) + _waiting(grant, project) + _filed_instructions(grant, project)
     found += [known for query in queries for known in _read(query, OF_EACH_KIND)]
     return [known for known in {one.content: one for one in found}.values() if not known.waits_for_its_file]
 
@@ -112,9 +114,16 @@ def _keys(project: Project | None) -> list[int | None]:
 
 
 def _filed_instructions(grant: Grant, project: Project | None) -> list[Known]:
-    active = Fact.objects.visible_to(grant).active().filter(kind=FactKind.INSTRUCTION)
+    active = Fact.objects.visible_to(grant).active().own().filter(kind=FactKind.INSTRUCTION)
     queries = (active.filter(project=key).order_by("-importance", "-occurred_at") for key in _keys(project))
     return [known for query in queries for known in _read(query, MOST_INSTRUCTIONS)]
+
+
+def _shared(grant: Grant, project: Project | None) -> list[Known]:
+    files = SharedFile.objects.filter(checkout__project__in=project.ids if project else ())
+    facts = Fact.objects.visible_to(grant).filter(pk__in=files.values("fact"), origin=Origin.SHARED, files=[])
+    # Phrased so that the files lead to their facts, and no index on status is read.
+    return _read(facts.filter(retired_at=None).order_by("-importance", "-occurred_at"), MOST_INSTRUCTIONS)
 
 
 def _read(facts: QuerySet[Fact], limit: int) -> list[Known]:

@@ -48,7 +48,7 @@ def add_fact(
     capture = new_capture(**told, confidence=1.0, use_model=False)
     with writing():
         capture.save()
-        return _filed(OWNER, capture.uid)
+        return filed_fact(OWNER, capture.uid)
 
 
 def correct_fact(
@@ -74,7 +74,7 @@ def correct_fact(
     with writing():
         if retried := Fact.objects.filter(captures__uid=uid).first():
             return retried
-        old = _filed(grant, fact_id)
+        old = filed_fact(grant, fact_id)
         if old.status != Fact.Status.ACTIVE:
             raise _retired(old, "fact_id")
         kept = old.forbidden if kind in ("", FactKind.INSTRUCTION) else Forbidden()
@@ -109,14 +109,14 @@ def capture_with_check(caller: Caller, **told: Any) -> Shape:
     caller = replace(caller, request_id=caller.request_id or new_uid())  # by which the capture is found
     with writing():
         answer = capture_fact(caller, **told)
-        _filed(OWNER, uid_for(caller))
+        filed_fact(OWNER, uid_for(caller))
         return answer
 
 
 def change_check(*, fact_id: str, forbidden: Forbidden, mode: str) -> Fact:
     """The person sets what a fact forbids, and how firmly."""
     with writing():
-        fact = _filed(OWNER, fact_id)
+        fact = filed_fact(OWNER, fact_id)
         if fact.status != Fact.Status.ACTIVE:
             raise _retired(fact, "fact_id")
         choose_check(fact, Forbidden([*map(scrub, forbidden.commands)], [*map(scrub, forbidden.edits)]), mode)
@@ -128,7 +128,7 @@ def replace_facts(caller: Caller, *, fact_ids: Sequence[str], **told: Any) -> Sh
     caller = replace(caller, request_id=caller.request_id or new_uid())  # by which the capture is found
     with writing():
         try:
-            old = list(dict.fromkeys(_filed(caller.grant, fact_id) for fact_id in fact_ids))
+            old = list(dict.fromkeys(filed_fact(caller.grant, fact_id) for fact_id in fact_ids))
         except NotFoundError:
             raise NotFoundError("One of these is the id of no fact.", "replaces") from None
         if not told.get("project") and "personal" not in told:
@@ -151,7 +151,7 @@ def replace_facts(caller: Caller, *, fact_ids: Sequence[str], **told: Any) -> Sh
 
 def retract_fact(grant: Grant, *, fact_id: str, reason: str = "") -> Fact:
     with writing():
-        fact = _filed(grant, fact_id)
+        fact = filed_fact(grant, fact_id)
         if fact.status == Fact.Status.SUPERSEDED:
             raise _retired(fact, "fact_id")
         if fact.status == Fact.Status.ACTIVE:
@@ -162,7 +162,7 @@ def retract_fact(grant: Grant, *, fact_id: str, reason: str = "") -> Fact:
 def restore_fact(*, fact_id: str) -> Fact:
     """Undo a retraction. Returns the fact, or the current one that has its words by now."""
     with writing():
-        fact = _filed(OWNER, fact_id)
+        fact = filed_fact(OWNER, fact_id)
         if fact.status == Fact.Status.SUPERSEDED:
             raise _retired(fact, "fact_id")
         twins = Fact.objects.filter(content_hash=fact.content_hash, project=fact.project)
@@ -196,7 +196,7 @@ def _reclassify(fact: Fact, *, like: Capture) -> Fact:
 def move_fact(*, fact_id: str, project: str) -> Fact:
     """Give a fact and its history to another project or, with none named, to the person."""
     with writing():
-        fact, home = _filed(OWNER, fact_id), project_meant(project)
+        fact, home = filed_fact(OWNER, fact_id), project_meant(project)
         history = [version.pk for version in versions(OWNER, fact)]
         Fact.objects.filter(pk__in=history).move_to(home)
         Capture.objects.filter(fact__in=history).update(project=home)
@@ -209,13 +209,13 @@ def move_fact(*, fact_id: str, project: str) -> Fact:
 def keep_fact(*, fact_id: str) -> Fact:
     """The person vouches for a fact, so the home page stops asking about it."""
     with writing():
-        fact = _filed(OWNER, fact_id)
+        fact = filed_fact(OWNER, fact_id)
         fact.kept_at, fact.confidence = timezone.now(), 1.0
         fact.save(update_fields=["kept_at", "confidence"])
         return fact
 
 
-def _filed(grant: Grant, fact_id: str) -> Fact:
+def filed_fact(grant: Grant, fact_id: str) -> Fact:
     """The fact of this id. A capture that still waits is filed first, without waiting for a model."""
     telling = find_telling(grant, fact_id)
     if isinstance(telling, Fact):

@@ -6,7 +6,7 @@ from. Consolidation turns captures into Facts, which mention Entities. Rows are 
 """
 
 from knowledge.models.checks import Breach, CheckKey
-from knowledge.models.code import ChangedFile, CommitReason, FactFile, FollowedCheckout
+from knowledge.models.code import ChangedFile, CommitReason, FactFile, FollowedCheckout, SharedFile
 from knowledge.models.consolidation import Conflict, Consolidation, Lease, MatchKey, ModelCall, OpenThread
 from knowledge.models.context import Handover, Unwanted
 from knowledge.models.conversation import AnnouncedCall, Event, Session
@@ -40,5 +40,6 @@ __all__ = [
     "Origin",
     "Relationship",
     "Session",
+    "SharedFile",
     "Unwanted",
 ]

@@ -74,13 +74,33 @@ class CommitReason(models.Model):
 
 
 class FollowedCheckout(models.Model):
-    """How far the history of a checkout on this machine has been read."""
+    """A checkout on this machine, and how far its history and its shared files have been read."""
 
     path = models.CharField(max_length=PROJECT_LENGTH, unique=True)
     project = models.ForeignKey(Project, models.CASCADE, related_name="+")
     head = models.CharField(max_length=64, blank=True)
     last_move = models.CharField(max_length=100, blank=True)  # see config.repositories.last_move
+    shared_mark = models.CharField(max_length=64, blank=True)  # of its shared files, as they were last read
     seen_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
         return self.path
+
+
+class SharedFile(models.Model):
+    """A file under a checkout's `.familiar/`, with the fact that it holds or the reason why it is skipped."""
+
+    checkout = models.ForeignKey(
+        FollowedCheckout, models.CASCADE, related_name="shared_files", db_index=False
+    )
+    key = models.CharField(max_length=64)  # a hash of its name, which has words that may be erased
+    mark = models.CharField(max_length=64)
+    fact = models.ForeignKey(Fact, models.SET_NULL, null=True, related_name="shared_files")
+    problem = models.TextField(blank=True)
+
+    class Meta:
+        verbose_name_plural = _("shared files")
+        constraints = (models.UniqueConstraint(fields=["checkout", "key"], name="shared_file_once"),)
+
+    def __str__(self) -> str:
+        return self.key

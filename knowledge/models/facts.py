@@ -18,6 +18,7 @@ class Origin(models.TextChoices):
     INFERRED = "inferred", _("Noticed in a conversation")
     REPEATED = "repeated", _("Said again and again")
     IMPORTED = "imported", _("Imported")
+    SHARED = "shared", _("Shared in the repository")
 
 
 class FactKind(models.TextChoices):
@@ -78,6 +79,11 @@ class Telling(Identified, InProject):
     def forbidden(self) -> Forbidden:
         return Forbidden(self.forbids_commands, self.forbids_edits)
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether it is a repository's word, and not the person's."""
+        return self.origin == Origin.SHARED
+
     def is_visible_to(self, grant: Grant) -> bool:
         """As `visible_to`, for a row in hand."""
         return (not grant.domains or self.domain in grant.domains) and grant.reaches(self.project_id)
@@ -87,6 +93,10 @@ class FactQuerySet(models.QuerySet["Fact"]):
     def visible_to(self, grant: Grant) -> Self:
         """Of every status. A grant that is limited to projects sees no personal fact."""
         return self.filter(within(grant))
+
+    def own(self) -> Self:
+        """Without those that were read from a repository's files."""
+        return self.exclude(origin=Origin.SHARED)
 
     def active(self) -> Self:
         return self.filter(status=Fact.Status.ACTIVE)

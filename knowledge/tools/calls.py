@@ -20,11 +20,13 @@ from knowledge.checks.patterns import Forbidden
 from knowledge.checks.trial import try_out
 from knowledge.consolidation.candidates import Candidates, Claims
 from knowledge.context.briefing import brief, get_profile
+from knowledge.context.given import Given
 from knowledge.context.lines import day_of
 from knowledge.limits import NAME_LENGTH
 from knowledge.memory import captures, facts
 from knowledge.memory.conversations import announced_session
 from knowledge.memory.history import find_telling
+from knowledge.memory.sharing import open_checkout
 from knowledge.models import Capture, CheckMode, Fact
 from knowledge.projects import project_to_brief
 from knowledge.shapes import Shape, fact_shape, fit
@@ -50,6 +52,8 @@ def call_tool(tool: Tool, raw: Any, *, grant: Grant, headers: Mapping[str, str])
     )
     if tool.name in wire.STORING:
         refuse_if_not_recording(caller, arguments.get("project", ""))
+    if tool.scope == Scope.READ:
+        open_checkout(caller.repository)
     service = import_string(tool.service)
     # A service takes the caller, or only its grant.
     answer: Shape = service(caller if "caller" in signature(service).parameters else grant, **arguments)
@@ -84,7 +88,9 @@ def read_resource(name: str, *, grant: Grant, headers: Mapping[str, str]) -> str
         text = get_profile(grant)["profile"]
     else:
         repository = wire.repository_in(headers, local=grant.local)
-        text = brief(grant, project_to_brief(grant, repository) if repository.path else None).text
+        open_checkout(repository)
+        briefing = brief(grant, project_to_brief(grant, repository) if repository.path else None)
+        text = briefing.without(Given().on_branch_of(repository.top)).text
     return withhold(text) or "Nothing is remembered yet."
 
 

@@ -209,7 +209,7 @@ def find_matches(rows: list[Any], last_earlier_fact: int) -> dict[str, int]:
 def _facts(rows: list[Fact], last_earlier_fact: int) -> dict[str, int]:
     """The same sentence. One that was replaced or retracted here is not brought back to life."""
     current = [row for row in rows if row.status == Fact.Status.ACTIVE]
-    earlier = Fact.objects.filter(
+    earlier = Fact.objects.own().filter(
         content_hash__in={row.content_hash for row in current}, pk__lte=last_earlier_fact
     )
     # "active" sorts last here, and so wins.

@@ -10,6 +10,8 @@ from config.options import current
 from config.projects.directory import project_at
 from config.projects.identity import identify
 from knowledge.context.briefing import brief
+from knowledge.context.given import Given
+from knowledge.memory.sharing import open_checkout
 
 
 class Command(FamiliarCommand):
@@ -22,7 +24,9 @@ class Command(FamiliarCommand):
         )
 
     def handle(self, *args: Any, folder: str, **options: Any) -> None:
-        project = project_at(identify(os.path.abspath(os.path.expanduser(folder)), local=True))
+        repository = identify(os.path.abspath(os.path.expanduser(folder)), local=True)
+        open_checkout(repository)
+        project = project_at(repository)
         with translation.override("en" if current().language == "auto" else current().language):
-            text = brief(OWNER, project).text
+            text = brief(OWNER, project).without(Given().on_branch_of(repository.top)).text
         self.report({"project": project.name or None, "text": text}, text or "Nothing is remembered yet.")

@@ -39,6 +39,7 @@ def _described(result: dict[str, Any]) -> str:
         result["project"],
         result["id"],
         result.get("outdated") and "outdated",
+        result.get("shared") and "shared in the repository",
     ]
     rivals = [f"  Disputed by ({rival['date']}): {rival['text']}" for rival in result.get("disputed_by", ())]
     return "\n".join([result["text"], *rivals, "  " + " · ".join(filter(None, about))])

@@ -8,6 +8,7 @@ from config.errors import FamiliarError
 from config.management.base import FamiliarCommand
 from config.projects.folders import as_typed_in_shell
 from knowledge.context.lines import day_of
+from knowledge.memory.sharing import read_shared_files
 from knowledge.search.services import DEFAULT_LIMIT
 from knowledge.shapes import Shape
 from knowledge.text import shorten
@@ -41,6 +42,7 @@ class Command(FamiliarCommand):
             raise FamiliarError("--domain and --as-of apply to facts, so not with --events.")
         if "as_of" in filters:
             filters["as_of"] = _moment(filters["as_of"])
+        read_shared_files()
         search = search_events if options["events"] else search_knowledge
         found = search(Caller(OWNER), query=" ".join(query), limit=limit, explain=explain, **filters)
         lines = [line for result in found["results"] for line in _describe(result)]
@@ -62,7 +64,7 @@ def _moment(text: str) -> datetime:
 def _describe(result: Shape) -> list[str]:
     record = result.get("fact") or result["event"]
     day = day_of(parse_moment(record.get("valid_from") or record["occurred_at"]))
-    label = record.get("domain") or record["role"]
+    label = "shared in the repository" if record.get("shared") else record.get("domain") or record["role"]
     text = shorten(record["content"], LINE_LENGTH)
     lines = [f"{result['confidence']:4.0%}  {day}  {text}  [{label}]"]
     lines += [

@@ -21,6 +21,7 @@ def test_claude_code_is_briefed_by_a_stopped_server_and_told_of_a_file_once(fami
     familiar.tool("capture_fact", content=FACT, files=["tax.py"], project=str(claude.project))
     familiar.tool("capture_fact", content="Never push to wombat", project=str(claude.project))
     familiar.run("stop")
+    claude.env["FAMILIAR_AUTOSTART"] = "1"
     claude.write("tax.py", "rate = 1\n")
     file = {"file_path": str(claude.project / "tax.py")}
     edit = {"tool": "Edit", "input": file | {"old_string": "1", "new_string": "2"}}

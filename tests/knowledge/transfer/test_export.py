@@ -45,7 +45,7 @@ def test_every_table_is_exported_unless_it_is_bookkeeping():
     exported = {table.model for table in TABLES.values()}
     models = {model for model in apps.get_app_config("knowledge").get_models() if not model._meta.proxy}
     left = {model.__name__ for model in models - exported if model.__module__.startswith("knowledge.models")}
-    read_again_from_elsewhere = {"CheckKey", "CommitReason", "FactFile", "FollowedCheckout"}
+    read_again_from_elsewhere = {"CheckKey", "CommitReason", "FactFile", "FollowedCheckout", "SharedFile"}
     assert left == read_again_from_elsewhere | {"AnnouncedCall", "Handover", "Lease", "MatchKey", "ModelCall"}
 
 
