@@ -4,7 +4,7 @@ import hashlib
 import re
 from dataclasses import replace
 
-from django.utils.translation import gettext, gettext_noop
+from django.utils.translation import gettext
 
 from cmdmemory.kinds import Cause, Kind
 from cmdmemory.lessons.actions import Command
@@ -45,6 +45,11 @@ _KIND_PATTERNS = [(kind, re.compile(sign, re.IGNORECASE)) for kind, sign in _SIG
 
 def kind_of(message: str) -> Kind:
     return next((kind for kind, pattern in _KIND_PATTERNS if pattern.search(message)), Kind.OTHER)
+
+
+def gettext_noop(label: str) -> str:
+    """Marks a label for translation. Django's own needs its settings, which a benchmark does not load."""
+    return label
 
 
 _Q = "['\"`‘’“”„«»]"

@@ -8,7 +8,6 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -19,7 +18,7 @@ from knowledge.checks.patterns import Call, program_name, without_version
 from knowledge.paths import matches
 
 LONGEST_COMMAND = 50_000  # a heredoc may hold a whole file
-DEEPEST_NESTING, MOST_CALLS = 100, 200
+DEEPEST_NESTING, MOST_CALLS, LONGEST_VARIABLE = 100, 200, 300
 UNKNOWN = "\ufffd"  # stands for what only the shell can work out
 
 
@@ -83,9 +82,8 @@ class _TooLargeError(Exception):
     pass
 
 
-@lru_cache(maxsize=2048)  # a replay reads the same commands over and over
 def action_of(command: str, *, in_powershell: bool = False) -> Action:
-    """Its paths are as typed, from the folder in which it starts. Results are shared: do not change them."""
+    """Its paths are as typed, from the folder in which it starts."""
     shell = _Shell(Action())
     try:
         if in_powershell:
@@ -130,7 +128,8 @@ class _Shell:
             self._run([word for one in typed for word in self._words(one)], depth)
         elif node.type == "variable_assignment" and node.parent and node.parent.type != "command":
             value = node.child_by_field_name("value")
-            self.variables[self._typed(node.children[0])] = self._text(value) if value else ""
+            text = self._text(value) if value else ""
+            self.variables[self._typed(node.children[0])] = text if len(text) <= LONGEST_VARIABLE else UNKNOWN
         elif node.type == "file_redirect" and any(one.type in _WRITING_REDIRECTS for one in node.children):
             self._change([self._text(one) for one in node.children_by_field_name("destination")[:1]])
 
@@ -203,9 +202,7 @@ class _Shell:
                 start = part.end_byte - len(self._typed(part).lstrip())
                 text += self.source[position:start] + self._text(part)
                 position = part.end_byte
-        return re.sub(r'\\([$`"\\])', r"\1", text + self.source[position : node.end_byte - 1])[
-            :LONGEST_COMMAND
-        ]
+        return re.sub(r'\\([$`"\\])', r"\1", text + self.source[position : node.end_byte - 1])
 
     def _typed(self, node: Node) -> str:
         return self.source[node.start_byte : node.end_byte]

@@ -14,6 +14,11 @@ from knowledge.paths import is_glob, is_path_in_repository, stem_of, stems_over,
 MOST_PATTERNS = 20
 _VERSIONED = re.compile(r"(python|pip)[\d.]+")
 _SHORT_OPTIONS = re.compile(r"-[A-Za-z]{1,4}")
+_CLAUSE_END = re.compile(r"[,;:，；：。—]|\. |\bbut\b")
+_NEGATION = re.compile(
+    r"\b(?:never|not|no|avoid|without|unless|except|instead of|rather than)\b|n['’]t\b|不|别|勿|禁",
+    re.IGNORECASE | re.ASCII,
+)
 _DOES_NOTHING = {"--help", "--dry-run", "--dry-run=client", "--dry-run=server"}
 
 
@@ -135,11 +140,12 @@ class Call:
 
     def is_offered_by(self, instruction: str, pattern: str) -> bool:
         """Whether this is the way that the instruction asks for, as in "use uv run pytest, not pytest"."""
-        spellings = {self.program, *self.launchers} - {_read(pattern).program}
-        return any(
-            re.search(rf"(?<![\w./-]){re.escape(spelling)}(?![\w-])", instruction, re.ASCII)
-            for spelling in spellings
-        )
+        for spelling in {self.program, *self.launchers} - {_read(pattern).program}:
+            for named in re.finditer(rf"(?<![\w./-]){re.escape(spelling)}(?![\w-])", instruction, re.ASCII):
+                clause = _CLAUSE_END.split(instruction[: named.start()])[-1]
+                if len(_NEGATION.findall(clause)) % 2 == 0:  # "never without uv run" asks for it too
+                    return True
+        return False
 
     def _is_program(self, wanted: str) -> bool:
         if "/" not in wanted:

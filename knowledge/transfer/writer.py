@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from config.importing import Report
 from config.privacy.places import in_batches
 from config.privacy.redaction import storable
-from knowledge.checks.keeping import index_checks
+from knowledge.checks.keeping import add_to_check, index_checks
 from knowledge.consolidation.lease import writing
 from knowledge.models import Alias, Capture, Conflict, Entity, Event, Fact, Origin, Session
 from knowledge.transfer.limits import DISPENSABLE, Limits
@@ -169,6 +169,9 @@ class Writer:
         table.model.objects.bulk_create(new)
         if table.model is Fact:
             index_checks([fact for fact in new if fact.forbidden])
+            for row in rows:  # its words were known here already, but perhaps not its check
+                if row.forbidden and (key := self.stand_ins.get((Fact, row.uid))):
+                    add_to_check(Fact.objects.get(pk=key), row.forbidden)
         if table.model is Event and self.extract:
             self.spoken += [row.uid for row in rows if row.role == Event.Role.USER]
 

@@ -188,6 +188,15 @@ def test_an_export_carries_it(forbid, attempt, choose, tmp_path):
     assert records_of([Fact.objects.get()])[0].stopped == 1 and attempt() == "stopped"
 
 
+def test_an_imported_check_joins_the_same_words(forbid, call, attempt, tmp_path):
+    forbid(forbids_commands=None, personal=True)
+    call("consolidate")
+    fact = {"record": "fact", "id": "theirs", "content": WORDS, "forbids_commands": ["pip install"]}
+    (path := tmp_path / "export.jsonl").write_text(json.dumps(fact))
+    import_knowledge(path=path)
+    assert Fact.objects.count() == 1 and attempt() == "stopped"
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -64,6 +64,7 @@ def test_a_command_is_found_wherever_it_would_run(command):
         "if pip install x",
         "(" * 500 + "pip install x" + ")" * 500,
         'A="eval $A $A"; ' * 40 + "eval $A",
+        "A=pip; " + "A=$A$A; " * 80 + "$A install x",
         "",
     ],
     ids=lambda command: command[:40],
@@ -103,6 +104,9 @@ def test_options_and_paths(pattern, command, expected):
             ".venv/bin/python x.py",
             "/usr/bin/python x.py",
         ),
+        ("Never run pytest without uv run.", "pytest", "uv run pytest", "pytest"),
+        ("Don't run npx prisma db push.", "prisma db push", "npx prisma db pull", "npx prisma db push"),
+        ("不要运行./deploy.sh", "deploy.sh", "cat ./deploy.sh", "./deploy.sh"),
         ("Never sudo pip install.", "pip install", "uv add x", "sudo pip install x"),
     ],
 )
