@@ -55,6 +55,8 @@ _WRAPPERS = {
     "watch": Wrapper("-n --interval"),
     "xargs": Wrapper("-n -I -P -L -d -a -s -E"),
     **dict.fromkeys(["time", "nohup", "exec", "command", "setsid", "stdbuf", "caffeinate"], Wrapper()),
+    **dict.fromkeys(["cross-env", "corepack", "op run", "doppler run"], Wrapper()),
+    "direnv exec": Wrapper(operands=1),
     **dict.fromkeys(["uv run", "uvx"], Wrapper(_UV, is_launcher=True)),
     **dict.fromkeys(
         ["npx", "bunx", "npm exec", "pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx"],
