@@ -1,6 +1,7 @@
 """Knowledge's part in erasing: facts with their sources, messages, conversations and projects."""
 
 from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from knowledge.models import (
     Alias,
     Capture,
     ChangedFile,
+    CheckKey,
     Citation,
     CommitReason,
     Consolidation,
@@ -306,13 +308,14 @@ def _drop_quotes(plan: Plan) -> None:
 
 
 def _drop_paths(plan: Plan) -> None:
-    """A path with a hole in it names no file, so what is kept under it goes."""
+    """A path or a check's pattern with a hole in it matches nothing. It goes, with what is kept under it."""
     model: Table
-    for model in (FactFile, ChangedFile, CommitReason, FollowedCheckout):
-        plan.delete(model, plan.holding(model, "path", "stem"))
-    for model in (Fact, Capture):
-        for key, paths in _pairs(model, "id", "files", plan.holding(model, "files")):
-            plan.overwrite(model, [key], files=[path for path in paths if plan.rewrite(path) == path])
+    for model in (FactFile, CheckKey, ChangedFile, CommitReason, FollowedCheckout):
+        plan.delete(model, plan.holding(model, "path", "stem", "key"))
+    for model, column in product((Fact, Capture), ("files", "forbids_commands", "forbids_edits")):
+        for key, patterns in _pairs(model, "id", column, plan.holding(model, column)):
+            whole = [pattern for pattern in patterns if plan.rewrite(pattern) == pattern]
+            plan.overwrite(model, [key], **{column: whole})
 
 
 def _drop_reasons(plan: Plan) -> None:

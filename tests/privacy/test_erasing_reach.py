@@ -1,4 +1,4 @@
-"""Erasing reaches what is derived from a conversation: quotes, handoffs, files and commit messages."""
+"""Erasing reaches what is derived from a conversation: quotes, handoffs, files, commits and checks."""
 
 import pytest
 
@@ -69,3 +69,15 @@ def test_files_and_commit_messages_lose_the_words(shop, use, tell, erase, tables
     assert Fact.objects.get().files == [ChangedFile.objects.get().path] == ["tax.py"]
     given = use("Read", "tax.py", cwd=shop.top)
     assert "Amounts are in cents" in given and "Because [erased] rejects" in given
+
+
+def test_a_check_loses_the_patterns_with_the_words_and_keeps_the_others(
+    shop, hook, tell, erase, tables_holding
+):
+    forbidden = {"forbids_commands": ["quetzal deploy", "pip install"], "forbids_edits": ["quetzal/**"]}
+    tell("Leave releases and installs to me", kind="instruction", project="shop", **forbidden)
+    erase("quetzal", "--yes")
+    assert tables_holding("quetzal") == []
+    assert (Fact.objects.get().forbids_commands, Fact.objects.get().forbids_edits) == (["pip install"], [])
+    answer = hook("PreToolUse", cwd=shop.top, tool_name="Bash", tool_input={"command": "pip install httpx"})
+    assert answer["hookSpecificOutput"]["permissionDecision"] == "deny"
