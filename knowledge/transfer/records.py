@@ -31,6 +31,7 @@ DERIVED_PREFIX = "imported-"
 EDITED_AWAY = gettext_noop("messages that were edited away or written again")
 STRUCK_OUT = gettext_noop("items that are struck out")
 _DAY_TOLD = re.compile(r"\[(\d{4})[-/.](\d\d?)[-/.](\d\d?)\]\.?\s*(?:[-–:]\s+)?")
+_NOT_TEXT = re.compile(r"\x1b\[[\d;]*m|\x00+\Z")  # a terminal's colours, and a fixed width's padding
 _NAMESPACE = uuid.UUID("5b0e3f0c-6d0b-4c55-9a57-7f1f1c1de7a1")
 _LARGEST_IN_SECONDS = 1e11
 
@@ -114,6 +115,7 @@ def statement(
     source: Source, position: str, content: str, said: datetime | None = None, **more: Any
 ) -> Record:
     """A capture to consolidate. It is known again by its text and date, whichever file holds it."""
+    content = _NOT_TEXT.sub("", content).replace("\xa0", " ")
     project = source.project or more.get("project", "")
     digest = content_hash(scrub(content).strip())
     values = more | {
@@ -173,10 +175,18 @@ class Conversation:
     clock: datetime  # the latest time seen, which an undated message takes
     title: str | None = None
     folder: str = ""
+    is_scripted: bool = False
     begun: bool = False
 
     def message(
-        self, position: str, key: object, role: str, text: str, said: datetime | None, kind: str = "message"
+        self,
+        position: str,
+        key: object,
+        role: str,
+        text: str,
+        said: datetime | None,
+        kind: str = "message",
+        **details: Any,
     ) -> Iterator[Record]:
         """`key` tells the message from the conversation's others, on this import and on the next."""
         self.clock = said or self.clock
@@ -188,9 +198,10 @@ class Conversation:
         if not self.begun:
             self.begun = True
             times = {"started_at": self.clock, "last_activity_at": self.clock}
-            yield Record("session", position, {"id": self.id, "client": self.client, **times}, self.folder)
+            session = {"id": self.id, "client": self.client, "is_scripted": self.is_scripted, **times}
+            yield Record("session", position, session, self.folder)
         event = {"id": derived_id(self.id, key), "session": self.id, "role": role, "content": text}
-        metadata = {"conversation": self.title} if self.title else None
+        metadata = details | ({"conversation": self.title} if self.title else {})
         yield Record(
             "event", position, event | {"event_type": kind, "occurred_at": self.clock, "metadata": metadata}
         )

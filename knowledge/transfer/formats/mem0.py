@@ -38,18 +38,27 @@ def recognises(source: Source, head: str) -> bool:
 def read(source: Source, report: Report) -> Iterator[Record]:
     opening = re.match(_OPENING, source.head())
     key = opening and opening[1]
-    for position, item in source.json_items(report, f"{key}.item" if key else "item"):
+    items = f"{key}.item" if key else "item"
+    has_several_users = (
+        len({_user_of(item) for _place, item in source.json_items(Report(), items)} - {""}) > 1
+    )
+    for position, item in source.json_items(report, items):
         with skipping(report, position):
             memory = _Memory.model_validate(item)
             # mem0 rewrites a memory in place, so its text dates from the last change.
             said = memory.updated_at or memory.created_at
-            yield statement(
-                source, position, memory.memory, said, client="mem0", capture_context=_context(memory)
-            )
+            # Unnamed, each user's memory would be taken for the person's own.
+            is_named = has_several_users and memory.user_id and memory.memory.strip()
+            text = f"{memory.user_id}: {memory.memory}" if is_named else memory.memory
+            yield statement(source, position, text, said, client="mem0", capture_context=_context(memory))
     if key and any(following for _place, following in source.json_items(Report(), "next")):
         report.skip(
             source.name, _("this is one page of a longer list. Save the next pages, and import them too")
         )
+
+
+def _user_of(item: object) -> str:
+    return str(item.get("user_id") or item.get("userId") or "") if isinstance(item, dict) else ""
 
 
 def _context(memory: _Memory) -> str:

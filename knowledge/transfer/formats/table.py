@@ -23,6 +23,7 @@ NAME = gettext_noop("CSV table")
 SUFFIXES = (".csv", ".tsv")
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 30  # lines, since a title and empty rows may stand above it
+_FENCE = re.compile(r"\A\s*```\w*$|^```\s*\Z", re.MULTILINE)  # around a table that was copied from a chat
 # What each column may be headed, the likeliest first. Any other column becomes the fact's context.
 HEADINGS = {
     "fact": ("fact", "facts", "content", "memory", "memories", "statement", "text", "事实", "内容", "记忆"),
@@ -77,7 +78,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def read(source: Source, report: Report) -> Iterator[Record]:
-    lines = source.whole_text().split("\n")
+    lines = _FENCE.sub("", source.whole_text()).split("\n")
     header = _find_header(source.name, lines[:HEADER_WITHIN])
     rows = list(_rows(source.name, lines, header, report))
     columns = header.columns

@@ -18,6 +18,7 @@ from config.importing import IN_IGNORED_FOLDERS, Report, read_json_lines
 from config.privacy.pause import is_ignored
 from config.privacy.redaction import storable
 from config.projects.folders import repository_at
+from knowledge.memory.conversations import as_stored
 from knowledge.options import current
 from knowledge.text import is_bare_command
 from knowledge.transfer.records import Conversation, Record
@@ -62,6 +63,7 @@ class Transcripts:
                             event.assistant,
                             source.modified,
                             folder=repository_at(storable(event.cwd)),
+                            is_scripted=event.scripted,
                         )
                     yield from _message(conversations[event.session_id], position, event)
 
@@ -74,8 +76,10 @@ def _message(
     conversation: Conversation, position: str, event: PromptSubmitted | ReplyFinished
 ) -> Iterator[Record]:
     role = "user" if isinstance(event, PromptSubmitted) else "assistant"
+    details = as_stored(event).get("metadata", {})  # as a hook marks an answer that was only picked
     time = None if event.occurred_at == UNDATED else event.occurred_at
-    return conversation.message(position, event.id or (role, event.text, str(time)), role, event.text, time)
+    key = event.id or (role, event.text, str(time))
+    return conversation.message(position, key, role, event.text, time, **details)
 
 
 FORMATS = [Transcripts(assistant) for assistant in READERS]

@@ -173,7 +173,7 @@ def test_an_upload_is_imported_and_the_export_downloads(post, admin_client):
     def upload(name, text, **more):
         return post("consolidation/transfer/", file=SimpleUploadedFile(name, text.encode()), **more)
 
-    assert "odd.csv is in no supported format" in upload("odd.csv", "a,b")
+    assert "odd.csv is a table, and no heading says" in upload("odd.csv", "a,b")
     assert "This would be added" in upload("notes.md", TEXTS["notes.md"], dry_run="on")
     assert not Fact.objects.exists()
     upload("notes.md", TEXTS["notes.md"])

@@ -41,6 +41,25 @@ def test_extraction_is_asked_for_even_afterwards(load):
     assert ("peanuts" in fact.content, fact.occurred_at.year, fact.source_count) == (True, 2024, 1)
 
 
+@pytest.mark.parametrize(("entry_point", "facts"), [("cli", 1), ("sdk-cli", 0)])
+def test_a_scripts_run_is_searchable_and_teaches_nothing(entry_point, facts, load):
+    prompt = turn("1", "user", "Never edit the generated files.", entrypoint=entry_point)
+    load("t.jsonl", lines(prompt), extract=True)
+    assert (Event.objects.count(), Fact.objects.count()) == (1, facts)
+
+
+def test_an_answer_that_was_only_picked_is_not_the_persons_own_sentence(load):
+    picked = "Never edit the generated files."
+    question = {"question": "How careful should I be?", "options": [{"label": picked}]}
+    result = {"questions": [question], "answers": {question["question"]: picked}}
+    answer = turn(
+        "1", "user", [{"type": "tool_result", "tool_use_id": "t1", "content": ""}], toolUseResult=result
+    )
+    asking = {"type": "tool_use", "id": "t1", "name": "AskUserQuestion", "input": {"questions": [question]}}
+    load("t.jsonl", lines(turn("0", "assistant", [asking]), answer), extract=True)
+    assert Event.objects.get().metadata["picked"] and not Fact.objects.exists()
+
+
 def test_what_the_hooks_recorded_is_not_doubled(load):
     session = Session.objects.create(uid="s1", last_sequence=1)
     Event.objects.create(session=session, sequence=1, content="I keep bees in 北京")

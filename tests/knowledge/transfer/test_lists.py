@@ -83,6 +83,12 @@ def test_what_a_list_holds(content, facts, skipped, load):
     assert list(Capture.objects.order_by("pk").values_list("content", flat=True)) == facts
 
 
+def test_the_memories_of_several_mem0_users_are_named_and_stay_apart(load):
+    memories = [{"memory": "Lives in Berlin", "user_id": "ada"}, {"memory": "Lives in Oslo", "userId": "bo"}]
+    report = load("m.json", json.dumps(memories))
+    assert report.changes == [{"fact": "ada: Lives in Berlin"}, {"fact": "bo: Lives in Oslo"}]
+
+
 @pytest.mark.parametrize("bare", [False, True])
 def test_mem0_keeps_times_and_details(bare, load):
     load("m.json", json.dumps(json.loads(TEXTS["mem0.json"])["results"]) if bare else TEXTS["mem0.json"])

@@ -48,6 +48,13 @@ def test_one_column_is_a_list(text, load):
     assert [fact.content for fact in Fact.objects.order_by("pk")] == ["I row, often", "I sail"]
 
 
+@pytest.mark.parametrize(
+    "text", ["```csv\nfact,date\nI sail,\n```\n", "fact\nI\xa0sail\n", "fact\n\x1b[32mI sail\x1b[0m\n"]
+)
+def test_what_copying_adds_is_no_part_of_a_fact(text, load):
+    assert load("a.csv", text).skipped == 0 and Fact.objects.get().content == "I sail"
+
+
 def test_other_columns_are_kept(load):
     load("a.csv", "fact,category,source\nThe scan is on Monday,Health,a letter\n")
     assert (Fact.objects.get().domain, Fact.objects.get().capture_context) == ("medical", "source: a letter")
