@@ -27,8 +27,8 @@ from cmdmemory.rules.syncing import destination_of, file_for, lacks_rule, never_
 from cmdmemory.rules.usage import Permission, Reason
 from cmdmemory.serializers import LessonSerializer, NeverAllowSerializer, RuleSerializer
 from cmdmemory.workspaces import find_workspace, project_in
-from config import memories
 from config.admin.home import Decision, Overview
+from config.extending import additions
 from config.health.findings import Finding, Level
 from config.models import Project
 from config.privacy.redaction import scrub
@@ -72,7 +72,7 @@ def summarise(*, folder: str = "") -> dict[str, Any]:
         "never_allow": NeverAllowSerializer(never_allowed, many=True).data,
         "repeats": [
             {"week": str(monday), "count": count}
-            for source in memories.repeat_sources
+            for source in additions().repeat_sources
             for monday, count in source(project or (Project(name=folder) if folder else None)).items()
         ],
     }

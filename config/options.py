@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
+from django.apps import apps
 from django.conf import settings
 from django.utils.translation import gettext
 from filelock import FileLock
@@ -95,7 +96,7 @@ class BackupOptions(Section):
 
 
 class Options(Section):
-    """The keys that belong to no app. Each app extends this with its own, and registers the result."""
+    """The keys that belong to no app. Each app extends this with its own."""
 
     language: Literal["auto", "en", "zh-hans"] = Field(
         default="auto",
@@ -112,17 +113,11 @@ class Options(Section):
         return raw
 
 
-_parts: list[type[Options]] = []
-
-
-def register(part: type[Options]) -> None:
-    """Add an app's keys to config.json, in the app's `ready()`."""
-    _parts.append(part)
-
-
 @cache
 def schema() -> type[Options]:
-    return create_model("AllOptions", __base__=tuple(reversed(_parts)))
+    """Join the `options` of each app's `AppConfig`. Every command needs them, so they are no `Additions`."""
+    parts = [app.options for app in apps.get_app_configs() if hasattr(app, "options")]
+    return create_model("AllOptions", __base__=tuple(reversed(parts)))
 
 
 @dataclass

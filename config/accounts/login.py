@@ -28,8 +28,6 @@ WINDOW_SECONDS = 300
 # One count for all callers: behind a proxy they share an address, and a link still lets the owner in.
 _KEY = "failed-logins"
 _DESTINATION = "familiar_next"
-# Each row lets a browser in, and logging out deletes it. A restore must not bring one back.
-LOGIN_TABLES = ["sessions.Session", "config.LoginLink"]
 
 
 def too_many_failures() -> bool:

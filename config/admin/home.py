@@ -1,6 +1,5 @@
 """The home page, and what each app adds to it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from typing import Any
@@ -11,6 +10,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from config.extending import additions
 from config.health import findings
 from config.health.findings import Level
 from config.privacy.pause import is_paused
@@ -35,19 +35,6 @@ class Overview:
     activity: dict[str, dict[date, int]] = field(default_factory=dict)  # label -> count by day
 
 
-Source = Callable[[datetime], Overview]
-_sources: list[Source] = []
-
-
-def register(source: Source) -> None:
-    """`source(since)` describes the app now, with its activity from `since` on."""
-    _sources.append(source)
-
-
-def collect(since: datetime) -> list[Overview]:
-    return [source(since) for source in _sources]
-
-
 DAYS = 30
 
 
@@ -68,7 +55,8 @@ class Series:
 def home_context(request: HttpRequest) -> dict[str, Any]:
     today = timezone.localdate()
     days = [today - timedelta(days=ago) for ago in reversed(range(DAYS))]
-    panels = collect(timezone.make_aware(datetime.combine(days[0], time.min)))
+    since = timezone.make_aware(datetime.combine(days[0], time.min))
+    panels = [describe(since) for describe in additions().panels]
     found = findings.collect()
     activity = [_series(label, counts, days) for panel in panels for label, counts in panel.activity.items()]
     return {

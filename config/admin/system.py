@@ -14,31 +14,16 @@ from django_q.models import Failure, OrmQ, Schedule, Success, Task
 
 from config.admin.pages import LookOnly
 from config.admin.tokens import TokenAdmin
+from config.extending import additions
 from config.health.store import cause_of
 from config.models import Token
 from config.privacy.redaction import scrub
 from config.server.jobs import enqueue
 
-# What each job does, by the last part of its function's name.
-JOBS = {
-    "back_up_daily": _("Making the daily backup"),
-    "check_stored_text": _("Checking stored text for secrets"),
-    "getpid": _("The doctor's test job"),
-    "prune": _("Clearing old messages"),
-    "prune_bookkeeping": _("Tidying the database"),
-    "prune_history": _("Clearing old nudge history"),
-    "prune_oauth": _("Clearing expired connections"),
-    "prune_runs": _("Clearing old commands"),
-    "summarise_conversation": _("Writing a conversation's summary"),
-    "summarise_silent_conversations": _("Writing summaries of silent conversations"),
-}
-
 
 def title_of(function: str) -> Any:
-    if ".consolidation." in function:
-        return _("Sorting facts")
-    name = function.rpartition(".")[2]
-    return JOBS.get(name) or name.replace("_", " ").capitalize()
+    titles = {job.name: job.title for job in additions().jobs} | {"os.getpid": _("The doctor's test job")}
+    return titles.get(function) or _("Another job: %s") % function
 
 
 class SystemPage(LookOnly):

@@ -1,7 +1,6 @@
 """The tokens' pages, and the consent that makes one for an OAuth client. A token is never edited."""
 
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from itertools import chain, count
 from typing import Any, cast
@@ -37,6 +36,7 @@ from config.accounts.tokens import create_token, revoke_token
 from config.admin.pages import badge, refusals_on, submitted
 from config.admin.settings import TicksField
 from config.errors import FamiliarError, NotFoundError
+from config.extending import additions
 from config.models import Project, Token
 
 SCOPES = {
@@ -49,18 +49,17 @@ SCOPES = {
 }
 DEFAULT_SCOPES = [Scope.READ, Scope.WRITE]
 
-Choices = Callable[[], list[tuple[str, str]]]
-_limits: dict[str, Choices] = {"projects": lambda: list(Project.objects.values_list("name", "name"))}
+
+def domain_choices() -> list[tuple[str, str]]:
+    return [choice for offer in additions().domains for choice in offer()]
 
 
-def register_limits(*, domains: Choices) -> None:
-    """The app that knows the domains offers them, each as a value and a label."""
-    _limits.update(domains=domains)
+def project_choices() -> list[tuple[str, str]]:
+    return list(Project.objects.values_list("name", "name"))
 
 
 def known_domains() -> list[str]:
-    admin.autodiscover()  # which registers them; a command has not loaded the pages
-    return [value for value, _label in _limits["domains"]()]
+    return [value for value, _label in domain_choices()]
 
 
 class TokenForm(forms.Form):
@@ -73,13 +72,13 @@ class TokenForm(forms.Form):
     )
     domains = TicksField(
         label=_("Only these domains"),
-        choices=lambda: _limits["domains"](),
+        choices=domain_choices,
         required=False,
         help_text=_("Tick none for all."),
     )
     projects = TicksField(
         label=_("Only these projects"),
-        choices=lambda: _limits["projects"](),
+        choices=project_choices,
         required=False,
         help_text=_("Tick none for all. If you tick any, facts that belong to no project are hidden too."),
     )
@@ -112,7 +111,7 @@ class ConsentForm(TokenForm):
         limits = {"domains": list(map(domain_named, earlier.domains)), "projects": earlier.projects}
         for name, ticked in limits.items():
             # A limit that is no longer offered must not silently become no limit.
-            choices = dict(_limits[name]())
+            choices = dict(domain_choices() if name == "domains" else project_choices())
             choices |= {value: value for value in ticked if value not in choices}
             cast(TicksField, self.fields[name]).choices = list(choices.items())
             self.initial[name] = ticked
@@ -236,7 +235,7 @@ class TokenAdmin(admin.ModelAdmin):
 
     @admin.display(description=_("Limited to"))
     def reach(self, token: Token) -> str:
-        labels = dict(_limits["domains"]()) if token.domains else {}
+        labels = dict(domain_choices()) if token.domains else {}
         domains = [str(labels.get(domain_named(domain), domain)) for domain in token.domains]
         limits = ", ".join([*domains, *token.projects])
         if domains and Scope.EVENTS in token.scopes:

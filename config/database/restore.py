@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from django.apps import apps
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections
 from django.db.models import QuerySet
@@ -15,13 +14,13 @@ from django.utils import timezone
 from oauth2_provider.models import AccessToken, RefreshToken
 
 from config import environment
-from config.accounts.login import LOGIN_TABLES
 from config.accounts.tokens import revoked_digests
 from config.database import archive, backups
 from config.database.archive import copy_rows, own_tables
 from config.database.backups import keep_backup, working_copy
 from config.database.engines import Database, Schema, connected, copy_file, file_of
 from config.errors import FamiliarError
+from config.extending import additions
 from config.models import Token, Tombstone
 from config.options import replace_options
 from config.privacy.pause import PAST_PAUSES, add_past_pauses
@@ -98,7 +97,7 @@ def _keep_revocations(backup: Database) -> None:
         if refresh.token_checksum in spent:
             AccessToken.objects.using(backup.alias).filter(pk=refresh.access_token_id).delete()
             RefreshToken.objects.using(backup.alias).filter(pk=refresh.pk).update(revoked=timezone.now())
-    for model in map(apps.get_model, LOGIN_TABLES):
+    for model in additions().login_tables:
         still_in = _at_present(model._base_manager.all(), "pk")
         model._base_manager.using(backup.alias).exclude(pk__in=still_in).delete()
 

@@ -1,4 +1,4 @@
-"""Checks that apps register, and that `doctor` and the home page show."""
+"""The apps' checks, which `doctor` and the home page show."""
 
 import logging
 from collections.abc import Callable, Iterable
@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from django.utils.translation import gettext as _
 
+from config.extending import additions
 from config.privacy.redaction import scrub
 
 logger = logging.getLogger(__name__)
@@ -28,17 +29,10 @@ class Finding:
 
 
 Check = Callable[[], Iterable[Finding]]
-_checks: list[Check] = []
-notices: list[Callable[[], str]] = []  # what `install` tells a person; these may not use the database
-
-
-def register(check: Check) -> None:
-    """A check runs on every visit to the home page, so it must be quick and use no network."""
-    _checks.append(check)
 
 
 def collect() -> list[Finding]:
-    return [finding for check in _checks for finding in _run(check)]
+    return [finding for check in additions().checks for finding in _run(check)]
 
 
 def _run(check: Check) -> list[Finding]:

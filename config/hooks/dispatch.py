@@ -4,11 +4,11 @@ import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import timedelta
-from importlib import import_module
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from config.extending import additions
 from config.hooks.events import Event, Probed, PromptSubmitted, Reply, ReplyFinished
 from config.models import HookReceipt
 from config.privacy.phrases import Erased
@@ -21,38 +21,20 @@ Handler = Callable[[Event], Reply | None]
 PROBE_ANSWER = "Familiar heard the test event."
 ECHO_OF_AN_ERASE = timedelta(minutes=15)
 
-_handlers: list[Handler] = []
-_advisers: list[Handler] = []
-
-
-def register(handler: Handler) -> None:
-    """A handler stores the event. It runs under the write lock, so it must be quick."""
-    _handlers.append(handler)
-
-
-def register_adviser(adviser: Handler) -> None:
-    """An adviser answers a live event once it is stored, outside the write lock. It may fail."""
-    _advisers.append(adviser)
-
-
-def load_handlers() -> None:
-    """They are registered late, and the first hook would have no time to import them."""
-    for handler in (*_handlers, *_advisers):
-        import_module(handler.__module__)
-
 
 def dispatch(events: Sequence[Event]) -> Reply:
     """Store the events of one payload, which share an id. Its receipt and the apps' rows commit together."""
     if not events:
         return Reply()
+    handlers, advisers = additions().handlers, additions().advisers
     with transaction.atomic():
         if not _take_receipt(events[0].id):
             return Reply()
         if isinstance(events[0], Probed):
             return Reply(message=PROBE_ANSWER)
         events = [_without_erased_words(event) for event in events]
-        answers = [handler(event) for event in events for handler in _handlers]
-    answers += [_advice(adviser, event) for event in events if event.live for adviser in _advisers]
+        answers = [handler(event) for event in events for handler in handlers]
+    answers += [_advice(adviser, event) for event in events if event.live for adviser in advisers]
     answers += [_about_unclosed_tag(event) for event in events]
     replies = [reply for reply in answers if reply]
     return Reply(

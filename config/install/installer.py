@@ -15,8 +15,9 @@ from filelock import FileLock
 from config.assistants import ASSISTANTS
 from config.assistants.adapter import Hook
 from config.errors import FamiliarError
+from config.extending import additions
 from config.folder import write_atomically
-from config.health.findings import Level, collect, notices
+from config.health.findings import Level, collect
 from config.install.edits import Client, Edit, Setup, TextChange, retires_predecessor
 from config.install.link import Link
 from config.install.service import Service
@@ -206,7 +207,7 @@ def about_changes(client: str, changes: list[Change]) -> list[str]:
 
 def about_memory(clients: list[str], *, stored: bool) -> list[str]:
     """`stored` says that the database is ready, which looking for a predecessor's data needs."""
-    notes = [notice() for notice in notices]
+    notes = [notice() for notice in additions().notices]
     if any(Hook.BEFORE_TOOL in ASSISTANTS[client].hooks.values() for client in clients):
         notes.append(
             "A reminder about a command that keeps failing reaches the model only after it has run again. To "

@@ -19,12 +19,12 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import OperationalError, transaction
 from django.db.models import CASCADE, QuerySet
-from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from config.database.backups import clear_working_copies
 from config.database.engines import wipe_deleted
 from config.errors import FamiliarError, NotFoundError
+from config.extending import additions
 from config.models import Checkout, FormerName, FoundSecret, Project
 from config.privacy import places
 from config.privacy.phrases import Erased, Phrases, bury, said_in
@@ -182,16 +182,8 @@ class Keeper:
         """Clear what was derived from them."""
 
 
-_keepers: list[str] = []
-
-
-def register(keeper: str) -> None:
-    """By dotted name, since few commands need it."""
-    _keepers.append(keeper)
-
-
 def keepers() -> list[Keeper]:
-    return [import_string(name)() for name in _keepers]
+    return [keeper() for keeper in additions().keepers]
 
 
 def plan_erasure(*, target: Target, earlier: Plan | None = None) -> Plan:

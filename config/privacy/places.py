@@ -1,6 +1,7 @@
 """Every place that may hold a person's words: the apps' text columns, the spool, the logs and the backups.
 
-Columns are found by looking at the models, so a new one is covered without being declared.
+Columns are found by looking at the models, so a new one is covered without being declared. A model names
+in `KEPT_WHOLE` those that hold a credential or a setting.
 """
 
 import re
@@ -33,12 +34,6 @@ LONGEST_CODE = 32  # a column this short holds a state, a kind or a hash
 BATCH = 500
 
 _GENERATED_ID = re.compile(r"[0-9a-f-]{32,64}")
-_exempt: set[str] = set()
-
-
-def exempt(model: str, *columns: str) -> None:
-    """Declare, in an app's `ready()`, columns that hold a credential or a setting and must stay whole."""
-    _exempt.update(f"{model}.{column}" for column in columns)
 
 
 def tables() -> list[Table]:
@@ -53,11 +48,12 @@ def name_of_row(model: Table, key: Any) -> str:
 
 
 def columns_of(model: Table) -> dict[str, "Field[Any, Any]"]:
+    kept_whole = getattr(model, "KEPT_WHOLE", ())
     return {
         field.name: field
         for field in model._meta.concrete_fields
         if field.get_internal_type() in ("TextField", "CharField", "SlugField", "JSONField")
-        and not (field.primary_key or field.choices or f"{model._meta.label}.{field.name}" in _exempt)
+        and not (field.primary_key or field.choices or field.name in kept_whole)
         and (field.max_length is None or field.max_length > LONGEST_CODE)
     }
 

@@ -6,7 +6,6 @@ A job may run twice or not at all. So it works from stored state, and a loop or 
 import logging
 import threading
 import time
-from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 
@@ -17,12 +16,11 @@ from django_q.conf import Conf
 from django_q.models import OrmQ, Schedule
 from django_q.tasks import async_task
 
+from config.extending import Loop, additions
+
 logger = logging.getLogger(__name__)
 
 PAUSE_AFTER_FAILURE = 3
-
-_schedules: dict[str, int] = {}
-_loops: list[tuple[Callable[[], object], float, bool]] = []
 
 
 def enqueue(function: str, *ids: int | str) -> None:
@@ -30,16 +28,12 @@ def enqueue(function: str, *ids: int | str) -> None:
     transaction.on_commit(partial(async_task, function, *ids), robust=True)
 
 
-def schedule(function: str, *, minutes: int) -> None:
-    """Declare, in an app's `ready()`, a job that repeats."""
-    _schedules[function] = minutes
-
-
 @transaction.atomic
 def store_schedules() -> None:
     """Make django-q2's table match the declared schedules. Those that a person added stay."""
-    Schedule.objects.filter(name__startswith="familiar:").exclude(func__in=_schedules).delete()
-    for function, minutes in _schedules.items():
+    schedules = {job.name: job.minutes for job in additions().jobs if job.minutes}
+    Schedule.objects.filter(name__startswith="familiar:").exclude(func__in=schedules).delete()
+    for function, minutes in schedules.items():
         values = {"func": function, "schedule_type": Schedule.MINUTES, "minutes": minutes}
         if not Schedule.objects.filter(name=f"familiar:{function}").update(**values):
             Schedule.objects.create(name=f"familiar:{function}", **values)
@@ -65,23 +59,18 @@ def follow_clock() -> None:
         stuck.update(lock=now)
 
 
-def register(function: Callable[[], object], *, seconds: float, at_once: bool = True) -> None:
-    """Declare, in an app's `ready()`, a loop. Unless `at_once`, it begins with its pause."""
-    _loops.append((function, seconds, at_once))
+def start_loops(loops: list[Loop]) -> None:
+    for loop in loops:
+        threading.Thread(target=_repeat, args=[loop], daemon=True).start()
 
 
-def start_loops() -> None:
-    for loop in _loops:
-        threading.Thread(target=_repeat, args=loop, daemon=True).start()
-
-
-def _repeat(function: Callable[[], object], seconds: float, at_once: bool) -> None:
-    time.sleep(0 if at_once else seconds)
+def _repeat(loop: Loop) -> None:
+    time.sleep(0 if loop.at_once else loop.seconds)
     while True:
         try:
-            function()
+            loop.function()
         except Exception:
-            logger.exception("%s failed, and will be tried again", function.__name__)
+            logger.exception("%s failed, and will be tried again", loop.function.__name__)
             connection.close()
             time.sleep(PAUSE_AFTER_FAILURE)
-        time.sleep(seconds)
+        time.sleep(loop.seconds)

@@ -18,8 +18,8 @@ from waitress.server import create_server
 from config.accounts.tokens import owner_token
 from config.database.upgrades import prepare_store
 from config.errors import FamiliarError
+from config.extending import Loop, additions
 from config.hooks import spool
-from config.hooks.dispatch import load_handlers
 from config.hooks.route import drain_spool
 from config.server import jobs
 from config.server.children import descendants, end_processes
@@ -76,7 +76,6 @@ def _prepare() -> None:
     jobs.store_schedules()
     jobs.drop_unknown_jobs()
     resolve("/healthz")  # imports every view, which the first hook would have no time for
-    load_handlers()
     spool.retry_failed(settings.DATA_DIR)
     try:
         drain_spool(FIRST_DRAIN_SECONDS)
@@ -106,7 +105,9 @@ def _stop_on_signals() -> None:
 
 
 def _start_loops() -> None:
-    jobs.register(tend_clusters, seconds=0.5)
-    jobs.register(scheduler, seconds=30, at_once=False)
-    jobs.register(rotate_log, seconds=30)
-    jobs.start_loops()
+    own = [
+        Loop(tend_clusters, seconds=0.5),
+        Loop(scheduler, seconds=30, at_once=False),
+        Loop(rotate_log, seconds=30),
+    ]
+    jobs.start_loops([*additions().loops, *own])

@@ -2,17 +2,13 @@
 
 from django.contrib import admin
 
-from config.admin import tokens
 from config.models import Project
 from knowledge import models
-from knowledge.admin.base import domain_choices
 from knowledge.admin.consolidation import CaptureAdmin, ConflictAdmin, ConsolidationAdmin, ModelCallAdmin
 from knowledge.admin.context import ProjectAdmin
 from knowledge.admin.conversations import ConversationAdmin
 from knowledge.admin.entities import EntityAdmin
 from knowledge.admin.facts import FactAdmin
-
-tokens.register_limits(domains=domain_choices)
 
 # In the order of the menu.
 admin.site.register(models.Fact, FactAdmin)

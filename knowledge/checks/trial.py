@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from config import memories
+from config.extending import additions
 from knowledge.checks.actions import Action, action_of
 from knowledge.checks.patterns import Forbidden, program_name, words_in
 from knowledge.models import ChangedFile, Fact
@@ -67,7 +68,7 @@ def commands_named_by(fact: Fact) -> list[str]:
 
 def _runs_for(fact: Fact) -> list[memories.PastRun]:
     """An instruction that holds everywhere is tried on every project's."""
-    return [run for source in memories.run_sources for run in source(fact.project, MOST_REPLAYED)]
+    return [run for source in additions().run_sources for run in source(fact.project, MOST_REPLAYED)]
 
 
 def _edits_for(fact: Fact) -> Past:

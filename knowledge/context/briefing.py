@@ -10,8 +10,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, pgettext_lazy
 
-from config import memories
 from config.accounts.grants import Grant
+from config.extending import additions
 from config.models import Project
 from config.privacy.redaction import Framed
 from knowledge.consolidation.candidates import user_names
@@ -129,7 +129,7 @@ def brief(
     if project is None:
         sections[Section.CONSOLIDATION] = _last_consolidation(grant)
     elif project.ids:
-        found = (memory for source in memories.briefing_sources for memory in source(grant, project))
+        found = (memory for source in additions().briefing_sources for memory in source(grant, project))
         sections[Section.LESSONS] = [lesson_line(memory) for memory in found]
     kept = set(wanted(line for lines in sections.values() for line in lines))
     sections = {title: [line for line in lines if line in kept] for title, lines in sections.items()}

@@ -7,9 +7,9 @@ from typing import Any
 
 from django.utils import timezone
 
-from config import memories
 from config.accounts.grants import Grant
 from config.errors import FamiliarError
+from config.extending import additions
 from config.models import Project
 from config.zones import server_zone
 from knowledge.context.endings import Ending, ending_line, exchange_at
@@ -172,7 +172,7 @@ def lessons(query: Query) -> Iterator[Line]:
     least = CLEARLY_RELEVANT if query.for_hook else query.least
     found = (
         memory
-        for source in memories.recall_sources
+        for source in additions().recall_sources
         for memory in source(query.grant, query.project, query.text)
     )
     for memory in found:

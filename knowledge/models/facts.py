@@ -165,6 +165,8 @@ class Fact(Telling):
 
     objects = FactQuerySet.as_manager()
 
+    KEPT_WHOLE = ("domain",)  # by erasing
+
     class Meta:
         verbose_name = _("fact")
         verbose_name_plural = _("facts")
@@ -219,6 +221,8 @@ class Capture(Telling):
     error = models.TextField(_("problem"), blank=True)
 
     objects = CaptureQuerySet.as_manager()
+
+    KEPT_WHOLE = ("domain", "domain_limits")  # by erasing
 
     class Meta:
         verbose_name = _("capture")

@@ -107,6 +107,8 @@ class Phone(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     joined = models.BooleanField(default=False)
 
+    KEPT_WHOLE = ("digest",)  # by erasing
+
     class Meta:
         ordering = ("id",)
 

@@ -44,6 +44,8 @@ class Channel(models.Model):
 
     objects = Channels()
 
+    KEPT_WHOLE = ("address", "keys")  # by erasing
+
     class Meta:
         verbose_name = _("device or channel")
         verbose_name_plural = _("devices and channels")
@@ -83,6 +85,8 @@ class VapidKey(models.Model):
     private_pem = models.TextField()
     signatures = models.JSONField(default=dict, help_text="The one in use for each push service.")
 
+    KEPT_WHOLE = ("private_pem", "signatures")  # by erasing
+
     def __str__(self) -> str:
         return "VAPID key"
 
@@ -120,6 +124,8 @@ class Attempt(models.Model):
     due_at = models.DateTimeField(_("due"), null=True)
     started_at = models.DateTimeField(_("started"), default=timezone.now)
     finished_at = models.DateTimeField(_("finished"), null=True)
+
+    KEPT_WHOLE = ("topics",)  # by erasing
 
     class Meta:
         verbose_name = _("nudge attempt")

@@ -109,6 +109,8 @@ class Backend(Checked):
     # It outlives the conversation, so that deleting one does not lengthen the silence.
     spoken_at = models.DateTimeField(null=True, editable=False, help_text="When the person last wrote.")
 
+    KEPT_WHOLE = ("url", "token", "project", "model")  # by erasing
+
     class Meta:
         verbose_name = _("chat backend")
         verbose_name_plural = _("chat backends")
@@ -292,6 +294,8 @@ class Nudge(Checked):
     look_up = models.TextField(blank=True, editable=False, help_text="What the model is to find out then.")
 
     objects = NudgeQuerySet.as_manager()
+
+    KEPT_WHOLE = ("conversation", "time_zone", "domains", "data_url")  # by erasing
 
     class Meta:
         verbose_name = _("nudge")

@@ -35,6 +35,8 @@ class ToolServer(Checked):
     asked_at = models.DateTimeField(null=True, editable=False, help_text="When it was last asked for them.")
     last_error = models.TextField(blank=True, editable=False)
 
+    KEPT_WHOLE = ("url", "token", "command", "env", "allowed_tools", "tools")  # by erasing
+
     class Meta:
         verbose_name = _("tool server")
         verbose_name_plural = _("tool servers")
@@ -120,6 +122,8 @@ class ToolCall(models.Model):
     reminder = models.ForeignKey(Nudge, models.SET_NULL, null=True, related_name="+")
     echo = models.JSONField(default=dict, help_text="What the model wants back with it. Emptied at the end.")
     created_at = models.DateTimeField(default=timezone.now)
+
+    KEPT_WHOLE = ("call_id", "name", "tool")  # by erasing
 
     class Meta:
         ordering = ("id",)

@@ -6,7 +6,7 @@ from django.utils import timezone
 from django_q.models import Failure, Schedule
 
 from config.admin.home import Decision, Overview
-from config.health import findings
+from config.extending import additions
 from config.health.findings import Finding, Level
 from config.models import Token
 
@@ -28,8 +28,8 @@ def test_a_full_home_shows_what_the_apps_give_as_text(admin_client, monkeypatch)
         activity={"Stings": {today: 4, today - timedelta(days=1): 1, today - timedelta(days=99): 50}},
     )
     found = [Finding("Old", Level.OFFER, "importable"), Finding("Disk", Level.FAULT, SCRIPT, "free some")]
-    monkeypatch.setattr("config.admin.home._sources", [lambda since: panel])
-    monkeypatch.setattr(findings, "_checks", [lambda: found])
+    monkeypatch.setattr(additions(), "panels", [lambda since: panel])
+    monkeypatch.setattr(additions(), "checks", [lambda: found])
     response = admin_client.get("/admin/")
     assert all(text in response.text for text in ("humming", "importable", "free some", "&lt;script&gt;"))
     assert not any(text in response.text for text in (SCRIPT, 'class="step"', "All is well"))

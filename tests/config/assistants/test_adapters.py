@@ -14,8 +14,9 @@ from config.accounts.grants import OWNER
 from config.assistants import ASSISTANTS
 from config.assistants.calls import OWN_TOOLS
 from config.assistants.records import UNDATED
+from config.extending import additions
 from config.health.assistants import check_clients
-from config.hooks import dispatch, events
+from config.hooks import events
 from config.hooks.events import Ending, Reply
 from knowledge.tools.catalogue import TOOLS
 from tests.config.hooks.test_route import ANY_JSON
@@ -53,15 +54,17 @@ MAKE_FAILED = "out\nboom\nmake: *** [Makefile:4: fail] Error 3"
 @pytest.fixture
 def seen(monkeypatch):
     heard = []
-    monkeypatch.setattr(dispatch, "_handlers", [heard.append])
-    monkeypatch.setattr(dispatch, "_advisers", [])
+    monkeypatch.setattr(additions(), "handlers", [heard.append])
+    monkeypatch.setattr(additions(), "advisers", [])
     return heard
 
 
 @pytest.fixture
 def answer(monkeypatch, seen):
     def with_reply(kind, reply):
-        monkeypatch.setattr(dispatch, "_advisers", [lambda event: reply if isinstance(event, kind) else None])
+        monkeypatch.setattr(
+            additions(), "advisers", [lambda event: reply if isinstance(event, kind) else None]
+        )
 
     return with_reply
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from config.accounts.tokens import owner_token
-from config.hooks import dispatch, events
+from config.extending import additions
+from config.hooks import events
 from config.hooks.events import Reply
 from tests.support.assistants import CLIENTS, SUBTASK
 from tests.support.tools import ROOT
@@ -83,8 +84,8 @@ def install(familiar, live_server, monkeypatch):
 
     def hooks_of(name, project):
         heard, root = [], familiar.home / "patient"
-        monkeypatch.setattr(dispatch, "_handlers", [heard.append])
-        monkeypatch.setattr(dispatch, "_advisers", [advise])
+        monkeypatch.setattr(additions(), "handlers", [heard.append])
+        monkeypatch.setattr(additions(), "advisers", [advise])
         headers = {"Authorization": f"Bearer {owner_token()}", "Content-Type": "application/json"}
         constants = f"URL, HEADERS = {live_server.url + '/api/hooks/'!r}, {headers!r}\n"
         (root / "config/hooks").mkdir(parents=True)

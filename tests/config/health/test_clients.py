@@ -1,5 +1,6 @@
 import pytest
 
+from config.extending import additions
 from config.health import findings
 from config.health.assistants import all_targets, check_clients, connections
 from config.install.installer import Target
@@ -66,7 +67,7 @@ def test_a_predecessor_left_in_this_project_is_found(home):
 
 def test_a_check_that_fails_hides_no_other(monkeypatch):
     fine = findings.Finding("Fine", findings.Level.OK, "")
-    monkeypatch.setattr(findings, "_checks", [lambda: 1 / 0, lambda: [fine]])
+    monkeypatch.setattr(additions(), "checks", [lambda: 1 / 0, lambda: [fine]])
     assert [finding.level for finding in findings.collect()] == ["fault", "ok"]
 
 

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given
 from hypothesis import settings as examples
 from hypothesis import strategies as st
 
-from config.hooks import dispatch
+from config.extending import additions
 from config.hooks.events import Reply
 from config.models import HookReceipt
 from config.privacy.pause import set_paused
@@ -25,7 +25,7 @@ ANY_JSON = st.recursive(
 @pytest.fixture
 def seen(monkeypatch):
     events = []
-    monkeypatch.setattr(dispatch, "_handlers", [events.append])
+    monkeypatch.setattr(additions(), "handlers", [events.append])
     return events
 
 
@@ -62,7 +62,7 @@ def test_handlers_get_no_secret(hook, seen):
 
 def test_replies_are_joined_in_the_clients_format(hook, monkeypatch):
     replies = [Reply(context="one", message="look"), None, Reply(context="two", deny="no")]
-    monkeypatch.setattr(dispatch, "_handlers", [lambda event, reply=reply: reply for reply in replies])
+    monkeypatch.setattr(additions(), "handlers", [lambda event, reply=reply: reply for reply in replies])
     assert hook("PreToolUse", tool_name="Bash", tool_input={"command": "ls"}) == {
         "systemMessage": "look",
         "hookSpecificOutput": {

@@ -6,9 +6,10 @@ from django.conf import settings
 from django.db import OperationalError, connection
 
 from config.accounts.tokens import create_token
+from config.extending import additions
 from config.health.findings import Level
 from config.health.store import check_store
-from config.hooks import dispatch, spool
+from config.hooks import spool
 from config.hooks.route import drain_spool
 
 pytestmark = pytest.mark.django_db
@@ -35,7 +36,7 @@ def stored(monkeypatch):
             raise OperationalError("database or disk is full") from sqlite3.OperationalError()
         names.append(event.id)
 
-    monkeypatch.setattr(dispatch, "_handlers", [handle])
+    monkeypatch.setattr(additions(), "handlers", [handle])
     return names
 
 
@@ -85,7 +86,7 @@ def test_a_full_spool_keeps_what_it_has_and_is_reported(monkeypatch):
 
 def test_an_event_keeps_the_limits_of_its_senders_token(monkeypatch):
     grants = []
-    monkeypatch.setattr(dispatch, "_handlers", [lambda event: grants.append(event.grant)])
+    monkeypatch.setattr(additions(), "handlers", [lambda event: grants.append(event.grant)])
     token, _secret = create_token(name="work", scopes=["hooks", "read"], domains=["work"])
     spool.add(settings.DATA_DIR, spool.Entry("a", 1, "", {"hook_event_name": "Stop"}, "codex", token.digest))
     drain_spool()

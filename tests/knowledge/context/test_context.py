@@ -12,6 +12,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from config import memories
+from config.extending import additions
 from knowledge.consolidation.jobs import consolidate_overdue
 from knowledge.language import cues
 from knowledge.mcp.server import _described
@@ -135,7 +136,7 @@ def test_recall_keeps_to_its_budget(ask, tell):
 
 
 def test_a_failing_recall_leaves_the_prompt_recorded(hook, monkeypatch):
-    monkeypatch.setattr(memories, "recall_sources", [lambda *arguments: 1 / 0])
+    monkeypatch.setattr(additions(), "recall_sources", [lambda *arguments: 1 / 0])
     assert hook("UserPromptSubmit", prompt="what is the ledger currency?") == {}
     assert Event.objects.count() == 1
 
@@ -236,8 +237,8 @@ def test_lessons_join_the_briefing_and_recall(start, call, monkeypatch):
         lesson = memories.Memory("lesson", "7", "Run `make deps` first", timezone.now(), project("bank"))
         return [lesson] if asked is None or asked.path != RECIPES else []
 
-    monkeypatch.setattr(memories, "briefing_sources", [source])
-    monkeypatch.setattr(memories, "recall_sources", [source])
+    monkeypatch.setattr(additions(), "briefing_sources", [source])
+    monkeypatch.setattr(additions(), "recall_sources", [source])
     assert "make deps" in section(start(), "Lessons") and start(RECIPES, "other") == ""
     (result,) = call("recall", query="make fails")["results"]
     assert (result["kind"], result["project"]) == ("lesson", "bank")
