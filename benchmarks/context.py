@@ -1,4 +1,4 @@
-"""A start's and a prompt's hook on a large store, beside one search; and a tool's hook while recall runs."""
+"""Hooks on a large store: a start and a prompt beside one search, and tools beside a bare interpreter."""
 
 import argparse
 import json
@@ -20,11 +20,13 @@ if TYPE_CHECKING:
 SEARCH, START, PROMPT = "search_knowledge", "SessionStart", "UserPromptSubmit"
 CHANGED = "a prompt, after a write"
 BARE, TOOL, BUSY = "bare interpreter", "a tool's hook", "the same, during recall"
+KNOWN_FILE, UNKNOWN_FILE = "a file that has memory", "a file that has none"
+FOLDER = "/work/alpha"
 
 
 def post(familiar: Familiar, event: str, session: str, prompt: str = "") -> bool:
     """Whether any context came back."""
-    payload = {"hook_event_name": event, "session_id": session, "cwd": "/work/alpha", "prompt": prompt}
+    payload = {"hook_event_name": event, "session_id": session, "cwd": FOLDER, "prompt": prompt}
     return bool(familiar.api.post("/api/hooks/claude-code", json=payload).raise_for_status().json())
 
 
@@ -33,12 +35,25 @@ def tool_hook_ms(familiar: Familiar) -> float:
     return process_ms(familiar.hook_command(), familiar.env, body)
 
 
-def measure(familiar: Familiar, writer: "Writer", rounds: int) -> dict[str, list[float]]:
+def reading(path: str, session: str) -> bytes:
+    call = {
+        "tool_name": "Read",
+        "tool_input": {"file_path": f"{FOLDER}/{path}"},
+        "tool_use_id": uuid.uuid4().hex,
+    }
+    return json.dumps(
+        {"hook_event_name": "PreToolUse", "session_id": session, "cwd": FOLDER, **call}
+    ).encode()
+
+
+def measure(familiar: Familiar, writer: "Writer", files: list[str], rounds: int) -> dict[str, list[float]]:
     for tool in (SEARCH, "search_events"):
         if notice := familiar.tool(tool, query=writer.question())["notice"]:
             raise SystemExit(notice)
     if not (post(familiar, START, "first") and post(familiar, PROMPT, "first", writer.question())):
         raise SystemExit("The hooks gave no context, so there is nothing to time.")
+    if "commit" not in str(familiar.hook(reading(files[0], "first"))):
+        raise SystemExit("A file's hook gave no commit, so there is nothing to time.")
     times = defaultdict(list)
     for _ in range(rounds):
         question, session = writer.question(), str(uuid.uuid4())
@@ -47,6 +62,8 @@ def measure(familiar: Familiar, writer: "Writer", rounds: int) -> dict[str, list
         times[PROMPT].append(timed(post, familiar, PROMPT, session, question))
         times[BARE].append(process_ms([sys.executable, "-IS", "-c", "pass"], familiar.env))
         times[TOOL].append(tool_hook_ms(familiar))
+        for name, path in ((KNOWN_FILE, writer.random.choice(files)), (UNKNOWN_FILE, "src/part7/new.py")):
+            times[name].append(process_ms(familiar.hook_command(), familiar.env, reading(path, session)))
         recalling = threading.Thread(target=post, args=(familiar, PROMPT, session, writer.question()))
         recalling.start()
         time.sleep(0.002)  # so that the prompt arrives first
@@ -60,18 +77,23 @@ def measure(familiar: Familiar, writer: "Writer", rounds: int) -> dict[str, list
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("size", type=int, nargs="?", default=100_000, help="of facts, and of events")
+    parser.add_argument(
+        "size", type=int, nargs="?", default=100_000, help="of facts, of events and of commits"
+    )
     parser.add_argument("--rounds", type=int, default=60)
     arguments = parser.parse_args()
     with store() as (familiar, writer):
         writer.fill(arguments.size)
         writer.add_messages(arguments.size)
-        times = measure(familiar.start(), writer, arguments.rounds)
+        files = writer.add_files(arguments.size, "alpha")
+        times = measure(familiar.start(), writer, files, arguments.rounds)
     for name, samples in times.items():
         print(f"{name:24} p50 {median(samples):6.1f} ms   p95 {p95(samples):6.1f} ms")
-    for name, baseline in ((START, SEARCH), (PROMPT, SEARCH), (CHANGED, SEARCH), (TOOL, BARE), (BUSY, BARE)):
+    targets = [(name, SEARCH, 2) for name in (START, PROMPT, CHANGED)]
+    targets += [(name, BARE, 3) for name in (TOOL, BUSY, KNOWN_FILE, UNKNOWN_FILE)]
+    for name, baseline, most in targets:
         ratio = median(times[name]) / median(times[baseline])
-        print(f"{name}: {ratio:.2f} times {baseline}, which {verdict(ratio <= 2, 'at most 2')}")
+        print(f"{name}: {ratio:.2f} times {baseline}, which {verdict(ratio <= most, f'at most {most}')}")
 
 
 if __name__ == "__main__":

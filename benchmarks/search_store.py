@@ -14,7 +14,7 @@ from django.db.models import Model
 
 from config.projects.directory import find_or_begin
 from knowledge.language.terms import SAID, distinct_terms
-from knowledge.models import Entity, Event, Fact, Mention, Relationship, Session
+from knowledge.models import CommitReason, Entity, Event, Fact, FactFile, Mention, Relationship, Session
 from knowledge.models.base import new_uid
 from knowledge.search.embedding.embedder import Embedder
 from knowledge.search.engines import engine_for
@@ -99,6 +99,32 @@ class Writer:
                     for place, role in enumerate(["user", "assistant"] * (PER_CONVERSATION // 2))
                 )
                 self._index(Event, {event.pk: event.content or "" for event in events}, SAID)
+
+    def add_files(self, size: int, folder: str) -> list[str]:
+        """Give a project this many commits, ten to a file, and each of its facts a file. Returns those."""
+        project, paths = (
+            _project(folder),
+            [f"src/part{number % 100}/m{number}.py" for number in range(size // 10)],
+        )
+        at = connection.ops.adapt_datetimefield_value(datetime.now(UTC))
+        facts = list(Fact.objects.filter(project=project).only("pk"))
+        commits = [
+            {
+                "project_id": project,
+                "path": path,
+                "sha": new_uid(),
+                "message": self.sentence(),
+                "committed_at": at,
+            }
+            for path in paths * 10
+        ]
+        for number, fact in enumerate(facts):
+            fact.files = [paths[number % len(paths)]]
+        with transaction.atomic():
+            insert(CommitReason, commits)
+            insert(FactFile, [{"fact_id": fact.pk, "stem": fact.files[0]} for fact in facts])
+            Fact.objects.bulk_update(facts, ["files"], batch_size=200)
+        return paths
 
     def _index(self, model: type[Model], texts: dict[int, str], *marks: str) -> None:
         engine = engine_for(model)

@@ -9,7 +9,7 @@ from config.hooks.events import Event, Reply
 from config.models import Project
 from config.privacy.redaction import Framed
 from knowledge.context.briefing import Briefing, brief, brief_subagent
-from knowledge.context.files import Opener, for_opened_files
+from knowledge.context.files import Opener, still_to_tell, worth_telling
 from knowledge.context.given import Given, given_to, note_given
 from knowledge.context.lines import Line, framed
 from knowledge.context.prompts import for_prompt
@@ -80,10 +80,10 @@ def _for_prompt(event: events.PromptSubmitted) -> Reply:
 def _for_files(event: Event) -> Reply | None:
     if not (paths := files_opened(event)) or not (project := _project(event)) or not project.name:
         return None
-    session_id = session_id_of(event)
-    found = for_opened_files(Opener(event.grant, project, session_id), paths, _given(event))
-    about = list(dict.fromkeys(path for path, _line in found))
-    lines = [line for _path, line in found]
+    if not (found := worth_telling(Opener(event.grant, project, session_id_of(event)), paths)):
+        return None
+    lines = still_to_tell(found, _given(event))
+    about = list(dict.fromkeys(found[line] for line in lines))
     return _reply(event, Handover.Moment.FILE, lines, framed(lines, ", ".join(about)), "".join(about[:1]))
 
 

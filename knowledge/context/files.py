@@ -59,19 +59,25 @@ class Opener:
         return len(terms & self.task) / (len(terms) * len(self.task) or 1) ** 0.5
 
 
-def for_opened_files(opener: Opener, paths: Sequence[str], given: Given) -> list[tuple[str, Line]]:
-    """What is new to a conversation about these files, each line with its path. Mostly nothing."""
-    room = min(BUDGET, CONVERSATION_BUDGET - given.bytes_for_files)
-    facts_only = given.bytes_for_files > CONVERSATION_BUDGET - KEPT_FOR_FACTS
+def worth_telling(opener: Opener, paths: Sequence[str]) -> dict[Line, str]:
+    """What these files bring, each line with its path. Mostly nothing.
+
+    It is chosen as if for the first time, so that opening a file again does not bring the next best.
+    """
     found: dict[Line, str] = {}
-    for path in paths[:MOST_FILES] if room > 0 else ():
-        known = _facts(opener, path)
-        if not facts_only and not any(line.kind != FACT for line in found):
-            # Chosen as if for the first time, so that opening a file again does not bring the next best.
-            known = fitting(wanted([*known, *_history(opener, path, unasked=True)]), BUDGET, path)
-        found |= dict.fromkeys(given.new_among(wanted(known)), path)
-    chosen = fitting(list(found), room, ", ".join(dict.fromkeys(found.values())))
-    return [(found[line], line) for line in chosen]
+    for path in paths[:MOST_FILES]:
+        has_history = any(line.kind != FACT for line in found)  # that of one file is enough for a hook
+        known = [*_facts(opener, path), *([] if has_history else _history(opener, path, unasked=True))]
+        found |= dict.fromkeys(fitting(wanted(known), BUDGET, path), path)
+    return found
+
+
+def still_to_tell(found: dict[Line, str], given: Given) -> list[Line]:
+    """The lines that are new to a conversation, and that its budget has room for."""
+    facts_only = given.bytes_for_files > CONVERSATION_BUDGET - KEPT_FOR_FACTS
+    new = [line for line in given.new_among(found) if line.kind == FACT or not facts_only]
+    room = min(BUDGET, CONVERSATION_BUDGET - given.bytes_for_files)
+    return fitting(new, room, ", ".join(dict.fromkeys(found[line] for line in new)))
 
 
 def all_about(opener: Opener, path: str) -> list[Line]:
@@ -86,6 +92,9 @@ def _facts(opener: Opener, path: str) -> list[Line]:
     current = [fact for fact in facts if fact.status == Fact.Status.ACTIVE and fact.drift != Fact.Drift.GONE]
     tellings: list[Fact | Capture] = [*current, *waiting]
     about = [one for one in tellings if any(matches(pattern, path) for pattern in _files_of(one))]
+    for one in about:
+        if one.project_id == opener.project.pk:
+            one.project = opener.project  # or each would read it again
     about.sort(
         key=lambda one: (one.kind == FactKind.INSTRUCTION, path in one.files, one.occurred_at), reverse=True
     )
@@ -138,9 +147,9 @@ def _commits(opener: Opener, path: str, *, unasked: bool) -> Iterator[Line]:
     for place, commit in enumerate(latest.values()):
         worth = opener.closeness(commit.message)
         if not (unasked and place) or worth >= RELATED:
-            yield commit_line(commit, worth)
+            yield _commit_line(commit, opener.project, worth)
 
 
-def commit_line(commit: CommitReason, worth: float = 1) -> Line:
+def _commit_line(commit: CommitReason, project: Project, worth: float) -> Line:
     parts = ((_("commit"), cut(commit.message, COMMIT_BYTES)),)
-    return Line(COMMIT, commit.sha, parts, commit.committed_at, commit.project.name, worth)
+    return Line(COMMIT, commit.sha, parts, commit.committed_at, project.name, worth)

@@ -173,12 +173,16 @@ def with_disputes(grant: Grant, lines: Sequence[Line]) -> list[Line]:
 
 def disputes(grant: Grant, fact_ids: Iterable[str]) -> list[tuple[str, Fact, Fact]]:
     """The open conflicts of these facts: each one's id, the fact said first and the one said last."""
-    if not (facts := list(Fact.objects.filter(uid__in=list(fact_ids)).values_list("pk", flat=True))):
+    if not (fact_ids := list(fact_ids)):
         return []
+    facts = Fact.objects.filter(uid__in=fact_ids).values("pk")
     # Status and limits are checked here: in the query they lead SQLite to read every active fact.
-    conflicts = Conflict.objects.filter(Q(older__in=facts) | Q(newer__in=facts), settled_at=None)
+    unsettled = Conflict.objects.filter(Q(older__in=facts) | Q(newer__in=facts), settled_at=None)
+    if not (keys := list(unsettled.values_list("pk", flat=True))):
+        return []
+    conflicts = Conflict.objects.filter(pk__in=sorted(keys)[-200:])
     found = []
-    for conflict in conflicts.select_related("older", "newer").order_by("-pk")[:200]:
+    for conflict in conflicts.select_related("older", "newer").order_by("-pk"):
         pair = sorted((conflict.older, conflict.newer), key=lambda fact: (fact.occurred_at, fact.pk))
         if all(fact.status == Fact.Status.ACTIVE and fact.is_visible_to(grant) for fact in pair):
             found.append((conflict.uid, pair[0], pair[1]))

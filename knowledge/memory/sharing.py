@@ -200,7 +200,9 @@ def _fact_for(told: SharedFact, project_id: int, *, before: Fact | None) -> Fact
 
 def on_other_branches(top: str) -> list[str]:
     """The ids of the facts that only other checkouts of this one's project hold."""
-    if (checkout := FollowedCheckout.objects.filter(path=top).first()) is None:
+    sharing = FollowedCheckout.objects.exclude(shared_mark="").exclude(path=top)
+    checkout = FollowedCheckout.objects.filter(path=top, project__in=sharing.values("project")).first()
+    if checkout is None:
         return []
     others = SharedFile.objects.filter(checkout__project=checkout.project_id, fact__origin=Origin.SHARED)
     here = checkout.shared_files.exclude(fact=None).values("fact")
