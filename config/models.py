@@ -63,9 +63,11 @@ class Checkout(models.Model):
 
     @property
     def place(self) -> str:
+        """Here, elsewhere or gone. It is gone, too, once another repository has its folder."""
         if not self.is_local:
             return "elsewhere"
-        return "here" if os.path.isdir(self.path) else "gone"
+        is_latest = Checkout.objects.filter(path=self.path).first() == self
+        return "here" if is_latest and os.path.isdir(self.path) else "gone"
 
 
 class FormerName(models.Model):

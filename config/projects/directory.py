@@ -70,7 +70,15 @@ def _record(found: Match, name: str) -> Project:
         checkout.remote, checkout.first_commit = seen.remote, seen.first_commit or checkout.first_commit
     checkout.project, checkout.is_local, checkout.seen_at = project, is_here, timezone.now()
     checkout.save()
+    if is_here:
+        _take_folder_from_others(project, seen.path)
     return project
+
+
+def _take_folder_from_others(project: Project, path: str) -> None:
+    for other in Project.objects.filter(path=path).exclude(pk=project.pk):
+        other.path = other.checkouts.exclude(path=path).values_list("path", flat=True).first() or ""
+        other.save(update_fields=["path"])
 
 
 def _storable(repository: Repository) -> Repository:

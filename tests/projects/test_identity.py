@@ -42,6 +42,18 @@ def test_memory_follows_a_move_and_a_namesake_gets_none(teach, briefing, tmp_pat
     assert TIDES in briefing(tmp_path / "tides")
 
 
+def test_a_folder_that_another_repository_has_taken_no_longer_stands_for_the_first(teach, briefing, tmp_path):
+    folder = teach(begin(tmp_path / "tides"), TIDES)
+    moved = folder.rename(tmp_path / "charts")
+    assert briefing(begin(folder)) == "" and TIDES in briefing(moved)
+    project = Project.objects.get(name="tides")
+    assert project.path == str(moved)
+    assert {one.path: one.place for one in project.checkouts.all()} == {
+        str(folder): "gone",
+        str(moved): "here",
+    }
+
+
 @pytest.mark.parametrize(
     ("first", "second", "name", "options"),
     [
