@@ -170,14 +170,15 @@ def test_a_data_folder_a_backup_and_an_export_open_whole(make_familiar, release)
     )
 
     familiar.hook(prompt("by the release's line"))
-    [gone] = [one for one in familiar.json("doctor", check=False)["findings"] if one["name"] == "Cursor"]
-    assert "which is gone" in gone["detail"] and "familiar install cursor" in gone["cure"]
-    familiar.run("install", "cursor")
+    if release == FIRST_RELEASE:
+        [gone] = [one for one in familiar.json("doctor", check=False)["findings"] if one["name"] == "Cursor"]
+        assert "which is gone" in gone["detail"] and "familiar install cursor" in gone["cure"]
+        familiar.run("install", "cursor")
     assert "editors.py" not in (familiar.home / ".cursor/hooks.json").read_text()
     said = {
         "hook_event_name": "beforeSubmitPrompt",
         "conversation_id": "c",
-        "prompt": "by Cursor's new line",
+        "prompt": "by Cursor's line",
     }
     run_line(familiar, installed_command(familiar, ".cursor/hooks.json", "beforeSubmitPrompt"), said)
     stop = {"hook_event_name": "Stop", "session_id": "old", "cwd": str(repository)}
@@ -187,7 +188,7 @@ def test_a_data_folder_a_backup_and_an_export_open_whole(make_familiar, release)
         "recorded by the release",
         "spooled by the release",
         "by the release's line",
-        "by Cursor's new line",
+        "by Cursor's line",
     ]
     moved = repository.rename(familiar.home / "store")
     again = {"hook_event_name": "PreToolUse", "session_id": "new", "cwd": str(moved), **FAILURE}

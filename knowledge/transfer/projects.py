@@ -7,7 +7,7 @@ from config.accounts.grants import NO_PROJECT
 from config.importing import Report
 from config.models import Checkout, Project
 from config.projects.directory import find_exactly, find_or_begin, recognise, register
-from config.projects.folders import is_project_folder
+from config.projects.folders import is_absolute, is_project_folder
 from config.projects.identity import Repository, identify, identify_checkout, without_credentials
 
 
@@ -28,11 +28,21 @@ class Projects:
         dry_run = self.report.dry_run
         if not (os.path.isabs(label) and os.path.isdir(label)):
             # A folder that is gone must not take the name from the one that it moved to.
-            return self._key(find_exactly(label) if dry_run else find_or_begin(label))
+            found = find_exactly(label) or self._named_after(label)
+            return self._key(found if found or dry_run else find_or_begin(label))
         seen = identify(label, local=True)
         if not is_project_folder(seen.path):
             return None
         return self._key(recognise(seen) if dry_run else register(seen))
+
+    def _named_after(self, path: str) -> Project | None:
+        """The first release held one project under both its name and its path. Only one path can claim it."""
+        project = recognise(Repository(path)) if is_absolute(path) else None
+        if project is None or project.path or project.checkouts.exists():
+            return None
+        if not self.report.dry_run:
+            Project.objects.filter(pk=project.pk).update(path=path)
+        return project
 
     def _key(self, project: Project | None) -> int:
         return project.pk if project else -len(self.keys)

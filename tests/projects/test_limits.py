@@ -15,6 +15,7 @@ from knowledge.tools.catalogue import RESOURCES, TOOLS
 from nudges.models import Attempt, Backend, LiveConversation, Nudge
 from nudges.services import save_nudge
 from tests.cmdmemory.conftest import Shell
+from tests.knowledge.admin.stock import make_entity
 
 # It is in every hidden record, and in no request.
 TRACE = "zebulon"
@@ -62,6 +63,7 @@ def store(hook, api, call, tell, tmp_path):
         "Zebulon's standup is at 10:00",
     )
     tell(*told, files=["ledger.py"], **hidden)
+    make_entity("Nora", *Fact.objects.all())
     tell("My name is Zebulon", "I need to ask Zebulon about the ledger", personal=True, domain_hint="profile")
     call("capture_fact", content="Priya owes Zebulon a ledger", **hidden)
     call("log_event", event_type="message", role="user", content="Priya, Zebulon, ledger", session_id="chat")
@@ -99,7 +101,7 @@ def tool_calls():
         "search_events": [*asked, *({"query": "ledger"} | one for one in sessions)],
         "list_sessions": places,
         "get_context": [{"topic": "Priya"} | place for place in places],
-        "get_entity": [{"name": "Priya"}],
+        "get_entity": [{"name": "Priya"}, {"name": "Nora"}],
         "get_profile": [{}],
         "get_schemas": [{}],
         "get_stats": [{}],
