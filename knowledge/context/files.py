@@ -27,9 +27,9 @@ FACT_BYTES, ENDING_BYTES, COMMIT_BYTES = 500, 1300, 1300
 LOOKED_AT, MOST_GIVEN = 4, 2
 # A conversation that changed no more files than this was about each of them.
 FOCUSED = 3
+FEW = 2  # conversations
 # How alike in their terms the work at hand and an ending or a commit must be, to bear on each other.
-RELATED, LOOSELY_RELATED = 0.2, 0.1
-MANY_TERMS, SOME_TERMS = 5, 2
+RELATED, LOOSELY_RELATED, MANY_TERMS = 0.2, 0.12, 5
 TASK_PROMPTS, TASK_LENGTH = 3, 1200
 
 
@@ -124,16 +124,16 @@ def _endings(opener: Opener, path: str, *, unasked: bool) -> Iterator[Line]:
         line = ending_line(ending, ENDING_BYTES, opener.closeness(ending.story)) if ending else None
         if line is None:
             continue
-        is_its_story = len(latest) == 1 and edit.session.changed_files.count() <= FOCUSED
+        is_its_story = len(latest) <= FEW and edit.session.changed_files.count() <= FOCUSED
         if not unasked or _bears_on_the_work(opener, line, is_its_story=is_its_story):
             yield line
 
 
 def _bears_on_the_work(opener: Opener, ending: Line, *, is_its_story: bool) -> bool:
-    """The one conversation that changed a file, and little else, need only touch on the work at hand."""
-    shared = len(telling_terms(ending.text) & opener.task)
+    """If few conversations changed a file, one that changed little else need only touch on the work."""
     if is_its_story:
-        return not opener.task or (ending.worth >= LOOSELY_RELATED and shared >= SOME_TERMS)
+        return not opener.task or ending.worth >= LOOSELY_RELATED
+    shared = len(telling_terms(ending.text) & opener.task)
     return opener.closeness(ending.text) >= RELATED and shared >= MANY_TERMS
 
 

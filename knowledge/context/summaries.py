@@ -18,7 +18,7 @@ from config.models import Project
 from config.privacy.redaction import scrub
 from knowledge.context.lines import CONVERSATION, MENTION, MESSAGE, Line, quote
 from knowledge.context.retractions import Retractions
-from knowledge.language.cues import is_routine, sentences, work_left
+from knowledge.language.cues import heads_what_is_left, is_routine, objects, sentences, work_left
 from knowledge.models import Citation, Event, Fact, Session
 from knowledge.projects import in_project
 from knowledge.shapes import Shape, timestamp
@@ -77,7 +77,10 @@ def read_summary(messages: Sequence[Message]) -> Summary:
     # "Committed." does not take back what the reply before it left open.
     last_words = replies[-2:] if replies and spoken_length(replies[-1]) < 3 * SLIGHT else replies[-1:]
     left = [text for reply in last_words for text in work_left(reply)]
-    done = [" ".join(part for part in sentences(reply) if part not in left) for reply in replies]
+    done = [
+        " ".join(part for part in sentences(reply) if part not in left and not heads_what_is_left(part))
+        for reply in _not_turned_down(messages)
+    ]
     done = [text for text in done if spoken_length(text) >= SLIGHT] or done[-1:]
     if prompts and messages[-1][1] == Event.Role.USER and not is_routine(prompts[-1]):
         left.append(_("No reply to: %s") % prompts[-1])
@@ -89,6 +92,16 @@ def read_summary(messages: Sequence[Message]) -> Summary:
         ),
         messages=tuple(messages),
     )
+
+
+def _not_turned_down(messages: Sequence[Message]) -> list[str]:
+    """The replies, less those that the person's next words objected to."""
+    answers = [text if role == Event.Role.USER else "" for _id, role, text in messages[1:]]
+    return [
+        text
+        for (_id, role, text), answer in zip(messages, [*answers, ""], strict=False)
+        if role == Event.Role.ASSISTANT and not objects(answer)
+    ]
 
 
 def _ends(grant: Grant, session: Session, count: int) -> list[Message]:

@@ -106,11 +106,15 @@ def sentences(message: str) -> list[str]:
     return [sentence for part in parts if (sentence := " ".join(part.lstrip("#>-• ").split()))]
 
 
+def heads_what_is_left(line: str) -> bool:
+    return bool(_HEADS_WHAT_IS_LEFT.search(line))
+
+
 def work_left(reply: str) -> list[str]:
     """The items under a heading such as "Next steps", or else the sentences that say what is not done."""
     lines = [line for line in _CODE_BLOCK.sub("\n", reply).splitlines() if line.strip()]
     for place, line in enumerate(lines):
-        if _HEADS_WHAT_IS_LEFT.search(line):
+        if heads_what_is_left(line):
             left = _items(lines[place + 1 :]) or lines[place + 1 : place + 2]
             break
     else:

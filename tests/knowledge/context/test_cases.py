@@ -47,6 +47,31 @@ def test_where_i_left_off_is_the_handoff_alone(finish, ask):
     assert "docs are still to do" in given and "cache" not in given
 
 
+def test_a_handoff_holds_no_proposal_that_was_turned_down(finish, start):
+    proposal = (
+        "The importer crashes on orders with no price",
+        "I could treat a missing price as zero. Shall I?",
+    )
+    ending = (
+        "Orders with no price now go to the review queue.\n\n## Next steps\n- Show the queue in the admin"
+    )
+    finish("old", *proposal, "No. Send them to the review queue.", ending)
+    assert (
+        'done: "Orders with no price now go to the review queue." left: "Show the queue in the admin"'
+        in start()
+    )
+
+
+@pytest.mark.parametrize(
+    "prompt", ["/review the invoice webhook handler twice", "did you see the webhook log?"]
+)
+def test_a_command_or_a_passing_question_brings_no_old_talk(finish, talk, ask, prompt):
+    finish("old", "review the invoice webhook handler", "The handler sends each invoice twice.")
+    talk("new", "Add refunds to the ledger", "I added refund().")
+    assert ask(prompt) == ""
+    assert "twice" in ask("why did the invoice handler send twice?")
+
+
 def test_of_two_open_conversations_each_is_told_its_own_work(talk, ask):
     talk("new", "Add refunds to the ledger", "I added refund(). The docs are still to do.")
     talk("other", "Speed up the export", "It streams now. The progress bar is still to do.")
