@@ -97,6 +97,7 @@ class Recurrence:
         """A known instruction that is said again is counted. A request that keeps coming becomes a fact."""
         told: list[Request] = []
         for message in messages:
+            plain = [saying.text for saying in find_sayings((message.content or "")[:MESSAGE_LENGTH])]
             requests = requests_in((message.content or "")[:MESSAGE_LENGTH])
             for request in requests:
                 if any(request.is_like(other) for other in told):
@@ -106,6 +107,8 @@ class Recurrence:
                     yield from self.source.said_again(
                         fact, quote=request.text, at=message.occurred_at, event_id=message.pk
                     )
+                elif any(text in request.text or request.text in text for text in plain):
+                    continue  # it was kept the first time, and would become its own twin
                 elif self._recurs(request, earlier := self._earlier(request)):
                     # A clause may give it away, while the whole sentence says it best.
                     wordings = [one for one in requests if one is request or request.text in one.text]

@@ -71,6 +71,26 @@ def test_what_is_asked_in_three_conversations_is_an_instruction_with_its_count(t
     assert wish in briefing and "4 times" in briefing
 
 
+def test_another_value_in_the_same_words_is_no_repeat(talk):
+    talk("Always wrap long source lines at 80 columns.")
+    consolidate()
+    talk("Don't wrap long source lines before 120 columns.")
+    consolidate()
+    assert Fact.objects.order_by("pk").first().source_count == 1
+
+
+def test_an_instruction_does_not_come_again_with_the_rest_of_its_message(talk):
+    for prefix in ("fix", "chore", "feat"):
+        talk(f"From now on, start branch titles with {prefix}. Our dashboard groups finished work that way.")
+        consolidate()
+    assert [content for _kind, content in learned() if "dashboard" in content] == []
+
+
+def test_what_happened_to_a_thing_does_not_dispute_a_rule_about_it(tell, disputes):
+    tell("The tax module must stay free of network calls.", "The tax module was refactored in May.")
+    assert disputes() == []
+
+
 @pytest.mark.parametrize(
     "rule",
     [

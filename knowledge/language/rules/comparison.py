@@ -44,6 +44,7 @@ _MANY = pattern(
     r"\b(?:lik|lov|hat|enjoy|ha[sv]|own|know|speak|play|support|visit|allerg|intoleran|read|need|want|tak|met)\w*",
     r"喜欢|讨厌|爱|会|有|养|过敏|支持|去过",
 )
+_RULE = pattern(r"\b(?:must|should)\b|必须|应该")
 _MOVED_TO = re.compile(r"\b(?:moved|moving|relocated)(?: back| from \w+)? to (\w+(?: [A-Z]\w+)?)")
 # What a person has one of at a time, though two facts about it may share no word.
 _HOME = pattern(r"\b(?:lives?|living|based) in\b|住在|搬家?[到去回]|定居")
@@ -121,6 +122,8 @@ def _may_change(old_text: str, new_text: str) -> bool:
     if not (old.terms and new.terms) or _are_about_others(old, new):
         return False
     shared = len(set(old.terms) & set(new.terms)) / _fewest_terms(old, new)
+    if _RULE.search(old_text) and not _RULE.search(new_text) and shared <= 0.5:
+        return False  # what happened to a thing says nothing of a rule about it
     if new.changes:
         return shared >= SOME
     if old.subject and old.subject == new.subject and 2 * len(old.subject) >= _fewest_terms(old, new):

@@ -9,7 +9,8 @@ _VERB = f"(?:{'|'.join(sorted(COMMANDS))})"
 LEAD_IN = re.compile(
     r"^(?:[-*•] +|\d[.)] +|(?:hi|hello|hey|oh|ok|okay|yeah|yes|no|so|well|also|and|but|btw|by the way|fyi"
     r"|actually"
-    r"|first(?:ly)?|second(?:ly)?|third(?:ly)?|next|then|lastly|finally|additionally|likewise|similarly"
+    r"|first(?:ly| off| of all)?|second(?:ly)?|third(?:ly)?|next|then|lastly|finally|additionally"
+    r"|likewise|similarly"
     r"|just so you know|for context)\b[,:!]? +|(?:note|update)[,:] +|(?:你好|对了|另外|顺便说一下|其实"
     r"|还有)[，：,]?)+",
     re.IGNORECASE,

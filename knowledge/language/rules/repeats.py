@@ -15,6 +15,7 @@ LONGEST = 200
 # The share of terms that two requests have in common: of the longer, and of the shorter.
 ALIKE, OVERLAP = 0.6, 0.4
 _JOINT = re.compile(r",? (?:and then|and|then|but|so) |, | - |，")
+_LITERAL = re.compile(r"\b(?=\w*[\d_])\w+", re.ASCII)
 
 
 class Request(NamedTuple):
@@ -52,8 +53,10 @@ class Request(NamedTuple):
 
 
 def is_same_request(one: str, other: str) -> bool:
+    """With another number or identifier in the same words, it is a change and no repeat."""
     first, second = Request.of(one), Request.of(other)
-    return first.is_close_to(second) and first.sets_a_way == second.sets_a_way
+    fewer, more = sorted((set(_LITERAL.findall(text)) for text in (one, other)), key=len)
+    return fewer <= more and first.is_close_to(second) and first.sets_a_way == second.sets_a_way
 
 
 def best_wording(occasions: Sequence[Sequence[Request]]) -> Request:
