@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.db.models import Q
 from django.db.models.functions import Left
 
-from knowledge.consolidation.drafts import Draft, Source
+from knowledge.consolidation.drafts import Draft, Source, overlaps
 from knowledge.language.meaning import Saying
 from knowledge.language.reader import (
     Request,
@@ -97,7 +97,6 @@ class Recurrence:
         """A known instruction that is said again is counted. A request that keeps coming becomes a fact."""
         told: list[Request] = []
         for message in messages:
-            plain = [saying.text for saying in find_sayings((message.content or "")[:MESSAGE_LENGTH])]
             requests = requests_in((message.content or "")[:MESSAGE_LENGTH])
             for request in requests:
                 if any(request.is_like(other) for other in told):
@@ -107,8 +106,6 @@ class Recurrence:
                     yield from self.source.said_again(
                         fact, quote=request.text, at=message.occurred_at, event_id=message.pk
                     )
-                elif any(text in request.text or request.text in text for text in plain):
-                    continue  # it was kept the first time, and would become its own twin
                 elif self._recurs(request, earlier := self._earlier(request)):
                     # A clause may give it away, while the whole sentence says it best.
                     wordings = [one for one in requests if one is request or request.text in one.text]
@@ -143,7 +140,9 @@ class Recurrence:
         "Push it" may be asked every day, and is still no standing permission.
         """
         best = best_wording([occasion.requests for occasion in occasions])
-        if self.source.was_dropped(best.text):
+        # A sentence that was kept the first time must not come again with the rest of its message.
+        is_kept = any(overlaps(best.text, fact.content) for fact in self._standing)
+        if is_kept or self.source.was_dropped(best.text):
             return
         is_instruction = all(
             any(one.sets_a_way and one.is_close_to(best) for one in occasion.requests)

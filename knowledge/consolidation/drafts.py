@@ -16,10 +16,17 @@ from knowledge.limits import QUOTE_LENGTH
 from knowledge.memory.captures import new_capture
 from knowledge.models import Capture, Citation, Event, Fact, Origin, Session
 from knowledge.projects import in_project
-from knowledge.text import content_hash, shorten
+from knowledge.text import content_hash, shorten, spoken_length
 
 CONFIDENCE = 0.5
 MOST_DROPPED = 200
+SHORTEST_PART = 12
+
+
+def overlaps(one: str, other: str) -> bool:
+    """Whether one text holds all of the other, which is more than a word or two."""
+    part, whole = sorted((text.casefold().strip(" .。") for text in (one, other)), key=len)
+    return spoken_length(part) >= SHORTEST_PART and part in whole
 
 
 @dataclass
@@ -61,7 +68,7 @@ class Source:
         if self._retracted.filter(content_hash__in=map(content_hash, wordings)).exists():
             return True
         return any(
-            wording.casefold() == earlier.casefold() or is_same_request(wording, earlier)
+            overlaps(wording, earlier) or is_same_request(wording, earlier)
             for fact in self.dropped
             for earlier in filter(None, [fact.content, fact.quote])
             for wording in wordings

@@ -86,6 +86,15 @@ def test_an_instruction_does_not_come_again_with_the_rest_of_its_message(talk):
     assert [content for _kind, content in learned() if "dashboard" in content] == []
 
 
+def test_what_was_dropped_does_not_come_back_within_a_longer_request(talk, call):
+    for _ in range(4):
+        talk("Never use emoji in titles. They break the mailer.")
+        consolidate()
+        for fact in Fact.objects.filter(status="active"):
+            call("retract_fact", fact_id=fact.uid)
+    assert [fact.content for fact in Fact.objects.all()] == ["Never use emoji in titles."]
+
+
 def test_what_happened_to_a_thing_does_not_dispute_a_rule_about_it(tell, disputes):
     tell("The tax module must stay free of network calls.", "The tax module was refactored in May.")
     assert disputes() == []
