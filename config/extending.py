@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from config.admin.home import Overview
     from config.health.findings import Finding
     from config.hooks.events import Event, Reply
+    from config.llm import Endpoint
     from config.memories import Memory, PastRun
     from config.models import Project
     from config.privacy.erasing import Keeper
@@ -65,6 +66,8 @@ class Additions:
     run_sources: list[Callable[[Project | None, int], list[PastRun]]] = field(default_factory=list)
     # How many instructions had to be said again, by each week's Monday.
     repeat_sources: list[Callable[[Project | None], dict[date, int]]] = field(default_factory=list)
+    # The model that held a conversation, by its id, if the app itself asked that model.
+    endpoints: list[Callable[[str], Endpoint | None]] = field(default_factory=list)
     loops: list[Loop] = field(default_factory=list)
     jobs: list[Job] = field(default_factory=list)
     # A check runs on every visit to the home page, so it must be quick and use no network.

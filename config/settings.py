@@ -110,9 +110,6 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # the Erase page has a box for each row
 # As much as the web server lets in: Django would put a larger upload, not yet redacted, in a temporary file.
 FILE_UPLOAD_MAX_MEMORY_SIZE = 2 * DATA_UPLOAD_MAX_MEMORY_SIZE
 
-# Gives the model behind a conversation of the chat. Knowledge has that model read it, and knows no nudges.
-CHAT_ENDPOINT = "nudges.chat.endpoints.endpoint_of"
-
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
         "config.accounts.permissions.BearerAuthentication",

@@ -390,7 +390,8 @@ def test_a_chat_is_read_by_its_own_endpoint(use_provider, call):
     with Reader() as own, Reader() as other:
         for number, endpoint in enumerate([other, own]):
             fields = {"kind": "chat", "url": endpoint.url, "model": "m", "token": f"key-{number}"}
-            chat = ChatConversation.objects.create(backend=Backend.objects.create(name=number, **fields))
+            backend = Backend.objects.create(name=number, **fields)
+            chat = ChatConversation.objects.create(id=number, backend=backend)
         said = {"event_type": "message", "role": "user", "content": "Off to my cello lesson now"}
         call("log_event", session_id=f"chat-{chat.pk}", **said)
         Session.objects.update(client="chat")

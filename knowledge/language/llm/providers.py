@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from django.conf import settings
-from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from config import llm
 from config.assistants.asking import MODELS, AssistantModel, assistant_named, find_model, installed_models
 from config.errors import FamiliarError
+from config.extending import additions
 from knowledge.language.llm.api import EndpointProvider
 from knowledge.language.meaning import HEURISTIC, ProviderError
 from knowledge.options import current
@@ -85,8 +85,7 @@ def provider_for(client: str, session_id: str = "") -> Provider:
 
 
 def _endpoint_of_chat(session_id: str) -> llm.Endpoint | None:
-    endpoint: llm.Endpoint | None = import_string(settings.CHAT_ENDPOINT)(session_id)
-    return endpoint
+    return next(filter(None, (find(session_id) for find in additions().endpoints)), None)
 
 
 def _endpoint() -> Provider:

@@ -119,11 +119,9 @@ def _may_change(old_text: str, new_text: str) -> bool:
     old, new = _read(old_text), _read(new_text)
     if old.attribute and old.attribute == new.attribute:
         return True
-    if not (old.terms and new.terms) or _are_about_others(old, new):
+    if not (old.terms and new.terms) or _are_about_others(old, new) or _leaves_rule_alone(old_text, new_text):
         return False
     shared = len(set(old.terms) & set(new.terms)) / _fewest_terms(old, new)
-    if _RULE.search(old_text) and not _RULE.search(new_text) and shared <= 0.5:
-        return False  # what happened to a thing says nothing of a rule about it
     if new.changes:
         return shared >= SOME
     if old.subject and old.subject == new.subject and 2 * len(old.subject) >= _fewest_terms(old, new):
@@ -144,6 +142,14 @@ def _are_about_others(old: _Statement, new: _Statement) -> bool:
     return (
         not (old.is_users or new.is_users) and old.terms[0] not in new.terms and new.terms[0] not in old.terms
     )
+
+
+def _leaves_rule_alone(old: str, new: str) -> bool:
+    """News of a thing is no change to a rule about it, unless it names what the rule demands, or a number."""
+    rule = _RULE.search(old)
+    if not rule or _RULE.search(new) or re.search(r"\d", new):
+        return False
+    return set(subject_terms(old[rule.end() :])).isdisjoint(_read(new).terms)
 
 
 def _is_task_done(task: str, report: str) -> bool:
