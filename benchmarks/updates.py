@@ -31,11 +31,10 @@ def consolidate_pairs(familiar: Familiar, pairs: list[Pair]) -> list[str]:
         if reason := familiar.json("consolidate", timeout=None)["fallback_reason"]:
             sys.exit(f"The heuristic stood in for the provider: {reason}")
     statuses: dict[str, list[str]] = {str(number): [] for number in range(len(pairs))}
-    for project, status in familiar.sql(
-        "SELECT project, status FROM knowledge_fact WHERE project > '' ORDER BY id"
-    ):
+    facts = "knowledge_fact f JOIN config_project p ON p.id = f.project_id"
+    for project, status in familiar.sql(f"SELECT p.name, status FROM {facts} ORDER BY f.id"):
         statuses[project].append(status)
-    in_doubt = familiar.sql("SELECT project FROM knowledge_conflict JOIN knowledge_fact f ON f.id = older_id")
+    in_doubt = familiar.sql(f"SELECT p.name FROM {facts} JOIN knowledge_conflict ON f.id = older_id")
     outcomes = {("active",): "merged", ("superseded", "active"): "superseded", ("active", "active"): "kept"}
     return [
         "conflict" if (project,) in in_doubt else outcomes.get(tuple(found), "new one lost")

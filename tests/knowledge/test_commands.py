@@ -19,8 +19,12 @@ def payload(name, **changes):
 
 
 def test_capture_consolidate_and_stats_need_no_server(familiar):
-    assert not familiar.json("capture", "I keep bees", "--project", "farm")["duplicate"]
+    told = ["--project", "farm", "--kind", "decision", "--file", "hives/*"]
+    assert not familiar.json("capture", "I keep bees", *told)["duplicate"]
     assert "Learned 1 fact" in familiar.run("consolidate").stdout
+    assert familiar.sql("SELECT kind FROM knowledge_fact WHERE CAST(files AS text) LIKE '%hives%'") == [
+        ("decision",)
+    ]
     assert "1 active" in familiar.run("stats").stdout
     refused = familiar.run("capture", "x", "--confidence", "2", check=False)
     assert refused.returncode == 1 and refused.stderr.startswith("familiar: confidence:")

@@ -19,6 +19,10 @@ class Command(FamiliarCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("content", metavar="TEXT")
+        parser.add_argument("--kind", help="instruction, decision, gotcha, environment or other")
+        parser.add_argument(
+            "--file", dest="files", metavar="PATH", action="append", help="from the repository's top"
+        )
         parser.add_argument("--domain", dest="domain_hint", metavar="DOMAIN")
         parser.add_argument("--project", type=as_typed_in_shell, help="a name or a folder")
         parser.add_argument("--confidence", help="from 0 to 1")
