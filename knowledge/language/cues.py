@@ -9,8 +9,8 @@ READ, SHORTEST_REASON = 2000, 50  # characters
 
 
 def pattern(*alternatives: str) -> re.Pattern[str]:
-    """Any of these, in any letter case. A Chinese character counts as the edge of a word."""
-    return re.compile("|".join(alternatives), re.IGNORECASE | re.ASCII)
+    """Any of these, in any letter case. A Chinese character is the edge of a word, but no punctuation."""
+    return re.compile("|".join(alternatives).replace(r"\W", r"(?u:\W)"), re.IGNORECASE | re.ASCII)
 
 
 def _plain(text: str) -> str:

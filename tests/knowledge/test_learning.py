@@ -197,6 +197,7 @@ def test_a_likely_change_is_a_dispute_with_the_newer_first(tell, disputes, call,
     [
         ("The export works. No open threads remaining.", []),
         ("It works.\n\n## Next steps\n- Add an index\n- Tell Ada", ["Add an index", "Tell Ada"]),
+        ("导出已经可以用了。下一步：加一个索引。", ["下一步：加一个索引。"]),
     ],
 )
 def test_what_is_left(reply, left):
