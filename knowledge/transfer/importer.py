@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Protocol
+from uuid import uuid4
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -13,6 +14,7 @@ from django.utils.translation import gettext_noop
 
 from config.errors import FamiliarError
 from config.importing import Report, progress_bar
+from config.models import Project
 from config.privacy.pause import is_ignored
 from config.privacy.redaction import storable
 from config.projects.directory import find_project
@@ -178,10 +180,18 @@ def _try_statements(statements: list[Capture], report: Report) -> None:
     """File them for real, and roll that back."""
     for start in range(0, len(statements), TRIED_TOGETHER):
         with writing():
-            batch = Capture.objects.bulk_create(statements[start : start + TRIED_TOGETHER])
+            batch = statements[start : start + TRIED_TOGETHER]
+            _stand_in_for_new_projects(batch)
+            Capture.objects.bulk_create(batch)
             file_at_once(batch)
             _note_outcomes(batch, report)
             transaction.set_rollback(True)
+
+
+def _stand_in_for_new_projects(statements: list[Capture]) -> None:
+    """In a dry run, a project that is not stored yet has a negative key. Filing needs its row."""
+    keys = {capture.project_id for capture in statements if capture.project_id and capture.project_id < 0}
+    Project.objects.bulk_create(Project(pk=key, name=str(uuid4())) for key in keys)
 
 
 def _note_outcomes(statements: list[Capture], report: Report) -> None:

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from config.accounts.grants import OWNER
 from config.errors import FamiliarError
+from config.models import Project
 from knowledge.memory.facts import add_fact, retract_fact
 from knowledge.models import Capture, Conflict, Event, Fact
 from knowledge.transfer.importer import import_knowledge
@@ -140,6 +141,12 @@ def test_of_a_repository_only_the_instruction_files_are_read(tmp_path):
         ("Never: edit dist/", tmp_path.name),
     ]
     assert "Left out: texts and tables that are no assistant's memory (1)" in report.as_text()
+
+
+def test_a_dry_run_foretells_a_new_repositorys_facts_and_stores_no_project(tmp_path):
+    repository = write(tmp_path, {".git/HEAD": "", "CLAUDE.md": "- Never edit db/schema.sql by hand"})
+    assert import_knowledge(path=repository, dry_run=True).added["facts"] == 1
+    assert not Project.objects.exists() and not Fact.objects.exists()
 
 
 def test_a_repository_without_instructions_gives_no_facts(tmp_path):
