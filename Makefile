@@ -10,7 +10,7 @@ export FAMILIAR_TEST_TOOLS ?= $(if $(filter 0,$(shell id -u)),/opt/familiar-test
 # Another project's settings must not reach the tools.
 unexport PYTHONPATH DJANGO_SETTINGS_MODULE
 
-.PHONY: run test test-all lint bench messages requirements tools
+.PHONY: run test test-all lint bench messages reference requirements tools
 
 run: .venv/.run
 	@$(BIN)/familiar serve $(ARGS)
@@ -37,6 +37,9 @@ tools: .venv/.dev
 
 messages: .venv/.dev
 	$(BIN)/python -m tests.support.messages $(APP)
+
+reference: .venv/.dev
+	$(BIN)/python -m tests.support.reference
 
 requirements: .venv/.dev
 	$(BIN)/uv pip compile -q pyproject.toml --all-extras --universal --python-version 3.11 --no-annotate \
