@@ -2,8 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 APPS := config cmdmemory knowledge nudges
 APP ?= $(APPS)
-REAL := process or client or browser or gettext or install or model or postgres
-ON_POSTGRES := both_engines or ((django_db or uses_db) and not ($(REAL)))
+ON_POSTGRES := both_engines or ((django_db or uses_db) and not real)
 
 # PostgreSQL will not run as root, so root's tools go where another user can read them.
 export FAMILIAR_TEST_TOOLS ?= $(if $(filter 0,$(shell id -u)),/opt/familiar-test-tools,$(CURDIR)/.tools)
@@ -16,10 +15,10 @@ run: .venv/.run
 	@$(BIN)/familiar serve $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest -q -n 2 --dist worksteal -m "not (long or $(REAL))"
+	$(BIN)/pytest -q -n 2 --dist worksteal -m quick
 
 test-all: test tools
-	$(BIN)/pytest -q -n 2 --dist worksteal -m "long or $(REAL)"
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "not quick"
 	$(BIN)/pytest -q -n 2 --dist worksteal --postgres -m "$(ON_POSTGRES)"
 
 lint: .venv/.dev

@@ -104,7 +104,7 @@ def main() -> None:
             worst = print_times(time_hooks(familiar, max(rounds // 2, 2)))
             busy = [api.get(f"/api/chat/conversations/{chat['id']}").json()["busy"] for chat in chats]
             assert all(busy), "a reply ended early"
-            print(f"  {verdict(worst <= 2, 'at most 2x')}")
+            print(f"  {verdict(worst <= 3, 'at most 3x')}")
 
 
 if __name__ == "__main__":

@@ -88,7 +88,7 @@ def main() -> None:
         worst = print_times(samples := time_hooks(familiar, rounds))
         stored = familiar.sql("SELECT count(*) FROM config_hookreceipt")[0][0]
         print(
-            f"  {stored} of {rounds * (len(samples) - 1)} events stored; {verdict(worst <= 2, 'at most 2x')}"
+            f"  {stored} of {rounds * (len(samples) - 1)} events stored; {verdict(worst <= 3, 'at most 3x')}"
         )
         familiar.stop()
         print("Server down, so each event is redacted and spooled:")

@@ -18,6 +18,7 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 MARKER_OF_FIXTURE = {"claude": "client", "page": "browser", "make_familiar": "process"}
+NEEDS_REAL_PARTS = {"browser", "client", "gettext", "install", "model", "postgres", "process"}
 
 
 def pytest_addoption(parser):
@@ -31,6 +32,11 @@ def pytest_collection_modifyitems(items):
             item.add_marker(MARKER_OF_FIXTURE[fixture])
         if {"db", "transactional_db"} & set(item.fixturenames):
             item.add_marker("uses_db")
+        markers = {marker.name for marker in item.iter_markers()}
+        if markers & NEEDS_REAL_PARTS:
+            item.add_marker("real")
+        elif "long" not in markers:
+            item.add_marker("quick")
 
 
 @pytest.fixture(autouse=True)

@@ -7,6 +7,7 @@ import sys
 import tempfile
 
 from tests.support import postgres
+from tests.support.tools import home_variables
 
 _OURS = ("FAMILIAR_", "OPENMEMORY_", "CHAT_API", "PUSH_", "FIRST_CHECK_MS")
 _CREDENTIALS = ("ANTHROPIC_", "CLAUDE", "OPENAI_", "HF_TOKEN", "XDG_")
@@ -17,7 +18,7 @@ for _name in list(os.environ):
 _home = tempfile.mkdtemp(prefix="familiar-test-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
 os.environ.update(
-    HOME=_home,
+    home_variables(_home),
     FAMILIAR_HOME=f"{_home}/.familiar",
     FAMILIAR_AUTOSTART="0",
     FAMILIAR_PROVIDER="heuristic",

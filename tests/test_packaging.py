@@ -1,23 +1,27 @@
-"""Familiar installed in a new environment outside the checkout: its admin, and its three jobs end to end."""
+"""Familiar installed in a new environment outside the checkout: on this Python, the newest, and Windows'."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
 import sys
-import zipfile
 
 import httpx
 import pytest
 
-from config.hooks import spool
-from tests.support.chat import Gateway, PushService
 from tests.support.familiar import Familiar
-from tests.support.prompts import prompt, stored_prompts
-from tests.support.tools import ROOT, TOOLS, wait_for
+from tests.support.tools import ROOT, TOOLS, newest_python, wait_for, windows_python
+from tests.support.wine import USER, Wine
 
 pytestmark = pytest.mark.install
 UV = [sys.executable, "-m", "uv", "--cache-dir", TOOLS / "uv-cache"]
+LIFE_CYCLE = ["-m", "tests.support.life_cycle"]
+# As on Windows. django-q2 forks wherever it is told that it can.
+ONLY_SPAWN = (
+    "import multiprocessing as m, os; m.get_all_start_methods = lambda: ['spawn']; "
+    "m.set_start_method('spawn'); del os.fork"
+)
 
 
 def run(*argv, **options):
@@ -33,13 +37,18 @@ def wheel(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def first_run(wheel, tmp_path_factory):
-    """The wheel's program, after it has set up a data folder."""
+def first_run(tmp_path_factory):
+    """The program that `uv tool install` makes from a git address, after it has set up a data folder."""
     familiar = Familiar(tmp_path_factory.mktemp("installed"))
-    venv = familiar.home / "虚拟 env"
-    run(*UV, "venv", "--python", sys.executable, venv)
-    run(*UV, "pip", "install", "--python", venv, wheel, cwd=familiar.home)
-    familiar.argv = [str(venv / "bin" / "familiar")]
+    repository, programs = familiar.home / "familiar.git", familiar.home / "bin"
+    git = ["git", "--git-dir", repository, "--work-tree", ROOT, "-c", "user.name=t", "-c", "user.email=t@t"]
+    run("git", "init", "--bare", repository)
+    run(*git, "add", "--all", cwd=ROOT)
+    run(*git, "commit", "--message", "The checkout as it stands", cwd=ROOT)
+    places = {"UV_TOOL_DIR": str(familiar.home / "虚拟 env"), "UV_TOOL_BIN_DIR": str(programs)}
+    install = ["tool", "install", "--python", sys.executable, f"git+{repository.as_uri()}"]
+    run(*UV, *install, env=os.environ | places)
+    familiar.argv = [str(programs / "familiar")]
     familiar.run("init")
     return familiar
 
@@ -50,19 +59,6 @@ def familiar(familiar, first_run):
     familiar.data.mkdir(mode=0o700)
     shutil.copy(first_run.data / "familiar.sqlite3", familiar.data)
     return familiar
-
-
-def test_a_git_address_installs_the_same_files_as_the_wheel(wheel, tmp_path):
-    repository, target = tmp_path / "familiar.git", tmp_path / "installed"
-    git = ["git", "--git-dir", repository, "--work-tree", ROOT, "-c", "user.name=t", "-c", "user.email=t@t"]
-    run("git", "init", "--bare", repository)
-    run(*git, "add", "--all", cwd=ROOT)
-    run(*git, "commit", "--message", "The checkout as it stands", cwd=ROOT)
-    address = f"git+{repository.as_uri()}"
-    run(*UV, "pip", "install", "--python", sys.executable, "--no-deps", "--target", target, address)
-    with zipfile.ZipFile(wheel) as built:
-        names = [name for name in built.namelist() if not name.endswith(".dist-info/RECORD")]
-        assert [name for name in names if (target / name).read_bytes() != built.read(name)] == []
 
 
 def test_the_admin_is_served_with_its_files_and_translations(familiar):
@@ -104,25 +100,24 @@ def test_a_captured_fact_is_found_in_a_new_conversation(installed):
     assert "I am allergic to peanuts" in str(result["content"])
 
 
-def test_events_sent_while_the_server_is_down_arrive_once_each(familiar):
-    familiar.run("install", "claude-code")
-    texts = [f"第 {number} 句" for number in range(5)]
-    for text in texts:
-        assert familiar.hook(prompt(text)) == {}
-    familiar.start().kill()
-    familiar.start()
-    wait_for(lambda: not spool.waiting(familiar.data))
-    assert stored_prompts(familiar) == texts
+@pytest.mark.parametrize("start_method", ["default", "spawn"])
+def test_the_life_cycle_on_the_newest_python(wheel, tmp_path, start_method):
+    venv = tmp_path / "env"
+    run(*UV, "venv", "--python", newest_python(), venv)
+    run(*UV, "pip", "install", "--python", venv, "--constraints", ROOT / "requirements.txt", wheel)
+    if start_method == "spawn":
+        (next(venv.glob("lib/*/site-packages")) / "spawn.pth").write_text(ONLY_SPAWN)
+    run(venv / "bin" / "python", *LIFE_CYCLE, tmp_path / "home", cwd=ROOT)
 
 
-def test_a_nudge_follows_the_silence_and_its_reply_is_pushed(familiar):
-    with Gateway() as gateway, PushService() as phone:
-        gateway.settings = {"enabled": True, "message": "Check in", "intervalMin": 0.1, "intervalMax": 600}
-        familiar.env |= {"CHAT_API": gateway.url, "PUSH_ENDPOINT": phone.url, "FIRST_CHECK_MS": "0"}
-        familiar.start()
-        spoke_at = gateway.say("bye")
-        wait_for(lambda: phone.requests)
-        [(sent_at, _, message)] = gateway.nudges
-    assert message == "[nudge] Check in"
-    assert sent_at >= spoke_at + 6
-    assert phone.pushed[0]["body"] == gateway.reply
+def test_the_life_cycle_on_windows(wheel, tmp_path):
+    """uv cannot run under Wine, so it fetches Windows' libraries from here. Windows' pip adds Familiar."""
+    with Wine(tmp_path / "wine") as wine:
+        home = wine.drive / "users" / USER
+        python = (venv := home / "虚拟 env") / "Scripts" / "python.exe"
+        wine.run(windows_python(), "-m", "venv", venv)
+        for_windows = ["--python-platform", "windows", "--python-version", "3.11", "--python", sys.executable]
+        target = ["--target", venv / "Lib" / "site-packages", "--constraints", ROOT / "requirements.txt"]
+        run(*UV, "pip", "install", *for_windows, *target, "--requirements", ROOT / "pyproject.toml")
+        wine.run(python, "-m", "pip", "install", "--no-index", wheel)
+        wine.run(python, *LIFE_CYCLE, home)

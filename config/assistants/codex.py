@@ -161,9 +161,10 @@ class Codex(Assistant):
                 yield events.ReplyFinished(**event.origin(), text=text)
             case "CommandExecution" | "exec_command_end" if item.get("status") != "declined":
                 argv = [str(word) for word in find(item, ["command"], list)]
-                command = argv[2] if len(argv) == 3 and argv[1] in ("-c", "-lc") else shlex.join(argv)
+                is_script = len(argv) == 3 and argv[1] in ("-c", "-lc")
+                command = argv[-1] if is_script or argv[-2:-1] == ["-Command"] else shlex.join(argv)
                 call = ToolCall(self.shell_tool, event.id or text_at(item, "call_id"), {"command": command})
-                cwd = re.sub(r"\Afile://(.*)", lambda url: unquote(url[1]), text_at(item, "cwd"))
+                cwd = re.sub(r"\Afile://(?:/(?=\w:))?(.*)", lambda url: unquote(url[1]), text_at(item, "cwd"))
                 result = exited(item.get("exit_code"), text_at(item, "aggregated_output"))
                 yield self.command_finished(replace(event, cwd=cwd or event.cwd), call, result)
 

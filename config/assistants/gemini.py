@@ -223,5 +223,5 @@ def _project_root(transcript_path: str) -> str:
     """A transcript names no folder, but a file above it does."""
     for folder in Path(transcript_path).parents[:3]:
         with suppress(OSError, ValueError):
-            return (folder / ".project_root").read_text().strip()
+            return (folder / ".project_root").read_text("utf-8").strip()
     return ""

@@ -19,6 +19,7 @@ from config.database.archive import copy_rows
 from config.database.engines import Database, copy_compactly, file_of
 from config.environment import SQLITE_FILE
 from config.errors import FamiliarError
+from config.folder import once_let_go
 from config.options import current
 
 Occasion = Literal["daily", "before-upgrade", "before-restore", "before-move", "damaged"]
@@ -109,7 +110,7 @@ def write_backup(path: Path, database: Database) -> None:
         archive.verify(draft, "The database")
         with open(draft, "r+b") as file:
             os.fsync(file.fileno())
-        draft.replace(path)
+        once_let_go(lambda: draft.replace(path), path)
 
 
 def clear_working_copies() -> None:

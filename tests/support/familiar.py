@@ -18,7 +18,7 @@ import psutil
 
 from config.server.children import descendants, is_running
 from tests.support import postgres
-from tests.support.tools import ROOT, wait_for
+from tests.support.tools import ROOT, home_variables, system_variables, wait_for
 
 
 @cache
@@ -39,9 +39,8 @@ class Familiar:
         self.data = self.home / ".familiar"
         self.argv = [sys.executable, str(ROOT / "manage.py")]
         self.env = {
-            "HOME": str(self.home),
-            "PATH": "/usr/bin:/bin",
-            "LANG": "C.UTF-8",
+            **home_variables(self.home),
+            **system_variables(),
             "FAMILIAR_AUTOSTART": "0",
             "FAMILIAR_PORT": "0",
             "FAMILIAR_PROVIDER": "heuristic",
@@ -67,7 +66,7 @@ class Familiar:
             cwd=cwd or self.home,
             input=input,
             capture_output=True,
-            text=True,
+            encoding="utf-8",
             timeout=timeout,
         )
         assert not check or done.returncode == 0, done.stderr
@@ -143,7 +142,7 @@ class Familiar:
     def hook_command(self, event="PreToolUse"):
         """The installed shell command for this event, or before `install` a plain one."""
         with suppress(FileNotFoundError):
-            hooks = json.loads((self.home / ".claude" / "settings.json").read_text())["hooks"]
+            hooks = json.loads((self.home / ".claude" / "settings.json").read_bytes())["hooks"]
             return hooks[event][0]["hooks"][0]["command"]
         return shlex.join([sys.executable, "-IS", str(ROOT / "config/hooks/client.py"), str(self.data)])
 
@@ -174,4 +173,4 @@ class Familiar:
             return cursor.fetchall() if cursor.description else []
 
     def log(self):
-        return "".join(path.read_text() for path in sorted(self.data.glob("logs/*")))
+        return "".join(path.read_text("utf-8") for path in sorted(self.data.glob("logs/*")))

@@ -9,6 +9,7 @@ from django.core.management import call_command
 from config.install import installer
 from config.install.edits import Setup
 from config.install.link import Link
+from tests.support.tools import home_variables
 
 
 class Home:
@@ -50,6 +51,7 @@ def home(tmp_path, monkeypatch, settings):
     """With nothing on the PATH but `home.path / "bin"`, so that no real service manager can be reached."""
     made = Home(tmp_path / "it's a 家")
     settings.DATA_DIR = made.data
-    monkeypatch.setenv("HOME", str(made.path))
+    for name, value in home_variables(made.path).items():
+        monkeypatch.setenv(name, value)
     monkeypatch.setenv("PATH", str(made.path / "bin"))
     return made

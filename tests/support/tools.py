@@ -14,7 +14,7 @@ ASSISTANT_DATA = ROOT / "tests" / "data" / "assistants"
 
 def captured(name):
     """The name and payload of an event that Claude Code sent, for the `hook` fixture."""
-    payload = json.loads((HOOK_PAYLOADS / f"{name}.json").read_text())
+    payload = json.loads((HOOK_PAYLOADS / f"{name}.json").read_bytes())
     return payload.pop("hook_event_name"), payload
 
 
@@ -25,7 +25,7 @@ def context(output):
 
 def captured_payloads(assistant):
     """What the real client sent, by `EVENT-case`. Copilot's get their event's name, as its hooks give it."""
-    captured = json.loads((ASSISTANT_DATA / f"{assistant}-hooks.json").read_text())
+    captured = json.loads((ASSISTANT_DATA / f"{assistant}-hooks.json").read_bytes())
     return {name: {"hook_event_name": name.partition("-")[0]} | payload for name, payload in captured.items()}
 
 
@@ -65,6 +65,27 @@ def powershell():
 
 def newest_python():
     return _installed("newest/bin/python3.14")
+
+
+def windows_python():
+    return _installed("windows/python/python.exe")
+
+
+def home_variables(folder):
+    """What makes this the home folder, on any system."""
+    variables = {"HOME": str(folder)}
+    if os.name == "nt":
+        variables["USERPROFILE"] = str(folder)
+        variables["APPDATA"] = str(Path(folder, "AppData", "Roaming"))
+        variables["LOCALAPPDATA"] = str(Path(folder, "AppData", "Local"))
+    return variables
+
+
+def system_variables():
+    """The least that a child process needs."""
+    if os.name == "nt":
+        return {name: os.environ[name] for name in ("PATH", "PATHEXT", "SYSTEMROOT", "TEMP", "USERNAME")}
+    return {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
 
 
 def chromium_binary():

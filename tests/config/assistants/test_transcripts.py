@@ -83,3 +83,12 @@ def test_no_odd_field_stops_a_reader(name, place, value):
     holder, key = fields[place % len(fields)]
     holder[key] = value
     assert len(list(read_events(ASSISTANTS[name], iter(records), Report(), name="t", path=None))) >= 2
+
+
+def test_a_command_that_codex_ran_on_windows_is_read_without_its_shell(transcript):
+    path = transcript("codex")
+    powershell = '"powershell.exe", "-NoProfile", "-Command"'
+    text = path.read_text("utf-8").replace('"/bin/bash", "-lc"', powershell)
+    path.write_text(text.replace("file:///home/user/demo", "file:///C:/my%20demo"), "utf-8")
+    events = read_events(ASSISTANTS["codex"], file_records(path, Report()), Report(), name="t", path=path)
+    assert ("ls nope", "C:/my demo") in [(getattr(event, "command", ""), event.cwd) for _, event in events]
