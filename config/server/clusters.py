@@ -64,6 +64,12 @@ class Cluster:
         is_usable = not self._is_damaged() and time.monotonic() >= self.rests_until
         return is_usable and (self._job_count() or 0) < self.workers
 
+    def will_run(self, function: str, ids: tuple[int | str, ...]) -> bool:
+        """Is this very job waiting here, for the cluster to start?"""
+        waiting = OrmQ.objects.filter(key=self.name, lock__lte=timezone.now())
+        is_queued = any((job.func(), job.args()) == (function, ids) for job in waiting)
+        return is_queued and not self._is_damaged()
+
     def _job_count(self) -> int | None:
         """Those that wait and those that run. Redis cannot count the latter, so its cluster stays."""
         waiting, taken = self.broker.queue_size(), self.broker.lock_size()
@@ -172,8 +178,11 @@ def run_promptly(function: str, *ids: int | str, seconds: int) -> None:
     """From the web process, start a job that no other can hold up, and that may take so many seconds.
 
     If every worker of every lane is taken, the job is not queued: the caller's claim lapses, and it retries.
+    A retry adds nothing while the job still waits, or a lane that is slow to start would wake all the others.
     """
     with _lock:
+        if any(lane.will_run(function, ids) for lane in _clusters()[1:]):
+            return
         if lane := prepare_lane(function):
             async_task(function, *ids, broker=lane.broker, timeout=seconds)
         else:

@@ -5,7 +5,9 @@ from contextlib import suppress
 
 import psutil
 import pytest
+from django_q.models import OrmQ
 
+from config.server import clusters
 from nudges import claims
 from nudges.models import Timer
 from tests.nudges.conftest import history, post
@@ -31,6 +33,13 @@ def test_of_two_jobs_for_one_row_only_the_first_gets_it(make_nudge, monkeypatch)
     assert claims.claim(Timer, nudge.pk) is None
     assert claims.take_over(Timer, nudge.pk).run_at == held.run_at
     assert claims.take_over(Timer, nudge.pk) is None
+
+
+def test_a_job_that_waits_for_its_lane_to_start_is_not_queued_again(db, monkeypatch):
+    monkeypatch.setattr(clusters.Cluster, "wake", lambda self, preloading: None)
+    for row in (1, 1, 2, 1):
+        clusters.run_promptly("nudges.loop.send_due_nudge", row, seconds=60)
+    assert sorted(job.args() for job in OrmQ.objects.all()) == [(1,), (2,)]
 
 
 @pytest.mark.both_engines
