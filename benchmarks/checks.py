@@ -18,6 +18,7 @@ from benchmarks.replay import read_rows
 from tests.support.familiar import Familiar
 
 INSTRUCTIONS = Path(__file__).parent / "data" / "checks.jsonl"
+ELSEWHERE = "a command in another project"
 TIMED = {
     "a command that no check names": {"command": "git status --short && ls src | head"},
     "a near miss": {"command": "cd api && make target-7-docs 2>&1 | tail"},
@@ -65,27 +66,35 @@ def score(familiar: Familiar, path: Path) -> None:
 
 def fill(familiar: Familiar, project: Path, count: int) -> None:
     """A third forbid a target of one program, a third a program each, and a third a folder."""
+    lines = []
     for number in range(count):
         field, pattern = [
             ("forbids_commands", f"make target-{number}"),
             ("forbids_commands", f"tool-{number} deploy"),
             ("forbids_edits", f"src/part-{number}/**"),
         ][number % 3]
-        check: dict[str, Any] = {field: [pattern]}
-        familiar.tool(
-            "capture_fact", content=f"Rule {number}: avoid {pattern}.", project=str(project), **check
-        )
+        fact = {"record": "fact", "id": f"rule-{number}", "content": f"Rule {number}: avoid {pattern}."}
+        check = {"kind": "instruction", "project": str(project), "check_mode": "once", field: [pattern]}
+        lines.append(json.dumps(fact | check))
+    familiar.run("import-knowledge", "-", input="\n".join(lines))
+    familiar.tool("consolidate")
+    familiar.tool("search_knowledge", query="avoid")  # so that indexing is over
 
 
 def time_actions(familiar: Familiar, project: Path, rounds: int) -> None:
+    """In one conversation, each as a new subagent's, so that a stop is never spent."""
     for name, action in TIMED.items():
         assert is_stopped(familiar, action, project) == name.endswith("stopped"), name
+    cases = {name: (action, project) for name, action in TIMED.items()}
+    cases[ELSEWHERE] = (TIMED["a near miss"], project.with_name("project-0"))
     samples = defaultdict(list)
     for _ in range(rounds):
         samples[BARE].append(process_ms([sys.executable, "-IS", "-c", "pass"], familiar.env))
-        for name, action in TIMED.items():
-            body = json.dumps(payload_for(action, project)).encode()
-            samples[name].append(process_ms(familiar.hook_command(), familiar.env, body))
+        for name, (action, folder) in cases.items():
+            payload = payload_for(action, folder) | {"session_id": folder.name, "agent_id": uuid.uuid4().hex}
+            samples[name].append(
+                process_ms(familiar.hook_command(), familiar.env, json.dumps(payload).encode())
+            )
     print_times(samples)
     worst = max(map(median, samples.values())) / median(samples[BARE])
     print(f"At most {worst:.2f}x a bare interpreter: {verdict(worst <= 3, '3x')}")

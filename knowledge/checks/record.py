@@ -12,7 +12,7 @@ from django.utils import timezone
 from config.accounts.grants import Grant
 from config.models import Project
 from knowledge.memory.conversations import open_session
-from knowledge.models import Breach, Capture, CheckMode, Fact, FactKind, Handover, Origin
+from knowledge.models import Breach, Capture, CheckMode, Fact, FactKind, Handover, Origin, Session
 from knowledge.projects import in_project
 
 WEEKS = 8
@@ -43,11 +43,12 @@ def note_breaches(
     if not facts:
         return
     with transaction.atomic():
-        session = open_session(grant, session_id, at=at, client=client)
+        session = Session.objects.filter(uid=session_id).values_list("pk", flat=True).first()
+        session = session or open_session(grant, session_id, at=at, client=client).pk
         remaining = Fact.objects.filter(pk__in=facts).values_list("pk", flat=True)  # one may have been erased
         Breach.objects.bulk_create(
             [
-                Breach(fact_id=pk, session=session, agent_id=agent_id, outcome=outcome, at=at)
+                Breach(fact_id=pk, session_id=session, agent_id=agent_id, outcome=outcome, at=at)
                 for pk in remaining
             ],
             ignore_conflicts=True,
