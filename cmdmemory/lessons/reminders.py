@@ -26,7 +26,7 @@ from cmdmemory.lessons.changes import names_in
 from cmdmemory.lessons.failures import Failure, holds
 from cmdmemory.lessons.harm import BRANCH
 from cmdmemory.lessons.learning import NEWEST, command_of
-from cmdmemory.models import PROVEN, Conversation, Lesson, Reminder, Run, Tally, Workspace, key_of
+from cmdmemory.models import PROVEN, Conversation, Lesson, Reminder, Run, Spelling, Tally, Workspace, key_of
 from cmdmemory.options import current
 from cmdmemory.workspaces import lock_project, open_conversation
 from config.hooks.events import Event, Reply
@@ -130,19 +130,29 @@ def remind_before(
 
 def _lessons_about(project: Project, command: Command) -> list[Lesson]:
     """Those of this very command, then of others like it, then those whose mistake it repeats."""
-    in_force = Lesson.objects.filter(retired=False, muted=False)
-    spelled = list(
-        in_force.worth_telling().spelled(project.pk, command.stem).order_by("-last_failed_at")[:NEWEST]
-    )
-    spelled = [
-        one for one in spelled if one.kind == Kind.MANUAL or one.in_powershell == command.in_powershell
-    ]
-    proven = in_force.newest_fixes(project.pk, NEWEST).filter(fix_successes__gte=PROVEN, fix_is_step=False)
+    spelled, proven = _spelled_like(project, command), _proven_changes(project)
     return [
         *(lesson for lesson in spelled if lesson.spelling == command.text),
         *(lesson for lesson in spelled if _strikes_whatever_the_arguments(lesson, command, spelled)),
         *(lesson for lesson in proven if _repeats_mistake(lesson, command)),
     ]
+
+
+def _spelled_like(project: Project, command: Command) -> list[Lesson]:
+    # Most commands have never failed, and a hook feels the time that it takes to build the query below.
+    if not Spelling.objects.filter(project=project.pk, stem=command.stem).exists():
+        return []
+    lessons = Lesson.objects.filter(retired=False).worth_telling().spelled(project.pk, command.stem)
+    newest = lessons.order_by("-last_failed_at")[:NEWEST]
+    return [one for one in newest if one.kind == Kind.MANUAL or one.in_powershell == command.in_powershell]
+
+
+def _proven_changes(project: Project) -> list[Lesson]:
+    """The lessons in force whose fix changes the command, and has worked twice."""
+    fixed = Lesson.objects.filter(project=project.pk, fixed_at__isnull=False).order_by("-fixed_at")
+    rows = fixed.values_list("pk", "fix_successes", "fix_is_step", "retired", "muted")[:NEWEST]
+    keys = [pk for pk, successes, *obstacles in rows if successes >= PROVEN and not any(obstacles)]
+    return list(fixed.filter(pk__in=keys)) if keys else []
 
 
 def _strikes_whatever_the_arguments(lesson: Lesson, command: Command, spelled: list[Lesson]) -> bool:

@@ -86,9 +86,16 @@ def _broken_by(event: Event) -> list[Fact]:
         and action.breaks(fact.forbids_commands, fact.forbids_edits, fact.content)
         and fact.is_visible_to(event.grant)
     ]
-    # Not those of the projects around a submodule, whose paths begin at another top.
-    here = (None, project_at(event.repository).pk) if broken else ()
-    return [fact for fact in broken if fact.project_id in here]
+    if not broken:
+        return []
+    project = project_at(event.repository)
+    # Of the projects around a submodule only the commands hold, since their paths begin at another top.
+    return [
+        fact
+        for fact in broken
+        if fact.project_id in (None, project.pk)
+        or (fact.project_id in project.ids and action.breaks(fact.forbids_commands, (), fact.content))
+    ]
 
 
 def _action_in(event: Event) -> Action:

@@ -13,27 +13,31 @@ def set_check(fact: Fact, forbidden: Forbidden, mode: str = "") -> None:
     """Make this all that the fact forbids.
 
     The mode stays as it was unless one is given, and is at first "once". But a check whose new patterns
-    would stop everyday work is left unconfirmed.
+    would stop everyday work is left unconfirmed. If the person had chosen it, those patterns are left out
+    instead, so that nobody else's addition weakens it.
     """
+    keeps_a_choice = bool(fact.check_chosen_at) and not mode
     mode = mode or fact.check_mode or CheckMode.ONCE
     added = forbidden.without(fact.forbidden)
     if mode in (CheckMode.ONCE, CheckMode.ALWAYS) and added and try_out(fact, added).is_everyday:
-        mode = CheckMode.UNCONFIRMED
+        if keeps_a_choice and forbidden.without(added):
+            forbidden = forbidden.without(added)
+        else:
+            mode = CheckMode.UNCONFIRMED
     if forbidden:
         fact.kind = FactKind.INSTRUCTION
     elif mode != CheckMode.OFF:
         mode = CheckMode.NONE
     fact.forbids_commands, fact.forbids_edits = list(forbidden.commands), list(forbidden.edits)
     fact.check_mode = mode
-    fact.save(update_fields=["kind", "forbids_commands", "forbids_edits", "check_mode"])
+    fact.save(update_fields=["kind", "forbids_commands", "forbids_edits", "check_mode", "check_chosen_at"])
     index_checks([fact])
 
 
 def choose_check(fact: Fact, forbidden: Forbidden, mode: str) -> None:
     """The person's own choice, which confirms the patterns that they have seen tried."""
-    set_check(fact, forbidden, mode)
     fact.check_chosen_at = timezone.now()
-    fact.save(update_fields=["check_chosen_at"])
+    set_check(fact, forbidden, mode)
 
 
 def add_to_check(fact: Fact, forbidden: Forbidden) -> None:
@@ -47,7 +51,8 @@ def hand_on_mode(old: Fact, new: Fact) -> None:
     kept = wanted.without(wanted.without(old.forbidden))
     if kept and not new.check_chosen_at:
         new.forbids_commands, new.forbids_edits = kept
-        set_check(new, wanted, old.check_mode)
+        new.check_mode, new.check_chosen_at = old.check_mode, old.check_chosen_at
+        set_check(new, wanted)
 
 
 def index_checks(facts: Sequence[Fact]) -> None:

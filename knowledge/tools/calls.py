@@ -103,7 +103,11 @@ def capture_fact(caller: Caller, *, replaces: Sequence[str] = (), **told: Any) -
     else:
         answer = captures.capture_fact(caller, **told)
     related = _related(caller.grant, answer["content_hash"]) if caller.grant.allows(Scope.READ) else []
-    return answer | {"related": related} | (_check_of(answer["fact_id"], caller.grant) if forbidden else {})
+    return (
+        answer
+        | {"related": related}
+        | (_check_of(answer["fact_id"], forbidden, caller.grant) if forbidden else {})
+    )
 
 
 def _forbidden_by(arguments: Mapping[str, Any], caller: Caller) -> Forbidden:
@@ -113,13 +117,15 @@ def _forbidden_by(arguments: Mapping[str, Any], caller: Caller) -> Forbidden:
     return forbidden
 
 
-def _check_of(fact_id: str, grant: Grant) -> Shape:
+def _check_of(fact_id: str, asked: Forbidden, grant: Grant) -> Shape:
     """How a new check acts and, for whoever may read past commands and edits, what it would have stopped."""
     if not grant.allows(Scope.READ) or not isinstance(fact := find_telling(grant, fact_id), Fact):
         return {}
     check: Shape = {"mode": fact.check_mode}
     if fact.check_mode == CheckMode.UNCONFIRMED:
         check["note"] = "It only reminds until the user confirms it on Familiar's home page. Tell them so."
+    elif asked.without(fact.forbidden):
+        check["note"] = "The new patterns would stop everyday work, and were left out. The user can add them."
     if grant.allows(Scope.COMMANDS) and grant.allows(Scope.EVENTS) and not grant.domains:
         trial = try_out(fact, fact.forbidden)
         examples = [text for text, _count in trial.examples]
@@ -153,7 +159,7 @@ def update_fact(caller: Caller, *, fact_id: str, **changes: Any) -> Shape:
     forbidden = _forbidden_by(changes, caller)
     fact = facts.correct_fact(caller.grant, fact_id=fact_id, caller=caller, **changes)
     answer = {"fact_id": fact.uid, "superseded": fact_id, "fact": _shown(fact, caller)}
-    return answer | (_check_of(fact.uid, caller.grant) if forbidden else {})
+    return answer | (_check_of(fact.uid, forbidden, caller.grant) if forbidden else {})
 
 
 def retract_fact(caller: Caller, **arguments: Any) -> Shape:

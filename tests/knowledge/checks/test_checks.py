@@ -138,6 +138,32 @@ def test_one_that_would_stop_everyday_work_reminds_until_confirmed(
     assert attempt(session="next") == "reminded"
 
 
+def test_an_assistants_everyday_addition_does_not_weaken_the_persons_choice(
+    forbid, call, ran, attempt, choose
+):
+    fact_id = forbid()["fact_id"]
+    choose("always")
+    for number in range(10):
+        ran(f"git log -{number}")
+    assert "left out" in forbid(forbids_commands=["git"])["check"]["note"]
+    both = ["pip install", "git"]
+    for content in (WORDS, "Packages come from uv.", "Packages come from uv alone."):
+        answer = call("update_fact", fact_id=fact_id, content=content, forbids_commands=both)
+        fact_id = answer["fact_id"]
+        assert "left out" in answer["check"]["note"]
+        assert [attempt(), attempt(), attempt("git log")] == ["stopped", "stopped", "free"]
+
+
+def test_forbidden_commands_hold_in_a_submodule_and_paths_do_not(forbid, attempt, tmp_path):
+    shop, library = Checkout(tmp_path / "store"), Checkout(tmp_path / "library")
+    library.git("commit", "--allow-empty", "-m", "Begin")
+    shop.git("-c", "protocol.file.allow=always", "submodule", "add", library.top, "vendor")
+    forbid(forbids_commands=["pip install"], forbids_edits=["db/**"], project=shop.top)
+    inside = f"{shop.top}/vendor"
+    assert attempt(f"{inside}/db/a.sql", tool="Edit", cwd=inside) == "free"
+    assert attempt(cwd=inside) == "stopped"
+
+
 def test_everyday_edits_count_too(forbid, hook):
     for number in range(5):
         edit = {"tool_name": "Edit", "tool_input": {"file_path": f"{SHOP}/src/cart.py"}, "tool_response": {}}
