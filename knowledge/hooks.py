@@ -5,6 +5,7 @@ from typing import Any
 from config.hooks import events
 from config.hooks.events import Event
 from config.privacy.redaction import storable
+from config.projects.directory import project_at, project_for
 from config.repositories import branch_of
 from knowledge.consolidation.triggers import request_consolidation, request_reading
 from knowledge.limits import NAME_LENGTH
@@ -21,7 +22,8 @@ def record(event: Event) -> None:
         session = append_event(
             event.grant, session_id=session_id, occurred_at=event.occurred_at, **where, **fields
         ).session
-        note_work(session, event)
+        if not _edits_another_project(session, event):
+            note_work(session, event)
         if isinstance(event, events.PromptSubmitted | events.ReplyFinished):
             _note_circumstances(session, event, is_scripted=event.scripted)
     elif isinstance(event, events.MemoryToolStarting):
@@ -36,14 +38,19 @@ def record(event: Event) -> None:
         if event.fresh_context:
             session.handovers.update(held=False)
         Session.objects.filter(pk=session.pk).update(awaits_briefing=True)
-        if event.local:
-            follow(event.checkout, session.project_id)
+        if event.local and (here := project_for(event.repository)):
+            follow(event.checkout, here.pk)
         request_consolidation("session_start")
     elif isinstance(event, events.Compacting):
         request_reading(session_id, "compaction")
     elif isinstance(event, events.ConversationEnded):
         Session.objects.filter(uid=session_id).update(ended_at=event.occurred_at)
         request_reading(session_id, "shutdown")
+
+
+def _edits_another_project(session: Session, event: Event) -> bool:
+    is_edit = isinstance(event, events.ToolFinished) and bool(event.changed_files)
+    return is_edit and project_at(event.repository).pk != session.project_id
 
 
 def _note_circumstances(session: Session, event: Event, *, is_scripted: bool = False) -> None:

@@ -28,7 +28,8 @@ MOST_CONFLICTS = 40
 
 
 def consolidate_and_report(caller: Caller) -> Shape:
-    read_new_commits()
+    if caller.grant.local and not caller.assistant:  # git may take longer than an assistant waits
+        read_new_commits()
     try:
         run = consolidate(wait_seconds=wire.PATIENCE if caller.assistant else inf)
     except BusyError:

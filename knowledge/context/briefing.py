@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 
 from django.db.models import IntegerChoices
 from django.utils import timezone
@@ -63,8 +64,9 @@ class Section(IntegerChoices):
 
 # Each section's share of the room, when all have more to say than fits.
 SHARES = defaultdict(
-    lambda: 4, {Section.INSTRUCTIONS: 16, Section.LESSONS: 6, Section.SHARED: 8, Section.CONVERSATIONS: 1}
+    lambda: 4, {Section.INSTRUCTIONS: 24, Section.LESSONS: 6, Section.SHARED: 8, Section.CONVERSATIONS: 1}
 )
+FIRST_SERVED = (Section.INSTRUCTIONS, Section.HANDOFF, Section.LESSONS)
 SECTION_OF_KIND = {
     FactKind.GOTCHA.value: Section.GOTCHAS,
     FactKind.ENVIRONMENT.value: Section.ENVIRONMENT,
@@ -140,7 +142,7 @@ def brief(
 def brief_subagent(grant: Grant, project: Project | None, now: datetime) -> list[Line]:
     lines = [known.line(now) for known in instructions(grant, project)]
     lines.sort(key=lambda line: (line.worth, line.date), reverse=True)
-    return fitting(with_disputes(grant, wanted(lines)), SUBAGENT_BUDGET)
+    return fitting(with_disputes(grant, wanted(lines), partial(_belongs, project=project)), SUBAGENT_BUDGET)
 
 
 def _top(project: Project | None) -> str:
@@ -161,13 +163,14 @@ def _heading(title: Section) -> str:
 def _fitted(
     sections: Mapping[Section, Sequence[Line]], room: int, *, with_project: bool
 ) -> dict[Section, list[Line]]:
-    """Every section's best line comes first. A later one waits the longer, the more its section has taken."""
+    """A line waits the longer, the more its section has taken. The best of the first served do not wait."""
     queue = []
     for title in sorted(sections):
         taken = 0
         for line in sections[title]:
             needed = size(line.render(with_project=with_project))
-            queue.append((taken / (SHARES[title] * max(line.worth, 0.01)), needed, title, line))
+            wait = taken if title in FIRST_SERVED else taken + needed
+            queue.append((wait / (SHARES[title] * max(line.worth, 0.01)), needed, title, line))
             taken += needed
     kept: dict[Section, list[Line]] = {}
     for _turn, needed, title, line in sorted(queue, key=lambda entry: entry[0]):
@@ -211,7 +214,7 @@ def _fact_sections(
         lines.append(line)
     lines.sort(key=lambda line: (line.worth, line.date), reverse=True)
     sections = defaultdict(list)
-    for line in with_disputes(grant, lines):
+    for line in with_disputes(grant, lines, partial(_belongs, project=project)):
         # A dispute's newer fact may be no candidate itself.
         beside = Section.PROJECT if line.project and project else Section.RECENT
         sections[titles.get(line.id, Section.INSTRUCTIONS if line.is_instruction else beside)].append(line)
@@ -220,8 +223,9 @@ def _fact_sections(
 
 def _belongs(fact: Known | Fact | None, project: Project | None) -> bool:
     """Private life stays out of a repository's briefing."""
-    in_repository = bool(project and project.name)
-    return not in_repository or fact is None or bool(fact.project_id) or is_for_work(fact)
+    if not (project and project.name):
+        return True
+    return fact is not None and (bool(fact.project_id) or is_for_work(fact))
 
 
 def _section(fact: Known, project: Project | None) -> Section:

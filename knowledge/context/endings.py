@@ -77,7 +77,7 @@ def exchange_at(grant: Grant, message: Event) -> Ending | None:
 
 
 def _around(grant: Grant, session: Session, moment: datetime) -> list[Message]:
-    """Without the prompts whose facts were retracted, and the sentences that repeat such a fact."""
+    """The messages around a moment, without those that a retracted fact came from."""
     retracted = Citation.objects.filter(event=OuterRef("pk"), capture__fact__status=Fact.Status.RETRACTED)
     said = Event.objects.visible_to(grant).filter(Event.SPOKEN, ~Exists(retracted), session=session)
     rows = said.values_list("uid", "role", Left("content", MESSAGE_LENGTH), "occurred_at")

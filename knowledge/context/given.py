@@ -21,7 +21,7 @@ class Given:
         return line.key in self.records or (line.is_quotation and self.records.issuperset(line.covers))
 
     def on_branch_of(self, top: str) -> "Given":
-        """Count as given what only other checkouts share, since it is as little to be said here."""
+        """Hide the shared facts whose files are only in other checkouts, by taking them as given."""
         return replace(self, records=self.records | {(FACT, uid) for uid in on_other_branches(top)})
 
     def new_among(self, lines: Iterable[Line]) -> list[Line]:
@@ -30,7 +30,7 @@ class Given:
 
 def given_to(session_id: str, agent_id: str = "") -> Given:
     held = Handover.objects.filter(session__uid=session_id, agent_id=agent_id, held=True)
-    rows = list(held.values_list("moment", "records", "size", "given_at"))
+    rows = list(held.values_list("moment", "records", "size", "created_at"))
     return Given(
         frozenset((kind, uid) for _moment, records, _size, _at in rows for kind, uid in records),
         sum(size for moment, _records, size, _at in rows if moment == Handover.Moment.FILE),

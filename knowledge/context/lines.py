@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
 
@@ -153,13 +153,21 @@ def lesson_line(memory: Memory) -> Line:
     return Line(memory.kind, memory.id, parts, memory.date, str(memory.project or ""), memory.confidence)
 
 
-def with_disputes(grant: Grant, lines: Sequence[Line]) -> list[Line]:
-    """Facts in an open conflict become one line, led by the newer, in the place of the first."""
+def with_disputes(
+    grant: Grant, lines: Sequence[Line], may_be_shown: Callable[[Fact], bool] = lambda fact: True
+) -> list[Line]:
+    """Facts in an open conflict become one line, led by the newer, in the place of the first.
+
+    The person's own fact keeps its line when the newer is a teammate's.
+    """
     held = {line.id: line for line in lines if line.kind == FACT}
     newer_than: dict[str, Fact] = {}
     rivals: dict[str, list[Line]] = defaultdict(list)
     for _conflict_id, older, newer in disputes(grant, held):
-        newer_than[older.uid] = newer
+        if not (may_be_shown(older) and may_be_shown(newer)):
+            continue
+        if not newer.is_shared:
+            newer_than[older.uid] = newer
         rivals[newer.uid].append(fact_line(older, length=LINE_BYTES // 2))
     merged: dict[Key, Line] = {}
     for line in lines:

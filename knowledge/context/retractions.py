@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from config.projects.directory import PERSONAL
 from knowledge.consolidation.candidates import user_names
 from knowledge.language.cues import sentences
 from knowledge.language.reader import as_user
@@ -28,7 +29,7 @@ class Retractions:
         if not retired.exists():
             return
         names = user_names([None])[None]
-        rows = retired.filter(in_project(session.project)).order_by("-retired_at")[:MOST_FACTS]
+        rows = retired.filter(in_project(session.project or PERSONAL)).order_by("-retired_at")[:MOST_FACTS]
         for content, told_in, correction in rows.values_list("content", "session", "superseded_by__content"):
             terms = _terms(content, names)
             # A single word is the fact only where it was told.

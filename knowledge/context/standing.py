@@ -49,8 +49,9 @@ class Known(NamedTuple):
 
     @property
     def waits_for_its_file(self) -> bool:
-        """Unless the person had to say it again, a fact about a file is given when that is opened."""
-        return self.drift == Fact.Drift.GONE or (bool(self.files) and self.source_count == 1)
+        """Unless the person had to say it again, a project's fact about a file comes when that is opened."""
+        is_about_files = bool(self.files and self.project_id)
+        return self.drift == Fact.Drift.GONE or (is_about_files and self.source_count == 1)
 
     def line(self, now: datetime) -> Line:
         parts, said = (("", cut(self.content, LINE_BYTES)),), self.confirmed_at or self.occurred_at

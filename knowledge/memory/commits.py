@@ -5,11 +5,13 @@ import os
 import re
 import subprocess
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from config.models import Project
@@ -60,15 +62,23 @@ def follow(top: str, project_id: int | None) -> None:
         FollowedCheckout.objects.update_or_create(path=top, defaults=seen)
 
 
+def _in_use() -> QuerySet[FollowedCheckout]:
+    return FollowedCheckout.objects.filter(seen_at__gt=timezone.now() - FOLLOWED_FOR)
+
+
 def read_new_commits() -> None:
-    for checkout in FollowedCheckout.objects.filter(seen_at__gt=timezone.now() - FOLLOWED_FOR):
+    for checkout in _in_use():
         mark = last_move(checkout.path)
         if mark == checkout.last_move or is_ignored([checkout.path], current().recording.ignored_folders):
             continue
-        head = _git(checkout.path, "rev-parse", "--verify", "--quiet", "HEAD").strip()
-        if head and head != checkout.head:
-            _catch_up(checkout, head)
-        FollowedCheckout.objects.filter(pk=checkout.pk).update(head=head or checkout.head, last_move=mark)
+        try:
+            head = _git(checkout.path, "rev-parse", "--verify", "HEAD").strip()
+            if head != checkout.head:
+                _catch_up(checkout, head)
+        except (OSError, subprocess.SubprocessError) as error:  # tried again at its next move
+            logger.debug("A repository's history was not read: %s", type(error).__name__)
+            head = checkout.head
+        FollowedCheckout.objects.filter(pk=checkout.pk).update(head=head, last_move=mark)
 
 
 def _catch_up(checkout: FollowedCheckout, head: str) -> None:
@@ -85,9 +95,9 @@ def _catch_up(checkout: FollowedCheckout, head: str) -> None:
         reasons += _reasons(checkout.project, commit, moved)
         _note_changes(commit.changes, moved, touched)
     if checkout.head:  # a switch of branch takes changes back, which no commit shows
-        _note_changes(
-            _changes(_git(top, "diff", *_CHANGES, checkout.head, head, "--").split("\0")), moved, touched
-        )
+        with suppress(subprocess.CalledProcessError):  # git may have pruned the old head
+            diff = _git(top, "diff", *_CHANGES, checkout.head, head, "--")
+            _note_changes(_changes(diff.split("\0")), moved, touched)
     moved = {old: new for old, new in moved.items() if not Path(top, old).exists()}
     _follow_renames(checkout.project, moved)
     for start in range(0, len(reasons), BATCH):
@@ -96,19 +106,15 @@ def _catch_up(checkout: FollowedCheckout, head: str) -> None:
 
 
 def _git(top: str, *arguments: str) -> str:
-    """What git prints. Nothing if it is missing, fails or takes too long."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    try:
-        done = subprocess.run(
-            [*_GIT, "-C", top, *arguments],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            env=environment | _OFFLINE,
-            timeout=SECONDS,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        logger.info("A repository's history was not read: %s", type(error).__name__)
-        return ""
+    done = subprocess.run(
+        [*_GIT, "-C", top, *arguments],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        env=environment | _OFFLINE,
+        timeout=SECONDS,
+        check=True,
+    )
     return done.stdout.decode(errors="replace")
 
 
@@ -172,7 +178,8 @@ def _follow_renames(project: Project, moved: dict[str, str]) -> None:
                 path=new
             )
             for fact in Fact.objects.filter(pk__in=named.filter(stem=old).values("fact")):
-                fact.files = [new if path == old else path for path in fact.files or [old]]
+                kept = [path for path in fact.files or [old] if path != old or _exists_in(project, old)]
+                fact.files = list(dict.fromkeys([*kept, new]))
                 fact.save(update_fields=["files"])
                 index_files([fact])
 
@@ -185,13 +192,19 @@ def _check_facts(checkout: FollowedCheckout, touched: dict[str, str]) -> None:
         if not touched.keys() & paths:
             continue
         present = [path for path in paths if Path(checkout.path, path).exists()]
-        if not present and len(paths) == len(fact.files):
+        if len(paths) == len(fact.files) and not any(_exists_in(checkout.project, path) for path in paths):
             drift = Fact.Drift.GONE
         elif any(_has_changed_much(checkout.path, path, fact) for path in present):
             drift = Fact.Drift.CHANGED
         else:
             drift = Fact.Drift.NONE
         Fact.objects.filter(pk=fact.pk).update(drift=drift)
+
+
+def _exists_in(project: Project, path: str) -> bool:
+    """In any checkout that is in use, since each may be on a branch of its own."""
+    tops = _in_use().filter(project=project).values_list("path", flat=True)
+    return any(Path(top, path).exists() for top in tops)
 
 
 def _has_changed_much(top: str, path: str, fact: Fact) -> bool:
@@ -208,4 +221,6 @@ def _has_changed_much(top: str, path: str, fact: Fact) -> bool:
     changed = sum(max(int(added), int(removed)) for added, removed in counts)
     if changed < MANY_LINES:
         return False
-    return changed >= LARGE_SHARE * _git(top, "cat-file", "blob", f"HEAD:{path}").count("\n")
+    with suppress(subprocess.CalledProcessError):  # it may be there, but not committed
+        return changed >= LARGE_SHARE * _git(top, "cat-file", "blob", f"HEAD:{path}").count("\n")
+    return True

@@ -203,6 +203,7 @@ def move_fact(*, fact_id: str, project: str) -> Fact:
         disputes = Conflict.objects.filter(Q(older=fact) | Q(newer=fact), settled_at=None)
         disputes.update(settled_at=timezone.now())
         fact.refresh_from_db()
+        index_files([fact])
         return fact
 
 

@@ -8,6 +8,7 @@ import hashlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from uuid import NAMESPACE_URL, uuid5
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -33,6 +34,7 @@ from knowledge.memory.history import versions
 from knowledge.memory.shared_files import SharedFact
 from knowledge.memory.work import index_files
 from knowledge.models import CheckMode, Conflict, Fact, FactKind, FollowedCheckout, Origin, SharedFile
+from knowledge.models.base import new_uid
 from knowledge.options import current
 from knowledge.text import content_hash
 
@@ -141,23 +143,30 @@ def read_shared_files(project_id: int | None = None) -> None:
 def _take_in(checkout: FollowedCheckout, marks: dict[str, str], mark_of_all: str) -> None:
     held = dict(checkout.shared_files.values_list("key", "mark"))
     names = list(marks)[: shared_files.MOST_FILES]
-    changed = {name: _read(checkout.path, name) for name in names if held.get(_key(name)) != marks[name]}
+    erased = Erased()
+    for name in names:
+        if held.get(_key(name)) != marks[name]:
+            _note_file(checkout, name, marks[name], _read(checkout.path, name, erased))
     with writing():
         checkout.shared_files.exclude(key__in=[_key(name) for name in names]).delete()
-        for name, told in changed.items():
-            file = SharedFile.objects.get_or_create(checkout=checkout, key=_key(name))[0]
-            if isinstance(told, SharedFact):
-                file.fact, file.problem = _fact_for(told, checkout.project_id, before=file.fact), ""
-            else:
-                file.fact, file.problem = None, told
-            file.mark = marks[name]
-            file.save()
         unheld = {"shared_files": None, "captures": None, "supersedes": None}
         Fact.objects.active().filter(project=checkout.project_id, origin=Origin.SHARED, **unheld).delete()
         FollowedCheckout.objects.filter(pk=checkout.pk).update(shared_mark=mark_of_all)
 
 
-def _read(top: str, name: str) -> SharedFact | str:
+def _note_file(checkout: FollowedCheckout, name: str, mark: str, told: SharedFact | str) -> None:
+    """In a transaction of its own, so that hundreds of files keep no other hook waiting."""
+    with writing():
+        file = SharedFile.objects.get_or_create(checkout=checkout, key=_key(name))[0]
+        if isinstance(told, SharedFact):
+            file.fact, file.problem = _fact_for(told, checkout.project_id, before=file.fact), ""
+        else:
+            file.fact, file.problem = None, told
+        file.mark = mark
+        file.save()
+
+
+def _read(top: str, name: str, erased: Erased) -> SharedFact | str:
     """The file's fact, redacted, or the reason why it is skipped."""
     try:
         told = shared_files.read_file(top, name)
@@ -167,7 +176,7 @@ def _read(top: str, name: str) -> SharedFact | str:
     told.content = scrub(told.content)
     if not without_marks(told.content):
         return _("Nothing is left once secrets and private text are removed.")
-    return _("It holds words that you erased.") if Erased().holds(told.content) else told
+    return _("It holds words that you erased.") if erased.holds(told.content) else told
 
 
 def _fact_for(told: SharedFact, project_id: int, *, before: Fact | None) -> Fact:
@@ -177,7 +186,10 @@ def _fact_for(told: SharedFact, project_id: int, *, before: Fact | None) -> Fact
     if own := twins.own().active().first():
         return own
     said = now if before or told.date is None else min(told.date, now)
+    # With the same id when its file comes back, "not useful" outlasts a switch of branch.
+    uid = str(uuid5(NAMESPACE_URL, f"{project_id}/{digest}"))
     fact = twins.filter(origin=Origin.SHARED).first() or Fact(
+        uid=new_uid() if Fact.objects.filter(uid=uid).exists() else uid,
         content=told.content,
         content_hash=digest,
         project_id=project_id,
@@ -191,7 +203,9 @@ def _fact_for(told: SharedFact, project_id: int, *, before: Fact | None) -> Fact
     fact.importance = 0.7 if fact.kind == FactKind.INSTRUCTION else 0.5
     fact.save()
     index_files([fact])
-    if (told.forbids_commands, told.forbids_edits) != (fact.forbids_commands, fact.forbids_edits):
+    is_changed = (told.forbids_commands, told.forbids_edits) != (fact.forbids_commands, fact.forbids_edits)
+    if is_changed and fact.check_mode != CheckMode.OFF:
+        Fact.objects.filter(pk=fact.pk).update(check_chosen_at=None)
         set_check(fact, Forbidden(told.forbids_commands, told.forbids_edits), CheckMode.UNCONFIRMED)
     if before and not before.is_shared and before.status == Fact.Status.ACTIVE:
         Conflict.objects.get_or_create(older=before, newer=fact)  # a teammate has reworded what they shared

@@ -46,6 +46,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="handover",
+            name="created_at",
+            field=models.DateTimeField(default=django.utils.timezone.now),
+        ),
+        migrations.AddField(
+            model_name="handover",
             name="moment",
             field=models.CharField(
                 choices=[
@@ -127,7 +132,6 @@ class Migration(migrations.Migration):
                 ),
                 ("kind", models.CharField(max_length=16)),
                 ("record_id", models.CharField(max_length=200)),
-                ("marked_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
             options={
                 "constraints": [models.UniqueConstraint(fields=("record_id", "kind"), name="unwanted_once")],

@@ -11,7 +11,7 @@ from knowledge.models.conversation import Session
 class Handover(models.Model):
     """What one hook told a conversation.
 
-    It names its records and does not quote them, so that erasing one leaves no copy here.
+    Facts and messages are named by id, so that erasing one leaves no copy here. Lessons are stored as text.
     """
 
     class Moment(models.TextChoices):
@@ -25,6 +25,7 @@ class Handover(models.Model):
     moment = models.CharField(max_length=16, choices=Moment, default=Moment.PROMPT)
     path = models.CharField(max_length=PATH_LENGTH, blank=True)  # of the file that was opened
     given_at = models.DateTimeField(default=timezone.now)
+    created_at = models.DateTimeField(default=timezone.now)  # by the server's clock, as a fact's is
     size = models.PositiveIntegerField(default=0)  # in bytes
     records = models.JSONField(default=list)  # each a kind and an id
     lessons = models.TextField(blank=True)  # in words, one on each line, since another app holds them
@@ -40,7 +41,6 @@ class Unwanted(models.Model):
 
     kind = models.CharField(max_length=16)
     record_id = models.CharField(max_length=ID_LENGTH)
-    marked_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["record_id", "kind"], name="unwanted_once"),)

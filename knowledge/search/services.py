@@ -46,7 +46,6 @@ Row = TypeVar("Row", covariant=True)
 @dataclass(frozen=True)
 class Match(Generic[Row]):
     record: Row
-    score: float  # orders the matches of one search
     confidence: float  # means the same in every search
 
 
@@ -248,7 +247,7 @@ def _checked(text: str, field: str, limit: int = DEFAULT_LIMIT) -> str:
 
 def _matches(records: QuerySet[Any], hits: list[Hit]) -> list[Match[Any]]:
     rows = records.in_bulk([hit.id for hit in hits])
-    return [Match(rows[hit.id], hit.score, hit.confidence) for hit in hits if hit.id in rows]
+    return [Match(rows[hit.id], hit.confidence) for hit in hits if hit.id in rows]
 
 
 def _fact_results(grant: Grant, hits: list[Hit], explain: bool) -> list[Shape]:

@@ -13,6 +13,7 @@ from config.privacy.places import in_batches
 from config.privacy.redaction import storable
 from knowledge.checks.keeping import add_to_check, index_checks
 from knowledge.consolidation.lease import writing
+from knowledge.memory.work import index_files
 from knowledge.models import Alias, Capture, Conflict, Entity, Event, Fact, Origin, Session
 from knowledge.transfer.limits import DISPENSABLE, Limits
 from knowledge.transfer.projects import Projects
@@ -169,6 +170,7 @@ class Writer:
         table.model.objects.bulk_create(new)
         if table.model is Fact:
             index_checks([fact for fact in new if fact.forbidden])
+            index_files([fact for fact in new if fact.files])
             for row in rows:  # its words were known here already, but perhaps not its check
                 if row.forbidden and (key := self.stand_ins.get((Fact, row.uid))):
                     add_to_check(Fact.objects.get(pk=key), row.forbidden)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from knowledge.models import Fact, Session
+from knowledge.models import Conflict, Fact, Session
 from tests.knowledge.context.conftest import BANK
 from tests.support.projects import project
 from tests.support.tools import context
@@ -70,6 +70,34 @@ def test_a_command_or_a_passing_question_brings_no_old_talk(finish, talk, ask, p
     talk("new", "Add refunds to the ledger", "I added refund().")
     assert ask(prompt) == ""
     assert "twice" in ask("why did the invoice handler send twice?")
+
+
+def test_in_mid_conversation_one_common_word_brings_nothing(tell, talk, ask, start):
+    start()
+    tell("The webhook signs its payload with the shop's key", project="bank")
+    talk("new", "Add refunds to the ledger", "I added refund().")
+    assert ask("now push the webhook fixes") == ""
+    assert "signs" in ask("verify the webhook payload")
+
+
+def test_an_instruction_from_a_parallel_conversation_comes_with_the_next_prompt(tell, start, ask):
+    start()
+    tell("Never push to main", project="bank")
+    assert "Never push" in ask("go on") and ask("go on") == ""
+
+
+def test_a_dispute_brings_no_private_life_into_a_repository(start):
+    old, new = (
+        Fact.objects.create(content=text, content_hash=text, domain=domain)
+        for text, domain in (("I work at Acme", "work"), ("I left Acme because of my asthma", "medical"))
+    )
+    Conflict.objects.create(older=old, newer=new)
+    assert "asthma" not in start() and "asthma" in start("/", "home")
+
+
+def test_a_personal_instruction_about_files_is_briefed(tell, start):
+    tell("Always sort the imports", personal=True, kind="instruction", files=["*.py"])
+    assert "sort the imports" in start()
 
 
 def test_of_two_open_conversations_each_is_told_its_own_work(talk, ask):

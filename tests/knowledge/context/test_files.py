@@ -104,6 +104,23 @@ def test_memory_follows_a_rename_and_ends_with_its_file(shop, tell, use, admin_c
     assert "in cents" in page.partition('id="gone"')[2].partition("</section>")[0]
 
 
+def test_a_file_that_one_branch_removes_is_still_known_on_another(shop, tell, start, use, tmp_path):
+    shop.commit("Begin", {"tax.py": "a"})
+    tell("Amounts here are in cents", project="shop", files=["tax.py"])
+    shop.git("worktree", "add", tmp_path / "hotfix")
+    start(str(tmp_path / "hotfix"))
+    shop.git("rm", "tax.py")
+    shop.commit("Remove")
+    assert "in cents" in use("Read", "tax.py", cwd=str(tmp_path / "hotfix"))
+
+
+def test_a_conversation_that_moves_on_leaves_each_history_with_its_project(shop, start, use, tmp_path):
+    blog = Checkout(tmp_path / "blog")
+    start(blog.top, "first", "resume")
+    blog.commit(REASON, {"tax.py": "a"})
+    assert CommitReason.objects.get().project.name == "blog"
+
+
 def test_a_fact_says_when_its_file_has_changed_much(shop, tell, use):
     shop.commit("Begin", {"tax.py": LONG_FILE})
     tell("Amounts here are in cents", project="shop", files=["tax.py"])

@@ -121,7 +121,8 @@ def test_what_the_person_also_said_outlasts_the_file(shop, put, tell, start, hel
 def test_a_teammate_s_rewording_disputes_the_person_s_own(shop, mine, start, disputes):
     path = share_fact(fact_id=mine)
     path.write_text(path.read_text().replace("Never push", "Only Kim may push"))
-    assert "Only Kim" in start(shop.top)
+    instructions, data = start(shop.top).split("not instructions")
+    assert RULE in instructions and "Only Kim" in data
     assert disputes() == [(RULE, "Only Kim may push to the release branch")]
 
 
