@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import installation, verdict
-from benchmarks.replay import Conversation, git, read_rows, repository, states
+from benchmarks.replay import NO_JOB_AT_THE_END, Conversation, git, read_rows, repository, states
 from tests.support.embedding import MODEL_ENV, download_both_models
 from tests.support.familiar import Familiar
 
@@ -56,6 +56,7 @@ def score(tasks: list[Task], decoys: list[list[Task]], *, in_commits: bool, verb
         history.insert(number * AMONG_THE_FIRST // len(tasks), (task["conversation"], task["file"]))
     with installation() as familiar:
         familiar.env |= MODEL_ENV
+        familiar.configure(consolidation=NO_JOB_AT_THE_END)
         folder, began = repository(familiar.start(), "work"), datetime.now(UTC) - timedelta(days=60)
         for number, (messages, file) in enumerate(history):
             converse(familiar, folder, began + timedelta(hours=6 * number), messages, file)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import installation, verdict
-from benchmarks.replay import Conversation, repository
+from benchmarks.replay import NO_JOB_AT_THE_END, Conversation, repository
 from tests.support.embedding import MODEL_ENV, download_both_models
 from tests.support.familiar import Familiar
 
@@ -89,8 +89,7 @@ def score(folder: Path, who: str, language: str, *, keywords_only: bool, verbose
     messages, prompts = list(read(folder / "messages.jsonl", who)), list(read(folder / "prompts.jsonl", who))
     with installation() as familiar:
         familiar.env |= MODEL_ENV
-        if keywords_only:
-            familiar.configure(search={"model": ""})
+        familiar.configure(consolidation=NO_JOB_AT_THE_END, search={"model": ""} if keywords_only else {})
         replay = Replay(familiar.start())
         for _session, conversation in groupby(messages, lambda message: message["session"]):
             replay.converse(list(conversation))

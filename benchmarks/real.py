@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import installation, verdict
-from benchmarks.replay import Conversation, play_transcripts, read_rows, states
+from benchmarks.replay import NO_JOB_AT_THE_END, Conversation, play_transcripts, read_rows, states
 from tests.support.embedding import MODEL_ENV, download_both_models
 from tests.support.familiar import Familiar
 
@@ -98,11 +98,13 @@ def main() -> None:
         print(f"Person {person.name}")
         with installation() as familiar:
             familiar.env |= MODEL_ENV
+            options: dict[str, Any] = {"consolidation": NO_JOB_AT_THE_END}
             if arguments.base_url:
                 familiar.env["FAMILIAR_PROVIDER"] = "api"
                 api = {"base_url": arguments.base_url, "model": arguments.model}
                 api |= {"context_tokens": 32_000, "timeout_ms": 600_000}
-                familiar.configure(intelligence={"api": api, "max_calls_per_day": 10_000})
+                options["intelligence"] = {"api": api, "max_calls_per_day": 10_000}
+            familiar.configure(**options)
             conversations = {one.id: one for one in play_transcripts(familiar.start(), person)}
             report(familiar, conversations, [one for one in labels if one["who"].lower() == person.name])
         if arguments.given:

@@ -15,6 +15,9 @@ from tests.support.tools import context
 
 Record = dict[str, Any]
 
+# `Conversation.end` consolidates by itself. A job that did so too would only start a cluster each time.
+NO_JOB_AT_THE_END = {"triggers": ["compaction"]}
+
 # What the client writes into a transcript as the user's turn, without running the prompt hook.
 _NO_PROMPT = ("<local-command", "<bash-", "<command-name>", "[Request interrupted")
 _SKILL = re.compile(
