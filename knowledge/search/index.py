@@ -16,7 +16,6 @@ from knowledge.models import Event, Fact
 from knowledge.options import current
 from knowledge.search.embedding import loading
 from knowledge.search.embedding.embedder import Embedder, EmbeddingError
-from knowledge.search.embedding.local import release_memory
 from knowledge.search.engines import engine_for
 from knowledge.search.engines.base import Step
 
@@ -186,4 +185,3 @@ def index_vectors() -> None:
 def keep_models() -> None:
     ensure_installed()
     loading.fetch_models(when_due=True)
-    release_memory()

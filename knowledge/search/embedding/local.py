@@ -1,8 +1,6 @@
 """A sentence model on this machine's CPU, through ONNX Runtime."""
 
-import ctypes
 import os
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -62,9 +60,3 @@ def load_tokenizer(path: Path) -> Callable[[str], list[int]]:
     tokenizer.padding, tokenizer.truncation = None, Truncation(MAX_TOKENS)
     compiled = tokenizer.compile()
     return lambda text: list(compiled.encode(text).ids)
-
-
-def release_memory() -> None:
-    """glibc keeps what loading and running a model has freed, some 30 MB, until it is asked for it."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
