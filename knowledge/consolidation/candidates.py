@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta, timezone
 
 from config.models import Project
+from config.privacy.places import in_batches
 from config.zones import server_zone
 from knowledge.consolidation.lease import writing
 from knowledge.language.meaning import Claim, Related
@@ -171,5 +172,7 @@ def outdate_keys(new: Iterable[Fact]) -> None:
         for name in names_given(fact.content):
             using = Fact.objects.filter(status=Fact.Status.ACTIVE, content__contains=name)
             using = using.filter(project=fact.project_id) if fact.project_id else using
-            naming = MatchKey.objects.filter(key__in=hashed(fact.project_id, [USER_NAME_KEY])).values("fact")
-            using.exclude(pk__in=naming).update(keys_edition=0)
+            # Those that give the name are filed rightly already, and would outdate each other for ever.
+            stale = [pk for pk, text in using.values_list("pk", "content") if not names_given(text)]
+            for batch in in_batches(stale):
+                Fact.objects.filter(pk__in=batch).update(keys_edition=0)

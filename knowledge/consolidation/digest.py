@@ -16,11 +16,11 @@ from config.assistants.transcripts import conversation_events
 from config.hooks import events
 from config.privacy.pause import is_erasing, is_ignored, was_paused
 from config.privacy.phrases import ERASED, Erased
-from config.privacy.redaction import hide_answer, scrub
+from config.privacy.redaction import hide_answer, scrub, storable
 from config.shell import loose_steps, program, without_launcher
 from knowledge.language.cues import sentences
 from knowledge.language.meaning import Digest, Entry, Speaker
-from knowledge.limits import EVENT_LENGTH
+from knowledge.limits import EVENT_LENGTH, NAME_LENGTH
 from knowledge.memory.conversations import append_event, as_stored
 from knowledge.memory.work import note_work
 from knowledge.models import Event, Session
@@ -53,12 +53,14 @@ def catch_up(session: Session) -> list[events.Event]:
             if is_missed and not is_bare_command(event.text):
                 known.add(content_hash(event.text))
                 _store(session, event)
-        for step in heard:
-            note_work(session, step)
         session.is_scripted = session.is_scripted or any(event.scripted for event in said[:1])
-        session.branch = next((event.branch for event in reversed(heard) if event.branch), session.branch)
+        branch = next((event.branch for event in reversed(heard) if event.branch), session.branch)
+        session.branch = storable(branch)[:NAME_LENGTH]
         session.save(update_fields=["is_scripted", "branch"])
     session.refresh_from_db()
+    if not session.events.filter(role=Event.Role.TOOL).exists():  # or else its hooks have noted the work
+        for step in heard:
+            note_work(session, step)
     return heard
 
 

@@ -11,7 +11,7 @@ from config.accounts.grants import Grant
 from config.privacy.phrases import ERASED, Erased
 from config.projects.directory import PERSONAL
 from knowledge.language.meaning import Verdict
-from knowledge.language.reader import is_same_request
+from knowledge.language.reader import are_opposed, is_same_request
 from knowledge.limits import QUOTE_LENGTH
 from knowledge.memory.captures import new_capture
 from knowledge.models import Capture, Citation, Event, Fact, Origin, Session
@@ -24,9 +24,9 @@ SHORTEST_PART = 12
 
 
 def overlaps(one: str, other: str) -> bool:
-    """Whether one text holds all of the other, which is more than a word or two."""
+    """Whether one text holds all of the other, which is more than a word or two, and means it."""
     part, whole = sorted((text.casefold().strip(" .。") for text in (one, other)), key=len)
-    return spoken_length(part) >= SHORTEST_PART and part in whole
+    return spoken_length(part) >= SHORTEST_PART and part in whole and not are_opposed(one, other)
 
 
 @dataclass

@@ -73,7 +73,9 @@ def checked(source: Source, outcome: Outcome, digest: Digest, known: Sequence[Fa
 
     For an instruction or a personal fact it must be the person's. Outside a project, every fact is personal.
     """
-    active = {fact.uid: fact for fact in known if fact.status == Fact.Status.ACTIVE}
+    active = {
+        fact.uid: fact for fact in known if fact.status == Fact.Status.ACTIVE and fact.uid in outcome.shown
+    }
     for finding in outcome.findings:
         own = _own_entry(finding.quote, digest)
         needs_own_words = finding.kind == FactKind.INSTRUCTION or finding.personal or not digest.project

@@ -111,6 +111,7 @@ class Outcome(NamedTuple):
     handoff: Handoff
     findings: list[Finding]
     said_again: dict[str, str]  # a quote, by the id of the known fact
+    shown: frozenset[str]  # the ids of the known facts that its context had room for
 
 
 class Name(NamedTuple):

@@ -10,7 +10,7 @@ from knowledge.language.llm.sorting import sort_claims
 from knowledge.language.rules.comparison import EDITION
 from knowledge.language.rules.domains import choose_domain, known_domains, weigh
 from knowledge.language.rules.own_words import is_own, own_sentences
-from knowledge.language.rules.repeats import Request, best_wording, is_same_request, requests_in
+from knowledge.language.rules.repeats import Request, are_opposed, best_wording, is_same_request, requests_in
 from knowledge.language.rules.sayings import find_sayings, guess_kind
 from knowledge.language.rules.sorting import USER_NAME_KEY, analyse, compare, is_near_copy, keys_of
 from knowledge.language.rules.user import as_user, is_about_user, names_given
@@ -22,6 +22,7 @@ __all__ = [
     "Model",
     "Request",
     "analyse",
+    "are_opposed",
     "as_user",
     "best_wording",
     "check_cap",

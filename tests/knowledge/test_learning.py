@@ -15,6 +15,7 @@ from knowledge.consolidation.run import consolidate
 from knowledge.health import check_consolidation, model_notice
 from knowledge.language.cues import work_left
 from knowledge.language.reader import has_model
+from knowledge.memory.facts import add_fact
 from knowledge.models import Event, Fact, Session
 from nudges.models import Backend, ChatConversation
 from tests.config.assistants.test_claude_speech import REFUSED, asked, assistant, queued, text, user
@@ -93,6 +94,43 @@ def test_what_was_dropped_does_not_come_back_within_a_longer_request(talk, call)
         for fact in Fact.objects.filter(status="active"):
             call("retract_fact", fact_id=fact.uid)
     assert [fact.content for fact in Fact.objects.all()] == ["Never use emoji in titles."]
+
+
+@pytest.mark.parametrize(
+    ("dropped", "later"),
+    [
+        ("Always use tabs in YAML files.", "Never use tabs in YAML files."),
+        ("Always use pnpm for scripts, not yarn.", "Always use yarn for scripts, not pnpm."),
+        ("Always reach the database on port 5432.", "Always reach the database on port 5433."),
+        ("以后日志都用中文写", "以后日志都不要用中文写"),
+    ],
+)
+def test_the_opposite_of_what_was_dropped_is_learned(talk, call, dropped, later):
+    talk(dropped)
+    consolidate()
+    call("retract_fact", fact_id=Fact.objects.get().uid)
+    talk(later)
+    assert learned() == [("instruction", later)]
+
+
+def test_the_opposite_of_an_instruction_does_not_count_for_it(talk):
+    for prompt in ("Always run the slow browser suite.", "Don't run the slow browser suite."):
+        talk(prompt)
+        consolidate()
+    assert Fact.objects.get().source_count == 1
+
+
+@pytest.mark.parametrize(
+    "pair", [("Use http for the API", "Use https for the API"), ("Stop if code = 0", "Stop if code != 0")]
+)
+def test_one_character_can_tell_two_facts_apart(tell, held, pair):
+    tell(*pair)
+    assert held() == list(pair)
+
+
+def test_filing_ends_however_many_facts_give_the_same_name(tell):
+    tell(*(f"My name is Dana and I keep {number} hives" for number in range(2, 14)))
+    assert not Fact.objects.filter(keys_edition=0).exists()
 
 
 def test_what_happened_to_a_thing_does_not_dispute_a_rule_about_it(tell, disputes):
@@ -298,6 +336,25 @@ def test_a_fact_that_is_said_again_gains_a_count_and_one_that_was_dropped_stays_
     talk("I told you, pnpm. As you know, we are on pnpm")
     assert learned() == []
     assert json.loads(reader.questions[-1])["known_facts"] == [{"number": 1, "dropped": rule["text"]}]
+
+
+def test_the_rules_judge_a_known_fact_that_the_model_had_no_room_for(reader, talk, disputes):
+    old, new = "The release day is Thursday", "The release day is Monday"
+    add_fact(content=old, project=SHOP)
+    for number in range(12):
+        add_fact(content=f"Never skip step {number}: " + "it is needed, " * 20, project=SHOP)
+    for number in range(12):  # short ones, which fill what room is left
+        add_fact(content=f"Never {number}", kind="instruction", project=SHOP)
+    talk("Mend the cart", reply="We now ship on Mondays.")
+    reader.facts = [finding(new, "We now ship on Mondays", "decision")]
+    assert (old, new) in disputes() and old not in reader.questions[0]
+
+
+def test_work_and_branch_are_taken_from_a_transcript_that_no_tool_hook_reported(talk):
+    edit = tool_call("Edit", {"file_path": f"{SHOP}/cart.py"}, gitBranch="b" * 300)
+    talk("Mend the cart", unheard=edit)
+    consolidate()
+    assert Session.objects.values_list("files", "branch").get() == ("cart.py", "b" * 200)
 
 
 def test_a_huge_conversation_is_fitted_with_the_person_s_words_first(reader, talk):

@@ -106,4 +106,4 @@ def _outcome(answer: Read, known: dict[int, Claim]) -> Outcome:
     ]
     handoff = (shorten(scrub(part), HANDOFF_LENGTH) for part in (answer.asked, answer.done, answer.left))
     again = {known[item.number].id: item.quote for item in answer.said_again if item.number in known}
-    return Outcome(Handoff(*handoff), findings, again)
+    return Outcome(Handoff(*handoff), findings, again, frozenset(claim.id for claim in known.values()))

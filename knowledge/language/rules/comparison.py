@@ -21,7 +21,11 @@ MOST_KEYS, READ = 16, 600
 SOME, MOST = 0.3, 0.7
 
 _SELF = re.compile(r"\b(?:(?:the )?user(?:'s)?|i(?:'m|'ve)?|my|me)\b|用户|我(?!们)", re.ASCII)
-_SILENT = re.compile(r"\b(?:an?|the|am|is|are|do|does|currently)\b|[的]|目前|[^\w\s+#=<>/*$%-]")
+_SILENT = re.compile(
+    r"\b(?:an?|the|am|is|are|do|does|currently)\b|[的]|目前|!(?![=\w])|[^\w\s+#=<>/*$%!~^&|@-]"
+)
+# "I live" and "user lives" are the same. Elsewhere an s may matter, as in "https".
+_USERS_VERB = re.compile(r"(\buser (?:(?:also|always|never|often|still|\w+ly) )?[a-z]{3,}?)s\b")
 _CHANGE = pattern(
     r"\b(?:no longer|any ?more|now|these days|new|again|instead|after all|back|quit|left|gave up|got"
     r"|became|passed)\b",
@@ -88,7 +92,7 @@ def keys_of(text: str) -> list[str]:
 def _skeleton(text: str) -> str:
     text = _SELF.sub(" user ", text.casefold().replace("’", "'").replace("n't", " not"))
     text = re.sub(r"(?<=\d)[.:,](?=\d)", "-", re.sub(r"\bhas\b", "have", text))
-    return " ".join(re.sub(r"(?<=[a-z]{3})s\b", "", _SILENT.sub(" ", text)).split())
+    return _USERS_VERB.sub(r"\1", " ".join(_SILENT.sub(" ", text).split()))
 
 
 @lru_cache(maxsize=2048)

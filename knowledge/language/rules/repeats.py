@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from knowledge.language.cues import ROUTINE
+from knowledge.language.cues import ROUTINE, pattern
 from knowledge.language.rules.directives import LEAD_IN, is_momentary, is_request, restrains
 from knowledge.language.rules.own_words import HIDDEN, own_sentences
 from knowledge.language.terms import subject_terms
@@ -15,6 +15,9 @@ LONGEST = 200
 # The share of terms that two requests have in common: of the longer, and of the shorter.
 ALIKE, OVERLAP = 0.6, 0.4
 _JOINT = re.compile(r",? (?:and then|and|then|but|so) |, | - |，")
+_DENIED = pattern(
+    r"(?:\b(?:not|never|no|dont|avoid|stop)\b|n['’]t\b|[不别]|禁止)(?! forget|要?忘)([^,.;!，。；！]*)"
+)
 _LITERAL = re.compile(r"\b(?=\w*[\d_])\w+", re.ASCII)
 
 
@@ -41,15 +44,26 @@ class Request(NamedTuple):
         """Whether they ask for the same, perhaps among other things."""
         shared = self.terms & other.terms
         if len(shared - ROUTINE) >= 2:
-            return len(shared) >= OVERLAP * min(len(self.terms), len(other.terms))
+            overlaps = len(shared) >= OVERLAP * min(len(self.terms), len(other.terms))
+            return overlaps and not (self._has_the_words_of(other) and are_opposed(self.text, other.text))
         return self.is_close_to(other)
 
     def is_close_to(self, other: "Request") -> bool:
         """Whether they ask for the same, and little else."""
+        return self._has_the_words_of(other) and not are_opposed(self.text, other.text)
+
+    def _has_the_words_of(self, other: "Request") -> bool:
         shared = self.terms & other.terms
         return bool(shared - ROUTINE) and len(shared) >= max(
             2, ALIKE * max(len(self.terms), len(other.terms))
         )
+
+
+def are_opposed(one: str, other: str) -> bool:
+    """Whether most of the terms that they share are denied in one and not in the other."""
+    shared = Request.of(one).terms & Request.of(other).terms
+    first, second = (set(subject_terms(" ".join(_DENIED.findall(text)))) for text in (one, other))
+    return 2 * len(shared & (first ^ second)) > len(shared)
 
 
 def is_same_request(one: str, other: str) -> bool:
