@@ -272,7 +272,7 @@ def test_what_is_remembered_belongs_to_its_repository(hook, call):
     call("consolidate")
     assert set(Fact.objects.values_list("content", "project__name")) == {
         ("we use uv, not pip.", "shop"),
-        ("I'm allergic to nuts.", ""),
+        ("I'm allergic to nuts.", None),
     }
 
 

@@ -101,7 +101,7 @@ def test_what_was_dropped_does_not_come_back_within_a_longer_request(talk, call)
     [
         ("Always use tabs in YAML files.", "Never use tabs in YAML files."),
         ("Always use pnpm for scripts, not yarn.", "Always use yarn for scripts, not pnpm."),
-        ("Always reach the database on port 5432.", "Always reach the database on port 5433."),
+        ("Always open the database on port 5432.", "Always open the database on port 5433."),
         ("以后日志都用中文写", "以后日志都不要用中文写"),
     ],
 )

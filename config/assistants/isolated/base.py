@@ -24,7 +24,15 @@ from config.server.discovery import own_environment
 
 # A login service starts with a bare PATH.
 USUAL_FOLDERS = ("~/.local/bin", "~/.claude/local", "~/.opencode/bin", "/opt/homebrew/bin", "/usr/local/bin")
-NOT_FOR_THE_CHILD = ("FAMILIAR_", "CHAT_API", "PUSH_", "DJANGO_", "CLAUDECODE", "CLAUDE_PROJECT_DIR")
+NOT_FOR_THE_CHILD = (
+    "FAMILIAR_",
+    "CHAT_API",
+    "PUSH_",
+    "DJANGO_",
+    "HF_TOKEN",
+    "CLAUDECODE",
+    "CLAUDE_PROJECT_DIR",
+)
 CHECK_SECONDS = 30
 LONGEST_COMPLAINT = 500
 _PAY_PER_USE = re.compile(r"\w+_API_KEY|ANTHROPIC_AUTH_TOKEN|COPILOT_PROVIDER_BEARER_TOKEN")
@@ -49,6 +57,7 @@ class Outcome(NamedTuple):
 class AssistantModel:
     client: Assistant
     keys: tuple[str, ...] = ()  # the pay-per-use keys that it takes from the environment
+    takes_any_key = False  # it talks to many vendors, and its own settings say which key it needs
     endpoint = ""  # the variable that sends it to another service
     login_pattern = ""  # the other variables that may hold the person's login or choice of provider
 
@@ -114,6 +123,14 @@ class AssistantModel:
         variables["PATH"] = search_path(Path(self.argv[0]).parent)  # a launcher looks for `node` there
         return {name: value for name, value in variables.items() if not name.startswith(NOT_FOR_THE_CHILD)}
 
+    def _without_others_keys(self) -> dict[str, str]:
+        own = self.keys
+        return {
+            name: value
+            for name, value in self.environment().items()
+            if name in own or self.takes_any_key or not _is_key(name)
+        }
+
     def login_variables(self) -> list[str]:
         variables = self.environment()
         return sorted(
@@ -169,7 +186,7 @@ class AssistantModel:
                 stdout=stdout,
                 stderr=stderr,
                 cwd=empty,
-                env=self.environment() | {"PWD": str(empty)} | invocation.variables,
+                env=self._without_others_keys() | {"PWD": str(empty)} | invocation.variables,
             )
         try:
             exit_code = child.wait(seconds)

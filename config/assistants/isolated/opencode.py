@@ -34,6 +34,7 @@ _LATEST_PROVIDERS = """
 
 class OpencodeModel(AssistantModel):
     client = Opencode()
+    takes_any_key = True
 
     def require_usable(self) -> None:
         """It talks to many vendors, and a conversation may go only to one that has seen it."""

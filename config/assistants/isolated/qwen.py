@@ -25,6 +25,7 @@ ISOLATED = ("--safe-mode", "--chat-recording=false", "--approval-mode=default", 
 class QwenModel(AssistantModel):
     client = Qwen()
     keys = ("OPENAI_API_KEY", "DASHSCOPE_API_KEY")
+    takes_any_key = True
     endpoint = "OPENAI_BASE_URL"
     login_pattern = "OPENAI_(BASE_URL|MODEL)"
 

@@ -60,10 +60,11 @@ class Request(NamedTuple):
 
 
 def are_opposed(one: str, other: str) -> bool:
-    """Whether most of the terms that they share are denied in one and not in the other."""
+    """Whether only one denies most of what they share, or each denies what the other wants."""
     shared = Request.of(one).terms & Request.of(other).terms
     first, second = (set(subject_terms(" ".join(_DENIED.findall(text)))) for text in (one, other))
-    return 2 * len(shared & (first ^ second)) > len(shared)
+    is_swapped = bool(shared & first and shared & second) and first.isdisjoint(second)
+    return is_swapped or 2 * len(shared & (first ^ second)) > len(shared)
 
 
 def is_same_request(one: str, other: str) -> bool:

@@ -88,8 +88,8 @@ def test_a_key_counts_only_from_the_data_folder(program, home, monkeypatch):
         monkeypatch.setenv(name, "from-the-shell")
     assert "from-the-shell" not in ask().values()
     assert find_model("claude-code").login() == "your Claude Code login"
-    home.write(".familiar/.env", "ANTHROPIC_API_KEY='chosen'\n")
-    assert ask()["ANTHROPIC_API_KEY"] == "chosen"
+    home.write(".familiar/.env", "ANTHROPIC_API_KEY='chosen'\nOPENAI_API_KEY=other\nHF_TOKEN=other\n")
+    assert ask()["ANTHROPIC_API_KEY"] == "chosen" and "other" not in ask().values()
     assert find_model("claude-code").login() == f"the key ANTHROPIC_API_KEY in {home.data / '.env'}"
 
 
