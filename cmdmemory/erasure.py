@@ -75,7 +75,10 @@ def _select_leftovers(plan: Plan) -> None:
     for ids in in_batches(list(plan.deleted[Lesson])):
         commands = Lesson.objects.filter(pk__in=ids).values("command")
         # A lesson across projects quotes one of theirs, and is made again from those that remain.
-        plan.delete_all(Lesson.objects.filter(project=None, own_advice="", command__in=commands))
+        quoting = Lesson.objects.filter(project=None, command__in=commands)
+        plan.delete_all(quoting.filter(own_advice="", fix_is_own=False, muted=False))
+        for shared in quoting.exclude(own_advice="", fix_is_own=False, muted=False):
+            plan.overwrite(Lesson, [shared.pk], command="", fix=shared.fix if shared.fix_is_own else "")
 
 
 def _select_spellings(plan: Plan, tallies: list[Tally]) -> None:

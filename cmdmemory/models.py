@@ -94,7 +94,7 @@ class LessonQuerySet(models.QuerySet["Lesson"]):
         return self.filter(pk__in=advised.values("pk")[:limit]).order_by("-fixed_at")
 
     def spelled(self, project_id: int, stem: str, command: str = "") -> "LessonQuerySet":
-        """A row for each failed command with this stem, or for that one. The command is its `spelling`."""
+        """Each lesson once for each failed command with this stem, or only for `command`, as `spelling`."""
         exact = Q(spellings__command=command) if command else Q()
         lessons = self.filter(exact, spellings__project_id=project_id, spellings__stem=stem)
         return lessons.annotate(spelling=F("spellings__command"))

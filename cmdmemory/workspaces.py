@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path, PurePath
 
-from cmdmemory.models import Conversation, NeverAllow, Workspace, key_of
+from django.utils import timezone
+
+from cmdmemory.models import Conversation, NeverAllow, Rule, Workspace, key_of
 from cmdmemory.rules.settings_file import project_files
 from config.models import Project
 from config.projects.directory import find_project, recognise, register
@@ -57,6 +59,17 @@ def enter_workspace(repository: Repository) -> Workspace:
         return Workspace.objects.get_or_create(key=key_of(path, project.pk), defaults=new)[0]
     # Another repository has taken the folder. What was revoked there must not be written there again.
     NeverAllow.objects.filter(project=workspace.project_id).copy_to(project)
+    # Nor do the runs and approvals of the old one count towards a rule for the new.
+    unwritten = workspace.rule_set.filter(
+        state__in=[Rule.State.COUNTING, Rule.State.PENDING, Rule.State.WAITING]
+    )
+    unwritten.update(
+        state=Rule.State.COUNTING,
+        success_count=0,
+        approval_count=0,
+        clicked=False,
+        counted_since=timezone.now(),
+    )
     workspace.project = project
     workspace.save(update_fields=["project"])
     return workspace

@@ -49,7 +49,7 @@ class CommandsAdmin(admin.ModelAdmin):
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
-        return self.to_list()  # which shows all that there is of a row
+        return self.to_list()  # rows have no page of their own
 
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
         raise Http404

@@ -1,6 +1,5 @@
 """Allow rules and the never-allow list: approve, revoke and undo."""
 
-from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -28,12 +27,12 @@ from cmdmemory.rules.decisions import (
     revoke_command,
     rules_revoked_with,
     tidy_command,
-    undo_revocation,
+    undo_entry,
 )
 from cmdmemory.rules.settings_file import LOCAL
 from cmdmemory.rules.syncing import destination_of, file_for
 from config.admin.pages import badge, refusals_on, submitted
-from config.errors import FamiliarError, NotFoundError
+from config.errors import FamiliarError
 from config.projects.folders import last_name
 from config.shell import LONGEST_COMMAND
 
@@ -193,18 +192,14 @@ class NeverAllowAdmin(CommandsAdmin):
     @admin.action(description=_("Undo the selected entries"))
     def undo(self, request: HttpRequest, entries: QuerySet[NeverAllow]) -> None:
         for entry in entries.select_related("project"):
-            with suppress(NotFoundError):
-                others = undo_revocation(
-                    command=entry.command, folder=entry.project.path if entry.project else None
+            others = undo_entry(entry=entry, folder=entry.project.path if entry.project else "")
+            named = {"command": entry.command, "others": ", ".join(others)}
+            if others:
+                messages.warning(
+                    request, _("Undone, but other entries still hold “%(command)s” back: %(others)s") % named
                 )
-                named = {"command": entry.command, "others": ", ".join(others)}
-                if others:
-                    messages.warning(
-                        request,
-                        _("Undone, but other entries still hold “%(command)s” back: %(others)s") % named,
-                    )
-                else:
-                    messages.success(request, _("“%(command)s” can earn a rule again.") % named)
+            else:
+                messages.success(request, _("“%(command)s” can earn a rule again.") % named)
 
     @admin.display(description=_("command"), ordering="command")
     def what(self, entry: NeverAllow) -> str:

@@ -122,7 +122,7 @@ def _with_true_case(path: str) -> str:
     """The plugin stored paths in lower case. One that is not on this machine stays as it is."""
     if not os.path.isabs(path):
         return path
-    found = os.sep
+    found = Path(path).anchor
     for part in Path(path).parts[1:]:
         try:
             names = [name for name in os.listdir(found) if name.lower() == part.lower()]

@@ -108,6 +108,9 @@ class Writer:
 
     def add_never_allowed(self, *, cwd: str, command: str) -> None:
         """Without a folder it holds in every project."""
+        if cwd and not _folder(cwd, cwd):
+            self.report.left_out[IN_IGNORED_FOLDERS] += 1
+            return
         folder = place_of(storable(cwd), "", local=True, launch_is_certain=True).folder
         name, project = tidy_command(self._clean(command), folder), project_in(folder, local=True)
         key = key_of(project and project.pk, name)

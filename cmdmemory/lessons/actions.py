@@ -204,7 +204,7 @@ class Command:
     text: str
     in_powershell: bool = False
 
-    @property
+    @cached_property
     def actions(self) -> tuple[Action, ...]:
         return _actions_of(self)
 

@@ -15,13 +15,14 @@ from cmdmemory.models import Lesson, key_of
 from config.privacy.redaction import Framed, scrub
 
 SHORTEST_QUOTE = 60  # bytes that a reminder keeps of each text, however long the others are
+_NAMES_A_FOLDER = re.compile(r"(?:^|[ ='\"])(?:cd |Set-Location |[A-Za-z]:\\|/(?!usr/|opt/|tmp/))")
 
 
 def as_told(lessons: Iterable[Lesson], *, with_global_advice: bool = True) -> list[Lesson]:
     """Copies that hold what an assistant is told, for every page and reminder to go by.
 
-    What the person wrote or muted for all projects holds, unless the project's own words are newer. A fix
-    that was stored before it could be told to be harmful is left out.
+    What the person wrote or muted for all projects holds, unless the project's own words are newer. Learned
+    fixes that `is_harmless` rejects are dropped.
     """
     copies = [copy(lesson) for lesson in lessons]
     shared = Lesson.objects.in_bulk([key_of(lesson.signature) for lesson in copies], field_name="key")
@@ -61,6 +62,12 @@ def change_in(lesson: Lesson) -> Change | None:
     return telling_change(Failure(Command(lesson.command, lesson.in_powershell), lesson.cause), lesson.fix)
 
 
+def holds_anywhere(lesson: Lesson) -> bool:
+    """Whether its fix may be lent. A project's folders and own names mean nothing elsewhere."""
+    change = change_in(lesson)
+    return not (_NAMES_A_FOLDER.search(lesson.fix) or (change and change.swaps_a_value))
+
+
 def program_of(lesson: Lesson) -> str:
     main = Command(lesson.command, lesson.in_powershell).main
     return main.program if main else ""
@@ -89,6 +96,10 @@ def fix_for(lesson: Lesson, command: Command) -> str:
         return _describe_change(change) if is_same_program else ""
     if not f"{command.text} ".startswith(f"{change.old} ".lstrip()):
         return ""
+    if not change.old and (len(command.actions) > 1 or any(one.step.environment for one in command.actions)):
+        return _describe_change(
+            change
+        )  # a wrapper belongs before the program, not before a `cd` or a variable
     carried = Command(change.apply(command.text), command.in_powershell)
     is_quotable = len(carried.text) <= 2 * SHORTEST_QUOTE and is_harmless(
         carried, failed=command, is_step=False

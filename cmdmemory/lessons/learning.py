@@ -58,7 +58,7 @@ def lesson_of(project_id: int, name: str, failure: Failure) -> Lesson:
 
 
 def _is_same_mistake(lesson: Lesson, failure: Failure) -> bool:
-    """The error blames the lesson's wrong value, or it is worded like one that a proven value has cured."""
+    """Whether the error names the lesson's wrong value, or matches the wording of its proven error."""
     change = change_in(lesson)
     if not (
         change and change.swaps_a_value and failure.culprit and failure.culprit.program == program_of(lesson)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from django.db.models import Q
 
 from cmdmemory.lessons.actions import Command
-from cmdmemory.lessons.advice import as_told, describe_lesson
+from cmdmemory.lessons.advice import as_told, describe_lesson, holds_anywhere
 from cmdmemory.lessons.causes import find_cause
 from cmdmemory.lessons.failures import holds
 from cmdmemory.models import PROVEN, Lesson, LessonQuerySet
@@ -67,7 +67,9 @@ def lessons_for_query(grant: Grant, project: Project | None, text: str) -> list[
         for lesson in (
             lessons.worth_telling().select_related("project").order_by("-last_failed_at")[:MAX_TOLD]
         ):
-            confidences.setdefault(lesson, confidence)
+            is_lendable = lesson.fix and not lesson.own_advice and holds_anywhere(lesson)
+            if projects is None or lesson.project_id in projects or is_lendable:
+                confidences.setdefault(lesson, confidence)
     return _memories({lesson: confidences[lesson] for lesson in _told(list(confidences), grant)})
 
 

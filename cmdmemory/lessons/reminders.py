@@ -1,6 +1,5 @@
 """When to remind an assistant of a lesson, and what came of it. Silence is the default."""
 
-import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -17,6 +16,7 @@ from cmdmemory.lessons.advice import (
     change_in,
     fix_for,
     for_another_file,
+    holds_anywhere,
     one_line,
     program_of,
     quoted,
@@ -38,7 +38,6 @@ LONGEST_COMMAND_QUOTED = 100  # bytes; the assistant has just typed it
 # These strike whatever the arguments are. The second group is believed to once two spellings have failed.
 _ALWAYS_GENERAL = {Kind.TOOL, Kind.SCRIPT}
 _OFTEN_GENERAL = {Kind.MODULE, Kind.VARIABLE, Kind.SERVICE, Kind.MIGRATION}
-_NAMES_A_FOLDER = re.compile(r"(?:^|[ ='\"])(?:cd |Set-Location |[A-Za-z]:\\|/(?!usr/|opt/|tmp/))")
 
 
 @dataclass
@@ -240,14 +239,8 @@ def _lenders(listener: Listener, lesson: Lesson, failure: Failure) -> list[Lesso
     fixed = fixed.visible_to(listener.event.grant)
     same_cause = fixed.filter(signature=lesson.signature).order_by("-fix_is_own", "-fixed_at")[:NEWEST]
     same_kind = fixed.newest_fixes(lesson.project_id, NEWEST).filter(kind=lesson.kind)
-    lenders = [one for one in same_cause if one.project_id == lesson.project_id or _holds_anywhere(one)]
+    lenders = [one for one in same_cause if one.project_id == lesson.project_id or holds_anywhere(one)]
     return listener.hears([*lenders, *filter(None, (for_another_file(one, failure) for one in same_kind))])
-
-
-def _holds_anywhere(lesson: Lesson) -> bool:
-    """A project's folders and its own names, such as its owner, mean nothing in another."""
-    change = change_in(lesson)
-    return not (_NAMES_A_FOLDER.search(lesson.fix) or (change and change.swaps_a_value))
 
 
 def _failed_part(failure: Failure) -> Command:

@@ -90,7 +90,7 @@ review_requested = threading.Event()
 
 
 def request_review(workspace: Workspace, conversation: Conversation | None = None) -> None:
-    """The request is stored, so a crash only delays it. The caller holds the project's lock."""
+    """The request is stored, and each turn makes it again. The caller holds the project's lock."""
     if conversation:
         conversation.workspace, conversation.seen_at = workspace, timezone.now()
         conversation.save(update_fields=["workspace", "seen_at", "transcript_path"])

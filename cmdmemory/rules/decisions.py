@@ -11,7 +11,7 @@ from cmdmemory.models import NeverAllow, Rule, Workspace, key_of
 from cmdmemory.rules.risk import classify
 from cmdmemory.rules.settings_file import forbids, matches, project_files
 from cmdmemory.rules.syncing import adopt_records, never_allowed_in, parts_of, sync_rules
-from cmdmemory.workspaces import find_workspace, lock_workspace, worktrees_of
+from cmdmemory.workspaces import find_workspace, lock_project, lock_workspace, worktrees_of
 from config.errors import FamiliarError, NotFoundError
 from config.models import Project
 from config.privacy.redaction import scrub
@@ -95,29 +95,35 @@ def undo_revocation(*, command: str, folder: str | None) -> list[str]:
         entry = NeverAllow.objects.filter(key__in=keys).first()
         if entry is None:
             raise NotFoundError(_("This command is not on the never-allow list there."), "command")
-        entry.delete()
-        revoked = Rule.objects.filter(state=State.REVOKED).select_related("workspace")
-        now = timezone.now()
-        for rule in revoked.filter(workspace__project=project_id) if project_id else revoked:
-            still_listed = never_allowed_in(rule.workspace.project_id, rule.workspace.path)
-            if not any(forbids(never, rule.text, rule.command) for never in still_listed):
-                Rule.objects.filter(pk=rule.pk).update(
-                    state=State.COUNTING,
-                    reason="",
-                    success_count=0,
-                    approval_count=0,
-                    counted_since=now,
-                    changed_at=now,
-                )
-        parts = parts_of(entry.command, folder or "")
-        others = (
-            never_allowed_in(project_id, folder)
-            if folder
-            else NeverAllow.objects.values_list("command", flat=True)
-        )
-        return sorted(
-            {never for never in others if any(forbids(never, f"Bash({part})", part) for part in parts)}
-        )
+        return undo_entry(entry=entry, folder=folder or "")
+
+
+@transaction.atomic
+def undo_entry(*, entry: NeverAllow, folder: str = "") -> list[str]:
+    """As `undo_revocation`, for an entry at hand. Its project may no longer have a folder."""
+    if project_id := entry.project_id:
+        lock_project(project_id)
+    entry.delete()
+    revoked = Rule.objects.filter(state=State.REVOKED).select_related("workspace")
+    now = timezone.now()
+    for rule in revoked.filter(workspace__project=project_id) if project_id else revoked:
+        still_listed = never_allowed_in(rule.workspace.project_id, rule.workspace.path)
+        if not any(forbids(never, rule.text, rule.command) for never in still_listed):
+            Rule.objects.filter(pk=rule.pk).update(
+                state=State.COUNTING,
+                reason="",
+                success_count=0,
+                approval_count=0,
+                counted_since=now,
+                changed_at=now,
+            )
+    parts = parts_of(entry.command, folder)
+    others = (
+        never_allowed_in(project_id, folder)
+        if project_id
+        else NeverAllow.objects.values_list("command", flat=True)
+    )
+    return sorted({never for never in others if any(forbids(never, f"Bash({part})", part) for part in parts)})
 
 
 def tidy_command(command: str, folder: str | None = None) -> str:

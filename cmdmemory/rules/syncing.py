@@ -129,6 +129,8 @@ def _sync(
         covered=not written and all(any_matches(allowed, probe) for probe in probes),
     )
     state = next_state(evidence, current().commands)
+    if evidence.never_allowed and list(written) == [LOCAL]:
+        state = State.REVOKED  # in another checkout, while this one was unknown or away
     if state == State.DELETED and rule.state == State.COVERED and any(file.problem for file in theirs):
         return  # the rule that covered it may be in the file that cannot be read
     if state == DUE and not rule.clicked and not classify(rule.command, rule.workspace.path).permissions:
@@ -156,8 +158,15 @@ def _should_move(rule: Rule, shared: SettingsFile) -> bool:
     could_be_earned = rule.text in [
         one.rule for one in classify(rule.command, rule.workspace.path).permissions
     ]
+    # In a dev container every teammate has the same path, so a record alone proves no approval of ours.
+    approved_here = rule.workspace.run_set.filter(approved=True, command__contains=rule.command)
     belongs_in_local = rule.was_ignored or destination_of(rule.risk, current().commands) == "local"
-    return is_ours and could_be_earned and belongs_in_local
+    return (
+        is_ours
+        and could_be_earned
+        and belongs_in_local
+        and (rule.risk == Risk.READ_ONLY or approved_here.exists())
+    )
 
 
 def _is_forbidden(rule: Rule, never_allowed: list[str]) -> bool:

@@ -5,6 +5,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from cmdmemory.models import Lesson, NeverAllow, Rule
+from cmdmemory.rules.decisions import never_allow
+from config.models import Project
 from tests.support.browser import log_in
 from tests.support.tools import wait_for
 
@@ -215,3 +217,11 @@ def test_approving_revoking_and_undoing_in_a_browser(page, familiar, tmp_path):
     page.get_by_role("button", name="Undo").click()
     page.get_by_text("can earn a rule again").wait_for()
     assert familiar.sql("SELECT state, success_count FROM cmdmemory_rule") == [("counting", 0)]
+
+
+def test_undoing_the_entry_of_a_project_without_a_folder_spares_the_one_for_all(admin_client):
+    for owner in (None, Project.objects.create(name="gone")):
+        never_allow(command="git status", project=owner)
+    chosen = {"action": "undo", "_selected_action": NeverAllow.objects.get(project__name="gone").pk}
+    admin_client.post("/admin/cmdmemory/neverallow/", chosen)
+    assert NeverAllow.objects.get().project is None

@@ -1,7 +1,11 @@
+from io import StringIO
+
 import pytest
+from django.core.management import call_command
 from django.utils import translation
 
 from cmdmemory.lessons.recall import lessons_for_briefing, lessons_for_query
+from cmdmemory.models import Lesson
 from cmdmemory.reading import recent_lessons
 from cmdmemory.reports import summarise
 from config.accounts.grants import OWNER, Grant
@@ -439,3 +443,28 @@ def test_the_longest_reminder_fits_and_keeps_its_fix(shell, api, set_options):
     )
     text = shell.send("PreToolUse", command)["systemMessage"]
     assert len(text.encode()) <= 600 and f"`{fix}`" in text and "先问" in text
+
+
+@pytest.mark.parametrize("command", ["cd api && pytest -x", "CI=1 pytest -x"])
+def test_a_wrapper_is_not_put_before_a_cd_or_a_variable(shell, command):
+    teach(shell)
+    shell.session = "later"
+    told = str(shell.fails(command, output="bash: pytest: command not found"))
+    assert "put `uv run` before it" in told
+
+
+def test_a_pasted_error_brings_no_fix_that_names_another_projects_folder(shell, make_shell):
+    error, other = "make: *** No targets specified and no makefile found.  Stop.", make_shell("other")
+    teach(shell, "make", error, "cd src && make")
+    other.works("ls")
+    assert lessons_for_query(OWNER, project(str(shell.folder)), error)
+    assert not lessons_for_query(OWNER, project(str(other.folder)), error)
+
+
+def test_erasing_a_project_leaves_the_persons_word_on_a_lesson_for_all(shell, make_shell):
+    make_shell("other").fails("npm test", 2)
+    shell.fails("npm run wombat", 2)
+    Lesson.objects.filter(project=None).update(muted=True)
+    call_command("erase", "--project", str(shell.folder), "--yes", stdout=StringIO())
+    shared = Lesson.objects.get(project=None)
+    assert shared.muted and "wombat" not in shared.command

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from cmdmemory.reports import check_command_memory
 from cmdmemory.rules import review
 from cmdmemory.rules.review import review_workspaces
 from config.shell import without_setting
+from tests.cmdmemory.conftest import git
 
 LOCAL = "settings.local.json"
 
@@ -340,3 +342,34 @@ def test_a_shared_rule_that_claude_code_ignores_moves_to_the_local_file(shell):
     shell.decided("docker ps", "user_temporary")
     shell.send("Stop")
     assert (shell.allowed(), shell.allowed("settings.local.json")) == ([], ["Bash(docker ps)"])
+
+
+def test_a_teammates_record_under_the_same_path_stays_in_the_shared_file(shell):
+    commit_record(shell, {"allow": ["Bash(npm test)"]}, command="npm test", rule="Bash(npm test)")
+    assert (shell.allowed(), shell.allowed(LOCAL)) == (["Bash(npm test)"], [])
+
+
+def test_a_revocation_reaches_a_local_file_that_is_seen_later(shell):
+    shell.revoke("npm test")
+    records = {"managedAutoAllowRules": [{"command": "npm test", "rule": "Bash(npm test)"}]}
+    document = {"permissions": {"allow": ["Bash(npm test)"]}, "aiMemoryPlugin": records}
+    shell.path(LOCAL).write_text(json.dumps(document))
+    shell.send("Stop")
+    assert shell.allowed(LOCAL) == []
+
+
+def test_runs_in_a_folder_do_not_count_for_the_repository_that_takes_it(shell):
+    def clone(name):
+        shutil.rmtree(shell.folder / ".git")
+        git(shell.folder, "init")
+        git(shell.folder, "remote", "add", "origin", f"https://example.org/team/{name}.git")
+        git(shell.folder, "commit", "--allow-empty", "-m", name)
+
+    clone("shop")
+    shell.works("git status", 5)
+    clone("bank")
+    shell.works("git status")  # counting starts again after this one
+    shell.works("git status", 5)
+    assert shell.allowed() == []
+    shell.works("git status")
+    assert shell.allowed() == ["Bash(git status *)"]
