@@ -222,7 +222,7 @@ def _unused_registrations() -> Any:
 
 
 def prune_oauth() -> None:
-    """An hourly job."""
+    """Delete expired OAuth tokens, and registrations that never had consent."""
     record_revocations()
     clear_expired()
     _unused_registrations().filter(created__lt=timezone.now() - UNUSED_REGISTRATION_LIFE).delete()

@@ -79,8 +79,8 @@ def _is_confirmed(request: HttpRequest, plan: Plan) -> bool:
     """Words that were added on the preview go too. A project, or common words, must first be previewed."""
     if request.method != "POST" or "preview" in request.POST:
         return False
-    words, project = request.POST.get("words", ""), plan.target.project
-    has_new_words = request.POST.get("shown_words", words).split() != words.split()
+    project = plan.target.project
+    has_new_words = not set(plan.target.words) <= set(request.POST.getlist("shown_words"))
     has_new_project = request.POST.get("shown_project", project) != project
     if has_new_project or (has_new_words and plan.looks_common):
         messages.warning(request, _("Nothing was erased yet. What you added reaches far, so check it first."))

@@ -51,7 +51,8 @@ class LinesField(forms.CharField):
 class FoldersField(LinesField):
     def validate(self, value: list[str]) -> None:
         for folder in value:
-            if not is_whole_path(folder):
+            # config.json may hold a bare name, which must not keep other settings from being saved.
+            if folder not in self.initial and not is_whole_path(folder):
                 raise forms.ValidationError(about_unclear_folder(folder))
 
 

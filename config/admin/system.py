@@ -40,7 +40,7 @@ class SystemPage(LookOnly):
 
 
 class JobsPage(SystemPage):
-    """django-q2 has no Chinese, and names each job by its Python function."""
+    """A list of jobs, with translated titles in place of django-q2's function names."""
 
     list_display_links: Any = None
     actions: Any = None

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from django.apps import apps
 from django.db import DEFAULT_DB_ALIAS, InterfaceError, OperationalError, connection, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
@@ -47,7 +48,7 @@ def copy_file(source: Path, target: Path) -> None:
 
 
 def copy_compactly(source: Path, empty_target: Path) -> None:
-    """The same, without the room that deleted rows left."""
+    """Copy a SQLite database without the room that deleted rows left."""
     with closing(sqlite3.connect(source, timeout=60)) as reading:
         reading.execute("VACUUM INTO ?", [str(empty_target)])
 
@@ -85,6 +86,7 @@ def wipe_deleted() -> bool:
 
 def _wipe_postgres() -> bool:
     ours = [name for name in connection.introspection.table_names() if name.partition("_")[0] in OWN_APPS]
+    ours += [apps.get_model(label)._meta.db_table for label in OTHER_TABLES]
     with connection.cursor() as cursor:
         cursor.execute("SET lock_timeout = '60s'")
         try:
@@ -132,6 +134,7 @@ def is_outage(error: Exception) -> bool:
 
 
 OWN_APPS = ("config", "cmdmemory", "knowledge", "nudges")
+OTHER_TABLES = ("admin.LogEntry", "django_q.Task")  # not ours, but they may hold the person's words
 
 
 class Schema:

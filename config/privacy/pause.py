@@ -179,6 +179,11 @@ def _legible_in_broken_file(folder: Path) -> list[str]:
 
 # Both together
 
+_ERASING = re.compile(
+    r"""(?:\bfamiliar|\bopenmemory|manage(?:\.py)?)(?:\.exe)?["']?\s+"""
+    r"""(?:--data[ =]+(?:"[^"]*"|'[^']*'|\S+)\s+)?erase\b"""
+)
+
 
 def may_record(folder: Path, places: list[object]) -> bool:
     """May what is said now, in these places, be kept? `folder` is the data folder."""
@@ -187,4 +192,4 @@ def may_record(folder: Path, places: list[object]) -> bool:
 
 def is_erasing(command: str) -> bool:
     """An assistant that runs `familiar erase` would put the words straight back, with all their excerpts."""
-    return re.search(r"""\b(?:familiar|openmemory|manage\.py)(?:\.exe)?["']? erase\b""", command) is not None
+    return _ERASING.search(command) is not None

@@ -168,7 +168,10 @@ def bury(*, phrases: Iterable[str], wholes: Iterable[str]) -> None:
 
 
 class Erased:
-    """All that was erased so far. With `said_at`, only later erasures count: a thing may be said anew."""
+    """All that was erased, or only what was erased `since` some time.
+
+    Given `said_at`, a method counts only later erasures, since a thing may be said anew.
+    """
 
     def __init__(self, since: datetime | None = None) -> None:
         stones = Tombstone.objects.filter(erased_at__gte=since) if since else Tombstone.objects.all()

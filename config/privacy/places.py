@@ -17,7 +17,7 @@ from django.conf import settings
 from django.db.models import CharField, Field, Model, Q, TextField
 
 from config.database.archive import read_only
-from config.database.engines import OWN_APPS
+from config.database.engines import OTHER_TABLES, OWN_APPS
 from config.environment import SQLITE_FILE
 from config.folder import write_atomically
 from config.models import FoundSecret, HookReceipt, LoginLink, ProjectLimit, SecretCheck, Token, Tombstone
@@ -28,8 +28,7 @@ Row = tuple[Any, dict[str, Any]]  # its primary key, and its values by column
 
 # Of the apps' own tables, these hold only who may do what, and what erasing itself keeps.
 NOT_WALKED = (Token, ProjectLimit, LoginLink, HookReceipt, Tombstone, SecretCheck, FoundSecret)
-OTHER_TABLES = ("admin.LogEntry", "django_q.Task")
-REWRITTEN_FOLDERS = ("spool", "logs")
+REWRITTEN_FOLDERS = ("spool", "remotes/*/spool", "logs")
 LONGEST_CODE = 32  # a column this short holds a state, a kind or a hash
 BATCH = 500
 
@@ -115,7 +114,7 @@ def _has_words(field: "Field[Any, Any]", value: Any) -> bool:
 def text_files() -> Iterator[tuple[Path, str]]:
     """Each spooled event and each log, with its text."""
     for folder in REWRITTEN_FOLDERS:
-        for path in sorted((settings.DATA_DIR / folder).rglob("*")):
+        for path in sorted(settings.DATA_DIR.glob(f"{folder}/**/*")):
             with suppress(FileNotFoundError):  # the server may have stored a spooled event meanwhile
                 if path.is_file():
                     yield path, path.read_bytes().decode(errors="surrogateescape")
@@ -128,7 +127,7 @@ def rewrite_file(path: Path, text: str) -> None:
         path.unlink(missing_ok=True)
     elif path.suffix == ".json":
         write_atomically(path, content)
-    else:  # the server has its log open, and Windows replaces no open file
+    else:  # a process may be appending to the log, and Windows replaces no open file
         with open(path, "r+b") as file:
             file.write(content)
             file.truncate()

@@ -52,14 +52,16 @@ def _without(parts: list[Part], line: str, start: int) -> str:
 
 
 def hide_private_edit(payload: dict[str, Any]) -> dict[str, Any]:
-    """Hide an edit that lies inside a private part of a file. The edit itself may show neither tag."""
+    """Hide an edit that begins or ends inside a private part of a file. It does not show both tags."""
     call, result = payload.get("tool_input"), payload.get("tool_response")
     if not (isinstance(call, dict) and isinstance(result, dict)):
         return payload
     original, replaced = result.get("originalFile"), call.get("old_string")
     if not (isinstance(original, str) and isinstance(replaced, str) and replaced):
         return payload
-    if not any(replaced in original[part.start : part.end] for part in private_parts(original)):
+    edges = (edge for found in re.finditer(re.escape(replaced), original) for edge in found.span())
+    parts = private_parts(original)
+    if not parts or not any(part.start < edge < part.end for edge in edges for part in parts):
         return payload
     hidden = {"old_string": PRIVATE_MARK, "new_string": PRIVATE_MARK}
     return payload | {"tool_input": call | hidden, "tool_response": {"filePath": result.get("filePath")}}

@@ -1,5 +1,6 @@
 import io
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -263,8 +264,11 @@ def test_consolidation_brings_nothing_back(hook, call, held, erase):
     assert [fact.rstrip(".") for fact in held()] == ["I am allergic to peanuts"]
 
 
-def test_an_assistant_s_erase_command_is_not_recorded(shell, tables_holding):
-    shell.works("familiar erase quetzalitis --yes", stdout="Facts: 1 to be deleted\n  I have quetzalitis")
+@pytest.mark.parametrize(
+    "program", ["familiar", "familiar --data '/my data'", "python -E /lib/familiar_manage.py --data=/d"]
+)
+def test_an_assistant_s_erase_command_is_not_recorded(program, shell, tables_holding):
+    shell.works(f"{program} erase quetzalitis --yes", stdout="Facts: 1 to be deleted\n  I have quetzalitis")
     assert tables_holding("quetzal") == []
 
 
@@ -390,3 +394,23 @@ def test_a_transcript_does_not_bring_back_the_reply(told_in_a_conversation, eras
     (tmp_path / "t.jsonl").write_text(transcript.replace('"s1"', '"session-1"'))
     call_command("import_knowledge", tmp_path / "t.jsonl", stdout=io.StringIO())
     assert tables_holding("Hello again") and tables_holding("feather") == []
+
+
+@pytest.mark.parametrize(
+    ("words", "left"),
+    [("the clinic\r\nquetzal", []), ("the\r\nclinic", ["Ada left the clinic", "I feed the quetzal"])],
+)
+def test_words_added_on_the_preview_go_too_unless_they_are_common(words, left, tell, held, admin_client):
+    tell("Ada left the clinic", "I feed the quetzal")
+    admin_client.post("/admin/erase/", {"words": words, "shown_words": ["the clinic"], "shown_project": ""})
+    assert held() == left
+
+
+def test_events_that_wait_for_another_machine_lose_the_words(erase):
+    (remote := settings.DATA_DIR / "remotes" / "example.org").mkdir(parents=True, exist_ok=True)
+    spool.add(remote, spool.Entry("e1", 1, "", {"prompt": "I adopted a quetzal today"}))
+    try:
+        erase("quetzal", "--yes")
+        assert "I adopted a [erased] today" in next(remote.rglob("*.json")).read_text()
+    finally:
+        shutil.rmtree(remote.parent)

@@ -68,6 +68,16 @@ def test_an_edit_inside_a_private_part_is_hidden():
     assert "salary" not in cleaned and "notes.md" in cleaned
 
 
+@pytest.mark.parametrize(
+    ("replaced", "is_kept"), [("salary 80</private> ok", False), ("a <private>salary 80</private> ok", True)]
+)
+def test_an_edit_that_runs_out_of_a_private_part_is_hidden(replaced, is_kept):
+    edit = {"file_path": "notes.md", "old_string": replaced, "new_string": replaced.replace("ok", "fine")}
+    result = {"originalFile": "a <private>salary 80</private> ok"}
+    cleaned = json.dumps(clean_payload({"tool_input": edit, "tool_response": result}))
+    assert "salary" not in cleaned and ("fine" in cleaned) == is_kept
+
+
 def test_a_tag_that_is_left_open_is_reported(hook, call):
     assert (
         "never closed" in hook("UserPromptSubmit", prompt="Fix the form. <private>I earn 90")["systemMessage"]

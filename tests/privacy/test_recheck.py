@@ -23,7 +23,7 @@ def old_store(db):
     said = [f"here is my API key: {SECRET}", f"I have put {SECRET} in the file", "password: postgres"]
     for number, content in enumerate(said, 1):
         Event.objects.create(session=session, sequence=number, content=content)
-    Fact.objects.create(content=f"我的key是{SECRET}，用于地图服务", domain="profile", importance=0.9)
+    Fact.objects.create(content=f"我的key是{SECRET}，用于地图服务", kind="instruction", importance=0.9)
     Fact.objects.create(content="The shop runs on postgres")
     Backend.objects.create(name="chat", token=invent("github", 1))
 

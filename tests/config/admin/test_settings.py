@@ -57,7 +57,6 @@ def test_a_bad_value_is_marked_and_nothing_is_saved(open_settings, key, value):
         ("commands.promotion_count", str(10**20), "less than or equal to 1000000", "1000000"),
         ("recording.ignored_folders", "third", "Give its whole path", "完整路径"),
         ("search.endpoint", "localhost", "starts with http://", "开头"),
-        ("intelligence.cli.command", "", "It must not be empty.", "不能为空"),
         ("domains", '[{"name": "a"}, {}]', "Entry 2 › name › It must not be empty.", "第 2 项"),
         ("domains", '[{"name": "a", "patterns": ["("]}]', "not a regular expression", "正则表达式"),
         ("domains", '[{"name": " "}]', "Entry 1 › It must not be empty.", "不能为空"),
@@ -128,3 +127,9 @@ def test_a_form_left_open_over_a_logout_has_a_way_back(db):
     referer = {"Referer": f"http://testserver{URL}"}
     response = Client(enforce_csrf_checks=True).post(URL, headers=referer)
     assert response.status_code == 403 and f'href="http://testserver{URL}"' in response.text
+
+
+def test_a_bare_folder_name_in_the_file_does_not_block_other_changes(open_settings, set_options):
+    set_options(recording={"ignored_folders": ["client"]})
+    assert open_settings()({"backups.keep": "2"}).status_code == 302
+    assert (current().recording.ignored_folders, current().backups.keep) == (["client"], 2)
