@@ -170,15 +170,10 @@ def test_a_data_folder_a_backup_and_an_export_open_whole(make_familiar, release)
     )
 
     familiar.hook(prompt("by the release's line"))
-    if release == FIRST_RELEASE:
-        [gone] = [one for one in familiar.json("doctor", check=False)["findings"] if one["name"] == "Cursor"]
-        assert "which is gone" in gone["detail"] and "familiar install cursor" in gone["cure"]
-        familiar.run("install", "cursor")
-    assert "editors.py" not in (familiar.home / ".cursor/hooks.json").read_text()
     said = {
         "hook_event_name": "beforeSubmitPrompt",
         "conversation_id": "c",
-        "prompt": "by Cursor's line",
+        "prompt": "by its Cursor line",
     }
     run_line(familiar, installed_command(familiar, ".cursor/hooks.json", "beforeSubmitPrompt"), said)
     stop = {"hook_event_name": "Stop", "session_id": "old", "cwd": str(repository)}
@@ -188,7 +183,7 @@ def test_a_data_folder_a_backup_and_an_export_open_whole(make_familiar, release)
         "recorded by the release",
         "spooled by the release",
         "by the release's line",
-        "by Cursor's line",
+        "by its Cursor line",
     ]
     moved = repository.rename(familiar.home / "store")
     again = {"hook_event_name": "PreToolUse", "session_id": "new", "cwd": str(moved), **FAILURE}

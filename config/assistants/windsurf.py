@@ -9,6 +9,7 @@ from config.assistants.prompts import prompt_event
 from config.assistants.records import Payload, id_from_content, text_at
 from config.hooks.events import Event
 from config.install.edits import Edit, Setup, hooks_edit, rules_edit, server_edit
+from config.install.link import Link
 
 HEADER = "---\ntrigger: always_on\n---\n"
 
@@ -24,14 +25,11 @@ class Windsurf(Assistant):
 
     def edits(self, setup: Setup) -> list[Edit]:
         folder = setup.project / ".windsurf" if setup.project else self.folder()
-        hooks = {  # its payloads name their event in a field of their own
-            name: {"command": setup.link.hook_command(self.name, name), "show_output": False}
-            for name in self.hooks
-        }
+        hook = {"command": self.hook_command(setup.link), "show_output": False}
         server_folders = [self.folder(), *filter(Path.is_dir, [Path.home() / ".config" / "devin"])]
         return [
             *(server_edit(place / "mcp_config.json", setup.link.mcp_entry()) for place in server_folders),
-            hooks_edit(folder / "hooks.json", hooks),
+            hooks_edit(folder / "hooks.json", dict.fromkeys(self.hooks, hook)),
             rules_edit(folder / "rules" / "familiar.md", HEADER)
             if setup.project
             else rules_edit(folder / "memories" / "global_rules.md"),
@@ -45,6 +43,9 @@ class Windsurf(Assistant):
         if setup.project:
             lines.append("Windsurf has one list of MCP servers, so Familiar's tools appear in every project.")
         return lines
+
+    def hook_command(self, link: Link) -> str:
+        return link.hook_command(script="editors")
 
     def place(self, payload: Payload, envelope: Event) -> Event:
         return replace(

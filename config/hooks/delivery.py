@@ -187,6 +187,4 @@ def main(folder: str, assistant: str = "", event_name: str = "") -> None:
     if not assistant:  # Devin runs Claude Code's hooks too
         project_dir = os.environ.get("CLAUDE_PROJECT_DIR") or os.environ.get("DEVIN_PROJECT_DIR", "")
         body = _with_field(body, "entrypoint", os.environ.get("CLAUDE_CODE_ENTRYPOINT", ""))
-    elif assistant == "windsurf":  # whose payloads name no folder
-        project_dir = os.getcwd()
     send_event(folder, Parcel(assistant or "claude-code", body, project_dir, deadline))

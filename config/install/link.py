@@ -15,7 +15,7 @@ from config.hooks.remote import CONNECTION, Remote
 from config.install import shells
 from config.server.discovery import ROOT, familiar_argv
 
-_OUR_SCRIPT = re.compile(r"/(?:config/hooks/\w+|nudges/waiter)\.py\b")
+_OUR_SCRIPT = re.compile(r"/(?:config/hooks/(?:client|editors)|nudges/waiter)\.py\b")
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,9 @@ class Link:
         )
         return [python, "-IS", program, folder, *arguments]
 
-    def hook_command(self, *arguments: str) -> str:
-        return shells.silent_line(self.hook_argv(*arguments), in_powershell=self.in_powershell)
+    def hook_command(self, *arguments: str, script: str = "client") -> str:
+        argv = self.hook_argv(*arguments, script=f"config/hooks/{script}.py")
+        return shells.silent_line(argv, in_powershell=self.in_powershell)
 
     def waiter_command(self) -> str:
         return shells.waking_line(self.hook_argv(script="nudges/waiter.py"), in_powershell=self.in_powershell)
@@ -100,7 +101,7 @@ def known_links(folder: Path) -> list[Link]:
 def main(argv: list[str]) -> None:
     """Print the shell commands that Claude Code's plugin runs."""
     if argv:
-        import argparse  # late: a prompt's hook that spools imports this module
+        import argparse  # late: every hook that spools imports this module
 
         argparse.ArgumentParser("familiar hook-commands", description=main.__doc__).parse_args(argv)
     link = Link(data_folder(), in_powershell=False)

@@ -184,7 +184,7 @@ def test_a_dry_run_shows_a_diff_without_secrets_and_writes_nothing(home):
 
 
 def test_install_says_what_a_person_must_know(familiar):
-    familiar.env["FAMILIAR_PROVIDER"] = "api"
+    familiar.env["FAMILIAR_PROVIDER"] = ""
     report = familiar.json("install", "claude-code")
     notes = " ".join(report["notes"])
     assert all(

@@ -1,9 +1,8 @@
-"""The hook lines of Cursor and Windsurf, whose real clients cannot run here."""
+"""The hook command of Windsurf, and the one that earlier releases gave Cursor."""
 
 import json
 import subprocess
 
-from config.assistants import ASSISTANTS
 from config.hooks import spool
 from config.install.link import Link
 from tests.support.tools import wait_for
@@ -15,9 +14,7 @@ REPLY = {"agent_action_name": "post_cascade_response", "trajectory_id": "t", "to
 
 def send(familiar, event):
     body = event if isinstance(event, str) else json.dumps(event)
-    command = Link(familiar.data).hook_command("windsurf", "post_cascade_response")
-    if event is PROMPT:
-        command = ASSISTANTS["cursor"].hook_command(Link(familiar.data))
+    command = Link(familiar.data).hook_command(script="editors")
     done = subprocess.run(
         command, shell=True, input=body, env=familiar.env, cwd=familiar.home, capture_output=True, text=True
     )
@@ -28,7 +25,10 @@ def send(familiar, event):
 def test_each_event_is_stored_once_with_or_without_a_server(familiar):
     assert json.loads(send(familiar, PROMPT)) == {"continue": True}
     assert send(familiar, REPLY) == ""
-    assert [entry.project_dir for _, entry in spool.entries(familiar.data)] == ["", str(familiar.home)]
+    assert [entry.project_dir for _, entry in spool.entries(familiar.data)] == [
+        "/work/app",
+        str(familiar.home),
+    ]
     familiar.start()
     assert json.loads(send(familiar, PROMPT)) == {"continue": True}
     wait_for(lambda: not spool.waiting(familiar.data))
