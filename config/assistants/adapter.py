@@ -20,7 +20,7 @@ from config.install.link import Link
 from config.settings_files import Document, read_json
 
 PROBE = "FamiliarDoctor"  # the name of `doctor`'s test event
-HOOK_SECONDS = 10  # it matters only if the disk hangs before the hook client can time itself
+HOOK_SECONDS = 10  # long enough for a conversation's start to wait for the server; see hooks/fallback.py
 LONGEST_CONTEXT = 10_000  # Claude Code and Codex pass no more to the model
 
 
