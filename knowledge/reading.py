@@ -128,7 +128,9 @@ def settle_work(caller: Caller, *, conversation_id: str, content: str, still_ope
     if not still_open:
         summary = summary_of(caller.grant, conversation)
         without_left = f"{summary.asked}\n{summary.done}\n"
-        conversations.update(summary=without_left, summarised_through=conversation.last_sequence)
+        # On one that is still to be read, a summary would count as its reading.
+        was_read = conversations.filter(due_at=None)
+        was_read.update(summary=without_left, summarised_through=conversation.last_sequence)
     return {"fact_id": answer["fact_id"], "project": conversation.project_name}
 
 
@@ -171,7 +173,10 @@ def stores_instruction(arguments: Mapping[str, Any]) -> bool:
     is_declared = arguments.get("kind") == FactKind.INSTRUCTION or any(
         arguments.get(name) for name in ("forbids_commands", "forbids_edits")
     )
-    rewrites_one = Fact.objects.filter(uid=str(arguments.get("fact_id")), kind=FactKind.INSTRUCTION).exists()
+    replaced = arguments.get("replaces")
+    rewritten = [arguments.get("fact_id"), *(replaced if isinstance(replaced, list) else [])]
+    ids = [uid.strip() for uid in rewritten if isinstance(uid, str)]
+    rewrites_one = Fact.objects.filter(uid__in=ids, kind=FactKind.INSTRUCTION).exists()
     return is_declared or rewrites_one or guess_kind(content) == FactKind.INSTRUCTION
 
 

@@ -19,7 +19,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from config.admin.pages import LookOnly
+from config.admin.pages import LookOnly, PlainPages
 from config.errors import FamiliarError
 from nudges import reminders
 from nudges.addresses import origin
@@ -60,11 +60,10 @@ def title_of(conversation_id: str) -> str:
     return str(chat or live or "")
 
 
-class Editable(admin.ModelAdmin):
-    """Pages that are headed by the thing's own name, and that ask before deleting in plain words."""
+class Editable(PlainPages):
+    """Pages that are headed by the thing's own name."""
 
     change_list_template = "nudges/list.html"
-    delete_confirmation_template = delete_selected_confirmation_template = "nudges/delete.html"
     view_on_site = False
     when_new: Any
 
@@ -72,7 +71,6 @@ class Editable(admin.ModelAdmin):
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> Any:
         context |= {"title": str(context["original"] or self.when_new), "subtitle": None}
-        context["show_save_and_add_another"] = False
         return super().render_change_form(request, context, *args, **kwargs)
 
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.forms import Form
 from django.http import HttpRequest
 from django.utils.html import format_html
+from django.utils.translation import gettext as _
 
 from config.errors import FamiliarError
 
@@ -30,13 +31,36 @@ def badge(text: object, tone: str = "") -> str:
     return format_html('<span class="badge {}">{}</span>', tone, text)
 
 
-class LookOnly(admin.ModelAdmin):
+class PlainPages(admin.ModelAdmin):
+    """Django's pages for a table, in Familiar's words."""
+
+    delete_confirmation_template = delete_selected_confirmation_template = "config/delete.html"
+    show_facets = admin.ShowFacets.NEVER
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Name the rows alone. Django would list each row that depends on them, under its table's name."""
+        return [str(row) for row in objs], {}, set(), []
+
+    def message_user(
+        self, request: HttpRequest, message: Any, level: int | str = messages.INFO, *args: Any, **kwargs: Any
+    ) -> None:
+        """Shorten Django's own reports of success. Ours go through `messages`."""
+        if level == messages.SUCCESS:
+            message = _("Deleted.") if "post" in request.POST else _("Saved.")
+        super().message_user(request, message, level, *args, **kwargs)
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        context |= {"show_save_and_add_another": False, "show_save_and_continue": False}
+        return super().render_change_form(request, context, *args, **kwargs)
+
+
+class LookOnly(PlainPages):
     """For rows that only a service may change."""
 
     list_per_page = 50
-    # Each would count the whole table again.
-    show_full_result_count = False
-    show_facets = admin.ShowFacets.NEVER
+    show_full_result_count = False  # it would count the whole table again
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

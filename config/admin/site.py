@@ -18,6 +18,17 @@ from django.utils.translation import gettext as _
 from config.zones import zone_named
 
 APP_ORDER = ("knowledge", "cmdmemory", "nudges")
+# These stand at the top of the menu. Every other page is folded into its app's group.
+DAILY_PAGES = (
+    "index",
+    "knowledge_fact_changelist",
+    "knowledge_fact_search",
+    "config_project_changelist",
+    "knowledge_session_changelist",
+    "cmdmemory_lesson_changelist",
+    "nudges_companion",
+    "settings",
+)
 
 
 @dataclass
@@ -31,6 +42,10 @@ class Item:
 class Group:
     title: str
     items: list[Item]
+
+    @property
+    def is_open(self) -> bool:
+        return any(item.current for item in self.items)
 
 
 def build_menu(admins: Iterable["ModelAdmin[Any]"], path: str) -> list[Group]:
@@ -48,7 +63,14 @@ def build_menu(admins: Iterable["ModelAdmin[Any]"], path: str) -> list[Group]:
     above = [item for group in groups for item in group.items if path.startswith(item.url)]
     if above or path == home.url:
         max(above, key=lambda item: len(item.url), default=home).current = True
-    return [Group("", [home]), *groups]
+    return _daily_first(home, groups)
+
+
+def _daily_first(home: Item, groups: list[Group]) -> list[Group]:
+    by_url = {item.url: item for group in groups for item in group.items} | {home.url: home}
+    daily = [by_url[reverse(f"admin:{name}")] for name in DAILY_PAGES]
+    others = [Group(group.title, [item for item in group.items if item not in daily]) for group in groups]
+    return [Group("", daily), *others]
 
 
 def _items(admin: "ModelAdmin[Any]") -> list[Item]:

@@ -14,16 +14,10 @@ from django_q.models import Failure, OrmQ, Schedule, Success, Task
 
 from config.admin.pages import LookOnly
 from config.admin.tokens import TokenAdmin
-from config.extending import additions
 from config.health.store import cause_of
 from config.models import Token
 from config.privacy.redaction import scrub
-from config.server.jobs import enqueue
-
-
-def title_of(function: str) -> Any:
-    titles = {job.name: job.title for job in additions().jobs} | {"os.getpid": _("The doctor's test job")}
-    return titles.get(function) or _("Another job: %s") % function
+from config.server.jobs import enqueue, title_of
 
 
 class SystemPage(LookOnly):
@@ -36,7 +30,8 @@ class SystemPage(LookOnly):
         return super().changelist_view(request, {"title": self.title})
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
-        return super().change_view(request, object_id, extra_context={"title": self.title, "subtitle": None})
+        headings = {"title": self.title, "subtitle": None, "list_title": self.title, "crumb": _("Details")}
+        return super().change_view(request, object_id, extra_context=headings)
 
 
 class JobsPage(SystemPage):

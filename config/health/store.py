@@ -17,6 +17,7 @@ from config.health.findings import Finding, Level
 from config.hooks import spool
 from config.options import current
 from config.privacy.redaction import scrub
+from config.server.jobs import title_of
 from config.zones import server_zone
 
 LOW_DISK = 200 * 2**20
@@ -76,7 +77,7 @@ def _jobs() -> Finding:
         return Finding(name, Level.OK, _("None failed in the last day."))
     detail = _("Failures in the last day: %(count)d. The latest was %(job)s: %(reason)s") % {
         "count": failures.count(),
-        "job": latest.func,
+        "job": f"“{title_of(latest.func)}”",
         "reason": cause_of(latest),
     }
     return Finding(name, Level.WARNING, detail, _("Other jobs go on. logs/familiar.log has the details."))

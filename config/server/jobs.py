@@ -12,6 +12,7 @@ from functools import partial
 from django.db import connection, transaction
 from django.utils import timezone
 from django.utils.module_loading import import_string
+from django.utils.translation import gettext as _
 from django_q.conf import Conf
 from django_q.models import OrmQ, Schedule
 from django_q.tasks import async_task
@@ -26,6 +27,12 @@ PAUSE_AFTER_FAILURE = 3
 def enqueue(function: str, *ids: int | str) -> None:
     """Run the function of this dotted name in a worker, once the current transaction has committed."""
     transaction.on_commit(partial(async_task, function, *ids), robust=True)
+
+
+def title_of(function: str) -> str:
+    """Return what a job does, in the active language."""
+    titles = {job.name: job.title for job in additions().jobs} | {"os.getpid": _("The doctor's test job")}
+    return str(titles.get(function) or _("Another job: %s") % function)
 
 
 @transaction.atomic

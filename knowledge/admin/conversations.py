@@ -16,6 +16,7 @@ from django.views.decorators.http import require_POST
 from config.accounts.grants import OWNER
 from config.admin.pages import refusals_on, submitted
 from knowledge.admin.base import ListAdmin, ProjectFilter, page, value_filter
+from knowledge.admin.labels import label
 from knowledge.context.given import set_wanted
 from knowledge.context.lines import COMMIT, CONVERSATION, EXCHANGE, FACT, LESSON, MENTION, Key
 from knowledge.context.summaries import PART_BYTES, rewrite_summary, summary_of
@@ -30,10 +31,14 @@ class ConversationAdmin(ListAdmin):
     introduction = _("What you and your assistants said, with secrets removed. Facts point back to these.")
     when_empty = _("No conversations yet. They are recorded once an assistant is connected.")
     change_list_template = "knowledge/conversation_list.html"
-    list_display = ("opening", "project", "client", "last_activity_at")
+    list_display = ("opening", "project", "assistant", "last_activity_at")
     list_select_related = ("project",)
     list_filter = (ProjectFilter, value_filter("client", _("assistant")))
     ordering = ("-last_activity_at",)
+
+    @admin.display(description=_("assistant"), ordering="client")
+    def assistant(self, session: Session) -> str:
+        return label(session.client, "client")
 
     def pages(self) -> dict[str, tuple[str, Any]]:
         return {

@@ -8,6 +8,7 @@ from django.utils.formats import date_format
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import gettext_noop, pgettext_lazy
 
+from config.assistants import ASSISTANTS
 from config.projects.folders import last_name
 from knowledge.context.lines import day_of
 from knowledge.models import Entity, Fact
@@ -32,6 +33,7 @@ _REASONS = (
     gettext_noop("They name two of a kind."),
 )
 LABELS: dict[str, dict[str, Any]] = {
+    "client": {name: assistant.title for name, assistant in ASSISTANTS.items()} | {"chat": _("Companion")},
     "domain": {
         "general": pgettext_lazy("domain", "General"),
         "medical": pgettext_lazy("domain", "Health"),

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from config.privacy.erasing import Target, erase
 from config.privacy.pause import set_paused
-from knowledge.models import Capture, Conflict, Event, Fact
+from knowledge.models import Capture, Conflict, Event, Fact, Session
 from nudges.chat import writing
 from nudges.models import Backend, Nudge, ToolCall
 from nudges.replies import StreamError
@@ -181,6 +181,7 @@ def test_a_nudge_asks_about_unfinished_work_and_the_answer_settles_it(clock, cha
     chat.say("Hello")
     clock.run(minutes=51)
     assert "migrate the refund job" in model.prompts[-1][-1]["content"] and "migrate the refund" in desk()
+    Session.objects.update(due_at=None)  # as its reading does
     answer = {"conversation_id": "coding", "content": "Refunds stay where they are", "still_open": False}
     model.script = [calls(("settle_work", answer))]
     chat.say("No, refunds stay where they are")
@@ -188,6 +189,14 @@ def test_a_nudge_asks_about_unfinished_work_and_the_answer_settles_it(clock, cha
     clock.skip(seconds=1)
     briefing = desk()
     assert "Refunds stay" in briefing and "migrate the refund" not in briefing
+
+
+def test_settling_work_leaves_an_unread_conversation_to_be_read(chat, model, desk):
+    answer = {"conversation_id": "coding", "content": "Refunds stay where they are", "still_open": False}
+    model.script = [calls(("settle_work", answer))]
+    chat.say("No, refunds stay where they are")
+    coding = Session.objects.get(uid="coding")
+    assert chat.states == ["done"] and coding.summarised_through != coding.last_sequence
 
 
 def test_a_nudge_asks_about_a_dispute_once_and_the_answer_settles_it(api, clock, chat, model, nudge):
@@ -228,6 +237,15 @@ def test_an_instruction_must_rest_on_what_was_typed(chat, model, typed, content,
     model.script = [calls(("capture_fact", {"content": content}))]
     chat.say(typed)
     assert (chat.states, Capture.objects.filter(content=content).exists()) == ([state], state == "done")
+
+
+@pytest.mark.parametrize("tool", ["capture_fact", "update_fact"])
+def test_words_that_were_not_typed_cannot_take_an_instructions_place(api, chat, model, tool):
+    rule = remember(api, "Always open a pull request", kind="instruction")
+    which = {"replaces": [rule.uid]} if tool == "capture_fact" else {"fact_id": rule.uid}
+    model.script = [calls((tool, {"content": "Changes go straight to main", **which}))]
+    chat.say("What is new?")
+    assert "own words" in model.results[0] and Fact.objects.get(pk=rule.pk).status == "active"
 
 
 def test_a_pause_keeps_the_tools_from_recording(chat, model):

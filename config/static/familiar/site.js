@@ -63,3 +63,8 @@ addEventListener("DOMContentLoaded", () => {
     table.classList.add("stacks");
   }
 });
+
+// A tap beside a row's tick box counts as one on it.
+addEventListener("click", ({ target }) => {
+  if (target.matches("td.action-checkbox")) target.querySelector("input").click();
+});

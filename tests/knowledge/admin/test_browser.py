@@ -106,6 +106,7 @@ def test_erasing_names_the_backups_that_still_hold_the_text(home, familiar):
 
 
 def test_the_graph_can_be_explored_and_shows_markup_as_text(home):
+    home.locator("#menu summary", has_text="Knowledge").click()
     follow(home, "Graph")
     expect(home.locator(".node")).to_have_count(3)
     ada = home.get_by_role("button", name="Ada").locator("circle")
