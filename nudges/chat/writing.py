@@ -105,7 +105,7 @@ def _gather(draft: Draft) -> prompt.Material:
 
 
 def _is_worth_noting(call: ToolCall, turn: Turn) -> bool:
-    """Say whether no reply tells the model of this call."""
+    """Say whether the call belongs to an earlier try or to an unfinished turn."""
     return call.superseded if call.turn_id == turn.pk else call.turn.state != Turn.State.DONE
 
 

@@ -265,7 +265,7 @@ class Migration(migrations.Migration):
                 ("message", models.TextField(blank=True, verbose_name="message")),
                 (
                     "holds_memory",
-                    models.BooleanField(default=False, help_text="Whether a memory placeholder was filled."),
+                    models.BooleanField(default=False, help_text="Its message or reply may quote memory."),
                 ),
                 ("reply", models.TextField(blank=True, verbose_name="reply")),
                 (

@@ -25,7 +25,11 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="backend",
             name="fitting_tokens",
-            field=models.PositiveIntegerField(editable=False, help_text="The most that it takes.", null=True),
+            field=models.PositiveIntegerField(
+                editable=False,
+                help_text="The request size, in tokens, that it was found to accept.",
+                null=True,
+            ),
         ),
         migrations.AddField(
             model_name="backend",
@@ -72,7 +76,7 @@ class Migration(migrations.Migration):
             model_name="nudge",
             name="remind_at",
             field=models.DateTimeField(
-                editable=False, help_text="Empty once it has come for good.", null=True
+                editable=False, help_text="When it is next due. Empty after a one-off was sent.", null=True
             ),
         ),
         migrations.AddField(

@@ -113,7 +113,7 @@ class Attempt(models.Model):
     conversation = models.CharField(_("conversation"), max_length=LONGEST_ID, blank=True)
     manual = models.BooleanField(_("sent by hand"), default=False)
     message = models.TextField(_("message"), blank=True)
-    holds_memory = models.BooleanField(default=False, help_text="Whether a memory placeholder was filled.")
+    holds_memory = models.BooleanField(default=False, help_text="Its message or reply may quote memory.")
     topics = models.JSONField(default=list, help_text="The keys of the topics in its message.")
     reply = models.TextField(_("reply"), blank=True)
     outcome = models.CharField(_("outcome"), max_length=20, choices=Outcome)

@@ -102,7 +102,7 @@ class Backend(Checked):
 
     # What the companion has learned about its model. Saving the backend forgets it.
     fitting_tokens = models.PositiveIntegerField(
-        null=True, editable=False, help_text="The most that it takes."
+        null=True, editable=False, help_text="The request size, in tokens, that it was found to accept."
     )
     tool_trouble = models.TextField(blank=True, editable=False, help_text="Why it last refused tools.")
     no_tools_until = models.DateTimeField(null=True, editable=False)
@@ -290,7 +290,9 @@ class Nudge(Checked):
     repeat = models.CharField(max_length=10, choices=Repeat, blank=True, editable=False)
     every = models.PositiveSmallIntegerField(default=1, editable=False, help_text="2 is every other time.")
     first_at = models.DateTimeField(null=True, editable=False)
-    remind_at = models.DateTimeField(null=True, editable=False, help_text="Empty once it has come for good.")
+    remind_at = models.DateTimeField(
+        null=True, editable=False, help_text="When it is next due. Empty after a one-off was sent."
+    )
     look_up = models.TextField(blank=True, editable=False, help_text="What the model is to find out then.")
 
     objects = NudgeQuerySet.as_manager()
