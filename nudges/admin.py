@@ -113,6 +113,9 @@ class NudgeAdmin(Editable):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Nudge]:
         return super().get_queryset(request).filter(repeat="")
 
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        return super().formfield_for_foreignkey(db_field, request, empty_label=_("Choose one"), **kwargs)
+
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         backends = list(Backend.objects.values_list("pk", flat=True)[:2])
         only = {"backend": backends[0]} if len(backends) == 1 else {}

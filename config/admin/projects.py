@@ -25,6 +25,7 @@ class MergeForm(forms.Form):
         super().__init__(data, label_suffix="")
         self.fields["into"] = forms.ModelChoiceField(
             Project.objects.exclude(pk=project.pk),
+            empty_label=_("Choose one"),
             label=_("Project"),
             help_text=_(
                 "It takes over the facts, conversations, lessons and checkouts. A token that is limited to "
