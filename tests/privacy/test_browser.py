@@ -19,6 +19,7 @@ def unnamed_files_holding(word, familiar, page):
 
 
 def test_a_fact_erased_with_the_defaults_takes_its_reply_and_nothing_else(familiar, page):
+    familiar.configure(backups={"keep": 0})  # an erase waits for a backup that is under way
     familiar.start()
     log_in(page, familiar)
     (familiar.data / "backups").mkdir(exist_ok=True)
@@ -53,6 +54,7 @@ def test_a_fact_erased_with_the_defaults_takes_its_reply_and_nothing_else(famili
 
 @pytest.mark.both_engines
 def test_erasing_and_redacting_at_both_widths(familiar, page):
+    familiar.configure(backups={"keep": 0})  # an erase waits for a backup that is under way
     familiar.start()
     log_in(page, familiar)
     for width, illness in ((1280, "quetzalitis"), (390, "zebulonosis")):
