@@ -101,6 +101,8 @@ def _work_on_a_copy(arguments: list[str]) -> None:
     import shutil
     import tempfile
 
+    from config.privacy.pause import PAST_PAUSES
+
     parser = argparse.ArgumentParser(add_help=False)
     for option in ("--format", "--output", "file"):
         parser.add_argument(option, nargs="?")
@@ -110,7 +112,7 @@ def _work_on_a_copy(arguments: list[str]) -> None:
         beside = Path(target).expanduser().absolute().parent if target else None
         copy = tempfile.mkdtemp(prefix=".familiar-", dir=beside)
         atexit.register(shutil.rmtree, copy, ignore_errors=True)
-        for pattern in ("*.sqlite3", "*.sqlite3-wal", "config.json", ".env", "secret_key"):
+        for pattern in ("*.sqlite3", "*.sqlite3-wal", "config.json", ".env", "secret_key", PAST_PAUSES):
             for path in folder.glob(pattern):
                 shutil.copyfile(path, Path(copy, path.name))
     except OSError as error:

@@ -86,6 +86,10 @@ class ClaudeCode(Assistant):
             if setup.allow_tools and not _allows_tools(document):
                 rules = undo.open(document, ["permissions", "allow"], list)
                 undo.swap_item(document, ["permissions", "allow"], len(rules), ALLOW_RULE)
+            if setup.disallow_tools and _allows_tools(document):
+                rules = find(document, ["permissions", "allow"], list)
+                rules[:] = [rule for rule in rules if rule not in (ALLOW_RULE, "mcp__familiar")]
+                undo.prune(document, ["permissions", "allow"])
 
         def add_settings(document: Document, undo: Undo) -> None:
             add_hooks(document, undo, self._groups(setup.link))

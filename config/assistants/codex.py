@@ -40,7 +40,7 @@ from config.install.edits import Edit, Setup, hooks_edit, named_folder, rules_ed
 from config.install.link import is_our_hook
 from config.install.undo import find
 from config.nested import value_at
-from config.privacy.redaction import scrub
+from config.privacy.redaction import hide_answer, scrub
 from config.settings_files import read_text
 
 END_SECONDS = 3  # the most that it gives a SessionEnd hook
@@ -68,10 +68,13 @@ class Codex(Assistant):
             name: {"hooks": [hook | {"timeout": END_SECONDS if when is Hook.END else HOOK_SECONDS}]}
             for name, when in self.hooks.items()
         }
-        unasked = {"default_tools_approval_mode": "approve"} if setup.allow_tools else {}
+        unasked = {"default_tools_approval_mode": "approve"}
+        entry = setup.link.mcp_entry() | (unasked if setup.allow_tools else {})
         return [
             hooks_edit(self.folder() / "hooks.json", groups),
-            toml_server_edit(self.folder() / "config.toml", setup.link.mcp_entry() | unasked),
+            toml_server_edit(
+                self.folder() / "config.toml", entry, without=unasked if setup.disallow_tools else {}
+            ),
             rules_edit(self.folder() / "AGENTS.md"),
         ]
 
@@ -117,6 +120,7 @@ class Codex(Assistant):
             item = value_at(record, "payload", "item")
             if text_at(record, "payload", "type") == "item_completed" and text_at(item, "id") == call_id:
                 whole = scrub(text_at(item, "aggregated_output"), LONGEST_TEXT)
+                whole = hide_answer(self.command_in(self.call(payload)), whole)
                 return exited(item.get("exit_code"), whole or output)
         return (
             None

@@ -23,6 +23,7 @@ from config.assistants.records import Payload, as_text, json_in, objects_at, spo
 from config.hooks import events
 from config.hooks.events import CommandResult, Ending, Event, Reply
 from config.install.edits import (
+    SERVER,
     Edit,
     Setup,
     add_hooks,
@@ -191,6 +192,8 @@ def settings_edit(path: Path, setup: Setup, groups: dict[str, Document], server:
     def add(document: Document, undo: Undo) -> None:
         add_hooks(document, undo, groups)
         add_server(document, undo, server | ({"trust": True} if setup.allow_tools else {}))
+        if setup.disallow_tools:
+            document["mcpServers"][SERVER].pop("trust", None)
 
     def remove(document: Document, undo: Undo) -> None:
         remove_hooks(document, undo)

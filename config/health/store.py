@@ -26,6 +26,7 @@ DRAIN_SECONDS = 60  # a running server empties the spool every second
 
 def check_store() -> Iterator[Finding]:
     yield _spool()
+    yield from _remote_spools()
     yield _jobs()
     yield _backups()
     if connection.vendor == "sqlite" and has_wal_race(sqlite3.sqlite_version_info):
@@ -67,6 +68,16 @@ def _spool() -> Finding:
         detail = _("Events waiting in the spool: %(count)d.") % {"count": len(waiting)}
         return Finding(name, Level.WARNING, detail, start)
     return Finding(name, Level.OK, _("No event is held up."))
+
+
+def _remote_spools() -> Iterator[Finding]:
+    for folder in sorted(settings.DATA_DIR.glob("remotes/*/spool")):
+        if failed := spool.failed(folder.parent):
+            detail = _("Events that could not be stored were set aside in %(folder)s: %(count)d.")
+            cure = _("That server's log may say why. They are sent again whenever a conversation ends.")
+            yield Finding(
+                _("Spool"), Level.WARNING, detail % {"folder": folder / "failed", "count": len(failed)}, cure
+            )
 
 
 def _jobs() -> Finding:

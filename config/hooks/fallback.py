@@ -14,7 +14,7 @@ from typing import Any
 from config.errors import FamiliarError
 from config.hooks import spool
 from config.hooks.delivery import Parcel, limiting_token, seconds_until
-from config.hooks.remote import Remote, data_folder_of, find_remote, forward
+from config.hooks.remote import Remote, data_folder_of, find_remote, forward, spool_folder_of
 from config.privacy.pause import may_record
 
 # Together they stay within the ten seconds that `install` asks each assistant to allow a hook.
@@ -40,7 +40,10 @@ def handle_unanswered(folder_name: str, parcel: Parcel, status: int) -> bytes:
     is_refused = status in TOKEN_REFUSED and bool(limiting_token())
     places = [*spool.places_in(payload), parcel.project_dir]
     if not is_refused and may_record(data_folder_of(folder), places):
-        _keep(folder, parcel, payload, limited=not remote)
+        kept_in = spool_folder_of(folder, remote) if remote else folder
+        _keep(kept_in, parcel, payload, limited=not remote)
+        if remote and not is_about_a_tool:
+            _retry_at_the_end(kept_in, parcel.assistant, payload)
         if remote and (output := _forward_in_time(folder, remote, parcel)):
             return output
     return b"" if is_about_a_tool else _answer_alone(parcel.assistant, payload, is_refused=is_refused)
@@ -77,6 +80,16 @@ def _keep(folder: Path, parcel: Parcel, payload: dict[str, Any], *, limited: boo
     )
 
 
+def _retry_at_the_end(folder: Path, assistant: str, payload: dict[str, Any]) -> None:
+    """What a remote server could not store goes again as a conversation ends, when it delays no answer."""
+    from config.assistants import ASSISTANTS
+    from config.assistants.adapter import Hook
+
+    if ASSISTANTS[assistant].hook_of(payload) is Hook.END:
+        with suppress(OSError):  # another hook is doing the same
+            spool.retry_failed(folder)
+
+
 def _answer_alone(assistant: str, payload: dict[str, Any], *, is_refused: bool) -> bytes:
     """What the assistant takes for silence. A refused token is mentioned when a conversation starts."""
     from config.assistants import ASSISTANTS
@@ -91,8 +104,9 @@ def _answer_alone(assistant: str, payload: dict[str, Any], *, is_refused: bool) 
 def _forward_in_time(folder: Path, remote: Remote, parcel: Parcel) -> bytes:
     """No server here drains the spool, so each hook forwards what waits, in order, until its deadline."""
     replies: list[bytes] = []
+    kept_in = spool_folder_of(folder, remote)
     # A thread, because a name look-up obeys no timeout. It ends with the process.
-    sender = threading.Thread(target=lambda: replies.append(forward(folder, remote, parcel)), daemon=True)
+    sender = threading.Thread(target=lambda: replies.append(forward(kept_in, remote, parcel)), daemon=True)
     sender.start()
     sender.join(seconds_until(parcel.deadline))
     if sender.is_alive():  # a distant server may never answer within a hook's time

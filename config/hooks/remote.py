@@ -6,6 +6,7 @@ in place of the data folder. Hooks import this module, so it needs only the stan
 
 import json
 import os
+import re
 import shlex
 from contextlib import suppress
 from pathlib import Path
@@ -39,6 +40,16 @@ def is_remotes_folder(folder: Path) -> bool:
 def data_folder_of(folder: Path) -> Path:
     """Where `pause` and the ignored folders are kept, which hold for every server."""
     return folder.parents[1] if is_remotes_folder(folder) else folder
+
+
+def folder_name_of(url: str) -> str:
+    parts = urlsplit(url)
+    return re.sub(r"[^\w.-]", "_", f"{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}".lower())
+
+
+def spool_folder_of(folder: Path, remote: Remote) -> Path:
+    """A server that FAMILIAR_URL names shares no spool with the local one, nor with an installed token."""
+    return folder if is_remotes_folder(folder) else folder / "remotes" / f"{folder_name_of(remote.url)}@env"
 
 
 def find_remote(folder: Path) -> Remote | None:
@@ -89,9 +100,10 @@ def main(argv: list[str]) -> None:
     """`familiar forward-spool`, which a hook leaves behind: go on until the server stops taking events."""
     from filelock import FileLock, Timeout
 
-    folder, oldest = data_folder(), None
-    remote = find_remote(folder)
+    if not (remote := find_remote(data_folder())):
+        return
+    folder, oldest = spool_folder_of(data_folder(), remote), None
     with suppress(Timeout), FileLock(folder / "forward.lock", timeout=0):
-        while remote and (waiting := spool.waiting(folder)) and waiting[0] != oldest:
+        while (waiting := spool.waiting(folder)) and waiting[0] != oldest:
             oldest = waiting[0]
             forward(folder, remote)

@@ -35,7 +35,7 @@ from config.hooks.dispatch import dispatch
 from config.hooks.events import Event, Reply, Skipped
 from config.hooks.limits import grant_of_spooled
 from config.options import current
-from config.privacy.pause import is_erasing, is_ignored, is_paused
+from config.privacy.pause import is_erasing, is_ignored, is_paused, was_paused
 from config.privacy.redaction import scrub, storable
 from config.projects import identity
 
@@ -69,7 +69,8 @@ class HookView(APIView):
         if not isinstance(payload, dict) or not isinstance(payload.get("hook_event_name"), str):
             raise FamiliarError("The body must be a JSON object with this field.", "hook_event_name")
         envelope, language = _read_envelope(request), current().language
-        if is_paused(settings.DATA_DIR):
+        folder = settings.DATA_DIR
+        if is_paused(folder) if envelope.live else was_paused(folder, envelope.occurred_at):
             return Response(adapter.write_reply(payload, Reply()))
         arrived = timezone.now()
         with translation.override("en" if language == "auto" else language):
@@ -84,7 +85,7 @@ def _receive(assistant: Assistant, payload: dict[str, Any], envelope: Event) -> 
         return Reply()
     ignored, events = current().recording.ignored_folders, []
     for event in assistant.read_events(payload, envelope):
-        places = [event.cwd, event.launch_folder, *spool.places_in(payload)]
+        places = [event.cwd, event.launch_folder, *spool.places_in(payload), *_reported_places(envelope)]
         if isinstance(event, Skipped):
             _note_skipped(assistant.name, event.what)
         elif not (
@@ -97,6 +98,15 @@ def _receive(assistant: Assistant, payload: dict[str, Any], envelope: Event) -> 
             events[0], reply, heard=assistant.hook_of(payload) in assistant.reaches_model
         )
     return reply
+
+
+def _reported_places(envelope: Event) -> list[str]:
+    """Only the hook can tell the main checkout of a worktree on a disk that the server does not look at."""
+    places, repository = [], envelope.reported
+    while repository:
+        places.append(repository.path)
+        repository = repository.parent
+    return places
 
 
 def _hold_until_heard(event: Event, reply: Reply, *, heard: bool) -> Reply:

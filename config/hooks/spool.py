@@ -33,6 +33,7 @@ IDENTIFIERS = frozenset(
     }
 )
 LONGEST_IDENTIFIER = 4096
+OUTPUTS = frozenset({"tool_response", "tool_output", "toolResult", "error", "error_message"})
 
 
 def places_in(payload: dict[str, Any]) -> list[object]:
@@ -44,10 +45,27 @@ def places_in(payload: dict[str, Any]) -> list[object]:
 def clean_payload(payload: dict[str, Any]) -> dict[str, Any]:
     payload = hide_private_edit(payload)
     cleaned = {storable(key): _clean_field(key, value) for key, value in payload.items()}
-    call = cleaned.get("tool_input")
-    if isinstance(call, dict) and "tool_response" in cleaned:
-        cleaned["tool_response"] = hide_answer(str(call.get("command", "")), cleaned["tool_response"])
+    call = _decoded(cleaned.get("tool_input") or cleaned.get("toolArgs"))
+    if isinstance(call, dict):
+        for key in cleaned.keys() & OUTPUTS:
+            cleaned[key] = _without_answer(str(call.get("command", "")), cleaned[key])
     return cleaned
+
+
+def _without_answer(command: str, output: Any) -> Any:
+    decoded = _decoded(output)
+    if decoded is output:
+        return hide_answer(command, output)
+    hidden = hide_answer(command, decoded)
+    return output if hidden == decoded else json.dumps(hidden)
+
+
+def _decoded(value: Any) -> Any:
+    """Cursor and older versions of Copilot send an object as a JSON text."""
+    if isinstance(value, str) and value.startswith("{"):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
 
 
 def _clean_field(key: str, value: Any) -> Any:
@@ -125,7 +143,7 @@ def set_aside(path: Path) -> None:
 
 
 def retry_failed(folder: Path) -> None:
-    """For a server that starts: a new release may be able to store what was set aside."""
+    """A new release of the server may be able to store what was set aside."""
     for name in failed(folder):
         (folder / "spool" / "failed" / name).replace(folder / "spool" / name)
 

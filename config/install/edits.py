@@ -92,6 +92,7 @@ class Setup:
     link: Link
     project: Path | None = None  # None is user-wide
     allow_tools: bool = False
+    disallow_tools: bool = False  # take an earlier grant away; with neither, it stays
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from config.errors import FamiliarError
 from config.folder import data_folder
-from config.hooks.remote import CONNECTION, Remote
+from config.hooks.remote import CONNECTION, Remote, folder_name_of
 from config.install import shells
 from config.server.discovery import ROOT, familiar_argv
 
@@ -78,8 +78,7 @@ def remote_link(folder: Path, url: str) -> Link:
         valid = False
     if not valid or re.search(r"[\s@?#]", url):
         raise FamiliarError("Give the server's address, such as https://familiar.example.org.", "--url")
-    name = re.sub(r"[^\w.-]", "_", f"{parts.netloc}{parts.path.rstrip('/')}".lower())
-    return Link(folder / "remotes" / name, remote=True)
+    return Link(folder / "remotes" / folder_name_of(url), remote=True)
 
 
 def has_token(link: Link) -> bool:

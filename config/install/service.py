@@ -17,7 +17,10 @@ UNIT = "familiar.service"
 LABEL = "local.familiar"
 MARK = "Written by `familiar install service`"
 # Where things are, and nothing that could be a secret.
-VARIABLES = ("PATH", "LANG", "TZ", "CLAUDE_CONFIG_DIR", "HF_HOME", "XDG_CACHE_HOME")
+VARIABLES = (
+    *("PATH", "LANG", "TZ", "HF_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"),
+    *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME", "QWEN_HOME"),
+)
 
 CONSOLE_ENCODING = "oem" if sys.platform == "win32" else "utf-8"
 # With no time limit, also on battery, and at the priority of any other program.

@@ -29,9 +29,11 @@ def parse_toml(text: str | None, path: Path) -> Any:
         ) from error
 
 
-def toml_server_edit(path: Path, entry: Document) -> Edit:
+def toml_server_edit(path: Path, entry: Document, *, without: Document) -> Edit:
+    """`without` holds settings to take out of our table, where they have those values."""
+
     def add(text: str | None, undo: Undo) -> str | None:
-        return _add_server(text or "", path, entry)
+        return _drop_settings(_add_server(text or "", path, entry), path, without)
 
     def remove(text: str | None, undo: Undo) -> str | None:
         after = text and _remove_server(text, path)
@@ -63,6 +65,15 @@ def _add_server(text: str, path: Path, entry: Document) -> str:
         cure = "write each MCP server as a [mcp_servers.NAME] table. Then run this again."
         raise FamiliarError(f"In {path}, {cure}") from error
     return text if GRACE_KEY in settings else GRACE_LINE + newline + text
+
+
+def _drop_settings(text: str, path: Path, unwanted: Document) -> str:
+    settings = parse_toml(text, path)
+    ours = find(settings, OUR_TABLE, dict)
+    keys = [key for key, value in unwanted.items() if ours.get(key) == value]
+    for key in keys:
+        del ours[key]
+    return str(settings.as_string()) if keys else text
 
 
 def _remove_server(text: str, path: Path) -> str:

@@ -49,7 +49,8 @@ _HEADLESS_KEY = re.compile(
     r"(?m)^(?:[A-Za-z0-9+/=]{1,100}\r?\n){1,120}(?=-----END [A-Z0-9 ]{0,40}PRIVATE KEY)"
 )
 _COLOUR = re.compile(r"(?:\x1b|\\(?:u001[bB]|x1[bB]|033|e))\[[0-9;]{0,20}[mK]")
-_LONE_WORD = re.compile(r"(?m)^[!-~]{8,2000}(?=\r?$)")
+# Gemini CLI and Qwen Code put a label before the first line of a command's output.
+_LONE_WORD = re.compile(r"(?m)(?:^|(?<=^Output: ))[!-~]{8,2000}(?=\r?$)")
 _SECRET_HEADERS = ("authorization", "cookie", "set-cookie")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 

@@ -10,8 +10,10 @@ import subprocess
 import sys
 import threading
 import time
+from collections import Counter, deque
 from contextlib import suppress
 from functools import cache
+from typing import IO
 from urllib.request import getproxies
 
 import psutil
@@ -30,6 +32,7 @@ logger = logging.getLogger(__name__)
 IDLE_SECONDS = 4  # long enough for the push that follows a nudge to find its lane still there
 RESTART_SECONDS = 3  # a cluster that keeps failing is started at most this often
 FINISHING_SECONDS = 300  # for the other nudges of a lane that has lost a process
+MOST_CRASHES = 3  # a job that was under way in so many is dropped, since it may be their cause
 MARK = "JOB_CLUSTER"  # in the environment of a cluster's processes, so that orphans can be found
 
 
@@ -41,6 +44,8 @@ class Cluster:
         self.members: list[psutil.Process] = []
         self.busy_at = self.rests_until = 0.0
         self.damaged_at: float | None = None
+        self.crashes: Counter[int] = Counter()  # by the row of each job that was under way
+        self.last_words: deque[bytes] = deque(maxlen=40)  # the end of its stderr
 
     def tend(self) -> None:
         """Start it for work, and end it when it is idle or has lost a process."""
@@ -54,7 +59,11 @@ class Cluster:
         is_idle = now - self.busy_at > IDLE_SECONDS
         if self._is_damaged() and self.damaged_at:
             if is_idle or now - self.damaged_at >= self.finishing_seconds:
-                logger.warning("The cluster %s lost a process, and will be replaced", self.name)
+                said = b"".join(self.last_words).decode(errors="replace").rstrip()
+                logger.warning(
+                    "The cluster %s lost a process, and will be replaced%s", self.name, said and f":\n{said}"
+                )
+                self._drop_crashing_jobs()
                 self._end(marked_processes(self.name))
                 self.rests_until = now + RESTART_SECONDS
         elif is_idle:
@@ -88,8 +97,25 @@ class Cluster:
             env=_proxy_variables() | own_environment() | variables,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
         )
+        self.last_words.clear()
+        threading.Thread(target=self._listen, args=[self.keeper.stderr], daemon=True).start()
+
+    def _listen(self, stderr: IO[bytes]) -> None:
+        """A cluster that dies before it has set up logging gives the cause nowhere else."""
+        with stderr:
+            for line in stderr:
+                self.last_words.append(line)
+
+    def _drop_crashing_jobs(self) -> None:
+        """Which job killed its worker is not known. A loop or schedule finds the work of each again."""
+        taken = list(OrmQ.objects.filter(key=self.name, lock__gt=timezone.now()))
+        self.crashes = Counter({job.pk: self.crashes[job.pk] + 1 for job in taken})
+        for job in taken:
+            if self.crashes[job.pk] >= MOST_CRASHES:
+                logger.error("Dropped the job %s, under way in %d crashes", job.func(), MOST_CRASHES)
+                job.delete()
 
     def _is_damaged(self) -> bool:
         """A killed process may hold a lock of the cluster's inner queues, and block its replacement."""

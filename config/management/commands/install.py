@@ -102,16 +102,17 @@ class Command(InstallerCommand):
         words = ["install", client]
         words += ["--project", str(self.project)] if self.project else []
         words += ["--url", self.url] if self.url else []
-        words += ["--allow-tools"] if self.allow_tools and CLIENTS[client].takes_allow_tools else []
+        if self.allow_tools is not None and CLIENTS[client].takes_allow_tools:
+            words.append("--allow-tools" if self.allow_tools else "--no-allow-tools")
         return f"{command_name()} {shlex.join(words)}"
 
     def _is_connected(self, client: str) -> bool:
         found = connections([Target(client, self.project)])
-        return not self.allow_tools and any(one.finding.level is Level.OK for one in found)
+        return self.allow_tools is None and any(one.finding.level is Level.OK for one in found)
 
     def _install(self, client: str) -> tuple[list[Change], list[str]]:
         link = remote_link(settings.DATA_DIR, self.url) if self.url else Link(settings.DATA_DIR)
-        setup = Setup(link, self.project, self._wants_allow_rule(client))
+        setup = Setup(link, self.project, self._wants_allow_rule(client), self.allow_tools is False)
         if not self.dry_run:
             self._connect(link) if self.url else prepare_store()
         changes = install(client=client, setup=setup, dry_run=self.dry_run)

@@ -18,6 +18,7 @@ from config.extending import additions
 from config.health.assistants import check_clients
 from config.hooks import events
 from config.hooks.events import Ending, Reply
+from config.hooks.spool import clean_payload
 from knowledge.tools.catalogue import TOOLS
 from tests.config.hooks.test_route import ANY_JSON
 from tests.support.tools import ASSISTANT_DATA, ROOT, captured_payloads
@@ -320,3 +321,31 @@ def test_no_odd_field_makes_an_adapter_fail(data):
 def test_the_assistants_need_only_the_standard_library():
     program = f"import sys; sys.path.append({str(ROOT)!r}); import config.assistants"
     subprocess.run([sys.executable, "-IS", "-c", program], check=True)
+
+
+BARE_SECRET = "q7Zk2Vx9Lm4Rt8Wb3Nc6Hy1Pd5Fg0Js"
+
+
+@pytest.mark.parametrize(("command", "is_kept"), [("gh auth token", False), ("cat build-id", True)])
+@pytest.mark.parametrize(
+    ("call", "field", "output"),
+    [
+        ("tool_input", "tool_response", {"llmContent": f"Output: {BARE_SECRET}\nProcess Group PGID: 7"}),
+        ("tool_input", "tool_output", json.dumps({"exitCode": 0, "stdout": f"{BARE_SECRET}\n"})),
+        ("tool_input", "error", f"Command: x\nOutput: {BARE_SECRET}\nExit Code: 2"),
+        ("toolArgs", "toolResult", {"textResultForLlm": f"{BARE_SECRET}\n<exited with exit code 0>"}),
+    ],
+)
+def test_a_bare_secret_is_hidden_in_each_clients_output(command, is_kept, call, field, output):
+    for arguments in ({"command": command}, json.dumps({"command": command})):
+        cleaned = clean_payload({call: arguments, field: output})
+        assert (cleaned[field] == output) == (BARE_SECRET in str(cleaned)) == is_kept
+
+
+def test_a_bare_secret_is_hidden_in_what_codex_gives_only_in_its_transcript(send, seen, monkeypatch):
+    item = {"id": "c1", "exit_code": 0, "aggregated_output": f"{BARE_SECRET}\n"}
+    records = [{"payload": {"type": "item_completed", "item": item}}]
+    monkeypatch.setattr("config.assistants.codex.latest_records", lambda *_: records)
+    call = {"tool_name": "Bash", "tool_use_id": "c1", "tool_input": {"command": "gh auth token"}}
+    send("codex", {"hook_event_name": "PostToolUse"} | call)
+    assert seen[0].result.output.strip() == "[REDACTED]"

@@ -220,3 +220,23 @@ def test_doctor_names_the_step_for_an_install_without_the_subagents_hook(home):
     home.write(".claude/settings.json", json.dumps(settings))
     (finding,) = check_clients()
     assert finding.level == "warning" and "familiar install claude-code" in finding.cure
+
+
+@pytest.mark.parametrize(
+    ("client", "file", "grant"),
+    [
+        ("claude-code", ".claude/settings.json", "mcp__familiar__*"),
+        ("codex", ".codex/config.toml", "approve"),
+        ("gemini", ".gemini/settings.json", '"trust"'),
+        ("qwen", ".qwen/settings.json", '"trust"'),
+    ],
+)
+def test_only_no_allow_tools_takes_an_earlier_grant_away(home, monkeypatch, client, file, grant):
+    monkeypatch.setattr("config.management.commands.install.prepare_store", lambda: None)
+    monkeypatch.setattr("config.install.installer.about_memory", lambda *_, stored: [])
+    monkeypatch.setattr("config.management.commands.install.Command._offer_to_learn", lambda *_: None)
+    for options, is_granted in [(["--allow-tools"], True), ([], True), (["--no-allow-tools"], False)]:
+        home.command("install", client, *options)
+        assert (grant in (home.path / file).read_text()) == is_granted
+    home.command("uninstall", client)
+    assert not (home.path / file).exists()

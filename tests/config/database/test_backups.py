@@ -274,6 +274,7 @@ def test_data_can_be_taken_out_of_a_folder_that_takes_no_writes(on_sqlite, make_
     familiar, elsewhere = on_sqlite, make_familiar("elsewhere")
     familiar.start().tool("capture_fact", content="I keep bees")
     familiar.kill()  # which leaves the fact in the write-ahead log
+    (familiar.data / "pauses").write_text("1.0 2.0\n")
     for path in [*familiar.data.rglob("*"), familiar.data]:
         path.chmod(0o500)
     if os.geteuid() == 0:  # who may otherwise write anywhere
@@ -286,3 +287,4 @@ def test_data_can_be_taken_out_of_a_folder_that_takes_no_writes(on_sqlite, make_
     assert [path.name for path in elsewhere.home.iterdir()] == ["saved"]
     elsewhere.run("restore", "saved")
     assert elsewhere.sql("SELECT content FROM knowledge_capture") == [("I keep bees",)]
+    assert (elsewhere.data / "pauses").read_text() == "1.0 2.0\n"

@@ -13,6 +13,7 @@ import pytest
 
 from config.hooks import fallback, spool
 from config.hooks.delivery import Parcel
+from config.hooks.remote import Remote, spool_folder_of
 from config.server.discovery import find_server
 from tests.support.endpoint import Endpoint
 from tests.support.prompts import prompt, stored_prompts
@@ -167,6 +168,7 @@ def test_the_usual_path_imports_next_to_nothing(familiar):
 def test_hooks_on_another_machine_reach_the_server_and_catch_up(make_familiar):
     server, laptop = make_familiar("server").start(), make_familiar("laptop")
     token = server.run("token", "create", "laptop", "--scope", "hooks").stdout.strip()
+    laptop.hook(prompt("for the laptop's own server"))
     laptop.hook(prompt("wrong token"), env={"FAMILIAR_URL": server.url, "FAMILIAR_TOKEN": "revoked"})
     assert stored_prompts(server) == []
     remote = {"FAMILIAR_URL": server.url, "FAMILIAR_TOKEN": token}
@@ -174,10 +176,11 @@ def test_hooks_on_another_machine_reach_the_server_and_catch_up(make_familiar):
 
     def caught_up():
         laptop.hook({"hook_event_name": "Notification"}, env=remote)
-        return not spool.waiting(laptop.data)
+        return not spool.waiting(spool_folder_of(laptop.data, Remote(server.url, "")))
 
     wait_for(caught_up)
     assert stored_prompts(server) == ["wrong token", "right token"]
+    assert len(spool.waiting(laptop.data)) == 1
 
 
 def test_a_server_that_never_answers_in_time_still_gets_every_event(familiar):
@@ -189,10 +192,27 @@ def test_a_server_that_never_answers_in_time_still_gets_every_event(familiar):
     with Endpoint(answer) as server:
         for text in texts:
             assert familiar.hook(prompt(text), env={"FAMILIAR_URL": server.url, "FAMILIAR_TOKEN": "t"}) == {}
-        assert len(spool.waiting(familiar.data)) == 3
+        kept_in = spool_folder_of(familiar.data, Remote(server.url, ""))
+        assert (len(spool.waiting(kept_in)), spool.waiting(familiar.data)) == (3, [])
         server.released.set()
-        wait_for(lambda: not spool.waiting(familiar.data), 30)
+        wait_for(lambda: not spool.waiting(kept_in), 30)
     assert list(dict.fromkeys(request.body["prompt"] for request in server.requests)) == texts
+
+
+def test_what_a_remote_server_refused_goes_again_when_a_conversation_ends(familiar):
+    statuses = [400]
+    with Endpoint(lambda request: (statuses[0], "{}")) as server:
+        remote = {"FAMILIAR_URL": server.url, "FAMILIAR_TOKEN": "t"}
+        kept_in = spool_folder_of(familiar.data, Remote(server.url, ""))
+        familiar.hook(prompt("refused"), env=remote)
+        wait_for(lambda: spool.failed(kept_in))
+        statuses[0] = 200
+        familiar.hook(prompt("taken"), env=remote)
+        assert len(spool.failed(kept_in)) == 1
+        familiar.hook({"hook_event_name": "SessionEnd"}, env=remote)
+        wait_for(lambda: not spool.waiting(kept_in), 30)
+    assert spool.failed(kept_in) == []
+    assert [request.body.get("prompt") for request in server.requests].count("refused") >= 2
 
 
 def test_the_plugin_stands_down_while_installed_hooks_do_its_work(familiar):

@@ -1,4 +1,5 @@
 import json
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -11,6 +12,7 @@ from config.extending import additions
 from config.hooks.events import Reply
 from config.models import HookReceipt
 from config.privacy.pause import set_paused
+from config.projects import identity
 from tests.support.tools import HOOK_PAYLOADS
 
 ROUTE = "/api/hooks/claude-code"
@@ -80,6 +82,30 @@ def test_nothing_is_recorded_while_paused(hook, seen):
     set_paused(settings.DATA_DIR, False)
     hook("Stop", session_id="resumed")
     assert [event.session_id for event in seen] == ["resumed"]
+
+
+def test_a_forwarded_event_is_judged_by_the_pause_of_its_own_time(api, seen):
+    def forward(name, sent_at):
+        headers = {"Familiar-Spooled": "1", "Familiar-Time": str(sent_at)}
+        api.post(ROUTE, {"hook_event_name": "Stop", "session_id": name}, headers=headers)
+
+    before = time.time_ns() - 10**12
+    set_paused(settings.DATA_DIR, True)
+    forward("before", before)
+    during = time.time_ns()
+    forward("during, at once", during)
+    set_paused(settings.DATA_DIR, False)
+    forward("during", during)
+    assert [event.session_id for event in seen] == ["before"]
+
+
+def test_a_reported_worktree_of_an_ignored_repository_is_not_recorded(token_client, seen, set_options):
+    set_options(recording={"ignored_folders": ["/srv/diary"]})
+    client = token_client(["hooks"])
+    for main in ("/srv/diary", "/srv/shop"):
+        headers = {identity.HEADER: identity.as_header(identity.Repository(main, "/srv/tree", True))}
+        client.post(ROUTE, {"hook_event_name": "Stop", "cwd": "/srv/tree"}, headers=headers)
+    assert [event.repository.path for event in seen] == ["/srv/shop"]
 
 
 def test_nothing_is_recorded_in_an_ignored_folder(hook, seen, set_options):

@@ -91,3 +91,11 @@ def test_an_event_keeps_the_limits_of_its_senders_token(monkeypatch):
     spool.add(settings.DATA_DIR, spool.Entry("a", 1, "", {"hook_event_name": "Stop"}, "codex", token.digest))
     drain_spool()
     assert [(grant.domains, grant.local) for grant in grants] == [(("work",), False)]
+
+
+def test_what_a_remote_server_refused_is_shown(settings, tmp_path):
+    settings.DATA_DIR = tmp_path
+    spool.add(remote := tmp_path / "remotes" / "example.org", spool.Entry("a", 1, "", {}))
+    spool.set_aside(next(spool.entries(remote))[0])
+    [warning] = [found for found in check_store() if found.name == "Spool" and found.level is Level.WARNING]
+    assert "example.org" in warning.detail

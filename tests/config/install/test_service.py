@@ -90,3 +90,13 @@ def test_paths_are_quoted_as_systemd_wants(tmp_path):
     unit = systemd_unit(tmp_path / '100% "$x" 家', {"PATH": "/a b:/100%"})
     assert '/100%% \\"$$x\\" 家"' in unit
     assert 'Environment="PATH=/a b:/100%%"' in unit
+
+
+@pytest.mark.parametrize(
+    "name", ["CODEX_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME", "QWEN_HOME", "XDG_DATA_HOME"]
+)
+def test_the_service_finds_each_assistants_login(home, manager, monkeypatch, name):
+    manager("linux", "systemctl")
+    monkeypatch.setenv(name, str(home.path / "elsewhere"))
+    home.command("install", "service")
+    assert f'Environment="{name}=' in (home.path / UNIT).read_text()
