@@ -11,6 +11,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, status
 from rest_framework.decorators import action
 from rest_framework.exceptions import PermissionDenied
+from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer
@@ -30,10 +31,12 @@ from nudges.services import request_nudge
 from nudges.status import list_conversations, preview_message
 from nudges.timing import LONGEST_MINUTES
 from nudges.tools import servers
+from nudges.topics import without_work
 
 CHAT_NEEDS = gettext_lazy(
     "Chat needs a token with the nudges, read and write permissions and no domain or project limit."
 )
+NEEDS_NO_LIMIT = gettext_lazy("This needs a token with no domain or project limit.")
 
 
 def sees_all_memory(grant: Grant) -> bool:
@@ -79,6 +82,24 @@ def require_all_of_chat(grant: Grant, backend: Backend) -> None:
 def require_owner_for_live(grant: Grant, backend: Backend) -> None:
     if backend.kind == Backend.Kind.CLAUDE_CODE and not grant.local:
         raise PermissionDenied(_("Only the owner can set up nudges that wake Claude Code on this machine."))
+
+
+def require_no_limit(grant: Grant, backend: Backend, nudges: Iterable[Nudge] = ()) -> None:
+    """A limited token may not send, hold back or delete what it could not have set up."""
+    is_personal = backend.kind in (Backend.Kind.CHAT, Backend.Kind.CLAUDE_CODE)
+    if grant.is_limited and (is_personal or any(nudge.uses_memory for nudge in nudges)):
+        raise PermissionDenied(NEEDS_NO_LIMIT)
+
+
+def shown_message(grant: Grant, message: str) -> str:
+    return message if grant.allows(Scope.EVENTS) else without_work(message)
+
+
+class ReadOnlyIfLimited(BasePermission):
+    message = NEEDS_NO_LIMIT
+
+    def has_permission(self, request: Request, view: APIView) -> bool:
+        return request.method in SAFE_METHODS or not grant_of(request).is_limited
 
 
 class StatusSerializer(serializers.ModelSerializer[Timer]):
@@ -173,18 +194,25 @@ class ToolServerSerializer(serializers.ModelSerializer[ToolServer]):
         stored = self.instance
         if isinstance(stored, ToolServer):
             # What was shown without its secrets may be sent back, and then changes nothing.
-            if attrs.get("url") == stored.shown_url:
+            if attrs.get("url") == self._shown_url(stored):
                 del attrs["url"]
             if attrs.get("command") == stored.shown_command:
                 del attrs["command"]
             if attrs.get("url", stored.url) != stored.url and stored.token and "token" not in attrs:
                 raise serializers.ValidationError({"token": _("Give the token again with a new address.")})
+            if any(attrs.get(name, old := getattr(stored, name)) != old for name in ("url", "command")):
+                attrs.setdefault("allowed_tools", [])  # they were allowed for another server
         return attrs
+
+    def _shown_url(self, server: ToolServer) -> str:
+        """Some services put a key in the path, so only the owner is shown that."""
+        shown, start = server.shown_url, origin(server.url)
+        return shown if shown == start or grant_of(self.context["request"]).local else f"{start}/…"
 
     def to_representation(self, instance: ToolServer) -> dict[str, Any]:
         is_owner = grant_of(self.context["request"]).local
         command = instance.shown_command if is_owner else instance.shown_command[:1]
-        return super().to_representation(instance) | {"url": instance.shown_url, "command": command}
+        return super().to_representation(instance) | {"url": self._shown_url(instance), "command": command}
 
 
 class ChannelSerializer(serializers.ModelSerializer[Channel]):
@@ -235,6 +263,7 @@ class AttemptSerializer(serializers.ModelSerializer[Attempt]):
     def to_representation(self, instance: Attempt) -> dict[str, Any]:
         shown = super().to_representation(instance)
         grant = self.context["grant"]
+        shown["message"] = shown_message(grant, instance.message)
         if (instance.holds_memory and not sees_all_memory(grant)) or not may_read_from(
             grant, instance.backend
         ):
@@ -291,13 +320,18 @@ class Nudges(Editor[Nudge]):
     serializer_class = NudgeSerializer
 
     def save(self, row: Nudge) -> Nudge:
-        require_memory(grant_of(self.request), [row])
-        require_owner_for_live(grant_of(self.request), row.backend)
-        require_all_of_chat(grant_of(self.request), row.backend)
+        for nudge in [row, self.get_object()] if row.pk else [row]:
+            require_memory(grant_of(self.request), [nudge])
+            require_owner_for_live(grant_of(self.request), nudge.backend)
+            require_all_of_chat(grant_of(self.request), nudge.backend)
         return services.save_nudge(nudge=row)
 
     def perform_destroy(self, instance: Nudge) -> None:
-        services.delete_nudge(nudge=instance)
+        services.delete_nudge(nudge=self._within_limits(instance))
+
+    def _within_limits(self, nudge: Nudge) -> Nudge:
+        require_no_limit(grant_of(self.request), nudge.backend, [nudge])
+        return nudge
 
     @extend_schema(responses=AttemptSerializer(many=True))
     @action(detail=True)
@@ -318,13 +352,15 @@ class Nudges(Editor[Nudge]):
         """The message as it would be sent now."""
         nudge = self.get_object()
         require_memory(grant_of(request), [nudge])
-        return Response(PreviewSerializer(preview_message(nudge=nudge)).data)
+        draft = preview_message(nudge=nudge)
+        draft.message = shown_message(grant_of(request), draft.message)
+        return Response(PreviewSerializer(draft).data)
 
     @extend_schema(request=None, responses={202: AttemptSerializer})
     @action(detail=True, methods=["post"])
     def send(self, request: Request, pk: str) -> Response:
         """Send it now. The outcome appears in its history."""
-        attempt = request_nudge(nudge=self.get_object())
+        attempt = request_nudge(nudge=self._within_limits(self.get_object()))
         shown = AttemptSerializer(attempt, context={"grant": grant_of(request)})
         return Response(shown.data, status.HTTP_202_ACCEPTED)
 
@@ -334,7 +370,7 @@ class Nudges(Editor[Nudge]):
         """Hold it back for some minutes."""
         asked = SnoozeSerializer(data=request.data)
         asked.is_valid(raise_exception=True)
-        nudge = services.snooze_nudge(nudge=self.get_object(), **asked.validated_data)
+        nudge = services.snooze_nudge(nudge=self._within_limits(self.get_object()), **asked.validated_data)
         return Response(self.get_serializer(nudge).data)
 
 
@@ -343,12 +379,14 @@ class Backends(Editor[Backend]):
     serializer_class = BackendSerializer
 
     def save(self, row: Backend) -> Backend:
-        require_memory(grant_of(self.request), row.nudges.all() if row.pk else [])
-        require_owner_for_live(grant_of(self.request), row)
-        require_all_of_chat(grant_of(self.request), row)
+        for backend in [row, self.get_object()] if row.pk else [row]:
+            require_memory(grant_of(self.request), backend.nudges.all() if backend.pk else [])
+            require_owner_for_live(grant_of(self.request), backend)
+            require_all_of_chat(grant_of(self.request), backend)
         return services.save_backend(backend=row)
 
     def perform_destroy(self, instance: Backend) -> None:
+        require_no_limit(grant_of(self.request), instance)
         services.delete_backend(backend=instance)
 
     @extend_schema(responses=ConversationSerializer(many=True))
@@ -396,6 +434,8 @@ class ToolServers(Editor[ToolServer]):
 class Channels(Editor[Channel]):
     queryset = Channel.objects.all()
     serializer_class = ChannelSerializer
+    # A channel gets the replies of every project, and of nudges that do not exist yet.
+    permission_classes = [requires(Scope.NUDGES), ReadOnlyIfLimited]
 
     def save(self, row: Channel) -> Channel:
         require_memory(grant_of(self.request), Nudge.objects.all())  # it will get every nudge's replies

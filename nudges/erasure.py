@@ -11,6 +11,7 @@ from config.privacy.places import in_batches
 from nudges.conversation import title_from
 from nudges.models import Attempt, ChatConversation, LiveConversation, Nudge, ToolCall, Turn
 from nudges.models.chat import SESSION_PREFIX
+from nudges.topics import ABOUT_WORK, asks_about, without_work
 
 
 class NudgeKeeper(Keeper):
@@ -39,7 +40,17 @@ class NudgeKeeper(Keeper):
             if SESSION_PREFIX + chat_id in plan.reminded:
                 plan.overwrite(Turn, [key], recalled="")
         if not plan.redaction:
+            _follow_into_questions(plan)
             _follow_into_tools(plan)
+
+
+def _follow_into_questions(plan: Plan) -> None:
+    """A question about unfinished work quotes its conversation, in pieces that a search may not find."""
+    sources = plan.conversations | {session_id for session_id, _text in plan.emptied}
+    for rows in (Turn.objects.filter(origin=Turn.Origin.NUDGE), Attempt.objects.all()):
+        for key, message in rows.filter(message__contains=ABOUT_WORK).values_list("pk", "message"):
+            if asks_about(message, sources):
+                plan.overwrite(rows.model, [key], message=plan.rewrite(without_work(message, ERASED)))
 
 
 def _follow_into_tools(plan: Plan) -> None:

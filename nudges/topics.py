@@ -18,6 +18,7 @@ from nudges.models import Attempt
 REMEMBERED_FOR = timedelta(days=120)
 MOST = 50
 QUESTION = "Question from the desk:"
+ABOUT_WORK = f"{QUESTION} in the project"
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def desk_topics(domains: Iterable[str]) -> list[Topic]:
         topics.append(Topic(dispute.id, question=question))
     for work in [] if domains else knowledge.unfinished_work():
         question = (
-            f"{QUESTION} in the project {_quoted(work.project)}, the user asked a coding assistant for "
+            f"{ABOUT_WORK} {_quoted(work.project)}, the user asked a coding assistant for "
             f"{_quoted(work.asked)}, and this was left: {_quoted(work.left)}. Ask whether it is done, "
             f"dropped or still wanted. When they answer, call settle_work with conversation_id "
             f"{_quoted(work.conversation_id)}."
@@ -72,6 +73,17 @@ def _quoted(text: str) -> str:
 
 def questions_in(message: str) -> list[str]:
     return re.findall(f"{QUESTION}.*", message)
+
+
+def without_work(message: str, mark: str = "(withheld)") -> str:
+    """Take out the question about unfinished work, which quotes a coding conversation."""
+    return re.sub(f"{ABOUT_WORK}.*", mark, message)
+
+
+def asks_about(message: str, conversation_ids: Iterable[str]) -> bool:
+    """Say whether the message has a question about the work of one of these conversations."""
+    named = re.findall(f'{ABOUT_WORK}.* conversation_id (".*")', message)
+    return any(_quoted(name) in named for name in conversation_ids)
 
 
 def fresh_topics(topics: list[Topic], now: datetime) -> list[Topic]:

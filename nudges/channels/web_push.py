@@ -74,19 +74,21 @@ def push(channel: Channel, notification: Notification) -> None:
                 requests_session=session,
             )
         except WebPushException as error:
-            raise _failure(error.response, channel.address) from None
+            raise _failure(error.response, channel) from None
         except requests.RequestException as error:
             # Its message quotes the address, which is the subscription's secret.
             raise PushFailed(type(error).__name__) from None
 
 
-def _failure(response: Any, address: str) -> PushFailed:
+def _failure(response: Any, channel: Channel) -> PushFailed:
     if response is None:
         return Refused(_("the subscription is not usable"))
-    status = response.status_code
+    status, address = response.status_code, channel.address
     if status in (404, 410):
         return Expired(_("HTTP %d: the subscription expired, and was removed") % status)
     if status in (400, 401, 403, 413):
+        if channel.phone_id and is_loopback(address):
+            return Refused(f"HTTP {status}")  # a phone must not read what this machine's programs answer
         said = response.text[:1000].replace(address.rpartition("/")[2] or address, "…")
         return Refused(f"HTTP {status}: {' '.join(scrub(said).split())[:200]}".removesuffix(": "))
     return refusal(response.status_code, response.headers.get("Retry-After", ""))

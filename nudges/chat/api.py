@@ -28,7 +28,7 @@ from config.accounts.grants import Grant, Scope
 from config.accounts.permissions import BearerAuthentication, HasGrant, grant_of
 from config.errors import FamiliarError
 from nudges import claims, reminders
-from nudges.api import CHAT_NEEDS, Channels, may_chat
+from nudges.api import CHAT_NEEDS, Channels, may_chat, shown_message
 from nudges.chat import turns
 from nudges.chat.drafts import Draft, Progress
 from nudges.chat.markdown import to_html
@@ -220,7 +220,8 @@ def _chat_grant(request: Request) -> Grant:
 
 def _messages(turn: Turn, grant: Grant) -> list[dict[str, Any]]:
     """Return a turn's messages. Half a reply to a nudge is left out, or a gateway client would push it."""
-    asked: dict[str, Any] = {"role": "user", "content": turn.message, "timestamp": turn.asked_at}
+    content = shown_message(grant, turn.message) if turn.is_nudge else turn.message
+    asked: dict[str, Any] = {"role": "user", "content": content, "timestamp": turn.asked_at}
     if is_nudge(turn.message) and not turn.is_nudge:
         asked["typed"] = True
     if turn.error:

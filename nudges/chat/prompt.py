@@ -95,8 +95,9 @@ def _history(earlier: list[Turn], room: int) -> tuple[list[tuple[str, str]], lis
     for turn in earlier:
         if turn.left_out or not turn.is_shown:
             continue
-        # Of a nudge, only a question stays, since its answer has to be filed.
-        message = "\n".join([MARK, *questions_in(turn.message)]) if turn.is_nudge else _as_sent(turn)
+        # Of a nudge, only a question stays, since its answer has to be filed. A reminder asks none.
+        questions = questions_in(turn.message) if turn.origin == Turn.Origin.NUDGE else []
+        message = "\n".join([MARK, *questions]) if turn.is_nudge else _as_sent(turn)
         room -= _cost(message) + _cost(turn.reply)
         if room < 0:
             break

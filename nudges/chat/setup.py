@@ -29,7 +29,7 @@ from nudges.services import free_name, save_backend, save_nudge
 from nudges.tools import servers
 
 TRIAL_SECONDS = 90  # a local model may have to be loaded first
-KEPT_KEY = "companion_key"
+KEPT_KEY, KEPT_FOR = "companion_key", "companion_key_host"
 MANNERS = {
     "interval_min": 240,
     "interval_max": 480,
@@ -138,13 +138,18 @@ def _model_form(request: HttpRequest) -> ModelForm:
     """After a failed try the key waits in the session, so that it is neither typed again nor shown."""
     stored = Backend.objects.filter(kind=Backend.Kind.CHAT).first()
     backend = stored or Backend(name=_("Companion"), kind=Backend.Kind.CHAT)
-    kept_key = request.session.pop(KEPT_KEY, "")
+    kept_key, kept_for = request.session.pop(KEPT_KEY, ""), request.session.pop(KEPT_FOR, "")
     if "url" not in request.POST:
         return ModelForm(instance=backend)
     fields = request.POST.dict()
     if not fields.get("token") and not fields.get("forget"):
-        fields["token"] = kept_key
+        fields["token"] = kept_key if _host_part(request) == kept_for else ""
     return ModelForm(fields, instance=backend)
+
+
+def _host_part(request: HttpRequest) -> str:
+    """Return the typed address up to its path. It need not be a valid one."""
+    return "/".join(request.POST["url"].strip().split("/")[:3])
 
 
 def _save_model(request: HttpRequest, form: ModelForm) -> bool:
@@ -153,7 +158,7 @@ def _save_model(request: HttpRequest, form: ModelForm) -> bool:
         messages.success(request, _("The model answered. Your companion is ready."))
         return True
     if form.data.get("token"):
-        request.session[KEPT_KEY] = form.data["token"]
+        request.session.update({KEPT_KEY: form.data["token"], KEPT_FOR: _host_part(request)})
         form.fields["token"].widget.attrs["placeholder"] = _("(kept from your last try)")
     return False
 

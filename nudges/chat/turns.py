@@ -112,7 +112,7 @@ def begin_turn(
     conversation = find_conversation(conversation_id)
     with transaction.atomic():
         _queue_up(conversation)
-        turn = _sent_before(conversation, message, key, nudge)
+        turn = _sent_before(conversation, message, key, origin, nudge)
         if turn and turn.state in (State.DONE, State.WAITING):
             return Draft.of_stored(turn), False
         if turn and turn.state == State.WRITING and turn.holder in _drafts:
@@ -176,13 +176,20 @@ def _stored_key(key: str) -> str:
     return digest(key)[:32] if key else new_id()
 
 
-def _sent_before(conversation: ChatConversation, message: str, key: str, nudge: Nudge | None) -> Turn | None:
+def _sent_before(
+    conversation: ChatConversation, message: str, key: str, origin: Turn.Origin, nudge: Nudge | None
+) -> Turn | None:
     """Return the turn that this message repeats. Without a key: the same words, with no whole reply."""
     if key:
         return conversation.turns.filter(key=_stored_key(key)).first()
+    latest = conversation.turns.exclude(origin=Origin.REMINDER).last()
     if nudge:
-        latest = conversation.turns.exclude(origin=Origin.REMINDER).last()
         return latest if latest and (latest.nudge_id, latest.state) == (nudge.pk, State.POSTPONED) else None
+    if latest and origin == latest.origin == Origin.NUDGE and latest.message == message:
+        # A gateway's nudge that broke off after a call with an effect must know of that call.
+        has_broken_off = latest.state in (State.FAILED, State.STOPPED, State.CUT)
+        if has_broken_off and latest.calls.filter(had_effect=True).exists():
+            return latest
     last = last_said(conversation)
     is_unanswered = last is not None and last.state != State.DONE and not last.is_nudge
     return last if last and is_unanswered and last.message == message else None

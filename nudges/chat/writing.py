@@ -25,7 +25,7 @@ from nudges.replies import without_mark, without_reasoning
 from nudges.tools import servers
 from nudges.tools.calls import Runner, store_calls
 from nudges.tools.offer import Tool, tools_for, tools_within
-from nudges.topics import current_topics, fresh_topics
+from nudges.topics import current_topics, fresh_topics, without_work
 
 MOST_ROUNDS = 8
 TOOLS_SHARE_OF_TIME = 0.6  # the rest is for the answer
@@ -85,6 +85,7 @@ def _gather(draft: Draft) -> prompt.Material:
         # What is stored may have been recalled for someone who sees more.
         for stored in earlier:
             stored.recalled = ""
+            stored.message = without_work(stored.message) if stored.is_nudge else stored.message
         for call in calls:
             call.result = "(withheld)" if call.read_events else call.result
     turn.recalled = recalled

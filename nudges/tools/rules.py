@@ -14,6 +14,8 @@ State = ToolCall.State
 
 # A fact may rest on this many of the latest messages, and a tool's result may linger in as many replies.
 RECENT_TURNS = 4
+# A fact's words, and the two parts of a reminder that its look-up gives to the model.
+WORDS = ("content", "text", "look_up")
 # With these arguments a call does more than add words.
 REACHING_FURTHER = frozenset({"fact_id", "replaces", "forbids_commands", "forbids_edits"})
 REFUSED = "The user refused this call. Do not ask for it again."
@@ -62,8 +64,8 @@ def _judge_own(call: ToolCall, tool: Tool) -> Verdict | None:
         return None
     recent = list(call.turn.conversation.turns.filter(pk__lte=call.turn_id).reverse()[:RECENT_TURNS])
     typed = [turn.message for turn in recent if turn.origin == Turn.Origin.PERSON]
-    words = call.arguments.get("content") or call.arguments.get("look_up")
-    is_typed = isinstance(words, str) and knowledge.rests_on(words, typed)
+    words = [call.arguments[name] for name in WORDS if call.arguments.get(name)]
+    is_typed = bool(words) and all(isinstance(one, str) and knowledge.rests_on(one, typed) for one in words)
     if is_typed and REACHING_FURTHER.isdisjoint(call.arguments):
         return None
     if not is_typed and knowledge.stores_instruction(call.arguments):

@@ -34,6 +34,7 @@ GOODBYE_SECONDS = 1
 GLANCE_SECONDS = 0.25
 MOST_MEMORY = 400 * 1024 * 1024  # of the child, which holds an answer until it is whole
 LONGEST_CAUSE = 300
+SHORTEST_SECRET = 8  # a shorter value would turn up inside ordinary words
 LONGEST_DESCRIPTION = 1000
 LIST_LIFE, FAILURE_LIFE = timedelta(days=1), timedelta(minutes=1)
 
@@ -116,7 +117,10 @@ class Connection:
             raise ServerError(_("The connection ended."))
         answer: dict[str, Any] = json.loads(line)
         if "error" in answer:
-            raise ServerError(self._without_secrets(answer["error"])[:LONGEST_CAUSE])
+            cause, path = answer["error"], urlsplit(self.server.url).path
+            if len(path) >= SHORTEST_SECRET:  # it may hold a key
+                cause = cause.replace(path, "/…")
+            raise ServerError(self._without_secrets(cause)[:LONGEST_CAUSE])
         return answer
 
     def _next_line(self, seconds: float) -> bytes:
@@ -143,7 +147,7 @@ class Connection:
 
     def _without_secrets(self, text: str) -> str:
         for secret in (self.server.token, urlsplit(self.server.url).query, *self.server.env.values()):
-            if len(secret) >= 8:  # a shorter value would turn up inside ordinary words
+            if len(secret) >= SHORTEST_SECRET:
                 text = text.replace(secret, MARK)
         return scrub(text)
 

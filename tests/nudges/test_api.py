@@ -110,3 +110,36 @@ def test_the_nudges_permission_is_no_way_round_other_limits(token_client, make_n
         assert client.get("/api/nudges/history").json()["results"][0]["message"] == ""
     assert client.post("/api/nudges", fields).status_code == 201
     assert token_client(["hooks"]).post("/api/nudges/waiter", {"session_id": "s"}).status_code == 403
+
+
+def test_a_limited_token_cannot_take_over_another_projects_nudge(
+    token_client, make_nudge, backend, push, tmp_path
+):
+    (tmp_path / "shop" / ".git").mkdir(parents=True)
+    live = Backend.objects.create(name="live", kind="claude-code", project=str(tmp_path))
+    nudge = make_nudge(backend=live)
+    Attempt.objects.create(nudge=nudge, backend=live, outcome="replied", reply="The ledger")
+    client = token_client(["nudges", "read", "commands"], projects=[str(tmp_path / "shop")])
+    refused = [
+        client.patch(f"/api/nudges/backends/{live.pk}", {"kind": "gateway", "url": push.url, "project": ""}),
+        client.patch(f"/api/nudges/{nudge.pk}", {"backend": backend.pk}),
+        client.delete(f"/api/nudges/backends/{live.pk}"),
+        client.post("/api/nudges/channels", {"name": "p", "kind": "endpoint", "address": push.url}),
+    ]
+    assert [response.status_code for response in refused] == [403] * 4
+    assert "ledger" not in client.get("/api/nudges/history").text
+
+
+@pytest.mark.parametrize("kind", ["chat", "claude-code", "gateway"])
+def test_sending_snoozing_and_deleting_need_no_more_than_an_unlimited_token(token_client, make_nudge, kind):
+    path = f"/api/nudges/{make_nudge().pk}"
+    Backend.objects.update(kind=kind)
+
+    def statuses(client):
+        snoozed = client.post(f"{path}/snooze", {"minutes": 5})
+        return [one.status_code for one in (snoozed, client.post(f"{path}/send"), client.delete(path))]
+
+    limited = token_client(["nudges"], domains=["work"])
+    if kind != "gateway":
+        assert statuses(limited) == [403] * 3
+    assert statuses(limited if kind == "gateway" else token_client(["nudges"])) == [200, 202, 204]

@@ -1,8 +1,12 @@
 """The companion with a model that misbehaves, and a person who changes their mind."""
 
 import json
+from importlib import import_module
 
 import pytest
+from django.apps import apps
+from django.db import connection
+from django.test import Client
 
 from config import llm
 from knowledge.models import Event
@@ -10,7 +14,7 @@ from nudges.models import Attempt, Backend, Nudge, Phone, Turn
 from nudges.replies import StreamError
 from nudges.services import delete_nudge, save_nudge
 from tests.nudges.conftest import KEY, SET_UP, outcomes, status
-from tests.support.chat import calls, event
+from tests.support.chat import Model, calls, event
 
 HALF = "Take the tablets, but never together with"
 
@@ -214,6 +218,34 @@ def test_a_failed_set_up_keeps_the_key_without_showing_it(admin_client, model):
         page = admin_client.post(SET_UP, {"url": model.url, "token": token, "model": "m"}, follow=True)
         assert KEY not in page.text
     assert Backend.objects.get().token == KEY and KEY not in str(dict(admin_client.session))
+
+
+@pytest.mark.parametrize("is_same_host", [True, False])
+def test_a_kept_key_goes_only_to_the_host_that_it_was_typed_for(admin_client, model, is_same_host):
+    with Model() as other:
+        first = model if is_same_host else other
+        first.script = [refusal("No such model", 404)]
+        admin_client.post(SET_UP, {"url": first.url, "token": KEY, "model": "m"})
+    admin_client.post(SET_UP, {"url": f"{model.url}/v1", "token": "", "model": "m"})
+    assert Backend.objects.get().token == (KEY if is_same_host else "")
+
+
+def test_a_phone_is_not_told_what_a_program_on_this_machine_answers(admin_client, chat, push):
+    phone = Client()
+    phone.get(admin_client.post(SET_UP, {"invite": ""}).context["link"])
+    push.routes["/private"] = lambda request: request.reply("The ledger", status=400)
+    channel = {"name": "p", "kind": "web-push", "address": f"{push.url}/private", "keys": push.keys}
+    made = phone.post("/api/chat/subscriptions", channel, "application/json").json()
+    answer = phone.post(f"/api/chat/subscriptions/{made['id']}/test")
+    assert answer.json()["detail"] == "The push failed: HTTP 400"
+
+
+def test_only_the_exact_mark_makes_an_old_turn_a_nudge(chat):
+    for message in ("[nudge] Say hi", "[Nudge] is a good name"):
+        chat.say(message, typed=True)
+    migration = import_module("nudges.migrations.0004_describe_old_turns")
+    migration.describe_old_turns(apps, connection.schema_editor())
+    assert [turn.origin for turn in Turn.objects.all()] == ["nudge", "person"]
 
 
 def test_phones_stay_listed_when_the_backend_is_deleted(admin_client, api, chat):

@@ -118,6 +118,29 @@ def test_who_may_set_up_a_server(admin_client, api, chat, connect, token_client)
     assert [response.status_code for response in attempts] == [401, 401, 302]
 
 
+def test_a_key_in_the_path_is_shown_only_to_the_owner(api, connect, token_client):
+    server = connect("add_todo", command=[], url="https://tools.invalid/s/k3y/mcp")
+    path, client = f"{SERVERS}/{server.pk}", token_client(["nudges", "read", "write", "events"])
+    shown = client.get(path).json()
+    assert shown["url"] == "https://tools.invalid/…"
+    assert client.put(path, shown).json()["allowed_tools"] == ["add_todo"]
+    assert api.get(path).json()["url"] == server.url
+
+
+@pytest.mark.parametrize(
+    ("change", "allowed"),
+    [
+        ({"command": ["other"]}, []),
+        ({"command": [], "url": "https://tools.invalid/mcp"}, []),
+        ({"command": ["other"], "allowed_tools": ["list_todos"]}, ["list_todos"]),
+        ({"env": {"KEY": "new"}}, ["add_todo"]),
+    ],
+)
+def test_another_server_does_not_inherit_the_allowed_tools(api, connect, monkeypatch, change, allowed):
+    monkeypatch.setattr(servers, "list_tools", lambda server: None)
+    assert api.patch(f"{SERVERS}/{connect('add_todo').pk}", change).json()["allowed_tools"] == allowed
+
+
 @pytest.mark.parametrize(
     ("fields", "named"),
     [
