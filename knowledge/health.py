@@ -52,7 +52,7 @@ def model_notice() -> str:
     elif titles:
         reader = f"the assistant that held it ({', '.join(titles)}), on your login"
     else:
-        return "No assistant here can serve as a model, so Familiar keeps only what is certain without one."
+        return "No assistant here can be a model, so Familiar makes no model calls and keeps what is certain."
     return (
         f"To learn from a conversation, Familiar will send a redacted digest of it to {reader}, in at most "
         f"{options.max_calls_per_day} model calls a day. For none, set intelligence.provider to heuristic."

@@ -42,7 +42,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(autouse=True)
 def _fresh_data_folder():
     yield
-    for name in ("config.json", "paused", "pauses", "ignored.json", "revoked", "erasing"):
+    for name in ("config.json", "paused", "pauses", "ignored.json", "skipped.json", "revoked", "erasing"):
         (settings.DATA_DIR / name).unlink(missing_ok=True)
     shutil.rmtree(settings.DATA_DIR / "spool", ignore_errors=True)
     translation.deactivate()  # a request leaves its language active in the thread

@@ -86,7 +86,7 @@ def recall(
 
 def _about_file(caller: Caller, project: Project, file: str) -> list[Line]:
     if not project.name:
-        raise FamiliarError("This conversation is in no repository. Name the project.", "project")
+        raise FamiliarError("This conversation is in no repository. Name the file's project.", "file")
     path = tidy_path(file)
     for top in (caller.repository.top, project.path):
         path = path.removeprefix(tidy_path(top) + "/") if top else path

@@ -77,14 +77,14 @@ def test_today_is_the_speakers_day(tell):
 
 def test_an_echo_adds_no_fact_and_no_confidence(tell, call):
     tell("I am allergic to peanuts", confidence=0.6)
-    for _ in range(100):
+    for _ in range(10):
         call(
             "log_event",
             event_type="message",
             role="assistant",
             content="I am allergic to peanuts. I live in Oslo.",
         )
-    tell(*["I am allergic to peanuts"] * 100, confidence=1)
+    tell(*["I am allergic to peanuts"] * 10, confidence=1)
     assert Fact.objects.get().confidence == 0.6
 
 

@@ -37,7 +37,7 @@ def listen(clock, minutes):
 
 def test_only_the_owners_claude_code_in_an_opted_in_project_is_followed(nudge, hook, token_client):
     hook("UserPromptSubmit", prompt="hi", project_dir="/home/user/other")
-    hook("UserPromptSubmit", prompt="hi", client="cursor")
+    hook("UserPromptSubmit", prompt="hi", cursor_version="2.0")
     event = {"hook_event_name": "Stop", "session_id": "s", "cwd": "/home/user/demo"}
     assert token_client(["hooks"]).post("/api/hooks/claude-code", event).status_code == 200
     assert not LiveConversation.objects.exists()

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from config.accounts.grants import OWNER
 from config.assistants import ASSISTANTS
 from config.assistants.records import UNDATED
 from config.assistants.transcripts import conversation_events
@@ -53,7 +54,7 @@ RECORDS = {
 
 @pytest.mark.parametrize("name", RECORDS)
 def test_an_answer_is_picked_or_typed(name):
-    heard = ASSISTANTS[name].read_transcript(RECORDS[name], Event(id="", occurred_at=UNDATED))
+    heard = ASSISTANTS[name].read_transcript(RECORDS[name], Event(id="", occurred_at=UNDATED, grant=OWNER))
     said = [(one.occasion, one.text, one.about) for one in heard if isinstance(one, PromptSubmitted)]
     assert said == [("choice", "Podman", "Which?"), ("answer", TYPED, "Where?")]
 

@@ -29,7 +29,7 @@ def test_commands_are_found_and_imported_once(home, transcript, name):
     report = import_commands()
     assert (report.format, report.skipped) == (f"{ASSISTANTS[name].title} transcripts", 0)
     run = Run.objects.get(command="ls nope")
-    assert (run.exit_code, run.project.path, run.counts_for_rules) == (2, "/home/user/demo", False)
+    assert (run.exit_code, run.workspace.path, run.counts_for_rules) == (2, "/home/user/demo", False)
     assert run.assistant == name
     assert not +import_commands(path=path).added and not +import_commands(path=path.parent).added
     assert not Rule.objects.exists() and home.snapshot() == before
@@ -40,7 +40,9 @@ def test_only_what_was_said_is_imported_and_only_once(home, transcript, name):
     path = transcript(name)
     report = import_knowledge(path=home.path / PLACES[name].partition("/")[0])
     assert (report.format, report.skipped) == (f"{ASSISTANTS[name].title} transcripts", 0)
-    said = Event.objects.order_by("pk").values_list("session__client", "session__project", "role", "content")
+    said = Event.objects.order_by("pk").values_list(
+        "session__client", "session__project__path", "role", "content"
+    )
     assert list(said) == [
         (name, "/home/user/demo", *one) for one in [("user", "go"), ("assistant", "All done.")]
     ]

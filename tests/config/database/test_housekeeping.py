@@ -36,7 +36,7 @@ def test_old_receipts_and_surplus_failures_go():
 def test_a_failed_job_is_shown():
     fail_jobs(1)
     [warning] = [found for found in check_store() if found.level is Level.WARNING]
-    assert "a.job: it broke" in warning.detail
+    assert "a.job”: it broke" in warning.detail
 
 
 def test_the_log_keeps_a_few_generations(tmp_path, monkeypatch, settings):

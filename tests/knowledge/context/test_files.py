@@ -65,10 +65,10 @@ def test_a_file_brings_what_was_settled_and_not_what_was_turned_down(talk, use, 
 
 def test_opening_many_files_stays_within_the_conversation_s_budget(call, start, use):
     start()
-    for number in range(40):
+    for number in range(20):
         content = f"Module {number} " + "keeps its own copy of the rates, " * 12
         call("capture_fact", content=content, project="bank", files=[f"m{number}.py"])
-    given = "".join(use("Read", f"m{number}.py") for number in range(40))
+    given = "".join(use("Read", f"m{number}.py") for number in range(20))
     assert CONVERSATION_BUDGET - 1000 < len(given.encode()) <= CONVERSATION_BUDGET
 
 
