@@ -17,7 +17,7 @@ from tests.support.tools import ROOT, wait_for
 pytestmark = pytest.mark.client
 
 MAKEFILE = "test:\n\t@echo ran >> runs.txt; cat generated.txt\ngenerate:\n\t@touch generated.txt\n"
-FACT, QUESTION = "I am allergic to peanuts", "What am I allergic to?"
+FACT, QUESTION = "I prefer short answers", "What kind of answers do I prefer?"
 FIX = "make generate"
 
 

@@ -134,12 +134,13 @@ def test_an_import_is_previewed_and_then_done_at_both_widths(home, familiar):
         text = f"- [{2020 + bool(before)}-01-01] I {taste} sushi\n- ~~{MARKUP}~~"
         home.get_by_label("File").set_input_files({"name": "a.md", "mimeType": "", "buffer": text.encode()})
         home.get_by_role("button", name="Preview").click()
-        expect(home.locator("#report li")).to_have_text(
-            re.compile(f"{taste} sushi(.*replaces.*love sushi)?\\s*$", re.S)
-        )
-        expect(home.locator("#report del")).to_have_count(1 if before else 0)
+        rival = f" in conflict with {before}" if before else ""
+        expect(home.locator("#report li")).to_have_text(f"I {taste} sushi{rival}")
         assert f"I {taste} sushi" not in current_facts(familiar)
         assert home.evaluate("document.documentElement.scrollWidth <= innerWidth")
         home.get_by_role("button", name="Go ahead and import").click()
         expect(home.get_by_role("heading", name="Added from the file")).to_be_visible()
-        assert [fact for fact in current_facts(familiar) if "sushi" in fact] == [f"I {taste} sushi"]
+        assert [fact for fact in current_facts(familiar) if "sushi" in fact] == [
+            *filter(None, [before]),
+            f"I {taste} sushi",
+        ]

@@ -49,4 +49,4 @@ def test_reindex_builds_the_vectors_and_only_the_web_process_loads_the_model(fam
     answer = familiar.start().tool("search_knowledge", query="dog")
     assert answer["mode"] == "hybrid" and len(answer["results"]) == 1
     loaded = [any("onnxruntime" in part.path for part in one.memory_maps()) for one in familiar.processes()]
-    assert loaded.count(True) == 1 and not loaded[0]
+    assert loaded[0] and not any(loaded[1:])
