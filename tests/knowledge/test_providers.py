@@ -230,6 +230,7 @@ def test_the_real_claude_sorts_a_captured_fact(claude, familiar):
     familiar.configure(intelligence={"cli": {"command": claude.binary}})
     claude.model.steps = [{"tool": "StructuredOutput", "input": {"facts": [item(1)], "summary": "Tea."}}]
     familiar.run("capture", "I like tea")
+    (familiar.data / ".env").write_text(f"ANTHROPIC_API_KEY=dummy\nANTHROPIC_BASE_URL={claude.model.url}\n")
     result = familiar.json("consolidate", env=claude.env | {"FAMILIAR_PROVIDER": "cli"})
     assert (result["provider"], result["summary"], result["fallback_reason"]) == ("cli", "Tea.", None)
     assert familiar.sql("SELECT content, domain FROM knowledge_fact") == [("I like tea", "diet")]

@@ -39,10 +39,12 @@ def test_a_worktree_starts_with_its_repository_s_work_and_no_other_s(familiar, c
         makefile = f"test:\n\t@cat {mark}.txt\n{mark}-setup:\n\t@touch {mark}.txt\n"
         claude.write(folder / "Makefile", makefile)
         rule = {"tool": "mcp__familiar__capture_fact", "input": {"content": f"Never push to {mark}-release"}}
-        commands = [*["make test"] * 3, f"make {mark}-setup", "make test"]
+        mended = ["make test", f"make {mark}-setup", "make test"]
+        commands = [*mended, f"rm {mark}.txt", *mended]  # a fix is briefed once it has worked twice
         ending = {"text": f"I repaired the {mark} exporter and its tests. The changelog is still to do."}
         claude.session([rule, *commands, ending], prompts=["Repair the exporter"], cwd=folder)
 
+    claude.env["CLAUDE_CODE_ENTRYPOINT"] = "claude-vscode"  # a script's run would leave no handoff
     other, worktree = familiar.home / "other", familiar.home / "hotfix"
     git("init", "-q", other)
     git("commit", "-q", "--allow-empty", "-m", "Begin")
