@@ -1,6 +1,7 @@
 """A limited token finds no trace of what it may not see, on any route, tool, resource or hook."""
 
 import re
+from datetime import timedelta
 
 import pytest
 from django.urls import URLResolver, get_resolver
@@ -75,8 +76,12 @@ def store(hook, api, call, tell, tmp_path):
     }
     CommitReason.objects.create(project=Project.objects.get(name="clinic"), **commit)
     backend = Backend.objects.create(name="live", kind="claude-code", project=str(clinic.folder))
+    # Its waiter must still count as present when the walk gets there, however slow the machine.
     LiveConversation.objects.create(
-        session_id="clinic", project=backend.project, title="Zebulon", waiter_seen_at=timezone.now()
+        session_id="clinic",
+        project=backend.project,
+        title="Zebulon",
+        waiter_seen_at=timezone.now() + timedelta(hours=1),
     )
     nudge = save_nudge(nudge=Nudge(name="evening", backend=backend, message="Anything left?"))
     Attempt.objects.create(nudge=nudge, backend=backend, reply="Zebulon's ledger", outcome="replied")
