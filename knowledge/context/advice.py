@@ -26,40 +26,37 @@ def advise(event: Event) -> Reply | None:
     if not event.grant.allows(Scope.READ):
         return None
     options = current().recall
-    if event.local and isinstance(event, events.ConversationStarted | events.PromptSubmitted):
-        _read_shared_files(event)
-    match event:
-        case events.ConversationStarted() if options.briefing:
-            briefing = _briefing(event, _given(event))
-            return _reply(event, Handover.Moment.START, briefing.lines, briefing.text)
-        case events.SubagentStarted() if options.briefing:
-            lines = brief_subagent(event.grant, _project(event), event.occurred_at)
-            return _reply(event, Handover.Moment.SUBAGENT, lines, framed(lines))
-        case events.PromptSubmitted():
-            return _for_prompt(event)
-    return _for_files(event) if options.per_file else None
-
-
-def _read_shared_files(event: Event) -> None:
-    """A pull may have come since the last turn. A submodule also gets those of the repository around it."""
+    if isinstance(event, events.SubagentStarted) and options.briefing:
+        lines = brief_subagent(event.grant, _project(event), event.occurred_at)
+        return _reply(event, Handover.Moment.SUBAGENT, lines, framed(lines))
+    if not isinstance(event, events.ConversationStarted | events.PromptSubmitted):
+        return _for_files(event) if options.per_file else None
     project = _project(event)
-    for key in project.ids if project else ():
-        read_shared_files(key)
+    if event.local and project:
+        # A pull may have come since the last turn. A submodule also gets the files of its parent.
+        for key in project.ids:
+            read_shared_files(key)
+    if isinstance(event, events.PromptSubmitted):
+        return _for_prompt(event, project)
+    if not options.briefing:
+        return None
+    briefing = _briefing(event, project, _given(event))
+    return _reply(event, Handover.Moment.START, briefing.lines, briefing.text)
 
 
-def _briefing(event: Event, given: Given) -> Briefing:
+def _briefing(event: Event, project: Project | None, given: Given) -> Briefing:
     session_id = session_id_of(event)
     branch = Session.objects.filter(uid=session_id).values_list("branch", flat=True).first() or ""
-    whole = brief(event.grant, _project(event), branch=branch, session_id=session_id, now=event.occurred_at)
+    whole = brief(event.grant, project, branch=branch, session_id=session_id, now=event.occurred_at)
     return whole.without(given)
 
 
-def _for_prompt(event: events.PromptSubmitted) -> Reply:
+def _for_prompt(event: events.PromptSubmitted, project: Project | None) -> Reply:
     """A briefing that did not reach the conversation at its start comes with its next prompt."""
     session_id, options = session_id_of(event), current().recall
     given, owed = _given(event), Reply()
     if options.briefing and Session.objects.filter(uid=session_id, awaits_briefing=True).exists():
-        briefing = _briefing(event, given)
+        briefing = _briefing(event, project, given)
         owed = _reply(event, Handover.Moment.START, briefing.lines, briefing.text)
         given = Given(given.records | {line.key for line in briefing.lines}, briefed_at=event.occurred_at)
     if not (options.per_prompt and event.typed):
@@ -67,7 +64,7 @@ def _for_prompt(event: events.PromptSubmitted) -> Reply:
     lines = for_prompt(
         event.grant,
         event.text,
-        project=_project(event),
+        project=project,
         session_id=session_id,
         now=event.occurred_at,
         given=given,
