@@ -17,10 +17,10 @@ from tests.support.wine import USER, Wine
 pytestmark = pytest.mark.install
 UV = [sys.executable, "-m", "uv", "--cache-dir", TOOLS / "uv-cache"]
 LIFE_CYCLE = ["-m", "tests.support.life_cycle"]
-# As on Windows. django-q2 forks wherever it is told that it can.
+# As on Windows. django-q2 forks wherever it is told that it can. Python reads a .pth file twice.
 ONLY_SPAWN = (
     "import multiprocessing as m, os; m.get_all_start_methods = lambda: ['spawn']; "
-    "m.set_start_method('spawn'); del os.fork"
+    "m.set_start_method('spawn', force=True); vars(os).pop('fork', None)"
 )
 
 
