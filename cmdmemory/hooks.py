@@ -9,7 +9,7 @@ from cmdmemory.lessons.recall import may_hear_lessons
 from cmdmemory.lessons.reminders import Listener, in_language, remind_after, remind_before
 from cmdmemory.models import Conversation
 from cmdmemory.rules.counting import request_review
-from cmdmemory.runs.outcome import judge
+from cmdmemory.runs.outcome import Outcome, judge
 from cmdmemory.runs.recording import note_edits, record_run, settle_background_run
 from cmdmemory.workspaces import Place, enter_workspace, place_of
 from config.hooks import events
@@ -26,7 +26,7 @@ _TURNS = (
     events.SubagentFinished,
     events.ConversationEnded,
 )
-_COMMANDS = (events.CommandStarting, events.CommandFinished, events.BackgroundCommandFinished)
+_COMMANDS = (events.CommandFinished, events.BackgroundCommandFinished)
 
 
 def handle_event(event: Event) -> Reply | None:
@@ -36,12 +36,9 @@ def handle_event(event: Event) -> Reply | None:
     ):
         return None
     listener = Listener(event)
-    launch = event.launch_folder or listener.conversation.launch_folder
-    place, repository = _whereabouts(event, launch)
+    place, repository = _whereabouts(event, listener)
     if event.grant.projects and not _is_within_reach(event, repository):
         return None
-    if isinstance(event, events.CommandStarting):
-        return _before(event, listener, place, repository)
     conversation = listener.conversation
     if event.local and event.transcript_path:
         conversation.transcript_path = event.transcript_path  # stored when a review is requested
@@ -60,7 +57,12 @@ def handle_event(event: Event) -> Reply | None:
     return None
 
 
-def _whereabouts(event: Event, launch: str) -> tuple[Place, Repository]:
+def is_failure(event: Event) -> bool:
+    return isinstance(event, events.CommandFinished) and judge(event).outcome is Outcome.FAILURE
+
+
+def _whereabouts(event: Event, listener: Listener) -> tuple[Place, Repository]:
+    launch = event.launch_folder or listener.conversation.launch_folder
     if seen := event.reported:
         worktree = seen.top if seen.top != seen.path else ""
         return Place(seen.path, worktree, in_subfolder=event.cwd not in ("", launch, seen.top)), seen
@@ -77,26 +79,22 @@ def _is_heard(event: Event) -> bool:
     return event.live and may_hear_lessons(event.grant)
 
 
-def _before(
-    event: events.CommandStarting, listener: Listener, place: Place, repository: Repository
-) -> Reply | None:
-    project = recognise(repository) if _is_heard(event) else None
-    if project is None:
+def advise_before(event: Event) -> Reply | None:
+    if not (isinstance(event, events.CommandStarting) and _is_heard(event)):
         return None
-    workspace = project.workspaces.filter(path=place.folder).first()
+    if not (event.cwd or event.launch_folder):
+        return None
+    listener = Listener(event)
+    place, repository = _whereabouts(event, listener)
+    project = recognise(repository)
+    if project is None or not event.grant.reaches(project.pk):
+        return None
     typed = without_cd_to(place.worktree, event.command)
-    name = command_name(typed, place.folder, in_powershell=event.in_powershell)
-    with in_language(listener.conversation):
-        reminder = remind_before(
-            listener=listener,
-            project=project,
-            workspace=workspace,
-            command=Command(name, event.in_powershell),
-        )
-        if reminder or event.in_powershell or workspace is None:
-            return reminder
-        hint = hint_at_habit(workspace=workspace, name=name)
-    return Reply(context=hint, message=hint) if hint else None
+    command = Command(
+        command_name(typed, place.folder, in_powershell=event.in_powershell), event.in_powershell
+    )
+    reminder = remind_before(listener=listener, project=project, folder=place.folder, command=command)
+    return reminder or hint_at_habit(listener=listener, project=project, folder=place.folder, command=command)
 
 
 def _after(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path, PurePath
 
+from django.db import connection
 from django.utils import timezone
 
 from cmdmemory.models import Conversation, NeverAllow, Rule, Workspace, key_of
@@ -44,7 +45,8 @@ def worktrees_of(folder: str) -> list[str]:
 
 def lock_project(project_id: int) -> None:
     """Until the transaction ends."""
-    Project.objects.select_for_update(no_key=True).filter(pk=project_id).values_list("pk").first()
+    if connection.features.has_select_for_update:  # SQLite's transaction locks the whole store
+        Project.objects.select_for_update(no_key=True).filter(pk=project_id).values_list("pk").first()
 
 
 def enter_workspace(repository: Repository) -> Workspace:
@@ -85,6 +87,12 @@ def lock_workspace(path: str) -> Workspace:
 
 def find_workspace(path: str) -> Workspace | None:
     return Workspace.objects.filter(key=key_of(path)).first()
+
+
+def workspace_key(project: Project, folder: str) -> int | None:
+    return next(
+        iter(Workspace.objects.filter(project=project.pk, path=folder).values_list("pk", flat=True)), None
+    )
 
 
 def project_in(folder: str, *, local: bool) -> Project | None:

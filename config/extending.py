@@ -56,7 +56,9 @@ class Job:
 class Additions:
     # A handler stores an event. It runs under the write lock, so it must be quick.
     handlers: list[Callable[[Event], Reply | None]] = field(default_factory=list)
-    # An adviser answers a live event once it is stored, outside the write lock. It may fail.
+    # Whether the app's handler may answer this finished tool. If none may, it is stored after the answer.
+    may_answer: list[Callable[[Event], bool]] = field(default_factory=list)
+    # An adviser answers a live event, outside the write lock. It may fail.
     advisers: list[Callable[[Event], Reply | None]] = field(default_factory=list)
     # A source is given a project, or None for all, and for recall the query.
     # It returns the best first, and leaves out what the grant may not read.

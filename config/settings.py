@@ -46,6 +46,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "config.web.middleware.replace_nuls",
+    "config.web.middleware.keep_in_order",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "config.web.middleware.LanguageMiddleware",
     "django.middleware.common.CommonMiddleware",

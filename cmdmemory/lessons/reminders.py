@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import translation
 from django.utils.translation import gettext as _
@@ -26,9 +27,9 @@ from cmdmemory.lessons.changes import names_in
 from cmdmemory.lessons.failures import Failure, holds
 from cmdmemory.lessons.harm import BRANCH
 from cmdmemory.lessons.learning import NEWEST, command_of
-from cmdmemory.models import PROVEN, Conversation, Lesson, Reminder, Run, Spelling, Tally, Workspace, key_of
+from cmdmemory.models import PROVEN, Conversation, Lesson, Reminder, Run, Spelling, Tally, key_of
 from cmdmemory.options import current
-from cmdmemory.workspaces import lock_project, open_conversation
+from cmdmemory.workspaces import lock_project, open_conversation, workspace_key
 from config.hooks.events import Event, Reply
 from config.models import Project
 
@@ -87,18 +88,18 @@ class Listener:
 # Before a command
 
 
-def remind_before(
-    *, listener: Listener, project: Project, workspace: Workspace | None, command: Command
-) -> Reply | None:
+def remind_before(*, listener: Listener, project: Project, folder: str, command: Command) -> Reply | None:
     """The reminder for a command that is about to run, or the guard's reason for stopping it."""
     lessons = listener.hears(_lessons_about(project, command))
-    lesson = next(
-        (one for one in lessons if _speaks(one, command) and not _is_dealt_with(one, command, workspace)),
-        None,
-    )
-    if lesson is None:
-        return None
-    lock_project(project.pk)
+    for lesson in lessons:
+        if _speaks(lesson, command) and not _is_dealt_with(lesson, command, project, folder):
+            with in_language(listener.conversation), transaction.atomic():
+                lock_project(project.pk)
+                return _remind_of(lesson, listener, command)
+    return None
+
+
+def _remind_of(lesson: Lesson, listener: Listener, command: Command) -> Reply | None:
     given = list(listener.reminders.filter(lesson=lesson))
     is_certain = lesson.spelling == command.text or lesson.kind == Kind.MANUAL
     stops = current().commands.guard and is_certain and not any(one.moment == Moment.GUARD for one in given)
@@ -185,13 +186,14 @@ def _speaks(lesson: Lesson, command: Command) -> bool:
     return is_sure and failures >= options.lesson_failures
 
 
-def _is_dealt_with(lesson: Lesson, command: Command, workspace: Workspace | None) -> bool:
+def _is_dealt_with(lesson: Lesson, command: Command, project: Project, folder: str) -> bool:
     """Since the last failure it has worked, had the fix's step run, or got as far as failing in the code."""
     if lesson.kind == Kind.MANUAL or lesson.project_id is None:
         return False
     since = max(lesson.last_failed_at, lesson.advised_at or lesson.last_failed_at)
     names = [command.text, lesson.last_step] if lesson.fix_is_step else [command.text]
-    keys = [key_of(workspace.pk, name) for name in names] if workspace else []
+    workspace = workspace_key(project, folder)
+    keys = [key_of(workspace, name) for name in names] if workspace else []
     in_code = Lesson.objects.spelled(lesson.project_id, command.stem, command.text).filter(
         kind=Kind.CODE, retired=False
     )

@@ -5,11 +5,21 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
 from config.extending import additions
-from config.hooks.events import Event, Probed, PromptSubmitted, Reply, ReplyFinished
+from config.hooks.events import (
+    CommandFinished,
+    CommandStarting,
+    Event,
+    FilesOpening,
+    Probed,
+    PromptSubmitted,
+    Reply,
+    ReplyFinished,
+    ToolFinished,
+)
 from config.models import HookReceipt
 from config.privacy.phrases import Erased
 from config.privacy.private import UNCLOSED_MARK
@@ -23,20 +33,42 @@ ECHO_OF_AN_ERASE = timedelta(minutes=15)
 
 
 def dispatch(events: Sequence[Event]) -> Reply:
-    """Store the events of one payload, which share an id. Its receipt and the apps' rows commit together."""
-    if not events:
-        return Reply()
-    handlers, advisers = additions().handlers, additions().advisers
+    from_handlers = store(events)
+    return Reply() if from_handlers is None else answer(events, from_handlers)
+
+
+def can_be_stored_later(events: Sequence[Event]) -> bool:
+    """Most finished tools get no answer that rests on their own record."""
+    return bool(events) and all(
+        isinstance(event, ToolFinished | CommandFinished)
+        and not any(may_answer(event) for may_answer in additions().may_answer)
+        for event in events
+    )
+
+
+def store(events: Sequence[Event]) -> list[Reply | None] | None:
+    """Store the events of one payload, which share an id. Its receipt and the apps' rows commit together.
+
+    Returns what the handlers answer, or None if these events were stored before.
+    """
+    # An action that is only about to happen leaves no record, so its guard never waits for the write lock.
+    if all(isinstance(event, CommandStarting | FilesOpening) for event in events):
+        return []
     with transaction.atomic():
-        if not _take_receipt(events[0].id):
-            return Reply()
+        try:
+            HookReceipt.objects.create(id=events[0].id)
+        except IntegrityError:
+            transaction.set_rollback(True)
+            return None
         if isinstance(events[0], Probed):
-            return Reply(message=PROBE_ANSWER)
+            return [Reply(message=PROBE_ANSWER)]
         events = [_without_erased_words(event) for event in events]
-        answers = [handler(event) for event in events for handler in handlers]
-    answers += [_advice(adviser, event) for event in events if event.live for adviser in advisers]
-    answers += [_about_unclosed_tag(event) for event in events]
-    replies = [reply for reply in answers if reply]
+        return [handler(event) for event in events for handler in additions().handlers]
+
+
+def answer(events: Sequence[Event], from_handlers: Sequence[Reply | None] = ()) -> Reply:
+    advice = [_advice(adviser, event) for event in events if event.live for adviser in additions().advisers]
+    replies = list(filter(None, [*from_handlers, *advice, *map(_about_unclosed_tag, events)]))
     return Reply(
         context=_joined(reply.context for reply in replies),
         message=_joined(reply.message for reply in replies),
@@ -51,10 +83,6 @@ def _without_erased_words(event: Event) -> Event:
     if not isinstance(event, ReplyFinished):
         return event
     return replace(event, text=Erased(since=event.occurred_at - ECHO_OF_AN_ERASE).blank(event.text))
-
-
-def _take_receipt(event_id: str) -> bool:
-    return HookReceipt.objects.get_or_create(id=event_id)[1]
 
 
 def _advice(adviser: Handler, event: Event) -> Reply | None:

@@ -6,8 +6,10 @@ import logging
 import re
 import time
 import uuid
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -31,13 +33,14 @@ from config.errors import FamiliarError
 from config.folder import write_atomically
 from config.hooks import spool
 from config.hooks.delivery import PATIENCE
-from config.hooks.dispatch import dispatch
+from config.hooks.dispatch import answer, can_be_stored_later, dispatch, store
 from config.hooks.events import Event, Reply, Skipped
 from config.hooks.limits import grant_of_spooled
 from config.options import current
 from config.privacy.pause import is_erasing, is_ignored, is_paused, was_paused
 from config.privacy.redaction import scrub, storable
 from config.projects import identity
+from config.web.afterwards import EarlyResponse
 
 logger = logging.getLogger(__name__)
 
@@ -68,21 +71,50 @@ class HookView(APIView):
         payload: Any = request.data
         if not isinstance(payload, dict) or not isinstance(payload.get("hook_event_name"), str):
             raise FamiliarError("The body must be a JSON object with this field.", "hook_event_name")
-        envelope, language = _read_envelope(request), current().language
-        folder = settings.DATA_DIR
+        envelope, folder = _read_envelope(request), settings.DATA_DIR
         if is_paused(folder) if envelope.live else was_paused(folder, envelope.occurred_at):
             return Response(adapter.write_reply(payload, Reply()))
-        arrived = timezone.now()
-        with translation.override("en" if language == "auto" else language):
-            reply = _receive(adapter, spool.clean_payload(payload), envelope)
-        if _is_still_waiting(request, envelope, arrived):
-            reply.mark_heard()
-        return Response(adapter.write_reply(payload, reply))
+        arrived, cleaned = timezone.now(), spool.clean_payload(payload)
+        with _in_chosen_language():
+            events = _events_in(adapter, cleaned, envelope)
+            is_put_off = envelope.live and envelope.local and can_be_stored_later(events)
+            kept = _keep(adapter, cleaned, envelope) if is_put_off else None
+            reply = answer(events) if kept else dispatch(events)
+        if events and envelope.live and adapter.reaches_model:
+            reply = _hold_until_heard(
+                events[0], reply, heard=adapter.hook_of(cleaned) in adapter.reaches_model
+            )
+        is_heard = _is_still_waiting(request, envelope, arrived)
+
+        def finish() -> None:
+            if kept:
+                with _in_chosen_language():
+                    store(events)
+                spool.remove(kept)
+            if is_heard:
+                reply.mark_heard()
+
+        return EarlyResponse(adapter.write_reply(payload, reply), finish)
 
 
-def _receive(assistant: Assistant, payload: dict[str, Any], envelope: Event) -> Reply:
+def _in_chosen_language() -> AbstractContextManager[None]:
+    language = current().language
+    return translation.override("en" if language == "auto" else language)
+
+
+def _keep(assistant: Assistant, payload: dict[str, Any], envelope: Event) -> Path | None:
+    """Writing a file takes far less time than storing, and is as safe. None if the spool cannot take it."""
+    sent_at = round(envelope.occurred_at.timestamp() * 1e6) * 1000
+    entry = spool.Entry(envelope.id, sent_at, envelope.launch_folder, payload, assistant.name)
+    with suppress(OSError):
+        return spool.add(settings.DATA_DIR, entry)
+    return None
+
+
+def _events_in(assistant: Assistant, payload: dict[str, Any], envelope: Event) -> list[Event]:
+    """Those that may be recorded."""
     if assistant.is_anothers(payload):
-        return Reply()
+        return []
     ignored, events = current().recording.ignored_folders, []
     for event in assistant.read_events(payload, envelope):
         places = [event.cwd, event.launch_folder, *spool.places_in(payload), *_reported_places(envelope)]
@@ -92,12 +124,7 @@ def _receive(assistant: Assistant, payload: dict[str, Any], envelope: Event) -> 
             is_ignored(places, ignored, local=event.local) or is_erasing(getattr(event, "command", ""))
         ):
             events.append(event)
-    reply = dispatch(events)
-    if events and envelope.live and assistant.reaches_model:
-        return _hold_until_heard(
-            events[0], reply, heard=assistant.hook_of(payload) in assistant.reaches_model
-        )
-    return reply
+    return events
 
 
 def _reported_places(envelope: Event) -> list[str]:
@@ -211,4 +238,4 @@ def _store(entry: spool.Entry) -> None:
         grant=grant,
         reported=identity.from_header(entry.repository),
     )
-    _receive(ASSISTANTS[entry.assistant], entry.payload, envelope)
+    store(_events_in(ASSISTANTS[entry.assistant], entry.payload, envelope))

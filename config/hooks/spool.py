@@ -99,14 +99,15 @@ class Entry(NamedTuple):
     repository: str = ""  # as a header; only for a server that will not look at this disk
 
 
-def add(folder: Path, entry: Entry) -> None:
+def add(folder: Path, entry: Entry) -> Path | None:
     """Keep the entry, unless the spool is full: what it already holds never expires."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     (folder / "spool").mkdir(mode=0o700, exist_ok=True)
-    if len(os.listdir(folder / "spool")) < MOST_ENTRIES:
-        write_atomically(
-            folder / "spool" / f"{entry.sent_at:020}-{entry.id}.json", json.dumps(entry._asdict())
-        )
+    if len(os.listdir(folder / "spool")) >= MOST_ENTRIES:
+        return None
+    path = folder / "spool" / f"{entry.sent_at:020}-{entry.id}.json"
+    write_atomically(path, json.dumps(entry._asdict()))
+    return path
 
 
 def waiting(folder: Path) -> list[str]:

@@ -191,6 +191,12 @@ def tend_clusters() -> None:
                 cluster.tend()
 
 
+def end_children() -> None:
+    """As the web process ends. The lock stays taken, or a loop would take this for a cluster's crash."""
+    _lock.acquire(timeout=RESTART_SECONDS)
+    end_processes(descendants(os.getpid()))
+
+
 def prepare_lane(function: str) -> Cluster | None:
     """From the web process, have a lane with a free worker running for this job, which is about to come."""
     with _lock:

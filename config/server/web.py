@@ -22,8 +22,7 @@ from config.extending import Loop, additions
 from config.hooks import spool
 from config.hooks.route import drain_spool
 from config.server import jobs
-from config.server.children import descendants, end_processes
-from config.server.clusters import tend_clusters
+from config.server.clusters import end_children, tend_clusters
 from config.server.control import announced, sole_server
 from config.server.logs import rotate_log
 from config.wsgi import application
@@ -50,7 +49,7 @@ def serve(*, host: str, port: int, any_port: bool, on_ready: Callable[[str], Non
             on_ready(url)
             _start_loops()
             server.run()  # when interrupted, it finishes the requests that it has
-        end_processes(descendants(os.getpid()))
+        end_children()
         os._exit(0)  # no thread may work on once another server can take the folder
 
 

@@ -11,6 +11,7 @@ from django.utils import translation
 
 from config.options import current
 from config.privacy.redaction import storable
+from config.web.afterwards import await_earlier_work
 
 View = Callable[[HttpRequest], HttpResponseBase]
 
@@ -41,6 +42,14 @@ def replace_nuls(get_response: View) -> View:
     def middleware(request: HttpRequest) -> HttpResponseBase:
         request.path_info = storable(request.path_info)
         request.META["QUERY_STRING"] = re.sub("%00|\0", "%EF%BF%BD", request.META.get("QUERY_STRING", ""))
+        return get_response(request)
+
+    return middleware
+
+
+def keep_in_order(get_response: View) -> View:
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        await_earlier_work()
         return get_response(request)
 
     return middleware

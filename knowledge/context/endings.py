@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef
 from django.db.models.functions import Left
 from django.utils.translation import gettext as _
 
 from config.accounts.grants import Grant
 from knowledge.context.lines import EXCHANGE, MESSAGE, Line
-from knowledge.context.retractions import Retractions
+from knowledge.context.retractions import Retractions, unretracted_events
 from knowledge.language.cues import agrees, is_routine, objects, sentences, telling_terms
-from knowledge.models import Citation, Event, Fact, Session
+from knowledge.models import Event, Session
 from knowledge.text import cut
 
 MESSAGE_LENGTH = 4000
@@ -77,9 +76,7 @@ def exchange_at(grant: Grant, message: Event) -> Ending | None:
 
 
 def _around(grant: Grant, session: Session, moment: datetime) -> list[Message]:
-    """The messages around a moment, without those that a retracted fact came from."""
-    retracted = Citation.objects.filter(event=OuterRef("pk"), capture__fact__status=Fact.Status.RETRACTED)
-    said = Event.objects.visible_to(grant).filter(Event.SPOKEN, ~Exists(retracted), session=session)
+    said = unretracted_events(grant, session).filter(Event.SPOKEN)
     rows = said.values_list("uid", "role", Left("content", MESSAGE_LENGTH), "occurred_at")
     before = rows.filter(occurred_at__lte=moment).order_by("-occurred_at", "-sequence")[:BEFORE]
     after = rows.filter(occurred_at__gt=moment).order_by("occurred_at", "sequence")[:AFTER]

@@ -71,7 +71,7 @@ def for_prompt(
         found = wanted(work_done(query))
     else:
         found = given.new_among(wanted(_bearing_on(prompt))) if says_enough(text) else []
-    standing = given.new_among(_instructions(prompt, given))
+    standing = _instructions(prompt, given)
     lines = {line.key: line for line in with_disputes(grant, [*found, *standing])}
     return fitting(list(lines.values())[:MOST_LINES], BUDGET)
 
@@ -84,11 +84,12 @@ def _instructions(prompt: Prompt, given: Given) -> list[Line]:
     own = Session.objects.filter(uid=query.session_id).values_list("pk", flat=True).first()
     touched = []
     for known in instructions(query.grant, query.project):
-        line = known.line(query.now)
+        if known.session_id == own or given.holds(line := known.line(query.now)):
+            continue
         is_new = known.created_at > given.briefed_at and known.occurred_at > query.now - LATELY
         one_term_will_do = prompt.sets_the_task or (line.times > 1 and prompt.is_short)
         is_touched = prompt.shares(line) > 0 if one_term_will_do else prompt.is_about(line)
-        if known.session_id != own and (is_touched or is_new):
+        if is_touched or is_new:
             touched.append(line)
     touched.sort(key=lambda line: (prompt.shares(line), line.date), reverse=True)
     return wanted(touched)

@@ -4,12 +4,15 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from django.db.models import Exists, OuterRef, QuerySet
+
+from config.accounts.grants import Grant
 from config.projects.directory import PERSONAL
 from knowledge.consolidation.candidates import user_names
 from knowledge.language.cues import sentences
 from knowledge.language.reader import as_user
 from knowledge.language.terms import EITHER, index_terms, query_terms
-from knowledge.models import Fact, Session
+from knowledge.models import Citation, Event, Fact, Session
 from knowledge.projects import in_project
 
 MOST_FACTS = 500
@@ -82,3 +85,9 @@ def _repeats(said: set[str], fact: Terms) -> bool:
     missing = [term for term in fact if said.isdisjoint(term)]
     is_close = len(fact) - len(missing) >= REPEATED * len(fact)
     return is_close and not any(re.search(r"\d", word) for term in missing for word in term)
+
+
+def unretracted_events(grant: Grant, session: Session) -> QuerySet[Event]:
+    """A conversation's events, without those that a retracted fact came from."""
+    retracted = Citation.objects.filter(event=OuterRef("pk"), capture__fact__status=Fact.Status.RETRACTED)
+    return Event.objects.visible_to(grant).filter(~Exists(retracted), session=session)

@@ -17,9 +17,9 @@ from config.errors import FamiliarError
 from config.models import Project
 from config.privacy.redaction import scrub
 from knowledge.context.lines import CONVERSATION, MENTION, MESSAGE, Line, quote
-from knowledge.context.retractions import Retractions
+from knowledge.context.retractions import Retractions, unretracted_events
 from knowledge.language.cues import heads_what_is_left, is_routine, objects, sentences, work_left
-from knowledge.models import Citation, Event, Fact, Session
+from knowledge.models import Event, Fact, Session
 from knowledge.projects import in_project
 from knowledge.shapes import Shape, timestamp
 from knowledge.text import cut, shorten, spoken_length
@@ -106,11 +106,8 @@ def _not_turned_down(messages: Sequence[Message]) -> list[str]:
 
 def _ends(grant: Grant, session: Session, count: int) -> list[Message]:
     """Without the prompts whose facts were retracted, and the sentences that repeat such a fact."""
-    retracted = Citation.objects.filter(event=OuterRef("pk"), capture__fact__status=Fact.Status.RETRACTED)
     opening_plan = Q(role=Event.Role.SYSTEM, sequence=1, content__gt="") & ~Q(content__startswith="[nudge]")
-    said = Event.objects.visible_to(grant).filter(
-        Event.SPOKEN | opening_plan, ~Exists(retracted), session=session
-    )
+    said = unretracted_events(grant, session).filter(Event.SPOKEN | opening_plan)
     rows = said.values_list("uid", "role", Left("content", MESSAGE_LENGTH))
     last = list(rows.order_by("-occurred_at", "-sequence")[:count])[::-1]
     first = (

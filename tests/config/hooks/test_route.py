@@ -34,8 +34,8 @@ def seen(monkeypatch):
 @pytest.mark.parametrize("name", CAPTURED)
 def test_every_captured_payload_is_taken(api, name):
     assert api.post(ROUTE, CAPTURED[name]).status_code == 200
-    tells_nothing = name.startswith("Permission") or name == "PreToolUse-mcp"
-    assert HookReceipt.objects.count() == (not tells_nothing)
+    leaves_no_record = name.startswith(("Permission", "PreToolUse"))
+    assert HookReceipt.objects.count() == (not leaves_no_record)
 
 
 @pytest.mark.long
@@ -64,7 +64,7 @@ def test_handlers_get_no_secret(hook, seen):
 
 def test_replies_are_joined_in_the_clients_format(hook, monkeypatch):
     replies = [Reply(context="one", message="look"), None, Reply(context="two", deny="no")]
-    monkeypatch.setattr(additions(), "handlers", [lambda event, reply=reply: reply for reply in replies])
+    monkeypatch.setattr(additions(), "advisers", [lambda event, reply=reply: reply for reply in replies])
     assert hook("PreToolUse", tool_name="Bash", tool_input={"command": "ls"}) == {
         "systemMessage": "look",
         "hookSpecificOutput": {
