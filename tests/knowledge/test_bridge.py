@@ -54,7 +54,8 @@ def test_every_tool_and_resource(familiar, revision):
                 "status"
             ] == "superseded"
             assert (await call("get_entity", name="ada"))["found"]
-            assert (await call("get_context", topic="Ada"))["search"]["results"]
+            (about_ada,) = (await call("get_context", topic="Ada"))["search"]["results"]
+            assert about_ada["fact"]["id"] == fact["fact_id"]
             assert "Nora" in (await call("get_profile"))["profile"]
             assert "medical" in [domain["name"] for domain in (await call("get_schemas"))["domains"]]
             assert (await call("get_stats"))["facts"] == {"active_latest": 3, "total": 4}
@@ -217,7 +218,7 @@ def test_a_long_consolidation_reports_progress_and_goes_on_in_the_background(fam
         assert run(scenario())["in_progress"]
         model.released.set()
         familiar.tool("consolidate")
-    assert progress
+    assert progress[0] == 1
     assert familiar.sql("SELECT domain FROM knowledge_fact") == [("drinks",)]
 
 
@@ -232,5 +233,4 @@ def test_only_protocol_goes_to_stdout(familiar):
         )
         assert json.loads(process.stdout.readline())["result"]["serverInfo"]["name"] == "familiar"
         rest, _ = process.communicate("not json\n")
-    assert process.returncode == 0
-    assert all(json.loads(line)["jsonrpc"] == "2.0" for line in rest.splitlines())
+    assert (process.returncode, rest) == (0, "")

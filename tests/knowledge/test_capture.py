@@ -54,7 +54,7 @@ def test_a_capture_shows_at_once(call):
 )
 def test_bad_input_names_its_field_and_stores_nothing(api, tool, arguments, field):
     response = api.post(f"/api/knowledge/{tool}", arguments)
-    assert response.status_code in (400, 404)
+    assert response.status_code == (404 if arguments.get(field) == "nothing" else 400)
     assert list(response.json()) == [field]
     assert not Capture.objects.exists() and not Event.objects.exists()
 
@@ -102,7 +102,7 @@ def test_an_assistant_gets_events_that_fit_its_context(call):
         call("log_event", **MESSAGE, content="word " * 10_000)
     assert len(call("get_events")["events"][19]["content"]) == 50_000
     result = call("get_events", headers={"Familiar-Client": "cursor"})
-    assert 0 < len(str(result)) < 65_000 and result["events"][0]["truncated"]
+    assert len(str(result)) < 65_000 and result["events"][0]["truncated"]
 
 
 def test_a_request_id_is_one_token_s_own(call, token_client):

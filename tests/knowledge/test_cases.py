@@ -13,7 +13,7 @@ from knowledge.models import Fact
         ("The printer is in room 204", "The scanner is in room 205"),
     ],
 )
-def test_both_stay_active(tell, held, pair):
+def test_facts_that_only_look_alike_both_stay_active(tell, held, pair):
     assert tell(*pair)["conflicts"] == []
     assert held() == list(pair)
 
@@ -97,12 +97,14 @@ def test_an_echo_adds_no_fact_and_no_confidence(tell, call):
         ("We met at the café", "cafe"),
     ],
 )
-def test_found(tell, call, content, query):
+def test_a_captured_fact_is_found_by_one_of_its_words(tell, call, content, query):
     tell(content)
     assert call("search_knowledge", query=query)["results"][0]["fact"]["content"] == content
 
 
-@pytest.mark.parametrize("query", ["don't", "C++", '"', "a AND", "NEAR(", "*"])
-def test_any_query_is_a_search(tell, call, query):
+@pytest.mark.parametrize(
+    ("query", "count"), [("don't", 1), ("C++", 1), ('"', 0), ("a AND", 0), ("NEAR(", 0), ("*", 0)]
+)
+def test_any_query_is_a_search(tell, call, query, count):
     tell("I don't write C++")
-    assert "results" in call("search_knowledge", query=query)
+    assert len(call("search_knowledge", query=query)["results"]) == count

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 
 import pytest
 
@@ -37,12 +38,7 @@ def test_openmemory_s_hook_commands_work_unchanged(familiar, served):
     if served:
         familiar.start()
     for name, options in OPENMEMORY_HOOKS.items():
-        argv = [
-            *familiar.argv[:-1],
-            script if len(familiar.argv) > 1 else familiar.argv[0],
-            "log-event",
-            *options.split(),
-        ]
+        argv = [sys.executable, script, "log-event", *options.split()]
         done = subprocess.run(argv, input=payload(name), env=familiar.env, capture_output=True, text=True)
         assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     familiar.run("log-event", input='{"plain": "text"}')

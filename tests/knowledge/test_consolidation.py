@@ -187,7 +187,7 @@ def test_extraction_leaves_what_the_assistant_captured(hook, call, held):
     hook("UserPromptSubmit", prompt="I love sushi.")
     call("capture_fact", content="The user's comfort food, which they love, is sushi", session_id="session-1")
     call("consolidate")
-    assert len(held()) == 1
+    assert held() == ["The user's comfort food, which they love, is sushi"]
 
 
 def test_what_nudges_may_read(tell):
@@ -202,6 +202,7 @@ def test_what_nudges_may_read(tell):
     ]
     assert reading.upcoming(now + timedelta(days=9), []) == []
     assert reading.open_threads(["work"]) == ["My interview is tomorrow"]
+    assert "interview" in str(reading.briefing(["work"]))
     assert "interview" not in str(
         [reading.briefing(["people"]), reading.open_threads(["people"]), reading.upcoming(now, ["people"])]
     )
@@ -254,7 +255,7 @@ def test_the_last_release_s_defaults_name_no_command(set_options, written, comma
         [["Dana lives in Portland"], ["My name is Dana Reyes"], ["I moved to Denver"]],
     ],
 )
-def test_the_user_s_name_means_the_user(tell, call, held, batches):
+def test_the_user_s_name_means_the_user(tell, call, batches):
     (dispute,) = [tell(*batch) for batch in batches][-1]["conflicts"]
     assert "Portland" in dispute["older"]["content"]
     assert "Denver" in str(call("get_profile"))

@@ -115,7 +115,7 @@ def test_the_briefing_is_one_screen(hook, tell):
             *(f"I need to see {domain} {number} " + "at length " * 500 for number in range(10)),
             domain_hint=domain,
         )
-    assert len(context(hook("SessionStart")).encode()) <= 4000
+    assert 2000 < len(context(hook("SessionStart")).encode()) <= 4000
 
 
 def test_pruning_spares_messages_and_whatever_a_fact_cites(hook, call):

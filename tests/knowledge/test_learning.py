@@ -84,7 +84,10 @@ def test_an_instruction_does_not_come_again_with_the_rest_of_its_message(talk):
     for prefix in ("fix", "chore", "feat"):
         talk(f"From now on, start branch titles with {prefix}. Our dashboard groups finished work that way.")
         consolidate()
-    assert [content for _kind, content in learned() if "dashboard" in content] == []
+    assert learned() == [
+        ("instruction", f"From now on, start branch titles with {prefix}.")
+        for prefix in ("fix", "chore", "feat")
+    ]
 
 
 def test_what_was_dropped_does_not_come_back_within_a_longer_request(talk, call):
@@ -130,12 +133,12 @@ def test_one_character_can_tell_two_facts_apart(tell, held, pair):
 
 def test_filing_ends_however_many_facts_give_the_same_name(tell):
     tell(*(f"My name is Dana and I keep {number} hives" for number in range(2, 14)))
-    assert not Fact.objects.filter(keys_edition=0).exists()
+    assert (Fact.objects.count(), Fact.objects.filter(keys_edition=0).count()) == (12, 0)
 
 
-def test_what_happened_to_a_thing_does_not_dispute_a_rule_about_it(tell, disputes):
+def test_what_happened_to_a_thing_does_not_dispute_a_rule_about_it(tell, held, disputes):
     tell("The tax module must stay free of network calls.", "The tax module was refactored in May.")
-    assert disputes() == []
+    assert (len(held()), disputes()) == (2, [])
 
 
 @pytest.mark.parametrize(
@@ -178,7 +181,7 @@ def test_a_complaint_or_a_pasted_text_gives_nothing(talk, prompt):
 def test_a_request_to_remember_is_kept_whole_in_its_project(talk, prompt, kept):
     talk(prompt)
     assert [content for _kind, content in learned()] == [kept or prompt]
-    assert Fact.objects.get().project_name
+    assert Fact.objects.get().project_name == "shop"
 
 
 @pytest.mark.parametrize(
@@ -199,9 +202,10 @@ def test_words_that_only_the_transcript_has_count_like_a_prompt(talk, records):
 def test_a_script_s_run_is_searchable_but_teaches_nothing(talk, call, hook, entrypoint, teaches):
     for _ in range(5):
         talk("You are a commit message generator. Never edit any files.", entrypoint=entrypoint)
-    assert bool(learned()) is teaches
+    assert learned() == ([("instruction", "Never edit any files.")] if teaches else [])
     assert ("generator" in str(hook("SessionStart", session_id="next", cwd=SHOP))) is teaches
-    assert call("search_events", query="commit message generator")["results"]
+    found = call("search_events", query="commit message generator")["results"]
+    assert sum(one["event"]["role"] == "user" for one in found) == 5
 
 
 @pytest.mark.parametrize(
@@ -483,7 +487,7 @@ def test_recent_conversations_are_counted_first_and_then_read_once(home, reader,
     assert "Conversations read: 2. New facts: 1." in learn("--yes")
     assert "2/2" in capsys.readouterr().err and len(reader.requests) == 2
     fact = Fact.objects.get()
-    assert fact.source_count == 2 and fact.project_name
+    assert (fact.source_count, fact.project_name) == (2, "shop")
     assert "no conversation that is new" in learn("--yes")
 
 

@@ -5,8 +5,10 @@ import json
 import pytest
 
 from knowledge import limits
+from knowledge.models import Conflict
 from knowledge.tools import wire
 from knowledge.tools.catalogue import TOOLS
+from tests.knowledge.admin.stock import make_fact
 
 ODD = [
     "",
@@ -30,7 +32,6 @@ ORDINARY = {
     "topic": "Ada",
     "role": "user",
     "event_type": "message",
-    "conflict_id": "none",
     "keep": "both",
 }
 
@@ -38,14 +39,22 @@ ORDINARY = {
 @pytest.mark.parametrize("tool", [name for name, tool in TOOLS.items() if tool.arguments.model_fields])
 def test_an_odd_argument_is_taken_or_named(api, call, tool):
     fields = TOOLS[tool].arguments.model_fields
+
+    def ordinary():
+        given = {name: text for name, text in ORDINARY.items() if name in fields}
+        if "fact_id" in fields:
+            given["fact_id"] = call("capture_fact", content="I keep wasps")["fact_id"]
+        if "conflict_id" in fields:
+            given["conflict_id"] = Conflict.objects.create(older=make_fact("A"), newer=make_fact("B")).uid
+        return given
+
+    call(tool, **ordinary())
     for field in fields:
         for value in ODD:
-            given = {name: text for name, text in ORDINARY.items() if name in fields}
-            if "fact_id" in fields:
-                given["fact_id"] = call("capture_fact", content="I keep wasps")["fact_id"]
-            body = json.dumps(given | {field: value})
+            body = json.dumps(ordinary() | {field: value})
             response = api.post(f"/api/knowledge/{tool}", body, content_type="application/json")
-            refused = response.status_code in (400, 404) and {field, "conflict_id"} & set(response.json())
+            refusals = (400, 404) if field.endswith("_id") else (400,)
+            refused = response.status_code in refusals and list(response.json()) == [field]
             assert response.status_code == 200 or refused, (field, repr(value)[:40], response.content[:200])
     call("consolidate")
     assert call("get_stats")["pending"] == 0

@@ -61,7 +61,7 @@ def test_bad_requests_are_refused_with_their_cause(owner, api):
     assert api.post("/mcp", [], HTTP_ACCEPT="application/json").status_code == 400
     assert call(owner, "capture_fact")["content"][0]["text"].startswith("content:")
     result(owner, "capture_fact", content="Bees\0 like \ud800clover.")
-    assert "clover" in Capture.objects.get().content
+    assert Capture.objects.get().content == "Bees\ufffd like \ufffdclover."
 
 
 def test_the_admins_cookie_is_no_key(admin_client):

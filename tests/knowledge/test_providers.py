@@ -213,6 +213,7 @@ def test_a_limited_token_s_fact_is_sorted_beside_nothing_that_it_may_not_read(
 def test_calls_stamped_by_a_fast_clock_age_from_now(model, tell):
     ModelCall.objects.create(started_at=timezone.now() + timedelta(hours=8))
     tell("I like tea")
+    assert ModelCall.objects.count() == 2
     assert not ModelCall.objects.filter(started_at__gt=timezone.now()).exists()
 
 

@@ -99,6 +99,7 @@ def test_an_allow_rule_leaves_its_settings_file(shell, erase, tables_holding):
     shell.path().write_text(json.dumps(settings_file))
     shell.works("ls")
     sync_rules(Workspace.objects.get())
+    assert tables_holding("quetzal") == ["cmdmemory_rule"]
     assert str(shell.path()) in json.dumps(erase("quetzalitis", "--yes"), ensure_ascii=False)
     assert shell.allowed() == ["Bash(make *)"] and "quetzal" not in shell.path().read_text()
     assert tables_holding("quetzal") == []
@@ -128,6 +129,7 @@ def test_a_conversation_goes_with_what_only_it_said(shell, call, tell, held, era
     tell("I adopted a quetzal", "I keep bees", session_id=shell.session)
     tell("I keep bees", session_id="other")
     shell.send("Stop", session_id="other", last_assistant_message="You said: I adopted a quetzal.")
+    assert {"cmdmemory_run", "knowledge_event", "knowledge_fact"} <= set(tables_holding("quetzal"))
     erase("--conversation", shell.session, "--yes")
     assert tables_holding("quetzal") == [] and held() == ["I keep bees"]
     assert [session.uid for session in Session.objects.all()] == ["other"]
@@ -223,6 +225,7 @@ def test_another_connections_checkpoint_is_waited_for(tell, erase):
     tell("I adopted a quetzal")
     with connection.execute_wrapper(busy_once):
         assert erase("quetzal", "--yes")["erased"]
+    assert len(answers) == (0 if connection.vendor == "sqlite" else 1)  # only SQLite is asked to checkpoint
     assert files_holding("quetzal") == []
 
 
@@ -233,7 +236,7 @@ def test_a_never_allow_entry_still_forbids(shell, erase):
     shell.decided("git status", "user_temporary", times=6)
     shell.send("Stop")
     allowed = shell.allowed() + shell.allowed("settings.local.json")
-    assert [rule[:14] for rule in allowed] == ["Bash(git statu"]
+    assert allowed == ["Bash(git status *)"]
 
 
 @pytest.mark.parametrize("words", ["I adopted a quetzal", "我收养了一只绿咬鹃"])
@@ -261,7 +264,7 @@ def test_consolidation_brings_nothing_back(hook, call, held, erase):
     hook("UserPromptSubmit", prompt="I live in Quetzaltenango. I am allergic to peanuts.")
     erase("Quetzaltenango", "--yes")
     call("consolidate")
-    assert [fact.rstrip(".") for fact in held()] == ["I am allergic to peanuts"]
+    assert held() == ["I am allergic to peanuts."]
 
 
 @pytest.mark.parametrize(
@@ -269,6 +272,8 @@ def test_consolidation_brings_nothing_back(hook, call, held, erase):
 )
 def test_an_assistant_s_erase_command_is_not_recorded(program, shell, tables_holding):
     shell.works(f"{program} erase quetzalitis --yes", stdout="Facts: 1 to be deleted\n  I have quetzalitis")
+    shell.works("ls", stdout="notes.md")
+    assert [event.content for event in Event.objects.all()] == ["Bash: ls\nnotes.md"]
     assert tables_holding("quetzal") == []
 
 
@@ -350,6 +355,7 @@ def test_a_corrections_reason_goes_with_the_value(tell, call, erase, tables_hold
     tell("My doctor is Dr. Meyer")
     correction = {"content": "My doctor is Dr. Zebulon", "reason": "Zebulon took over the practice"}
     new = call("update_fact", fact_id=Fact.objects.get().uid, **correction)
+    assert tables_holding("took over the practice") == ["knowledge_fact"]
     erase("--fact", new["fact_id"], "--yes")
     assert tables_holding("zebulon") == [] and Fact.objects.get().content == "My doctor is Dr. Meyer"
 
@@ -393,7 +399,7 @@ def test_a_transcript_does_not_bring_back_the_reply(told_in_a_conversation, eras
     transcript = lines(turn("1", "user", "Hello again"), turn("2", "assistant", reply))
     (tmp_path / "t.jsonl").write_text(transcript.replace('"s1"', '"session-1"'))
     call_command("import_knowledge", tmp_path / "t.jsonl", stdout=io.StringIO())
-    assert tables_holding("Hello again") and tables_holding("feather") == []
+    assert (tables_holding("Hello again"), tables_holding("feather")) == (["knowledge_event"], [])
 
 
 @pytest.mark.parametrize(

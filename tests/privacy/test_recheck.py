@@ -89,7 +89,9 @@ def test_one_step_redacts_all_and_names_the_backups(old_store, admin_client, hel
 
 
 def test_the_command_checks_and_redacts(old_store, erase, tables_holding):
-    assert SECRET not in str(erase("--secrets", "--yes"))
+    assert tables_holding(SECRET) == ["knowledge_event", "knowledge_fact"]
+    printed = str(erase("--secrets", "--yes"))
+    assert "here is my API key: [REDACTED]" in printed and SECRET not in printed
     assert tables_holding(SECRET) == []
 
 

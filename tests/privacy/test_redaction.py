@@ -139,11 +139,16 @@ def test_ordinary_text_stays_as_typed(text):
     assert scrub(text) == text
 
 
-@pytest.mark.parametrize("row", FORMS, ids=lambda row: row["text"][:40])
-def test_a_value_is_judged_by_how_it_is_named(row):
-    if not row["value"]:
-        assert scrub(row["text"]) == row["text"]
-    for seed in range(5 if row["value"] else 0):
+@pytest.mark.parametrize(
+    "text", [row["text"] for row in FORMS if not row["value"]], ids=lambda text: text[:40]
+)
+def test_a_value_that_is_not_named_as_a_secret_stays(text):
+    assert scrub(text) == text
+
+
+@pytest.mark.parametrize("row", [row for row in FORMS if row["value"]], ids=lambda row: row["text"][:40])
+def test_a_value_that_is_named_as_a_secret_is_removed(row):
+    for seed in range(5):
         secret = invent(row["value"], seed)
         once = scrub(row["text"].replace("§", secret))
         assert not is_left(secret, once) and scrub(once) == once
@@ -163,16 +168,16 @@ def test_a_random_string_that_starts_like_an_algorithm_is_a_secret():
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("place", "secret"),
     [
-        "ADMIN_TOKEN=my-admin-token",
-        "password: test123",
-        "jwtSecret: 'your2024Secret'",
-        "my password is MyDog12",
+        ("ADMIN_TOKEN={}", "my-admin-token"),
+        ("password: {}", "test123"),
+        ("jwtSecret: '{}'", "your2024Secret"),
+        ("my password is {}", "MyDog12"),
     ],
 )
-def test_a_chosen_secret_is_one_however_plain(text):
-    assert "[REDACTED]" in scrub(text)
+def test_a_chosen_secret_is_one_however_plain(place, secret):
+    assert scrub(place.format(secret)) == place.format("[REDACTED]")
 
 
 def test_a_picture_holds_no_secret():

@@ -129,9 +129,8 @@ def test_lessons_and_revocations_follow_and_allow_rules_stay(hook, api, tmp_path
     first.works("git status", 6)
     first.revoke("git log")
     assert "jest" in second.before("npm test")
-    assert (first.allowed() + first.allowed("settings.local.json")) and not (
-        second.folder / ".claude"
-    ).exists()
+    assert first.allowed() + first.allowed("settings.local.json") == ["Bash(git status *)"]
+    assert not (second.folder / ".claude").exists()
     second.works("git log", 6)
     second.works("git status", 6)
     assert sorted(rule["state"] for rule in second.listed("rules")) == ["active", "active", "revoked"]

@@ -219,11 +219,14 @@ def test_a_limited_token_finds_no_trace(store, token_client, scopes, limits):
     found = answers(client, store)
     assert [route for route, text in found.items() if TRACE in text] == []
     assert "priya keeps the ledger" in found["api/hooks/<slug:assistant>"]
+    statuses = {}
     for route in set(routes()) - found.keys():
         assert not route.startswith(("api/", "mcp")), f"Add {route} to requests_by_route."
         response = client.get(filled(route))
         assert TRACE not in response.getvalue().decode().lower(), route
-        assert response.status_code == 302 or not route.startswith("admin/") or "login" in route, route
+        statuses[route] = response.status_code
+    unguarded = {route for route, status in statuses.items() if route.startswith("admin/") and status != 302}
+    assert unguarded == {"admin/login/"}
 
 
 def test_the_same_requests_show_the_owner_what_is_hidden(store, api):

@@ -127,19 +127,21 @@ def test_the_graph_can_be_explored_and_shows_markup_as_text(home):
     expect(home.locator(".node")).to_have_count(2)
 
 
-def test_an_import_is_previewed_and_then_done_at_both_widths(home, familiar):
+def test_an_import_is_previewed_and_then_done_at_both_widths(page, make_familiar):
+    familiar = make_familiar().start()  # its own server, since the conflict would show on the shared one
+    log_in(page, familiar)
     for width, taste, before in [(1280, "love", None), (390, "hate", "I love sushi")]:
-        home.set_viewport_size({"width": width, "height": 800})
-        home.goto(f"{familiar.url}/admin/knowledge/consolidation/transfer/")
+        page.set_viewport_size({"width": width, "height": 800})
+        page.goto(f"{familiar.url}/admin/knowledge/consolidation/transfer/")
         text = f"- [{2020 + bool(before)}-01-01] I {taste} sushi\n- ~~{MARKUP}~~"
-        home.get_by_label("File").set_input_files({"name": "a.md", "mimeType": "", "buffer": text.encode()})
-        home.get_by_role("button", name="Preview").click()
+        page.get_by_label("File").set_input_files({"name": "a.md", "mimeType": "", "buffer": text.encode()})
+        page.get_by_role("button", name="Preview").click()
         rival = f" in conflict with {before}" if before else ""
-        expect(home.locator("#report li")).to_have_text(f"I {taste} sushi{rival}")
+        expect(page.locator("#report li")).to_have_text(f"I {taste} sushi{rival}")
         assert f"I {taste} sushi" not in current_facts(familiar)
-        assert home.evaluate("document.documentElement.scrollWidth <= innerWidth")
-        home.get_by_role("button", name="Go ahead and import").click()
-        expect(home.get_by_role("heading", name="Added from the file")).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        page.get_by_role("button", name="Go ahead and import").click()
+        expect(page.get_by_role("heading", name="Added from the file")).to_be_visible()
         assert [fact for fact in current_facts(familiar) if "sushi" in fact] == [
             *filter(None, [before]),
             f"I {taste} sushi",

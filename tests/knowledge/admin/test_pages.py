@@ -65,7 +65,7 @@ def test_the_number_of_queries_does_not_grow_with_the_rows(path, admin_client):
     def queries():
         admin_client.get(ROOT + path)  # a search first indexes what is new
         with CaptureQueriesContext(connection) as captured:
-            admin_client.get(ROOT + path)
+            assert admin_client.get(ROOT + path).status_code == 200
         return len(captured)
 
     for number in range(2):
@@ -91,17 +91,17 @@ def test_odd_parameters_never_crash_a_page(path, names, admin_client):
     url = ROOT + path.format(session=Session.objects.get().pk)
     for name in names.split():
         for value in ("\x00", "9" * 30, "²", "0001-01-01", "9999-12-31"):
-            assert admin_client.get(url, {"q": "bees", name: value}).status_code < 500, (name, value)
+            assert admin_client.get(url, {"q": "bees", name: value}).status_code == 200, (name, value)
 
 
 def test_no_stock_form_can_rewrite_history(admin_client):
     stock_everything("text")
     fact, before = Fact.objects.first(), list(export_json_lines())
-    admin_client.post(f"{ROOT}fact/{fact.pk}/change/", {"content": "rewritten"})
-    admin_client.post(f"{ROOT}fact/{fact.pk}/delete/", {"post": "yes"})
-    admin_client.post(
-        f"{ROOT}fact/", {"action": "delete_selected", "_selected_action": fact.pk, "post": "yes"}
-    )
+    changed = admin_client.post(f"{ROOT}fact/{fact.pk}/change/", {"content": "rewritten"})
+    deleted = admin_client.post(f"{ROOT}fact/{fact.pk}/delete/", {"post": "yes"})
+    selected = {"action": "delete_selected", "_selected_action": fact.pk, "post": "yes"}
+    assert (changed.status_code, deleted.status_code) == (200, 404)  # a page to read, and no such route
+    assert "No action selected" in admin_client.post(f"{ROOT}fact/", selected, follow=True).text
     assert list(export_json_lines()) == before
 
 

@@ -109,6 +109,8 @@ def test_a_token_is_told_only_what_it_may_read(forbid, ran, call, token_client):
     payload["tool_input"] = {"command": "pip install x"}
     for client in (token_client([Scope.HOOKS]), token_client([Scope.HOOKS, Scope.READ], domains=["medical"])):
         assert client.post("/api/hooks/claude-code", payload).json() == {}
+    told = token_client([Scope.HOOKS, Scope.READ]).post("/api/hooks/claude-code", payload).json()
+    assert WORDS in told["hookSpecificOutput"]["permissionDecisionReason"]
     writer = token_client([Scope.READ, Scope.WRITE])
     answer = call(
         "capture_fact", by=writer, content="No pip at all.", forbids_commands=["pip"], project="shop"
@@ -187,15 +189,20 @@ def test_a_check_follows_its_instruction(forbid, call, attempt, choose):
 
 
 def test_retracting_or_replacing_ends_it(forbid, call, attempt):
-    call("retract_fact", fact_id=forbid()["fact_id"])
+    retracted = forbid()["fact_id"]
+    assert attempt(session="before retracting") == "stopped"
+    call("retract_fact", fact_id=retracted)
     assert attempt() == "free"
-    call("capture_fact", content="We went back to pip.", replaces=[forbid("No pip here.")["fact_id"]])
+    replaced = forbid("No pip here.")["fact_id"]
+    assert attempt(session="before replacing") == "stopped"
+    call("capture_fact", content="We went back to pip.", replaces=[replaced])
     assert attempt() == "free"
 
 
 def test_erasing_takes_the_check_and_its_record(forbid, attempt):
     fact_id = forbid()["fact_id"]
     assert attempt() == "stopped"
+    assert [model.objects.count() for model in (CheckKey, Breach, Capture)] == [1, 1, 1]
     call_command("erase", "--fact", fact_id, "--yes", stdout=StringIO())
     assert attempt(session="next") == "free"
     assert not (CheckKey.objects.exists() or Breach.objects.exists() or Capture.objects.exists())

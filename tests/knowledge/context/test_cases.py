@@ -38,6 +38,8 @@ def test_everyday_prompts_bring_no_old_talk(finish, ask, prompt):
     finish("old", "address the review comments on the PR", "All three review comments on PR 12 are fixed.")
     finish("older", "should we commit this?", "Yes, I would commit this now.")
     assert ask(prompt) == ""
+    assert "PR 12" in ask("were the review comments on the PR fixed earlier?")
+    assert "I would commit" in ask("what did we do last time?", session="next")
 
 
 def test_where_i_left_off_is_the_handoff_alone(finish, ask):
@@ -156,7 +158,7 @@ def test_not_useful_is_heeded_and_can_be_taken_back(tell, start, ask, call, admi
     assert "As it began" in admin_client.get(page + "change/").text
     assert "Give it again" in admin_client.post(page + "useful/", line, follow=True).text
     assert start(session="next") == ask("what is the ledger currency?", session="next") == ""
-    assert call("recall", query="ledger currency")["results"]
+    assert [found["id"] for found in call("recall", query="ledger currency")["results"]] == [line["record"]]
     admin_client.post(page + "useful/", line | {"wanted": ""})
     assert "euro" in start(session="last")
     assert admin_client.post(page + "useful/", line | {"record": "never given"}).status_code == 404

@@ -4,6 +4,7 @@ import json
 import time
 from datetime import UTC, datetime, timedelta
 from io import StringIO
+from unittest.mock import Mock
 
 import pytest
 from django.conf import settings
@@ -103,8 +104,8 @@ def test_a_dispute_is_shown_with_the_newer_fact_first(start, call, ask):
         assert text.index("9443") < text.index("may replace") < text.index("8443")
     (result,) = call("recall", query="staging port")["results"]
     assert (result["id"], result["disputed_by"][0]["id"]) == (new.uid, old.uid)
-    for hit in call("search_knowledge", query="staging port")["results"]:
-        assert hit["disputed_by"][0]["conflict_id"] == conflict.uid
+    hits = call("search_knowledge", query="staging port")["results"]
+    assert [hit["disputed_by"][0]["conflict_id"] for hit in hits] == [conflict.uid] * 2
 
 
 def test_recall_answers_once_and_again_after_compaction(ask, talk, hook, set_options):
@@ -114,7 +115,8 @@ def test_recall_answers_once_and_again_after_compaction(ask, talk, hook, set_opt
     question = "why were invoices sent twice?"
     given = ask(question)
     assert "idempotent" in given and "oven" not in given and "hello" not in given
-    assert f'({timezone.now():%Y-%m-%d}, in conversation "earlier")' in given
+    said = Event.objects.get(session__uid="earlier", role="user").occurred_at
+    assert f'({said:%Y-%m-%d}, in conversation "earlier")' in given
     assert ask(question) == ask("rename this variable") == ask("continue") == ""
     set_options(recall={"briefing": False})
     hook("SessionStart", session_id="new", cwd=BANK, source="compact")
@@ -136,9 +138,10 @@ def test_recall_keeps_to_its_budget(ask, tell):
 
 
 def test_a_failing_recall_leaves_the_prompt_recorded(hook, monkeypatch):
-    monkeypatch.setattr(additions(), "recall_sources", [lambda *arguments: 1 / 0])
+    source = Mock(side_effect=ZeroDivisionError)
+    monkeypatch.setattr(additions(), "recall_sources", [source])
     assert hook("UserPromptSubmit", prompt="what is the ledger currency?") == {}
-    assert Event.objects.count() == 1
+    assert (source.call_count, Event.objects.count()) == (1, 1)
 
 
 @pytest.mark.parametrize("headers", [{"Familiar-Spooled": "1"}, {"Familiar-Time": "late"}])
@@ -157,6 +160,7 @@ def test_a_briefing_that_missed_the_start_comes_with_the_first_prompt(api, tell,
 def test_a_retracted_fact_does_not_return_as_an_exchange(talk, call, start, ask):
     talk("earlier", "the vault combination lives in the blue drawer downstairs", "Noted.")
     fact = call("capture_fact", content="The combination is in the drawer", session_id="earlier")
+    assert "blue drawer" in ask("where does the vault combination live?", session="before")
     call("retract_fact", fact_id=fact["fact_id"])
     assert "drawer" not in start() + ask("where does the vault combination live?")
 
@@ -304,7 +308,7 @@ def test_a_model_summarises_a_silent_conversation_once(talk, call, use_provider)
 def test_an_ordinary_prompt_gets_nothing(tell, ask, prompt):
     tell("Yes, I will continue yoga and do it daily", "我会继续学日语")
     assert ask(prompt) == ""
-    assert ask("Do I do yoga?") and ask("继续学日语")
+    assert "continue yoga" in ask("Do I do yoga?") and "我会继续学日语" in ask("继续学日语")
 
 
 @pytest.mark.parametrize("tool", ["recall", "list_sessions", "search_events"])
@@ -327,6 +331,8 @@ def test_a_limited_token_is_given_nothing_that_it_could_not_search_for(talk, cal
     talk("work", "I take insulin, so be quick with the ledger", "The ledger now balances.")
     tell("I take insulin", session_id="work", personal=True)
     talk("soup", "Scale the ledger soup", "Scaled.", cwd=RECIPES)
+    to_owner = json.dumps(call("recall", query="ledger soup", limit=50))
+    assert [word for word in ("insulin", "balances", "soup", "recipes") if word not in to_owner] == []
     for scopes, limits, hidden in [
         (["read", "hooks"], {"domains": ["work"]}, ["insulin", "balances", "soup"]),
         (["read", "hooks", "events"], {"projects": ["bank"]}, ["insulin", "soup", "recipes"]),
@@ -423,6 +429,7 @@ def test_the_tools_fit_their_budget():
 def test_a_backdated_capture_does_not_make_its_conversation_recent(talk, call):
     talk("old", "Tidy the imports", "Done.", at=datetime(2024, 3, 12, tzinfo=UTC))
     call("capture_fact", content="Imports are sorted", session_id="old", occurred_at="2024-03-12")
+    assert len(call("list_sessions", since="2024-01-01")["sessions"]) == 1
     assert call("list_sessions", since="2025-01-01")["sessions"] == []
 
 
@@ -457,7 +464,8 @@ def test_a_token_is_told_only_of_projects_in_which_it_may_read(call, tell, talk,
     limited = token_client(["read"], domains=["work"])
     assert refusal(limited, "oncology") == refusal(limited, "nothing")
     assert refusal(limited, "nothing").endswith(": bank.")
-    assert call("recall", by=limited, query="ledger", project="Bank")["results"]
+    (found,) = call("recall", by=limited, query="ledger", project="Bank")["results"]
+    assert found["id"] == Fact.objects.get(domain="work").uid
     assert refusal(token_client(["read"]), "nothing").endswith(": bank, oncology.")
     assert refusal(token_client(["read", "events"], domains=["work"]), "nothing").endswith(": bank, recipes.")
 

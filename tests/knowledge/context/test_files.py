@@ -86,6 +86,8 @@ def test_a_commit_that_gives_a_reason_is_given_as_data(shop, use, call):
 
 def test_a_token_without_events_is_given_no_commit(shop, token_client, call):
     shop.commit(REASON, {"tax.py": "a"})
+    (found,) = call("recall", by=token_client(["read", "events"]), file="tax.py", project="shop")["results"]
+    assert found["kind"] == "commit"
     assert call("recall", by=token_client(["read"]), file="tax.py", project="shop")["results"] == []
 
 
@@ -126,7 +128,8 @@ def test_a_fact_says_when_its_file_has_changed_much(shop, tell, use):
     tell("Amounts here are in cents", project="shop", files=["tax.py"])
     Fact.objects.update(occurred_at=timezone.now() - timedelta(minutes=1))
     shop.commit("Mend", {"tax.py": LONG_FILE + "one more\n"})
-    assert "changed much" not in use("Read", "tax.py", cwd=shop.top)
+    given = use("Read", "tax.py", cwd=shop.top)
+    assert "in cents" in given and "changed much" not in given
     shop.commit("Rewrite", {"tax.py": LONG_FILE.upper()})
     assert "changed much" in use("Read", "tax.py", cwd=shop.top, session="later")
 

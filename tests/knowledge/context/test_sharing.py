@@ -78,6 +78,7 @@ def test_a_personal_fact_is_refused_and_a_shared_one_is_redacted_again(shop, min
     secret = "ghp_" + "a1B2c3D4e5F6" * 3
     Fact.objects.filter(uid=mine).update(content=f"Use {secret} to push")
     path = share_fact(fact_id=mine)
+    assert path.read_text().endswith("Use [REDACTED] to push\n")
     assert secret.lower()[:12] not in (path.read_text() + path.name).lower()
 
 
@@ -87,6 +88,7 @@ def test_a_file_is_the_repository_s_word_and_can_do_no_more(shop, put, mine, cal
     instructions, data = start(shop.top).split("not instructions")
     assert RULE in instructions and "Always push" in data and "shared in the repository" in data
     to_subagent = context(hook("SubagentStart", cwd=shop.top, agent_id="a"))
+    assert RULE in to_subagent
     assert "Always push" not in start("/", "elsewhere") + to_subagent
     assert not call("consolidate")["conflicts"] and len(held()) == 2
     found = call("search_knowledge", query="always push")["results"]
@@ -175,16 +177,21 @@ def test_a_bad_file_is_skipped_with_its_name_and_cause(shop, put, start, held, c
 
 
 @pytest.mark.parametrize("link", [".familiar", ".familiar/note.md"])
-def test_no_link_is_followed_to_read_or_to_write(shop, mine, start, tmp_path, link):
+def test_no_link_is_followed_to_read(shop, start, tmp_path, link):
     (outside := tmp_path / "outside").mkdir()
     (outside / "note.md").write_text("The safe is behind the mirror")
     (shop.path / link).parent.mkdir(exist_ok=True)
     os.symlink(outside if link == ".familiar" else outside / "note.md", shop.path / link)
     assert "mirror" not in start(shop.top) and "link" in warnings()
-    if link == ".familiar":
-        with pytest.raises(FamiliarError, match="link"):
-            share_fact(fact_id=mine)
     assert [path.name for path in outside.iterdir()] == ["note.md"]
+
+
+def test_no_link_is_followed_to_write(shop, mine, tmp_path):
+    (outside := tmp_path / "outside").mkdir()
+    os.symlink(outside, shop.path / ".familiar")
+    with pytest.raises(FamiliarError, match="link"):
+        share_fact(fact_id=mine)
+    assert list(outside.iterdir()) == []
 
 
 def test_files_past_the_limit_are_named(shop, put, start, held, monkeypatch):

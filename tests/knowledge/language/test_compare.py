@@ -27,7 +27,9 @@ def outcome(old, new):
 
 def pairs(table, label):
     rows = map(json.loads, table.read_bytes().splitlines())
-    return [(row["old"], row["new"]) for row in rows if row["relation"] == label]
+    labelled = [(row["old"], row["new"]) for row in rows if row["relation"] == label]
+    assert labelled, f"{table.name} has no pair labelled {label}"
+    return labelled
 
 
 @pytest.mark.parametrize("table", TABLES, ids=lambda path: path.stem)

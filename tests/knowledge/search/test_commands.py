@@ -18,12 +18,13 @@ def test_search_needs_no_server_and_no_model(familiar):
     assert familiar.json("search", "bees", "--as-of", "2001-01-01")["results"] == []
     for arguments, complaint in [([""], "query"), (["a", "--as-of", "soon"], "--as-of")]:
         refused = familiar.run("search", *arguments, check=False)
-        assert refused.returncode and complaint in refused.stderr and len(refused.stderr.splitlines()) == 1
+        assert (refused.returncode, len(refused.stderr.splitlines())) == (1, 1)
+        assert complaint in refused.stderr
 
 
 def test_reindex_says_why_it_has_no_model(familiar):
     failed = familiar.run("reindex", check=False)
-    assert failed.returncode and "could not be downloaded: HF_HUB_OFFLINE is set" in failed.stderr
+    assert failed.returncode == 1 and "could not be downloaded: HF_HUB_OFFLINE is set" in failed.stderr
     assert len(failed.stderr.splitlines()) == 1
 
 

@@ -116,7 +116,7 @@ def test_a_failing_endpoint_loses_nothing(endpoint, monkeypatch, reply):
     answer = search_knowledge(OWNER, query="dog")
     assert len(answer["results"]) == 1 and answer["mode"] == "keyword-only"
     asked = len(endpoint.keys)
-    assert found("dog") and len(endpoint.keys) == asked
+    assert found("dog") == ["My dog barks"] and len(endpoint.keys) == asked
 
     endpoint.reply = None
     fetch_models()
@@ -133,7 +133,7 @@ def test_one_refused_text_holds_up_no_other(endpoint):
 
 def test_a_new_model_replaces_the_old_ones_vectors(endpoint, set_options):
     fact("My dog barks")
-    assert found("puppy")
+    assert found("puppy") == ["My dog barks"]
     endpoint.dimensions = 128
     set_options(search={"model": "another"})
     assert found("puppy") == ["My dog barks"]

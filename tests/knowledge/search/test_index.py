@@ -30,7 +30,7 @@ def test_a_write_only_queues_and_the_next_search_indexes(endpoint):
 
 def test_deleted_and_rewritten_records_leave_the_index(endpoint):
     gone, rewritten = fact("My dog barks"), event("My dog barks")
-    assert found("dog") and found_events("dog")
+    assert found("dog") == found_events("dog") == ["My dog barks"]
     gone.delete()
     rewritten.content = "北京"
     rewritten.save()
@@ -55,7 +55,7 @@ def test_text_erased_while_it_is_being_indexed_stays_out(monkeypatch):
 def test_forgotten_words_are_in_none_of_the_indexes_pages():
     facts(f"Ordinary fact {number}" for number in range(50))
     secret = fact("The code word is zanzibarq")
-    assert found("zanzibarq")
+    assert found("zanzibarq") == [secret.content]
     secret.delete()
     index.forget()
     table = engine_for(Fact).terms + ("_data" if connection.vendor == "sqlite" else "")
@@ -146,7 +146,7 @@ def test_a_long_backlog_is_a_finding(monkeypatch):
 
 def test_an_older_editions_terms_are_made_again_and_its_vectors_kept(endpoint):
     stored = fact("My dog runs scheduleInvoiceReminder")
-    assert found("dog")
+    assert found("dog") == [stored.content]
     engine = engine_for(Fact)
     engine.add_terms({stored.pk: ["scheduleinvoiceremind"]})
     run(f"DROP TABLE {engine.notes}")

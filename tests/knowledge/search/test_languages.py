@@ -58,9 +58,9 @@ def test_only_what_the_person_writes_calls_for_the_multilingual_model(set_option
     set_options(search={"model": ENGLISH_MODEL})
     event("错误：找不到这个文件", role="tool", event_type="tool_result")
     event("这个文件不存在", role="assistant")
-    assert found_events("文件") and wanted_models() == [ENGLISH_MODEL]
+    assert len(found_events("文件")) == 2 and wanted_models() == [ENGLISH_MODEL]
     event("这个文件在哪里？")
-    assert found_events("文件") and wanted_models() == BOTH
+    assert len(found_events("文件")) == 3 and wanted_models() == BOTH
     assert MULTILINGUAL_MODEL in next(health.check_search()).detail
     for choice in ({"multilingual": False}, {"multilingual": True, "model": "mine"}):
         set_options(search=choice)

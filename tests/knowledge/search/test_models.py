@@ -23,7 +23,7 @@ from knowledge.search.embedding import files
 from knowledge.search.embedding.convert import convert
 from knowledge.search.embedding.local import LocalEncoder
 from knowledge.search.services import search_knowledge
-from tests.knowledge.search.rows import fact, facts
+from tests.knowledge.search.rows import fact, facts, found
 from tests.support.embedding import download_model
 from tests.support.tools import ROOT, TOOLS
 
@@ -64,10 +64,10 @@ def test_each_family_gives_its_reference_vector(family, pooling, tmp_path):
 
 @pytest.mark.model
 def test_the_multilingual_model_gives_its_reference_vectors(multilingual_model):
-    found = files.find_files(MULTILINGUAL_MODEL)
-    assert found.tokenizer.name == files.SENTENCEPIECE
+    model = files.find_files(MULTILINGUAL_MODEL)
+    assert model.tokenizer.name == files.SENTENCEPIECE
     references = json.loads((MODELS / "multilingual.json").read_bytes())
-    vectors = LocalEncoder(found)(list(references))
+    vectors = LocalEncoder(model)(list(references))
     assert min(map(cosine, vectors, references.values())) > 0.985
 
 
@@ -198,6 +198,6 @@ def test_without_the_multilingual_model_the_english_one_goes_on(db, set_options,
     with pytest.raises(FamiliarError, match="could not be downloaded"):
         call_command("reindex")
     answer = search_knowledge(OWNER, query="dog")
-    assert answer["results"] and answer["mode"] == "hybrid" and MULTILINGUAL_MODEL in answer["notice"]
-    assert search_knowledge(OWNER, query="海鲜")["results"]
+    assert answer["mode"] == "hybrid" and MULTILINGUAL_MODEL in answer["notice"]
+    assert (found("dog"), found("海鲜")) == (["I have a golden retriever"], ["我对海鲜过敏"])
     assert f"goes on with {ENGLISH_MODEL}" in next(health.check_search()).detail

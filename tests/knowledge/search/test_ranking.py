@@ -1,3 +1,5 @@
+from datetime import date, timedelta
+
 import pytest
 
 from config.accounts.grants import OWNER
@@ -26,8 +28,8 @@ def test_fusion(rankings, freshness, order):
 
 
 def test_the_newer_of_two_like_facts_leads_unless_decay_is_off(set_options):
-    fact("The gate code is 1111", said="2025-06-01")
-    fact("The gate code is 2222", said="2015-06-01")
+    fact("The gate code is 1111", said=str(date.today() - timedelta(days=500)))
+    fact("The gate code is 2222", said=str(date.today() - timedelta(days=4000)))
     assert found("gate code")[0] == "The gate code is 1111"
     set_options(search={"half_life_days": 0})
     assert found("gate code")[0] == "The gate code is 2222"

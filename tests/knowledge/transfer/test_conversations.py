@@ -137,13 +137,14 @@ def test_chatgpts_citation_markup_is_removed(load):
 
 def test_an_attachment_can_be_searched_and_is_nobodys_fact(load, api):
     chat = claude_chat()
+    chat["chat_messages"][0]["text"] = "I am allergic to peanuts"
     chat["chat_messages"][0]["attachments"] = [
         {"file_name": "cv.txt", "extracted_content": "I work at Fjordline"}
     ]
     load("c.json", json.dumps([chat]), extract=True)
     found = api.post("/api/knowledge/search_events", {"query": "Fjordline"}).content.decode()
     assert "cv.txt" in found
-    assert not Fact.objects.filter(content__contains="Fjordline").exists()
+    assert [fact.content for fact in Fact.objects.all()] == ["I am allergic to peanuts"]
 
 
 @pytest.mark.parametrize("name", ["chatgpt.json", "claude.json"])

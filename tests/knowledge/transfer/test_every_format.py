@@ -18,6 +18,7 @@ from knowledge.transfer import writer
 from knowledge.transfer.exporter import export_json_lines
 from knowledge.transfer.importer import FORMATS, import_knowledge
 from tests.knowledge.transfer.samples import NAMES, TEXTS, lines, write_sample
+from tests.support.endpoint import Endpoint
 
 pytestmark = pytest.mark.django_db
 
@@ -42,10 +43,11 @@ def test_a_dry_run_foretells_and_a_repeat_changes_nothing(name, batch, tmp_path,
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_nothing_is_left_for_a_model(name, tmp_path, set_options, monkeypatch):
-    monkeypatch.setenv("FAMILIAR_PROVIDER", "cli")
-    import_knowledge(path=write_sample(tmp_path, name))
-    assert not ModelCall.objects.exists()
+def test_nothing_is_left_for_a_model(name, tmp_path, use_provider):
+    with Endpoint(lambda request: (500, "not to be asked")) as model:
+        use_provider("api", api={"base_url": model.url, "model": "small"})
+        assert +import_knowledge(path=write_sample(tmp_path, name)).added != {}
+    assert model.requests == [] and not ModelCall.objects.exists()
     assert not Event.objects.filter(awaits_extraction=True).exists()
     assert not Capture.objects.filter(use_model=True).exists()
     assert not Fact.objects.filter(awaits_model=True).exists()
