@@ -34,6 +34,7 @@ from config.settings import *  # noqa: E402, F403
 from config.settings import DATA_DIR, DATABASES  # noqa: E402
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # the real one is slow on purpose
+WHITENOISE_AUTOREFRESH = True  # or each test's client would list every static file
 
 if not _server:
     # On disk like the real one, so that threads and locks behave as they do there.

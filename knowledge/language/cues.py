@@ -147,9 +147,9 @@ _ASKS_ABOUT_WORK = pattern(
     r"\bwhat(?:'s| is| was)? (?:still )?(?:left|next|unfinished)\W*(?:$|to do|here|from)",
     r"\bwhat (?:did |was |were |have |had |am |are )?(?:i|we)(?: \w+)? "
     r"(?:do|doing|done|work\w*|up to|finish\w*|in the middle)\b"
-    r"(?! (?:about|wrong|with|to))",
+    r"(?! (?:wrong|with|to)|.* about\b)",
     r"\b(?:continue|resume|pick up|carry on)\b.{0,20}\b(?:last|yesterday|earlier|previous)",
-    r"[做干弄写搞改聊]到哪|(?:我|咱们|上[次回]|[昨前今]天|周).{0,6}[做干忙弄搞]了?些?(?:什么|啥)",
+    r"[做干弄写搞改聊]到哪|^(?!.*关于).*(?:我|咱们|上[次回]|[昨前今]天|周).{0,6}[做干忙弄搞]了?些?(?:什么|啥)",
     r"(?:接着|继续)(?:上[次回]|昨天|之前)",
 )
 

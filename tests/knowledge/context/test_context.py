@@ -406,6 +406,8 @@ def test_the_admin_shows_projects_and_what_a_conversation_was_given(
         ("昨天都做了什么", True),
         ("what does this function do?", False),
         ("what should I do about the warning?", False),
+        ("what did we do last time about the refunds?", False),
+        ("上次关于退款我们做了什么", False),
         ("where do I put the config?", False),
         ("这个函数是做什么的", False),
     ],
