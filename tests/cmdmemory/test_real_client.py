@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.cmdmemory.conftest import git
+from tests.config.hooks.patience import install_patient_hooks
 from tests.support.tools import wait_for
 
 MAKEFILE = (
@@ -14,7 +15,7 @@ MAKEFILE = (
 
 @pytest.fixture
 def installed(claude, familiar):
-    familiar.run("install", "claude-code")
+    install_patient_hooks(familiar)
     familiar.start()
     claude.write("Makefile", MAKEFILE)
     return claude
@@ -41,7 +42,7 @@ def test_the_fix_reaches_the_model_and_the_guard_stops_the_repeat(installed, fam
 def test_a_promoted_command_stops_prompting_until_it_is_revoked(installed, familiar):
     command = "git count-objects -H && perl --version"
     installed.session(["git status"] * 6 + [command] * 6)
-    assert installed.asked
+    assert [request["input"]["command"] for request in installed.asked] == [command] * 6
     wait_for(lambda: len(allowed(installed)) == 3)
     assert allowed(installed)[0] == "Bash(git status *)"
     installed.session([command])

@@ -8,8 +8,9 @@ from django.contrib import admin
 from django.urls import reverse
 
 from config.environment import read_environment
+from config.hooks import spool
 from tests.support.prompts import prompt, stored_prompts
-from tests.support.tools import ROOT
+from tests.support.tools import ROOT, wait_for
 
 
 def test_another_django_project_is_left_alone(familiar):
@@ -37,6 +38,7 @@ def test_another_django_project_is_left_alone(familiar):
     assert familiar.api.get("/healthz", headers={"Host": "shop.example"}).status_code == 400
     familiar.stop()
     familiar.start()
+    wait_for(lambda: not spool.waiting(familiar.data))
     assert sorted(stored_prompts(familiar)) == ["by command", "by hook"]
     assert sorted(project.rglob("*")) == before
 
@@ -63,7 +65,7 @@ def test_behind_an_https_proxy(familiar):
     proxied = {"Host": "familiar.example.org", "X-Forwarded-Proto": "https"}
     response = familiar.api.get(link.raw_path.decode(), headers=proxied)
     assert response.headers["Location"] == "/admin/"
-    assert all("Secure" in cookie for cookie in response.headers.get_list("Set-Cookie"))
+    assert {"Secure" in cookie for cookie in response.headers.get_list("Set-Cookie")} == {True}
     assert familiar.api.post("/api/hooks/claude-code", json=prompt("local")).status_code == 200
 
 

@@ -14,6 +14,7 @@ from nudges import claims
 from nudges.backends.claude_code import take_offer
 from nudges.models import Backend, LiveConversation
 from nudges.services import save_backend, save_nudge
+from tests.config.hooks.patience import install_patient_hooks
 from tests.nudges.conftest import history, outcomes, post, status
 from tests.support.familiar import is_running
 from tests.support.tools import ROOT, wait_for
@@ -98,6 +99,7 @@ def test_pausing_or_switching_off_forgets_the_silence(clock, nudge, hook, django
     assert status(nudge).reason == "paused"
     set_paused(settings.DATA_DIR, False)
     hook("Stop")
+    assert LiveConversation.objects.exists() and (settings.DATA_DIR / "live-projects").exists()
     nudge.enabled = False
     with django_capture_on_commit_callbacks(execute=True):
         save_nudge(nudge=nudge)
@@ -116,6 +118,7 @@ def test_where_no_live_nudge_is_on_the_waiter_exits_without_importing_more(tmp_p
     env = {"CLAUDE_PROJECT_DIR": "/home/user/demo", **variables}
     done = subprocess.run(argv, env=env, input=b'{"session_id": "s"}', capture_output=True, timeout=60)
     assert (done.returncode, done.stdout) == (0, b"")
+    assert b"import time:" in done.stderr
     assert b" json" not in done.stderr and b"socket" not in done.stderr
 
 
@@ -141,7 +144,7 @@ def test_a_conversation_has_one_waiter_which_leaves_with_its_nudge(familiar):
     backend = post(familiar, "/backends", name="c", kind="claude-code", project=str(familiar.home))
     nudge = post(familiar, "", name="n", backend=backend["id"], message="Hi")
     stop = {"hook_event_name": "Stop", "session_id": "s", "cwd": str(familiar.home)}
-    familiar.hook(stop)
+    familiar.api.post("/api/hooks/claude-code", json=stop).raise_for_status()
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "env": familiar.env, "cwd": familiar.home}
     started = [subprocess.Popen([*WAITER, familiar.data], **pipes) for _ in range(3)]
     for process in started:
@@ -156,7 +159,7 @@ def test_a_conversation_has_one_waiter_which_leaves_with_its_nudge(familiar):
 
 
 def test_the_real_client_is_woken_in_a_terminal(familiar, claude, push):
-    familiar.run("install", "claude-code")
+    install_patient_hooks(familiar)
     familiar.start()
     post(familiar, "/channels", name="phone", kind="endpoint", address=push.url)
     backend = post(familiar, "/backends", name="demo", kind="claude-code", project=str(claude.project))

@@ -79,7 +79,8 @@ def test_from_installing_to_deleting(server, name):
         assert runs.read_text() == "ran\n"
 
 
-def test_a_fix_learned_in_gemini_is_given_to_codex_and_claude_code(server):
+def test_a_fix_learned_in_gemini_is_given_to_codex_and_claude_code(familiar):
+    server = familiar.start()  # its own, since the shared one must hold no earlier prompt of these clients
     with connect(server, "gemini", "demo")[0] as gemini:
         gemini.session(["make test", "make test", FIX, "make test", "rm generated.txt", "make test"])
     wait_for(lambda: not spool.waiting(server.data))

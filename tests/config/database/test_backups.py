@@ -67,6 +67,7 @@ def test_a_backup_made_under_writes_is_whole_and_restores_elsewhere(make_familia
         while not done.is_set():
             familiar.api.post("/api/hooks/claude-code", json=prompt("hello"))
 
+    familiar.api.post("/api/hooks/claude-code", json=prompt("before the backup")).raise_for_status()
     writer = threading.Thread(target=write)
     writer.start()
     try:

@@ -3,6 +3,7 @@ import os
 import signal
 
 from tests.support.familiar import Familiar
+from tests.support.tools import wait_for
 
 
 def doctor(familiar: Familiar, **options):
@@ -11,6 +12,16 @@ def doctor(familiar: Familiar, **options):
     assert report["ok"] == (done.returncode == 0)
     assert report["ok"] or done.stderr.count("\n") == 1
     return {finding["name"]: finding for finding in report["findings"]}
+
+
+def doctor_once_hooks_are_in_time(familiar):
+    """A busy machine can miss the 0.6 s of each of doctor's tries at a hook."""
+
+    def attempt():
+        found = doctor(familiar)
+        return not any("a test event in time" in finding["detail"] for finding in found.values()) and found
+
+    return wait_for(attempt, 180)
 
 
 def memory(familiar):
@@ -23,7 +34,7 @@ def test_a_sound_installation_passes_and_remembers_nothing_of_it(familiar):
     for name in (".claude", ".codex", ".copilot", ".cursor", ".config/opencode"):
         (familiar.home / name).mkdir(parents=True)
     assert familiar.json("install", "--yes")["installed"] == ["claude-code", *others]
-    found = doctor(familiar.start())
+    found = doctor_once_hooks_are_in_time(familiar.start())
     assert {found[f"Hook of {title}"]["level"] for title in others.values()} == {"ok"}
     assert "trust" in found["Codex"]["cure"]
     assert {found[name]["level"] for name in ("Server", "Hook", "MCP", "Workers", "Claude Code")} == {"ok"}

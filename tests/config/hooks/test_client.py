@@ -98,7 +98,7 @@ def test_twenty_hooks_that_find_no_server_start_one(familiar):
     wait_for((familiar.data / "server.json").exists)
     drained(familiar)
     assert familiar.sql("SELECT count(*) FROM config_hookreceipt") == [(20,)]
-    assert wait_for(familiar.log).count("Serving at") == 1
+    assert wait_for(lambda: familiar.log().count("Serving at")) == 1
     server = psutil.Process(familiar.pid)
     assert server.cwd() == str(familiar.data)
     assert "DATABASE_URL" not in server.environ()
@@ -160,9 +160,12 @@ def test_the_usual_path_imports_next_to_nothing(familiar):
     def imports_of_a_delivered_event():
         event = json.dumps(prompt("hello"))
         timings = subprocess.run(argv, input=event, env=familiar.env, capture_output=True, text=True).stderr
-        return {line.split()[-1] for line in timings.splitlines()}
+        imported = {line.split()[-1] for line in timings.splitlines()}
+        is_delivered = "config.hooks.fallback" not in imported  # a busy machine can miss a hook's 0.6 s
+        return is_delivered and imported
 
-    assert not wait_for(imports_of_a_delivered_event) & {"json", "re", "typing", "pathlib"}
+    imported = wait_for(imports_of_a_delivered_event)
+    assert "config.hooks.delivery" in imported and not imported & {"json", "re", "typing", "pathlib"}
 
 
 def test_hooks_on_another_machine_reach_the_server_and_catch_up(make_familiar):

@@ -14,6 +14,7 @@ from config.hooks import spool
 from config.install.edits import Setup
 from config.install.link import Link, programs_in
 from config.install.undo import Undo
+from tests.config.health.test_doctor import doctor_once_hooks_are_in_time
 from tests.support.tools import ROOT, powershell, wait_for
 
 PROMPT = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": "/p", "prompt": "hello"}
@@ -113,8 +114,10 @@ def test_a_remote_install_keeps_the_token_private_and_obeys_pause(make_familiar)
     assert (server.sql(RECEIPTS), len(spool.waiting(laptop.data))) == ([(1,)], 1)
 
     laptop.run("resume")
-    trials = {found["name"].split()[0]: found["level"] for found in laptop.json("doctor")["findings"]}
-    assert (trials["Hook"], trials["MCP"], "Server" in trials) == ("ok", "ok", False)
+    trials = doctor_once_hooks_are_in_time(laptop)
+    levels = {name.split()[0]: finding["level"] for name, finding in trials.items()}
+    assert (levels["Hook"], levels["MCP"], "Server" in levels) == ("ok", "ok", False)
+    assert "fault" not in {finding["level"] for finding in trials.values()}
 
 
 def test_user_wide_and_project_installs_together_send_each_event_once(familiar, claude):
