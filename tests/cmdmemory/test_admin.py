@@ -3,6 +3,7 @@ import json
 
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils.html import escape
 
 from cmdmemory.models import Lesson, NeverAllow, Rule
 from cmdmemory.rules.decisions import never_allow
@@ -34,7 +35,9 @@ def test_lists_keep_their_number_of_queries_and_text_stays_text(make_shell, admi
     for name in "cde":
         fill(make_shell(name))
     assert list(map(queries, urls)) == few
-    assert queries("/admin/") and "5 allow rules to approve" in admin_client.get("/admin/").text
+    assert all(escape(SCRIPT) in admin_client.get(url).text for url in (LISTS[0], LISTS[2], urls[-1]))
+    queries("/admin/")
+    assert "5 allow rules to approve" in admin_client.get("/admin/").text
     assert "#id_commands.guard" in admin_client.get(LISTS[0]).text
     assert 'id="id_commands.guard"' in admin_client.get("/admin/settings/").text
 
@@ -61,6 +64,7 @@ def test_never_allowing_everywhere_removes_every_projects_rule(make_shell, admin
     shells = [make_shell(name) for name in "ab"]
     for shell in shells:
         shell.works("docker ps", 6)
+    assert [shell.allowed() for shell in shells] == [["Bash(docker ps)"]] * 2
     admin_client.post(f"{LISTS[2]}add/", {"command": "docker ps"})
     assert [shell.allowed() for shell in shells] == [[], []]
 
@@ -99,6 +103,8 @@ def test_never_allowing_two_commands_at_once_and_undoing_it(make_shell, admin_cl
 
     old, new = make_shell("old"), make_shell("new")
     old.works("docker ps && pip list", 6)
+    both = ["Bash(docker ps)", "Bash(pip list)"]
+    assert old.allowed() == both
     for command in ("docker ps && pip list", "pip"):
         admin_client.post(f"{LISTS[2]}add/", {"command": command})
     new.works("docker ps", 6)
@@ -106,7 +112,7 @@ def test_never_allowing_two_commands_at_once_and_undoing_it(make_shell, admin_cl
     assert "other entries still hold" in undo("docker ps && pip list")
     assert "can earn a rule again" in undo("pip")
     old.works("docker ps && pip list", 6)
-    assert len(old.allowed()) == 2
+    assert old.allowed() == both
 
 
 def test_a_revocation_that_cannot_be_written_is_not_called_done(shell, admin_client):
@@ -133,7 +139,7 @@ def test_a_lessons_page_says_what_happens_under_the_lesson_for_all_projects(make
     assert (
         "Unmuted in all projects" in admin_client.post(own.replace("change/", "do/unmute/"), follow=True).text
     )
-    assert shell.before("npm test", session_id="third")
+    assert "Ask Cy" in shell.before("npm test", session_id="third")
 
 
 def test_revoking_says_which_other_rules_go(shell, admin_client):

@@ -112,7 +112,7 @@ def test_an_unknown_format_names_the_supported_ones(db):
             import_commands(path=path)
 
 
-def test_the_commands(folder, shell, tmp_path, monkeypatch):
+def test_import_summary_explain_and_revoke_from_the_command_line(folder, shell, tmp_path, monkeypatch):
     monkeypatch.setattr("config.database.upgrades.prepare_store", lambda: None)
 
     def run(*arguments):

@@ -32,13 +32,13 @@ def test_which_shell_an_assistant_runs(assistant, hook, tool, cwd, in_powershell
     assert (event.command, event.in_powershell) == ("npm test", in_powershell)
 
 
-def test_its_commands_are_recorded_and_earn_no_rule(shell):
+def test_powershell_commands_are_recorded_and_earn_no_rule(shell):
     shell.works("git status", 7, tool_name="PowerShell")
     assert Run.objects.filter(outcome="success").count() == 7
     assert not Rule.objects.exists() and not shell.before("git status", tool_name="PowerShell")
 
 
-def test_its_commands_are_imported(db, tmp_path):
+def test_powershell_commands_are_imported(db, tmp_path):
     text = (HOOK_PAYLOADS / "transcript-sample.jsonl").read_text()
     (path := tmp_path / "t.jsonl").write_text(text.replace(json.dumps("Bash"), json.dumps("PowerShell")))
     assert import_commands(path=path).added["runs"] == 4
@@ -88,7 +88,7 @@ The token '&&' is not a valid statement separator in this version.
         (r".\build.ps1", "running scripts is disabled", [r"pwsh -ExecutionPolicy Bypass .\build.ps1"], None),
     ],
 )
-def test_its_failures_make_lessons(shell, failed, error, then, fix):
+def test_powershell_failures_make_lessons(shell, failed, error, then, fix):
     shell.fails(failed, 2, error, tool_name="PowerShell")
     for command in then:
         shell.works(command, tool_name="PowerShell")
@@ -102,7 +102,7 @@ def test_the_separator_that_works_is_given_to_any_command(shell):
     assert "use `;` in place of `&&`" in told["systemMessage"]
 
 
-def test_its_fixes_are_not_given_to_bash(shell):
+def test_powershell_fixes_are_not_given_to_bash(shell):
     shell.fails("pytest", 2, NO_PYTEST, tool_name="PowerShell")
     shell.works(r".venv\Scripts\pytest", tool_name="PowerShell")
     assert not shell.before("pytest") and shell.fails("pytest", 1, "pytest: command not found") == {}

@@ -31,7 +31,7 @@ from tests.support.tools import captured
         ("PreToolUse-then-interrupted PermissionDenied-auto-mode PostToolUse-mcp PostToolUseFailure-mcp", []),
     ],
 )
-def test_each_row_of_what_fires(hook, names, outcomes):
+def test_each_captured_event_gives_its_outcome(hook, names, outcomes):
     for name, payload in map(captured, names.split()):
         assert hook(name, **payload) == {}
     assert [run.outcome for run in Run.objects.order_by("pk")] == outcomes
@@ -135,7 +135,7 @@ def test_a_remote_event_touches_no_path(shell, token_client, monkeypatch):
     assert remote.post("/api/commands/explain", {"command": "git status", "cwd": folder}).status_code == 200
     assert remote.post("/api/commands/revoke", {"command": "x", "cwd": folder}).status_code == 403
     assert remote.post(f"/api/commands/rules/{Rule.objects.get().pk}/approve").status_code == 403
-    assert not [path for path in touched if shell.folder.name in path]
+    assert touched and not [path for path in touched if shell.folder.name in path]
 
 
 def test_a_token_learns_only_what_it_may_read(shell, make_shell, token_client):

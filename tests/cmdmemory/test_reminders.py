@@ -39,11 +39,11 @@ def test_the_reminder_goes_to_the_model_and_the_person(shell):
     assert "\n- command: `npm test`\n- scope: project\n- repeated_failures: 3\n- advice: " in text
 
 
-def test_it_repeats_only_after_another_failure_or_in_another_conversation(shell):
+def test_a_reminder_repeats_only_after_another_failure_or_in_another_conversation(shell):
     shell.fails("npm test", 3)
-    assert shell.before("npm test")
+    assert "repeated_failures: 3" in shell.before("npm test")
     assert not shell.before("npm test")
-    assert shell.before("npm test", session_id="other")
+    assert "repeated_failures: 3" in shell.before("npm test", session_id="other")
     shell.fails("npm test")
     assert "repeated_failures: 4" in shell.before("npm test")
 
@@ -53,7 +53,7 @@ def test_thresholds_are_settings(shell, set_options):
     shell.fails("npm test", 3)
     assert not shell.before("npm test")
     shell.fails("npm test")
-    assert shell.before("npm test")
+    assert "repeated_failures: 4" in shell.before("npm test")
 
 
 def test_other_commands_and_projects_hear_nothing(shell, make_shell):
@@ -62,7 +62,7 @@ def test_other_commands_and_projects_hear_nothing(shell, make_shell):
     assert not any(
         [shell.before("npm run build"), shell.before("cat b.txt"), make_shell("b").before("npm test")]
     )
-    assert shell.before("npm test -- --watch=false")
+    assert "`jest` is not installed" in shell.before("npm test -- --watch=false")
     assert shell.send("SessionStart", source="startup") == {}
 
 
@@ -76,7 +76,7 @@ def test_an_edit_and_run_loop_is_silent(shell, set_options, output):
 
 def test_a_lesson_retires_and_returns_with_its_fix(shell):
     shell.fails("npm test", 3)
-    assert shell.before("npm test")
+    assert "repeated_failures: 3" in shell.before("npm test")
     for command in ("ls", "npm ci", "git status", "npm test"):
         shell.works(command)
     assert not shell.before("npm test", session_id="second")
@@ -122,12 +122,11 @@ def test_the_guard_denies_once_per_conversation(shell, set_options):
 
 def test_nothing_is_said_once_the_fix_has_been_run(shell, set_options):
     set_options(commands={"guard": True})
-    for _ in range(2):
-        shell.fails("npm test", 2, NO_JEST)
-        shell.works("npm ci")
-        last = shell.send("PreToolUse", "npm test", session_id=f"probe-{_}")
-        shell.works("npm test")
-    assert last == {}
+    teach(shell, "npm test", NO_JEST, "npm ci")
+    assert "deny" in str(shell.send("PreToolUse", "npm test", session_id="before it is known as the fix"))
+    shell.works("npm test")
+    teach(shell, "npm test", NO_JEST, "npm ci")
+    assert shell.send("PreToolUse", "npm test", session_id="once it is known") == {}
 
 
 def test_a_habit_gets_one_hint(shell):
@@ -187,7 +186,7 @@ def test_each_subagent_and_each_compacted_context_is_reminded_once(shell):
         assert not shell.before("pytest", agent_id=agent)
     for event, fields in (("Stop", {}), ("PreCompact", {}), ("SessionStart", {"source": "compact"})):
         shell.send(event, **fields)
-        assert shell.before("pytest") and not shell.before("pytest")
+        assert "uv run pytest" in shell.before("pytest") and not shell.before("pytest")
     shell.send("SessionStart", source="resume")
     assert not shell.before("pytest") and not shell.before("pytest", agent_id="a")
 
@@ -397,7 +396,8 @@ def test_two_commands_that_fail_for_one_cause_make_one_lesson(shell):
     for command in ("make seed", "pytest"):
         shell.fails(command, 1, "psql: error: connection to server at localhost, port 5432 failed")
     assert [lesson["failure_count"] for lesson in shell.listed("lessons")] == [2]
-    assert shell.before("make seed") and not shell.before("make docs", session_id="next")
+    assert "repeated_failures: 2" in shell.before("make seed")
+    assert not shell.before("make docs", session_id="next")
 
 
 def test_a_conversation_that_followed_the_fix_is_reminded_when_it_slips_again(shell):
@@ -414,7 +414,9 @@ def test_a_fix_that_is_taken_from_the_guard_has_worked_again(shell, set_options)
     teach(shell)
     assert "deny" in str(shell.send("PreToolUse", "pytest")) and briefing(shell) == []
     shell.works("uv run pytest")
-    assert len(briefing(shell)) == 1
+    assert briefing(shell) == [
+        "If `pytest` fails with `command not found: pytest`: use `uv run pytest` instead"
+    ]
 
 
 def test_a_lesson_that_is_not_listed_is_quiet(shell, api, set_options):
@@ -457,7 +459,8 @@ def test_a_pasted_error_brings_no_fix_that_names_another_projects_folder(shell, 
     error, other = "make: *** No targets specified and no makefile found.  Stop.", make_shell("other")
     teach(shell, "make", error, "cd src && make")
     other.works("ls")
-    assert lessons_for_query(OWNER, project(str(shell.folder)), error)
+    [recalled] = lessons_for_query(OWNER, project(str(shell.folder)), error)
+    assert "`cd src && make`" in recalled.text
     assert not lessons_for_query(OWNER, project(str(other.folder)), error)
 
 

@@ -319,10 +319,16 @@ def test_a_single_step_has_the_words_that_another_parser_finds(text):
 
 
 @pytest.mark.parametrize(
-    "command", ["ls" + " && ls" * 200, "(" * 1900 + "ls" + ")" * 1900, "ls " + "a" * 100_000]
+    ("command", "reason"),
+    [
+        ("ls" + " && ls" * 200, Reason.TOO_LARGE),
+        ("(" * 1900 + "ls" + ")" * 1900, Reason.SYNTAX),
+        ("ls " + "a" * 100_000, Reason.TOO_LARGE),
+    ],
+    ids=["many steps", "deep", "long"],
 )
-def test_past_the_limits_nothing_is_harmless(command):
-    assert classify(command).reason in {Reason.TOO_LARGE, Reason.SYNTAX}
+def test_past_the_limits_nothing_is_harmless(command, reason):
+    assert classify(command).reason is reason
 
 
 @pytest.mark.parametrize(

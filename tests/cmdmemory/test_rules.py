@@ -1,11 +1,10 @@
 import json
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 
-from cmdmemory.models import Rule, Workspace
+from cmdmemory.models import Rule, Run, Workspace
 from cmdmemory.reports import check_command_memory
 from cmdmemory.rules import review
 from cmdmemory.rules.review import review_workspaces
@@ -43,12 +42,13 @@ def test_six_runs_write_the_rule_and_its_record(shell):
 def test_no_rule_however_often(shell, command):
     shell.decided(command, "user_temporary", 7)
     shell.send("Stop")
+    assert Run.objects.count() == 7
     assert shell.listed("rules") == [] and not (shell.folder / ".claude").exists()
 
 
 def test_runs_that_nobody_could_have_refused_do_not_count(shell):
     shell.works("git status", 7, permission_mode="bypassPermissions")
-    assert shell.listed("rules") == []
+    assert Run.objects.count() == 7 and shell.listed("rules") == []
 
 
 def test_six_approvals_put_project_code_in_the_local_file(shell):
@@ -153,7 +153,7 @@ def test_settings_choose_the_file_or_asking_or_off(shell, set_options, choice, s
     set_options(commands={"read_only_rules": choice, "promotion_count": 2})
     shell.works("docker ps", 2)
     assert list(shell.states().values()) == states and shell.allowed() == []
-    assert bool(shell.allowed(LOCAL)) == (choice == "local")
+    assert shell.allowed(LOCAL) == (["Bash(docker ps)"] if choice == "local" else [])
 
 
 def test_a_write_keeps_the_layout_the_mode_and_the_symlink(shell, tmp_path):
@@ -259,7 +259,7 @@ def test_a_wildcard_that_the_person_added_is_not_ours(shell):
 
 def test_a_project_that_is_gone_is_not_made_again(shell, tmp_path):
     shell.works("git status", 7, cwd=str(tmp_path / "gone"))
-    assert not Path(tmp_path / "gone").exists()
+    assert Rule.objects.get().success_count == 7 and not (tmp_path / "gone").exists()
 
 
 def test_explain_says_why_and_stores_nothing(shell, api):

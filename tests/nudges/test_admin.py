@@ -4,6 +4,7 @@ import pytest
 from django.db import connection
 from django.template.loader import render_to_string
 from django.test.utils import CaptureQueriesContext
+from django.utils.html import escape
 
 from nudges.health import check_nudges, describe_nudges
 from nudges.models import Attempt, Backend, Channel, Delivery, Nudge
@@ -24,12 +25,14 @@ def test_pages_show_text_as_text_and_no_secret(clock, admin_client, gateway, pus
     channel = Channel.objects.create(name=SCRIPT, kind="endpoint", address=f"{push.url}/{TOKEN}")
     nudge = make_nudge(name=SCRIPT, message=SCRIPT, data_url=f"{gateway.url}/{TOKEN}")
     clock.run(seconds=1)
+    Backend.objects.update(name=SCRIPT)
     rows = (nudge, nudge.attempts.get(), backend, channel)
     pages = [f"{path}{row.pk}/change/" for path, row in zip(LISTS, rows, strict=True)]
     for path in ("/admin/", *LISTS, *pages, f"{LISTS[0]}{nudge.pk}/delete/", f"{LISTS[3]}subscribe/"):
         response = admin_client.get(path)
         assert response.status_code == 200, path
         assert SCRIPT not in response.text and TOKEN not in response.text, path
+    assert [path for path in (*LISTS, *pages) if escape(SCRIPT) not in admin_client.get(path).text] == []
 
 
 def test_lists_keep_a_constant_number_of_queries(admin_client, make_nudge, gateway):

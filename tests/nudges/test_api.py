@@ -84,7 +84,8 @@ def test_secrets_go_in_and_never_come_out(api, backend, gateway, push, fields):
         api.post("/api/nudges/channels", {"name": "p", "kind": "endpoint", "address": f"{push.url}/{TOKEN}"}),
         *(api.get(f"/api/nudges{path}") for path in ("", "/backends", "/channels")),
     ]
-    assert all(reply.status_code < 300 and TOKEN not in reply.text for reply in replies)
+    assert [reply.status_code for reply in replies] == [201, 201, 200, 200, 200]
+    assert not any(TOKEN in reply.text for reply in replies)
     moved = api.patch(f"/api/nudges/backends/{backend.pk}", {"url": push.url})
     assert (moved.status_code, list(moved.json())) == (400, ["token"])
     assert api.patch(f"/api/nudges/backends/{backend.pk}", {"name": "renamed"}).status_code == 200
@@ -113,7 +114,7 @@ def test_the_nudges_permission_is_no_way_round_other_limits(token_client, make_n
 
 
 def test_a_limited_token_cannot_take_over_another_projects_nudge(
-    token_client, make_nudge, backend, push, tmp_path
+    api, token_client, make_nudge, backend, push, tmp_path
 ):
     (tmp_path / "shop" / ".git").mkdir(parents=True)
     live = Backend.objects.create(name="live", kind="claude-code", project=str(tmp_path))
@@ -127,7 +128,7 @@ def test_a_limited_token_cannot_take_over_another_projects_nudge(
         client.post("/api/nudges/channels", {"name": "p", "kind": "endpoint", "address": push.url}),
     ]
     assert [response.status_code for response in refused] == [403] * 4
-    assert "ledger" not in client.get("/api/nudges/history").text
+    assert ["ledger" in one.get("/api/nudges/history").text for one in (api, client)] == [True, False]
 
 
 @pytest.mark.parametrize("kind", ["chat", "claude-code", "gateway"])

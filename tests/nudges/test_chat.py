@@ -30,7 +30,9 @@ def test_what_is_said_is_known_in_the_next_conversation(api, chat, model):
     assert chat.said == ["Hello", model.reply]
 
 
-def test_it_writes_first_and_an_answer_starts_the_silence_again(api, clock, chat, model, nudge, phone):
+def test_the_companion_writes_first_and_an_answer_starts_the_silence_again(
+    api, clock, chat, model, nudge, phone
+):
     nudge.message = "My cat is called Zanzibar."
     nudge.save()
     chat.say("Good night")
@@ -121,12 +123,12 @@ def test_the_person_comes_before_a_nudge(chat, model):
     ]
 
 
-def test_streams_are_capped_and_a_closed_one_frees_its_place(chat):
+def test_streams_are_capped_and_a_closed_one_frees_its_place(chat, model):
     streams = [chat.post("Hi", key="one") for _each in range(chat_api.MOST_STREAMS)]
     assert chat.post("One too many").status_code == 429
     for stream in streams:
         list(stream.streaming_content)
-    assert chat.say("Again") and "One too many" not in chat.said
+    assert chat.say("Again") == model.reply and "One too many" not in chat.said
 
 
 @pytest.mark.parametrize("words", ["word ", "很长"])
@@ -143,6 +145,7 @@ def test_a_long_conversation_fits_the_budget(chat, model, words):
 
 def test_secrets_reach_neither_the_database_nor_the_model(chat, model):
     chat.say(f"My token is {SECRET} <private>and my PIN</private>")
+    assert chat.said[0] == model.prompts[0][-1]["content"] == "My token is [REDACTED] [private]"
     assert not [text for text in (SECRET, "my PIN") if text in everything_stored() + str(model.prompts)]
 
 
@@ -188,6 +191,7 @@ def test_erasing_reaches_the_chat_and_its_nudges(clock, chat, model, nudge, whol
     model.reply = "Is the quetzalitis better?"
     chat.say("I have quetzalitis")
     clock.run(minutes=51)
+    assert nudge.attempts.get().reply == model.reply
     erase(target=Target(conversation=f"chat-{chat.id}") if whole else Target(words=("quetzalitis",)))
     assert "quetzalitis" not in everything_stored()
     assert Turn.objects.count() == (0 if whole else 2)
@@ -197,6 +201,7 @@ def test_an_erased_reply_leaves_the_nudge_history(clock, chat, model, nudge):
     chat.say("Hello")
     model.reply = "Is the quetzalitis better?"
     clock.run(minutes=51)
+    assert nudge.attempts.get().reply == model.reply
     erase(target=Target(messages=(Event.objects.get(content=model.reply).uid,)))
     assert "quetzalitis" not in everything_stored()
 

@@ -73,7 +73,7 @@ def test_requests_shrink_to_what_the_model_takes(chat, model, too_long):
     model.reply = lambda asked: too_long if size(asked) > 4096 else "Noted."
     for number in range(8):
         assert chat.say(f"{number} " + "word " * 250) == "Noted."
-    assert 1 <= sum(size(asked) > 4096 for asked in model.asked) <= 2
+    assert sum(size(asked) > 4096 for asked in model.asked) == 1
     assert "recall" in model.offered and model.prompts[-1][-3]["content"].startswith("6 ")
 
 

@@ -23,4 +23,4 @@ def test_status_and_send_work_from_chat_api_alone(familiar, gateway, push):
     assert familiar.json("nudge", "status")["nudges"][0]["reason"] == "unauthorised"
     for arguments, cause in ((["CHAT_API"], "refused the token"), (["other"], "There are: CHAT_API")):
         done = familiar.run("nudge", "send", *arguments, check=False)
-        assert done.returncode and cause in done.stderr and done.stderr.count("\n") == 1
+        assert done.returncode == 1 and cause in done.stderr and done.stderr.count("\n") == 1

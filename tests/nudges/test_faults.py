@@ -114,7 +114,7 @@ def test_only_words_for_the_person_are_pushed(clock, gateway, nudge, phone, repl
 def test_a_stream_that_marks_its_start_must_mark_its_end(clock, gateway, nudge, phone, end, outcome):
     streaming(gateway, event({"type": "message_start"}) + delta("How did") + end)
     clock.run(seconds=1)
-    assert (outcomes(nudge), bool(phone.requests)) == ([outcome], outcome == "replied")
+    assert (outcomes(nudge), len(phone.requests)) == ([outcome], 1 if outcome == "replied" else 0)
 
 
 def test_a_drip_is_cut_off_at_the_deadline(clock, gateway, nudge, monkeypatch):

@@ -56,7 +56,7 @@ def test_web_push_is_signed_with_the_subscribed_key_for_each_device(clock, nudge
     assert headers["Authorization"].endswith(f"k={public_key()}")
     claims = json.loads(urlsafe_b64decode(headers["Authorization"].split(".")[1] + "=="))
     assert claims["aud"] == push.url
-    assert int(headers["TTL"]) >= 3600
+    assert int(headers["TTL"]) == 12 * 3600
 
 
 @pytest.mark.parametrize("code", [404, 410])
@@ -87,7 +87,7 @@ def test_a_redirect_is_a_failure_that_shows_no_secret(clock, nudge, push, add_ch
         clock.run(seconds=1)
     delivery = Delivery.objects.get()
     assert (elsewhere.requests, delivery.state, delivery.tries) == ([], "pending", 1)
-    assert delivery.detail and "5ecret" not in delivery.detail
+    assert delivery.detail == ("TooManyRedirects" if kind == "web-push" else "HTTP 302")
 
 
 def test_late_retries_mind_quiet_hours_and_end_after_a_day(clock, nudge, phone):
@@ -151,7 +151,7 @@ def test_a_snooze_holds_a_push_that_is_being_retried(api, clock, retried, phone)
     assert Delivery.objects.get().state == "delivered"
 
 
-def test_switching_off_drops_it(api, clock, retried, phone):
+def test_switching_a_nudge_off_drops_a_push_that_is_being_retried(api, clock, retried, phone):
     api.patch(retried, {"enabled": False})
     clock.run(minutes=20)
     assert (len(phone.requests), Delivery.objects.get().state) == (1, "failed")

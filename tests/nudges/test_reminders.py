@@ -63,7 +63,7 @@ def bodies(phone):
         {"in_minutes": "30", "at": None},
     ],
 )
-def test_it_arrives_once_at_its_time_without_the_model(api, clock, chat, model, phone, remind, when):
+def test_a_reminder_arrives_once_at_its_time_without_the_model(api, clock, chat, model, phone, remind, when):
     assert "2026-03-02 20:30 Monday (Asia/Shanghai)" in remind(**when)
     model.refusal = {"status": 503}
     clock.run(minutes=29)
@@ -77,7 +77,7 @@ def test_it_arrives_once_at_its_time_without_the_model(api, clock, chat, model, 
     assert unread != chat.id and phone.pushed[0]["url"].endswith(unread)
 
 
-def test_it_ignores_the_cap_and_the_snooze_and_counts_for_neither(clock, chat, nudge, phone, remind):
+def test_a_reminder_ignores_the_cap_and_the_snooze_and_counts_for_neither(clock, chat, nudge, phone, remind):
     remind(in_minutes=10), remind("Tea", in_minutes=20)
     Nudge.objects.filter(pk=nudge.pk).update(max_per_day=1, max_unanswered=1, interval_min=30)
     snooze_nudge(nudge=nudge, minutes=15)
@@ -97,7 +97,7 @@ def test_it_ignores_the_cap_and_the_snooze_and_counts_for_neither(clock, chat, n
         ("23:00", 420, 360, "Late reminder, set for 2026-03-02 23:00: Call Sam"),
     ],
 )
-def test_a_late_one_says_so_and_breaks_quiet_hours_only_if_set_for_then(
+def test_a_late_reminder_says_so_and_breaks_quiet_hours_only_if_set_for_then(
     clock, nudge, phone, remind, at, asleep, waits, body
 ):
     remind(at=at)
@@ -111,7 +111,7 @@ def test_a_late_one_says_so_and_breaks_quiet_hours_only_if_set_for_then(
     assert bodies(phone) == [body]
 
 
-def test_a_repeating_one_comes_once_for_all_the_times_that_were_missed(clock, phone, remind):
+def test_a_repeating_reminder_comes_once_for_all_the_times_that_were_missed(clock, phone, remind):
     remind("吃药", at="20:10", repeat="daily")
     clock.run(minutes=11)
     clock.skip(days=3)
@@ -128,7 +128,7 @@ def test_a_repeating_one_comes_once_for_all_the_times_that_were_missed(clock, ph
         ({"status": 503}, "\n(I could not look this up just now.)"),
     ],
 )
-def test_one_with_something_to_look_up_comes_whatever_the_model_does(
+def test_a_reminder_with_something_to_look_up_comes_whatever_the_model_does(
     clock, chat, model, phone, remind, found, added
 ):
     remind("The server", in_minutes=5, look_up="check whether the server is up")
@@ -151,7 +151,7 @@ def test_a_crash_in_the_middle_loses_and_doubles_nothing(clock, chat, phone, rem
     assert (bodies(phone), chat.said.count("Reminder: Call Sam")) == (["Reminder: Call Sam"], 1)
 
 
-def test_it_outlives_its_conversation(api, clock, chat, phone, remind):
+def test_a_reminder_outlives_its_conversation(api, clock, chat, phone, remind):
     remind(in_minutes=1)
     api.delete(chat.url)
     clock.run(minutes=2)
@@ -159,7 +159,7 @@ def test_it_outlives_its_conversation(api, clock, chat, phone, remind):
 
 
 @pytest.mark.parametrize("where", ["chat", "page", "admin", "api"])
-def test_it_is_listed_and_cancelled(admin_client, api, clock, chat, model, phone, remind, where):
+def test_a_reminder_is_listed_and_cancelled(admin_client, api, clock, chat, model, phone, remind, where):
     remind(in_minutes=5), remind(in_minutes=5)
     [listed] = api.get("/api/chat/reminders").json()
     for page in ("/chat/reminders", "/admin/nudges/reminder/", "/admin/"):

@@ -110,7 +110,7 @@ def test_who_may_set_up_a_server(admin_client, api, chat, connect, token_client)
     assert full.put(remote, shown | {"allowed_tools": ["add_todo"]}).json()["has_token"]
     assert ToolServer.objects.last().url.endswith("k3y")
     for text in (api.get(SERVERS).text, admin_client.get(SET_UP).text):
-        assert TOKEN not in text and "k3y" not in text
+        assert "tools.invalid" in text and TOKEN not in text and "k3y" not in text
 
     phone = Client()
     phone.get(admin_client.post(SET_UP, {"invite": ""}).context["link"])

@@ -420,6 +420,7 @@ def test_erasing_reaches_tool_calls_and_reminders(clock, chat, model, by):
         "message": Target(messages=(Event.objects.get(content__contains="I have").uid,)),
         "conversation": Target(conversation=f"chat-{said_in}"),
     }
+    assert "quetzalitis" in everything_stored() and "bird rash" in everything_stored()
     erase(target=targets[by])
     assert "quetzalitis" not in everything_stored() and "bird rash" not in everything_stored()
     assert [nudge.message for nudge in Nudge.objects.all()] == ["Water the ferns"]

@@ -57,7 +57,9 @@ def test_no_route_opens_without_credentials(headers):
 
 
 def test_no_api_route_opens_with_every_permission_but_its_own(token_client):
-    for path in sorted(path for path in routes() if path.startswith("/api/") and path != "/api/schema"):
+    paths = {path for path in routes() if path.startswith("/api/")} - {"/api/schema"}
+    assert {"/api/nudges", "/api/commands/rules"} <= paths
+    for path in sorted(paths):
         client = token_client(set(Scope) - scope_of(path))
         statuses = {getattr(client, method)(path).status_code for method in METHODS}
         assert 403 in statuses and statuses <= {403, 405}, path
@@ -65,7 +67,9 @@ def test_no_api_route_opens_with_every_permission_but_its_own(token_client):
 
 def test_a_token_does_not_open_the_admin():
     client = Client(headers={"Authorization": f"Bearer {owner_token()}"})
-    for path in {path for path in routes() if path.startswith("/admin/")} - OPEN:
+    paths = {path for path in routes() if path.startswith("/admin/")} - OPEN
+    assert {"/admin/", "/admin/config/token/"} <= paths
+    for path in paths:
         assert is_turned_away(client.get(path)), path
 
 
@@ -115,6 +119,7 @@ def test_a_login_link_expires(client):
 
 def test_password_guessing_is_cut_off_but_a_link_still_works(client):
     guess = {"username": "owner", "password": "guess"}
+    cache.clear()  # the count of failed logins is the process's
     try:
         assert [client.post("/admin/login/", guess).status_code for _ in range(11)] == [200] * 10 + [429]
         assert client.get(create_login_link(""))["Location"] == "/admin/"
@@ -123,13 +128,13 @@ def test_password_guessing_is_cut_off_but_a_link_still_works(client):
 
 
 @pytest.mark.parametrize(
-    "url",
+    ("url", "status"),
     [
-        "/api/knowledge/facts?project=%00",
-        "/admin/cmdmemory/lesson/?q=%00",
-        "/admin/config/token/?name=%00",
-        "/admin/django_q/success/%00/change/",
+        ("/api/knowledge/facts?project=%00", 200),
+        ("/admin/cmdmemory/lesson/?q=%00", 200),
+        ("/admin/config/token/?name=%00", 200),
+        ("/admin/django_q/success/%00/change/", 302),
     ],
 )
-def test_a_nul_in_an_address_is_no_server_error(url, admin_client):
-    assert admin_client.get(url).status_code < 500
+def test_a_nul_in_an_address_is_no_server_error(url, status, admin_client):
+    assert admin_client.get(url).status_code == status

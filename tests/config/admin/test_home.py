@@ -18,6 +18,8 @@ def test_an_empty_home_shows_the_first_steps(admin_client):
 
 
 def test_a_full_home_shows_what_the_apps_give_as_text(admin_client, monkeypatch):
+    now = timezone.now()
+    monkeypatch.setattr(timezone, "now", lambda: now)  # so that midnight cannot pass
     today = timezone.localdate()
     panel = Overview(
         "Bees",
@@ -38,9 +40,10 @@ def test_a_full_home_shows_what_the_apps_give_as_text(admin_client, monkeypatch)
 
 
 def test_every_page_in_the_menu_opens_and_is_marked(admin_client):
-    for group in admin_client.get("/admin/").context["menu"]:
-        for item in group.items:
-            assert f'href="{item.url}" aria-current' in admin_client.get(item.url).text, item.url
+    urls = [item.url for group in admin_client.get("/admin/").context["menu"] for item in group.items]
+    assert {"/admin/settings/", "/admin/cmdmemory/lesson/", "/admin/knowledge/fact/"} <= set(urls)
+    for url in urls:
+        assert f'href="{url}" aria-current' in admin_client.get(url).text, url
 
 
 @pytest.mark.parametrize(
@@ -64,7 +67,8 @@ def test_jobs_and_accounts_can_be_seen_and_not_made(admin_client):
         id="f", func="x", started=now, stopped=now, success=False, result="--password hunter22"
     )
     for page in ("django_q/schedule", "django_q/success", "django_q/failure", "django_q/ormq", "auth/user"):
-        assert "hunter22" not in admin_client.get(f"/admin/{page}/").text
+        listing = admin_client.get(f"/admin/{page}/")
+        assert listing.status_code == 200 and "hunter22" not in listing.text
         assert admin_client.get(f"/admin/{page}/add/").status_code == 403
     detail = admin_client.get("/admin/django_q/failure/f/change/").text
     assert ("--password" in detail, "hunter22" in detail) == (True, False)

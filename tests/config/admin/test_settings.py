@@ -101,7 +101,7 @@ def test_every_option_is_on_the_page_with_help_in_both_languages(admin_client, s
 
     set_options(language="zh-hans")
     form = admin_client.get(URL).context["form"]
-    assert len(form.fields) >= count(json.loads(options_path().read_text()))
+    assert len(form.fields) == count(json.loads(options_path().read_text()))
     assert [field.name for field in form if field.label.isascii() or field.help_text.isascii()] == []
 
 

@@ -39,7 +39,7 @@ def test_a_token_is_revoked_and_never_edited(admin_client):
     assert grant_for(secret) is None
     _, successor = create_token(name="laptop", scopes=["read"])
     admin_client.post(URL, revoke)
-    assert grant_for(successor)
+    assert grant_for(successor).scopes == {"read"}
 
 
 def test_the_command_names_a_domain_that_nothing_has(familiar):

@@ -4,7 +4,8 @@ import json
 import os
 import subprocess
 import sys
-import threading
+import time
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -50,6 +51,7 @@ PAYLOADS = {name: captured_payloads(name) for name in ("codex", "gemini", "qwen"
     },
 }
 MAKE_FAILED = "out\nboom\nmake: *** [Makefile:4: fail] Error 3"
+BACKGROUNDED = "Command moved to background (PID: 21045). Output hidden. Press Ctrl+B to view."
 
 
 @pytest.fixture
@@ -76,16 +78,16 @@ def answer(monkeypatch, seen):
         ("gemini", "AfterTool-success", Ending.CLEAN, None, "checked"),
         ("gemini", "AfterTool-nonzero-exit", Ending.FAILED, 2, MAKE_FAILED),
         ("gemini", "AfterTool-nonzero-exit-interactive", Ending.FAILED, 2, MAKE_FAILED),
-        ("gemini", "AfterTool-background", Ending.BACKGROUND, None, None),
+        ("gemini", "AfterTool-background", Ending.BACKGROUND, None, BACKGROUNDED),
         ("qwen", "PostToolUse-success", Ending.CLEAN, None, "checked"),
         ("qwen", "PostToolUseFailure-nonzero-exit", Ending.FAILED, 2, MAKE_FAILED),
         ("copilot", "postToolUse-success", Ending.CLEAN, None, "checked"),
         ("copilot", "postToolUse-nonzero-exit", Ending.FAILED, 2, MAKE_FAILED),
-        ("codex", "PostToolUse-nonzero-exit", Ending.UNKNOWN, None, None),
+        ("codex", "PostToolUse-nonzero-exit", Ending.UNKNOWN, None, f"{MAKE_FAILED}\n"),
         ("cursor", "after", Ending.FAILED, 2, "no"),
-        ("cursor", "refused", Ending.UNKNOWN, None, None),
+        ("cursor", "refused", Ending.UNKNOWN, None, ""),
         ("opencode", "after", Ending.FAILED, 2, "no"),
-        ("opencode", "timeout", Ending.UNKNOWN, None, None),
+        ("opencode", "timeout", Ending.UNKNOWN, None, ""),
     ],
 )
 def test_how_a_command_ended(send, seen, assistant, name, ending, code, output):
@@ -93,7 +95,7 @@ def test_how_a_command_ended(send, seen, assistant, name, ending, code, output):
     (event,) = seen
     assert (event.assistant, event.cwd, event.earns_rules) == (assistant, "/home/user/demo", False)
     assert (event.result.ending, event.result.exit_code) == (ending, code)
-    assert output in (None, event.result.output)
+    assert event.result.output == output
 
 
 def test_a_commands_own_words_are_not_geminis_trailer_and_its_folder_counts(send, seen):
@@ -120,14 +122,18 @@ def test_only_the_owners_event_has_codexs_transcript_read(send, seen, token_clie
 
 
 @pytest.mark.parametrize("spooled", ["0", "1"])
-def test_copilots_reply_is_waited_for_in_its_transcript(send, seen, token_client, tmp_path, spooled):
+def test_copilots_reply_is_waited_for_in_its_transcript(
+    send, seen, token_client, tmp_path, monkeypatch, spooled
+):
     whole, path = (ASSISTANT_DATA / "copilot.jsonl").read_text(), tmp_path / "events.jsonl"
     path.write_text(whole[: whole.index("All done.")])
     payload = PAYLOADS["copilot"]["agentStop-done"] | {"transcriptPath": str(path)}
-    threading.Timer(0.1, path.write_text, [whole]).start()
+    write_the_rest = Mock(side_effect=lambda seconds: path.write_text(whole))
+    monkeypatch.setattr("config.assistants.copilot.time", Mock(wraps=time, sleep=write_the_rest))
+    monkeypatch.setattr("config.assistants.copilot.TRANSCRIPT_SECONDS", 60)
     send("copilot", payload, **{"Familiar-Spooled": spooled})
     send("copilot", payload, token_client(["hooks"]))
-    assert [event.text for event in seen] == ["All done.", ""]
+    assert [event.text for event in seen] == ["All done.", ""] and write_the_rest.call_count == 1
 
 
 @pytest.mark.parametrize(

@@ -75,8 +75,8 @@ def test_the_database_and_its_backups_shrink_after_pruning(tmp_path):
     full = (tmp_path / "before").stat().st_size
     assert (tmp_path / "after").stat().st_size < full / 2
     prune_bookkeeping()
-    if live := file_of(connection):
-        assert live.stat().st_size < full / 2
+    if connection.vendor == "sqlite":
+        assert file_of(connection).stat().st_size < full / 2
 
 
 @pytest.mark.parametrize(
