@@ -143,6 +143,5 @@ def test_the_stories(api, name):
     def post(payload):
         return api.post("/api/hooks/claude-code", payload).json()
 
-    assert [
-        str(score) for score in score_stories((STORIES / f"{name}.txt").read_text(), post) if not score.passed
-    ] == []
+    scores = list(score_stories((STORIES / f"{name}.txt").read_text(), post))
+    assert scores and [str(score) for score in scores if not score.passed] == []

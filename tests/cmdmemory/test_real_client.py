@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.cmdmemory.conftest import git
-from tests.config.hooks.patience import install_patient_hooks
+from tests.support.patience import install_patient_hooks
 from tests.support.tools import wait_for
 
 MAKEFILE = (

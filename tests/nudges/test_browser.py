@@ -7,8 +7,6 @@ from tests.nudges.conftest import post
 from tests.support.browser import log_in, open_page
 from tests.support.tools import wait_for
 
-expect.set_options(timeout=60_000)
-
 
 @pytest.mark.browser
 def test_making_a_nudge(familiar, gateway):

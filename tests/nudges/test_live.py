@@ -14,9 +14,9 @@ from nudges import claims
 from nudges.backends.claude_code import take_offer
 from nudges.models import Backend, LiveConversation
 from nudges.services import save_backend, save_nudge
-from tests.config.hooks.patience import install_patient_hooks
 from tests.nudges.conftest import history, outcomes, post, status
 from tests.support.familiar import is_running
+from tests.support.patience import install_patient_hooks
 from tests.support.tools import ROOT, wait_for
 
 NOTIFICATION = "<task-notification>\n<summary>Stop hook feedback</summary>\n</task-notification>"

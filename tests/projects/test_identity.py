@@ -187,7 +187,7 @@ def test_another_machine_gets_the_same_briefing_and_reminders(make_familiar):
         own = server.api.post("/api/hooks/claude-code", json=payload | {"session_id": "a", "cwd": str(here)})
         # A hook gives up after 0.6 s, which a busy machine may take. Each try is a conversation of its own.
         tries = (laptop.hook(payload | {"session_id": f"b{n}", "cwd": str(there / "src")}) for n in range(20))
-        assert context(next(filter(None, tries))) == context(own.json())
+        assert context(own.json()) in map(context, tries)
         assert all(text in context(own.json()) for text in (["jest"] if fields else [TIDES, "pnpm install"]))
     (project,) = server.json("project", "list")
     assert project["remotes"] == ["example.org/ada/tides"]

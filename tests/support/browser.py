@@ -10,8 +10,9 @@ OFFLINE = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE lo
 @contextmanager
 def open_page(**context_options):
     """A page in a fresh browser. An uncaught script error in it fails the test."""
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=60_000)  # which only ends a test that is failing anyway
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium_binary(), args=OFFLINE)
         page = browser.new_context(**context_options).new_page()

@@ -4,8 +4,6 @@ from playwright.sync_api import expect
 
 from tests.support.browser import log_in
 
-expect.set_options(timeout=60_000)
-
 
 def test_a_link_logs_in_once(familiar, page):
     page.goto(familiar.start().url)

@@ -4,8 +4,6 @@ from playwright.sync_api import expect
 
 from tests.support.browser import log_in
 
-expect.set_options(timeout=60_000)
-
 STOCK = """
 from knowledge.memory.facts import add_fact
 from knowledge.models import Conflict, Entity

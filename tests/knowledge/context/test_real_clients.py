@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.assistants import Codex
+from tests.support.patience import install_patient_hooks
 
 FACT = "Amounts in this file are whole quokkas"
 
@@ -16,7 +17,7 @@ def times_told(requests):
 
 
 def test_claude_code_is_briefed_by_a_stopped_server_and_told_of_a_file_once(familiar, claude):
-    familiar.run("install", "claude-code")
+    install_patient_hooks(familiar)
     familiar.start()
     familiar.tool("capture_fact", content=FACT, files=["tax.py"], project=str(claude.project))
     familiar.tool("capture_fact", content="Never push to wombat", project=str(claude.project))
