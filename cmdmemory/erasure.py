@@ -41,7 +41,7 @@ class CommandKeeper(Keeper):
         # An entry goes on forbidding without its words, unless that makes it the twin of another.
         for entry in NeverAllow.objects.filter(pk__in=plan.holding(NeverAllow, "command")):
             key = key_of(entry.project_id, plan.changed[NeverAllow][entry.pk]["command"])
-            taken = [values.get("key") for values in plan.changed[NeverAllow].values()]
+            taken = [values.get("key") for pk, values in plan.changed[NeverAllow].items() if pk != entry.pk]
             if key not in taken and not NeverAllow.objects.filter(key=key).exists():
                 plan.overwrite(NeverAllow, [entry.pk], key=key)
             else:

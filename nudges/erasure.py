@@ -1,5 +1,7 @@
 """The nudges' part in erasing."""
 
+import json
+import re
 from typing import Any
 
 from django.db.models import QuerySet
@@ -8,10 +10,12 @@ from django.utils.translation import gettext_lazy
 from config.privacy.erasing import Keeper, Plan
 from config.privacy.phrases import ERASED
 from config.privacy.places import in_batches
-from nudges.conversation import title_from
+from nudges.conversation import declines, title_from
 from nudges.models import Attempt, ChatConversation, LiveConversation, Nudge, ToolCall, Turn
 from nudges.models.chat import SESSION_PREFIX
 from nudges.topics import ABOUT_WORK, asks_about, without_work
+
+_RECORD_ID = re.compile(r'"(?:id|fact_id)": "([^"\\]+)"')
 
 
 class NudgeKeeper(Keeper):
@@ -41,6 +45,7 @@ class NudgeKeeper(Keeper):
                 plan.overwrite(Turn, [key], recalled="")
         if not plan.redaction:
             _follow_into_questions(plan)
+            _follow_into_replies(plan)
             _follow_into_tools(plan)
 
 
@@ -51,6 +56,39 @@ def _follow_into_questions(plan: Plan) -> None:
         for key, message in rows.filter(message__contains=ABOUT_WORK).values_list("pk", "message"):
             if asks_about(message, sources):
                 plan.overwrite(rows.model, [key], message=plan.rewrite(without_work(message, ERASED)))
+
+
+def _follow_into_replies(plan: Plan) -> None:
+    """Empty each reply whose message, nudge or tool gave the model a record that goes, in whatever words."""
+    if not plan.gone:
+        return
+    given: set[int] = set()
+    for session_id, at in plan.prompted:
+        turns = Turn.objects.filter(conversation=session_id.removeprefix(SESSION_PREFIX), asked_at=at)
+        given.update(turns.values_list("pk", flat=True))
+    for key, result in ToolCall.objects.filter(server_name="").values_list("turn", "result"):
+        if not plan.gone.isdisjoint(_records_in(result)):
+            given.add(key)
+    for keys in in_batches(plan.holding(Turn, "message")):
+        given.update(Turn.objects.filter(pk__in=keys, origin=Turn.Origin.NUDGE).values_list("pk", flat=True))
+    for keys in in_batches(given - plan.spared[Turn] - plan.deleted[Turn]):
+        for turn in Turn.objects.filter(pk__in=keys):
+            for column in ("reply", "kept_reply"):
+                if _says_something(text := getattr(turn, column)):
+                    plan.overwrite(Turn, [turn.pk], **{column: ERASED})
+                    plan.restated.add((SESSION_PREFIX + turn.conversation_id, text))
+    for keys in in_batches(plan.holding(Attempt, "message")):
+        replies = Attempt.objects.filter(pk__in=keys).values_list("pk", "reply")
+        plan.overwrite(Attempt, [key for key, text in replies if _says_something(text)], reply=ERASED)
+
+
+def _says_something(reply: str) -> bool:
+    return reply not in ("", ERASED) and not declines(reply)
+
+
+def _records_in(result: str) -> list[str]:
+    """The ids in what one of memory's tools answered. That is JSON, but it may have been cut short."""
+    return _RECORD_ID.findall(result)
 
 
 def _follow_into_tools(plan: Plan) -> None:
@@ -68,7 +106,11 @@ def _follow_into_tools(plan: Plan) -> None:
     # What memory's tools found may quote any conversation, shortened beyond recognition.
     if plan.conversations or plan.emptied or plan.target.facts or plan.target.project:
         found = ToolCall.objects.filter(server_name="", had_effect=False, tool="recall").exclude(result="")
-        plan.overwrite(ToolCall, found.values_list("pk", flat=True), result="")
+        for key, result in found.values_list("pk", "result"):
+            # The ids stay, so that a later erase can still tell what the reply was written from.
+            ids = [{"id": uid} for uid in _records_in(result) if uid not in plan.gone]
+            if result not in (ERASED, left := json.dumps(ids, ensure_ascii=False)):
+                plan.overwrite(ToolCall, [key], result=left)
     for keys in in_batches(plan.deleted[Nudge]):
         plan.delete_all(Turn.objects.filter(nudge__in=keys, origin=Turn.Origin.REMINDER))
 

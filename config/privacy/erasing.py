@@ -10,6 +10,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -89,6 +90,9 @@ class Plan:
     conversations: set[str] = field(default_factory=set)
     emptied: set[tuple[str, str]] = field(default_factory=set)  # messages: each one's conversation and text
     reminded: set[str] = field(default_factory=set)  # the conversations that recalled something that goes
+    gone: set[str] = field(default_factory=set)  # the ids of the records that go, or lose a whole message
+    prompted: set[tuple[str, datetime]] = field(default_factory=set)  # where and when a prompt recalled one
+    restated: set[tuple[str, str]] = field(default_factory=set)  # replies written from one, as in `emptied`
     project: Project | None = None  # the one that the target names
     folders: list[str] = field(default_factory=list)  # its checkouts
     phrases: Phrases = field(default_factory=Phrases)
@@ -163,7 +167,7 @@ class Keeper:
         """Add the rows that the target names, and the words to seek."""
 
     def follow(self, plan: Plan) -> None:
-        """Add what follows from the rows that hold the words."""
+        """Add what follows from the rows that hold the words. It may be called again."""
 
     def other_places(self, plan: Plan) -> list[Place]:
         return []
@@ -251,9 +255,17 @@ def _find_places(plan: Plan) -> Plan:
     plan.delete(Checkout, plan.holding(Checkout, "path", "remote"))
     plan.delete(FormerName, plan.holding(FormerName, "name"))
     plan.overwrite(Project, plan.holding(Project, "path"), path="")
+    _follow(plan)
+    return plan
+
+
+def _follow(plan: Plan) -> None:
+    """A reply that restates what goes is itself a record, from which later replies may have been written."""
+    known = len(plan.restated)
     for keeper in keepers():
         keeper.follow(plan)
-    return plan
+    if len(plan.restated) > known:
+        _follow(plan)
 
 
 def _find_rows(plan: Plan, model: Table) -> None:

@@ -71,7 +71,17 @@ def _for_prompt(event: events.PromptSubmitted, project: Project | None) -> Reply
     )
     recalled = _reply(event, Handover.Moment.PROMPT, lines, framed(lines))
     context = Framed("\n\n".join(filter(None, [owed.context, recalled.context])))
-    return Reply(context=context, once_heard=owed.once_heard + recalled.once_heard)
+    once_heard = owed.once_heard + recalled.once_heard + _noted_again(event, project, given).once_heard
+    return Reply(context=context, once_heard=once_heard)
+
+
+def _noted_again(event: events.PromptSubmitted, project: Project | None, given: Given) -> Reply:
+    """Note what the chat's model already holds that bears on a message, so that erasing finds the reply."""
+    if event.assistant != "chat" or not given.records:
+        return Reply()
+    where, now = session_id_of(event), event.occurred_at
+    bearing = for_prompt(event.grant, event.text, project=project, session_id=where, now=now, given=Given())
+    return _reply(event, Handover.Moment.PROMPT, [line for line in bearing if given.holds(line)], "")
 
 
 def _for_files(event: Event) -> Reply | None:

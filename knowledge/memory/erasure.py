@@ -76,10 +76,12 @@ class KnowledgeKeeper(Keeper):
             plan.delete(Capture, plan.holding(Capture, "content"))
             plan.delete(OpenThread, plan.holding(OpenThread, "text"))
             _empty_replies(plan)
+            _empty_restated(plan)
             _drop_quotes(plan)
             _drop_reasons(plan)
             _drop_summaries(plan)
             _find_reminded(plan)
+            _find_prompted(plan)
         _drop_paths(plan)
         _drop_names(plan)
         for model in (Fact, Capture, Entity):
@@ -295,6 +297,12 @@ def _replies_to(prompt: Event) -> list[int]:
     return list(replies.values_list("pk", flat=True))
 
 
+def _empty_restated(plan: Plan) -> None:
+    for conversation, text in plan.restated:
+        replies = Event.objects.filter(session__uid=conversation, role=Event.Role.ASSISTANT)
+        _empty_messages(plan, replies.filter(content__in=[text, text.strip()]).values_list("pk", flat=True))
+
+
 def _drop_quotes(plan: Plan) -> None:
     """A quote is a copy of part of a message, so a fact that stays loses it when the message goes."""
     emptied = [key for key, values in plan.changed[Event].items() if values.get("content") == ERASED]
@@ -357,6 +365,26 @@ def _find_reminded(plan: Plan) -> None:
         gone |= _related(model, "uid", pk=plan.deleted[model])
     recalls = Handover.objects.exclude(moment=Handover.Moment.START).values_list("session__uid", "records")
     plan.reminded.update(uid for uid, records in recalls if any(key in gone for _kind, key in records))
+
+
+def _find_prompted(plan: Plan) -> None:
+    """Note the records that go, and the prompts that recalled one. Losing a word is not going."""
+    emptied = [key for key, values in plan.changed[Event].items() if values.get("content") == ERASED]
+    events = {*emptied, *plan.deleted[Event]}
+    plan.gone |= _related(Event, "uid", pk=events) | plan.conversations
+    for batch in in_batches(emptied):  # an exchange is known by its prompt's id
+        for session, sequence in Event.objects.filter(pk__in=batch).values_list("session", "sequence"):
+            prompts = Event.objects.filter(session=session, role=Event.Role.USER, sequence__lte=sequence)
+            plan.gone.update(prompts.order_by("-sequence").values_list("uid", flat=True)[:1])
+    plan.gone |= _related(CommitReason, "sha", pk=plan.deleted[CommitReason])
+    for model in (Fact, Capture):
+        plan.gone |= _related(model, "uid", pk=plan.deleted[model])
+    if not plan.restated:  # or one such reply would take along all that was ever recalled of its chat
+        plan.gone |= _related(Event, "session__uid", pk=events)
+    recalls = Handover.objects.filter(moment=Handover.Moment.PROMPT)
+    for uid, at, records in recalls.values_list("session__uid", "given_at", "records"):
+        if any(key in plan.gone for _kind, key in records):
+            plan.prompted.add((uid, at))
 
 
 def _keep_merged_names(plan: Plan) -> None:

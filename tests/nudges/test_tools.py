@@ -6,7 +6,7 @@ import pytest
 from django.conf import settings
 from django.utils import timezone
 
-from config.privacy.erasing import Target, erase
+from config.privacy.erasing import Target, erase, plan_erasure
 from config.privacy.pause import set_paused
 from knowledge.models import Capture, Conflict, Event, Fact, Session
 from nudges.chat import writing
@@ -424,3 +424,56 @@ def test_erasing_reaches_tool_calls_and_reminders(clock, chat, model, by):
     assert "quetzalitis" not in everything_stored() and "bird rash" not in everything_stored()
     assert [nudge.message for nudge in Nudge.objects.all()] == ["Water the ferns"]
     assert ToolCall.objects.last().arguments["text"] == "Water the ferns"
+
+
+def replies():
+    return list(Turn.objects.values_list("reply", flat=True))
+
+
+@pytest.mark.parametrize("given_by", ["briefing", "message", "tool"])
+def test_a_reply_that_was_written_from_a_fact_is_erased_with_it(
+    api, clock, chat, model, set_options, given_by
+):
+    set_options(recall={"briefing": given_by == "briefing", "per_prompt": given_by != "tool"})
+    fact, other = remember(api, "My sister lives in Porto"), remember(api, "I keep bees")
+    chat.start()
+    model.reply = "By the mouth of the Douro."
+    model.script = [calls(("recall", PORTO))] if given_by == "tool" else []
+    chat.say("Where does my sister live?")
+    clock.skip(minutes=1)
+    model.reply = "Four."
+    chat.say("What is two and two?")
+    erase(target=Target(facts=(other.uid,)))
+    assert replies() == ["By the mouth of the Douro.", "Four."]
+    erase(target=Target(facts=(fact.uid,)))
+    assert replies() == ["[erased]", "Four."] and "Douro" not in everything_stored()
+
+
+@pytest.mark.parametrize("given_by", ["tool", "nudge"])
+@pytest.mark.parametrize("target", [Target(conversation="coding"), Target(project="shop")])
+def test_a_reply_that_was_written_from_a_conversation_is_erased_with_it(
+    clock, chat, model, nudge, desk, given_by, target
+):
+    model.reply = "Hello yourself."
+    chat.say("Hello")
+    model.reply = "Paying customers back is unfinished."
+    if given_by == "nudge":
+        clock.run(minutes=51)
+    else:
+        model.script = [calls(("recall", {"query": "invoice export"}))]
+        chat.say("What did I get done this week?")
+    erase(target=target)
+    assert replies() == ["Hello yourself.", "[erased]"] and "Paying customers" not in everything_stored()
+
+
+def test_a_reply_that_was_written_from_an_erased_reply_goes_too_unless_spared(api, chat, model, set_options):
+    set_options(recall={"briefing": False, "per_prompt": False})
+    fact = remember(api, "My sister lives in Porto")
+    for query, model.reply in ((PORTO, "By the mouth of the Douro."), ({"query": "Douro"}, "Near a river.")):
+        chat.start()
+        model.script = [calls(("recall", query))]
+        chat.say("Where was that?")
+    spared = (f"nudges.turn:{Turn.objects.first().pk}",)
+    assert plan_erasure(target=Target(facts=(fact.uid,), spared=spared)).restated == set()
+    erase(target=Target(facts=(fact.uid,)))
+    assert replies() == ["[erased]", "[erased]"] and "river" not in everything_stored()
