@@ -68,6 +68,11 @@ class Note:
         return "claude-code" if is_typed and "name" in self.fields else ""
 
     @property
+    def user(self) -> str:
+        """Whose memory it is, where mem0 says so."""
+        return (self.fields.get("user_id") or self.fields.get("userId", "")) if self.tool == "mem0" else ""
+
+    @property
     def date(self) -> datetime | None:
         for name in _DATE_FIELDS:
             with suppress(KeyError, ValueError):
@@ -105,9 +110,13 @@ def read(source: Source, report: Report) -> Iterator[Record]:
     if reason := _why_left_out(source, project):
         report.left_out[reason] += 1
         return
-    for note in _notes(report.scrub(source.whole_text(), source.name)):
+    notes = _notes(report.scrub(source.whole_text(), source.name))
+    has_several_users = len({note.user for note in notes} - {""}) > 1
+    for note in notes:
         own = "" if note.fields.get("type") == "user" else note.fields.get("project", project)
-        yield from read_note(note, source, report, project=own, client=note.tool)
+        # Unnamed, each user's memory would be taken for the person's own.
+        user = note.user if has_several_users else ""
+        yield from read_note(note, source, report, user=user, project=own, client=note.tool)
 
 
 def _why_left_out(source: Source, project: str) -> str:
@@ -128,7 +137,7 @@ def _is_slug_within(slug: str, folder: str) -> bool:
     return f"-{_slug(folder_meant(folder)).strip('-')}-".lower() in f"-{slug}-".lower()
 
 
-def read_note(note: Note, source: Source, report: Report, **more: Any) -> Iterator[Record]:
+def read_note(note: Note, source: Source, report: Report, *, user: str = "", **more: Any) -> Iterator[Record]:
     noted = note.date or _day_named(PurePath(source.name).stem)
     for item in _items(note, source):
         position = line_of(source.name, item.line)
@@ -138,6 +147,7 @@ def read_note(note: Note, source: Source, report: Report, **more: Any) -> Iterat
             text, said = dated_text(item.text)
             content = item.whole().removesuffix(item.text) + text
             content = re.sub(r"\\([<\[])", r"\1", content)
+            content = f"{user}: {content}" if user else content
             context = (item.under[-1] if item.under else item.title)[:CONTEXT_LENGTH]
             yield statement(source, position, content, said or noted, capture_context=context, **more)
 

@@ -303,3 +303,13 @@ def test_an_upload_past_the_stated_limit_is_refused(admin_client, settings):
     settings.DATA_UPLOAD_MAX_MEMORY_SIZE = 2048
     assert "larger than 2.0" in upload(admin_client, "- I keep bees\n" * 200).text
     assert facts() == []
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [("bob", ["ada: Keeps bees", "bob: Lives in Paris"]), ("ada", ["Keeps bees", "Lives in Paris"])],
+)
+def test_the_users_of_a_mem0_markdown_export_stay_apart(load, other, expected):
+    note = "---\nid: {0}\ncreated_at: 2024-07-0{0}T12:00:00Z\nuser_id: {1}\n---\n{2}\n\n"
+    load("export.md", note.format(1, "ada", "Keeps bees") + note.format(2, other, "Lives in Paris"))
+    assert facts() == expected
