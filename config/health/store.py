@@ -22,6 +22,7 @@ from config.zones import server_zone
 
 LOW_DISK = 200 * 2**20
 DRAIN_SECONDS = 60  # a running server empties the spool every second
+FORWARD_SECONDS = 24 * 3600
 
 
 def check_store() -> Iterator[Finding]:
@@ -78,6 +79,14 @@ def _remote_spools() -> Iterator[Finding]:
             yield Finding(
                 _("Spool"), Level.WARNING, detail % {"folder": folder / "failed", "count": len(failed)}, cure
             )
+        waiting = spool.waiting(folder.parent)
+        if waiting and waiting[0] < f"{time.time_ns() - FORWARD_SECONDS * 10**9:020}":
+            detail = _("Events have waited in %(folder)s for over a day: %(count)d.")
+            cure = _(
+                "They go with the next hook that has their token. If you have replaced that token, move them "
+                "into the new one's spool."
+            )
+            yield Finding(_("Spool"), Level.WARNING, detail % {"folder": folder, "count": len(waiting)}, cure)
 
 
 def _jobs() -> Finding:

@@ -4,6 +4,7 @@
 in place of the data folder. Hooks import this module, so it needs only the standard library until `main`.
 """
 
+import hashlib
 import json
 import os
 import re
@@ -48,8 +49,11 @@ def folder_name_of(url: str) -> str:
 
 
 def spool_folder_of(folder: Path, remote: Remote) -> Path:
-    """A server that FAMILIAR_URL names shares no spool with the local one, nor with an installed token."""
-    return folder if is_remotes_folder(folder) else folder / "remotes" / f"{folder_name_of(remote.url)}@env"
+    """Each server and token that the environment names has a spool, so no event goes under another's."""
+    if is_remotes_folder(folder):
+        return folder
+    digest = hashlib.sha256(remote.token.encode(errors="replace")).hexdigest()
+    return folder / "remotes" / f"{folder_name_of(remote.url)}@{digest[:12]}"
 
 
 def find_remote(folder: Path) -> Remote | None:

@@ -176,10 +176,11 @@ def test_hooks_on_another_machine_reach_the_server_and_catch_up(make_familiar):
 
     def caught_up():
         laptop.hook({"hook_event_name": "Notification"}, env=remote)
-        return not spool.waiting(spool_folder_of(laptop.data, Remote(server.url, "")))
+        return not spool.waiting(spool_folder_of(laptop.data, Remote(server.url, token)))
 
     wait_for(caught_up)
-    assert stored_prompts(server) == ["wrong token", "right token"]
+    assert stored_prompts(server) == ["right token"]
+    assert len(spool.waiting(spool_folder_of(laptop.data, Remote(server.url, "revoked")))) == 1
     assert len(spool.waiting(laptop.data)) == 1
 
 
@@ -192,7 +193,7 @@ def test_a_server_that_never_answers_in_time_still_gets_every_event(familiar):
     with Endpoint(answer) as server:
         for text in texts:
             assert familiar.hook(prompt(text), env={"FAMILIAR_URL": server.url, "FAMILIAR_TOKEN": "t"}) == {}
-        kept_in = spool_folder_of(familiar.data, Remote(server.url, ""))
+        kept_in = spool_folder_of(familiar.data, Remote(server.url, "t"))
         assert (len(spool.waiting(kept_in)), spool.waiting(familiar.data)) == (3, [])
         server.released.set()
         wait_for(lambda: not spool.waiting(kept_in), 30)
@@ -203,7 +204,7 @@ def test_what_a_remote_server_refused_goes_again_when_a_conversation_ends(famili
     statuses = [400]
     with Endpoint(lambda request: (statuses[0], "{}")) as server:
         remote = {"FAMILIAR_URL": server.url, "FAMILIAR_TOKEN": "t"}
-        kept_in = spool_folder_of(familiar.data, Remote(server.url, ""))
+        kept_in = spool_folder_of(familiar.data, Remote(server.url, "t"))
         familiar.hook(prompt("refused"), env=remote)
         wait_for(lambda: spool.failed(kept_in))
         statuses[0] = 200

@@ -99,3 +99,11 @@ def test_what_a_remote_server_refused_is_shown(settings, tmp_path):
     spool.set_aside(next(spool.entries(remote))[0])
     [warning] = [found for found in check_store() if found.name == "Spool" and found.level is Level.WARNING]
     assert "example.org" in warning.detail
+
+
+def test_what_has_long_waited_for_its_token_is_shown(settings, tmp_path):
+    settings.DATA_DIR = tmp_path
+    spool.add(tmp_path / "remotes" / "example.org@old", spool.Entry("a", 1, "", {}))
+    spool.add(tmp_path / "remotes" / "example.org@new", spool.Entry("b", time.time_ns(), "", {}))
+    [warning] = [found for found in check_store() if found.name == "Spool" and found.level is Level.WARNING]
+    assert "example.org@old" in warning.detail
