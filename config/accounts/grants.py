@@ -56,5 +56,10 @@ class Grant:
     def is_limited(self) -> bool:
         return bool(self.domains or self.projects)
 
+    @property
+    def shapes_projects(self) -> bool:
+        """May it give a project another remote, and so decide which repositories belong to that?"""
+        return self.allows(Scope.WRITE) and not self.is_limited
+
 
 OWNER = Grant("owner", frozenset(Scope), local=True)

@@ -36,7 +36,9 @@ class Event:
     @cached_property
     def repository(self) -> Repository:
         """The one that the conversation is in. Its path is empty if the event names no folder."""
-        return self.reported or identify(self.cwd, self.launch_folder, local=self.local)
+        if self.reported:
+            return self.reported._replace(is_hearsay=not self.grant.shapes_projects)
+        return identify(self.cwd, self.launch_folder, local=self.local)
 
     @property
     def checkout(self) -> str:

@@ -47,12 +47,20 @@ def register(repository: Repository, *, project: Project | None = None, name: st
     One that is not recognised joins `project`, or else begins a new one, called `name` if that is free.
     """
     found = match(_storable(repository))
-    if found.project and found.is_on_record:
+    if found.project and (found.is_on_record or _would_widen(found.project, found.seen)):
         return found.project
     try:
         return _record(found._replace(project=found.project or project), name)
     except IntegrityError:  # another hook was first
         return _record(match(found.seen), name)
+
+
+def _would_widen(project: Project, seen: Repository) -> bool:
+    """Would hearsay give the project a remote or a first commit, by which other repositories then join it?"""
+    if not (seen.is_hearsay and seen.is_git):
+        return False
+    commits = project.checkouts.filter(remote=seen.remote).values_list("first_commit", flat=True)
+    return not any(seen.first_commit in ("", commit) for commit in commits)
 
 
 @transaction.atomic

@@ -31,6 +31,7 @@ class Repository(NamedTuple):
     first_commit: str = ""
     parent: "Repository | None" = None  # the one that has it as a submodule
     local: bool = False  # it is on the server's own disk
+    is_hearsay: bool = False  # it was reported with a token that may not change what a project is
 
 
 NOWHERE = Repository()

@@ -3,6 +3,7 @@
 A wrong split loses nothing, and `familiar project merge` mends it. A wrong join would mix two memories.
 """
 
+import os
 import re
 from typing import NamedTuple
 
@@ -23,6 +24,8 @@ class Match(NamedTuple):
 def match(seen: Repository) -> Match:
     """One query for a checkout that is known. Only one that is new or has changed may cost a call of git."""
     at_path = list(Checkout.objects.filter(path=seen.path).select_related("project"))
+    if seen.local and not seen.is_git and os.path.isdir(seen.path):  # so it is no other machine's clone
+        at_path = [one for one in at_path if one.is_local or not one.remote]
     if known := next((one for one in at_path if _is_unchanged(one, seen)), None):
         is_back = seen.local and seen.is_git and not (known.is_local and known is at_path[0])
         return Match(seen, known.project, known, is_on_record=not is_back)

@@ -42,13 +42,14 @@ def call_tool(tool: Tool, raw: Any, *, grant: Grant, headers: Mapping[str, str])
     """The transport has checked `tool.scope`, and `headers` are those of `wire`."""
     arguments = tool.arguments.check(raw).given()
     announced = announced_session(tool=tool.name, arguments=raw, tool_use_id=_id(headers, wire.TOOL_USE))
+    repository = wire.repository_in(headers, local=grant.local)
     caller = Caller(
         grant=grant,
         request_id=_id(headers, wire.REQUEST),
         session_id=announced or _id(headers, wire.SESSION),
         assistant=scrub(unquote(headers.get(wire.CLIENT, "")))[:NAME_LENGTH],
         announced=bool(announced),
-        repository=wire.repository_in(headers, local=grant.local),
+        repository=repository._replace(is_hearsay=not grant.shapes_projects),
     )
     if tool.name in wire.STORING:
         refuse_if_not_recording(caller, arguments.get("project", ""))

@@ -196,3 +196,31 @@ def test_another_machine_gets_the_same_briefing_and_reminders(make_familiar):
         str(here): "here",
         str(there): "elsewhere",
     }
+
+
+def report(client, path, remote):
+    header = identity.as_header(identity.Repository(str(path), str(path), True, remote))
+    payload = {"hook_event_name": "UserPromptSubmit", "session_id": remote, "cwd": str(path), "prompt": "Hi"}
+    assert (
+        client.post("/api/hooks/claude-code", payload, headers={identity.HEADER: header}).status_code == 200
+    )
+
+
+@pytest.mark.parametrize(
+    ("scopes", "projects", "joins"),
+    [(["hooks"], [], False), (["hooks", "write"], ["tides"], False), (["hooks", "write"], [], True)],
+)
+def test_only_a_token_that_may_write_anywhere_adds_a_remote(
+    teach, briefing, token_client, tmp_path, scopes, projects, joins
+):
+    folder, other = teach(begin(tmp_path / "tides", REMOTE), TIDES), "example.org/bank/tides"
+    report(token_client(scopes, projects=projects), folder, other)
+    assert (other in Project.objects.get(name="tides").remotes) is joins
+    assert (TIDES in briefing(begin(tmp_path / "bank", f"https://{other}"))) is joins
+
+
+def test_a_reported_path_does_not_take_a_folder_of_this_machine(teach, briefing, token_client, tmp_path):
+    teach(begin(tmp_path / "tides", REMOTE), TIDES)
+    (diary := tmp_path / "diary").mkdir()
+    report(token_client(["hooks"]), diary, "example.org/ada/tides")
+    assert briefing(diary) == ""
