@@ -173,6 +173,13 @@ def _revoke_in(workspace: Workspace, revocation: Revocation) -> None:
     revocation.problems += sorted({*reasons, *(file.problem for file in before.values() if file.problem)})
 
 
+def revoke_in_worktrees(workspace: Workspace) -> None:
+    """A worktree that is made after a revocation has the committed rule again."""
+    if names := set(never_allowed_in(workspace.project_id, workspace.path)):
+        for worktree in worktrees_of(workspace.path):
+            _revoke_copies(worktree, names, Revocation("", None))
+
+
 def _revoke_copies(worktree: str, names: set[str], revocation: Revocation) -> None:
     """A rule that was committed is in each worktree's own file, where it would go on allowing the command."""
     for file in project_files(worktree).values():

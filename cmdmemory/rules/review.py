@@ -13,6 +13,7 @@ from django.utils import timezone
 from cmdmemory.models import Conversation, Workspace
 from cmdmemory.options import current
 from cmdmemory.rules.counting import count_approval, count_refusal, request_review, review_requested
+from cmdmemory.rules.decisions import revoke_in_worktrees
 from cmdmemory.rules.syncing import misplaced_rules, stuck_rules, sync_rules
 from cmdmemory.runs.recording import find_run
 from cmdmemory.workspaces import find_workspace, lock_workspace, place_of
@@ -72,6 +73,7 @@ def _review(workspace: Workspace) -> None:
         read_decisions(conversation)
     with transaction.atomic():
         sync_rules(lock_workspace(workspace.path))
+        revoke_in_worktrees(workspace)
 
 
 LONGEST_LINE = 8_000_000

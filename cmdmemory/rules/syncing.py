@@ -129,8 +129,6 @@ def _sync(
         covered=not written and all(any_matches(allowed, probe) for probe in probes),
     )
     state = next_state(evidence, current().commands)
-    if evidence.never_allowed and list(written) == [LOCAL]:
-        state = State.REVOKED  # in another checkout, while this one was unknown or away
     if state == State.DELETED and rule.state == State.COVERED and any(file.problem for file in theirs):
         return  # the rule that covered it may be in the file that cannot be read
     if state == DUE and not rule.clicked and not classify(rule.command, rule.workspace.path).permissions:
@@ -221,7 +219,7 @@ def count_worth_a_look(options: CommandOptions) -> int:
 
 
 def next_state(rule: Evidence, options: CommandOptions) -> str:
-    if rule.never_allowed and (rule.state == "revoked" or not rule.written):
+    if rule.never_allowed:
         return "revoked"
     if rule.written:
         return "active"

@@ -373,3 +373,15 @@ def test_runs_in_a_folder_do_not_count_for_the_repository_that_takes_it(shell):
     assert shell.allowed() == []
     shell.works("git status")
     assert shell.allowed() == ["Bash(git status *)"]
+
+
+def test_a_revocation_reaches_a_shared_file_and_a_worktree_that_are_seen_later(shell, tmp_path):
+    shell.revoke("npm test")
+    records = {"managedAutoAllowRules": [{"command": "npm test", "rule": "Bash(npm test)"}]}
+    document = {"permissions": {"allow": ["Read", "Bash(npm test)"]}, "aiMemoryPlugin": records}
+    shell.path().write_text(json.dumps(document))
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "Allow"], ["worktree", "add", tmp_path / "w"]):
+        git(shell.folder, *arguments)
+    shell.send("Stop")
+    assert (shell.allowed(), shell.states()) == (["Read"], {"Bash(npm test)": "revoked"})
+    assert "npm test" not in (tmp_path / "w" / ".claude" / "settings.json").read_text()
