@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from config.assistants.adapter import (
     exited,
 )
 from config.assistants.calls import ToolCall
-from config.assistants.prompts import prompt_event
+from config.assistants.prompts import marked, prompt_event
 from config.assistants.records import Payload, latest_records, text_at, time_at
 from config.hooks import events
 from config.hooks.events import CommandResult, Ending, Event, Reply
@@ -28,6 +29,7 @@ from config.nested import value_at
 from config.privacy.redaction import scrub
 
 TRANSCRIPT_SECONDS = 2
+_HEADLESS = "You are running in non-interactive mode"
 _EXIT = re.compile(r"\n?<(?:shellId: \S+ completed|exited) with exit code ([0-9]{1,5})>\s*\Z")
 
 
@@ -125,6 +127,17 @@ class Copilot(Assistant):
         return "parentId" in record and "data" in record and "." in text_at(record, "type")
 
     def read_transcript(self, records: Iterable[Payload], envelope: Event) -> Iterator[Event]:
+        """The system prompt, which tells a headless run, is written just after the first message."""
+        records, opening, is_scripted = iter(records), [], False
+        for record in records:
+            opening.append(record)
+            if record.get("type") == "system.message":
+                is_scripted = _HEADLESS in text_at(record, "data", "content")[:300]
+            if record.get("type") in ("system.message", "assistant.turn_start"):
+                break
+        return marked(self._read_records(chain(opening, records), envelope), scripted=is_scripted)
+
+    def _read_records(self, records: Iterable[Payload], envelope: Event) -> Iterator[Event]:
         calls = {}
         for record in records:
             data, call_id = record.get("data"), text_at(record, "data", "toolCallId")

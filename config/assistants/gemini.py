@@ -18,7 +18,7 @@ from config.assistants.adapter import (
     switched_off,
 )
 from config.assistants.calls import ToolCall
-from config.assistants.prompts import answer_events, prompt_event, questions_in, split_answer
+from config.assistants.prompts import answer_events, marked, prompt_event, questions_in, split_answer
 from config.assistants.records import Payload, as_text, json_in, objects_at, spoken, text_at, time_at
 from config.hooks import events
 from config.hooks.events import CommandResult, Ending, Event, Reply
@@ -112,6 +112,9 @@ class Gemini(Assistant):
     def prompted(self, payload: Payload, event: Event) -> Iterator[Event]:
         yield prompt_event(event, _HOOK_CONTEXT.sub("", text_at(payload, "prompt")))
 
+    def is_scripted(self, payload: Payload, event: Event) -> bool:
+        return _is_headless(text_at(payload, "prompt"))
+
     def reply_text(self, payload: Payload, event: Event) -> str:
         return text_at(payload, "prompt_response").removeprefix("[no response text]")
 
@@ -153,9 +156,9 @@ class Gemini(Assistant):
         content = message.get("displayContent") or message.get("content")
         text = _HOOK_CONTEXT.sub("", text_at(content) or spoken(objects_at(content))).strip()
         if message.get("type") == "user":
-            yield prompt_event(
-                event, text, typed=not text.startswith(("<session_context>", "<state_snapshot>"))
-            )
+            typed = not text.startswith(("<session_context>", "<state_snapshot>"))
+            is_scripted = _is_headless(text_at(value_at(message, "content", 0), "text"))
+            yield from marked([prompt_event(event, text, typed=typed)], scripted=is_scripted)
         elif message.get("type") == "gemini":
             yield events.ReplyFinished(**event.origin(), text=text)
         for one in objects_at(message, "toolCalls"):
@@ -171,6 +174,11 @@ class Gemini(Assistant):
                 yield self.command_finished(
                     replace(event, occurred_at=time_at(one, "timestamp")), call, result
                 )
+
+
+def _is_headless(prompt: str) -> bool:
+    """Only a headless run puts the briefing before the prompt. In a terminal it is a message of its own."""
+    return re.match(r"<hook_context>[^<]*</hook_context>\n\n(?!<hook_context>)\S", prompt) is not None
 
 
 def _answered(call: ToolCall, output: Any, event: Event) -> Iterator[Event]:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from config.assistants.adapter import HOOK_SECONDS, Assistant, Hook, exited, peek_json
 from config.assistants.calls import ToolCall
-from config.assistants.prompts import answer_events, prompt_event, questions_in
+from config.assistants.prompts import answer_events, marked, prompt_event, questions_in
 from config.assistants.records import Payload, objects_at, spoken, text_at, texts_at, time_at
 from config.hooks import events
 from config.hooks.events import CommandResult, Event, Reply
@@ -27,7 +27,7 @@ PLUGIN = """\
 import { spawnSync } from "node:child_process"
 
 export const Familiar = async ({ directory }) => {
-  const parents = new Map(), briefings = new Map(), replies = new Map()
+  const parents = new Map(), briefings = new Map(), replies = new Map(), permissions = new Map()
   const rootOf = (id) => (parents.has(id) ? rootOf(parents.get(id)) : id)
 
   const send = (hook_event_name, id, fields) => {
@@ -48,6 +48,7 @@ export const Familiar = async ({ directory }) => {
   return {
     event: safely(({ event: { type, properties: { sessionID, info } } }) => {
       if (type === "session.created" && info.parentID) parents.set(info.id, info.parentID)
+      if (type === "session.created") permissions.set(info.id, info.permission)
       if (parents.has(sessionID)) return
       if (type === "session.compacted") briefings.set(sessionID, send(type, sessionID).context)
       if (type === "session.idle") {
@@ -61,7 +62,8 @@ export const Familiar = async ({ directory }) => {
       if (!briefings.has(sessionID)) briefings.set(sessionID, send(start, sessionID).context)
       if (parents.has(sessionID)) return
       const texts = parts.filter((part) => part.type === "text")
-      const { context: text } = send("chat.message", sessionID, { parts: texts })
+      const permission = permissions.get(sessionID)
+      const { context: text } = send("chat.message", sessionID, { parts: texts, permission })
       const ids = { id: `${parts.at(-1).id}f`, sessionID, messageID: message.id }
       if (text) parts.push({ ...ids, type: "text", text, synthetic: true })
     }),
@@ -89,7 +91,7 @@ export const Familiar = async ({ directory }) => {
 """
 _PARTS = """
     SELECT message.id AS message_id, message.data AS message, message.time_created, part.data AS part,
-        session.id AS session_id, session.parent_id, session.directory
+        session.id AS session_id, session.parent_id, session.directory, {permission} AS permission
     FROM part JOIN message ON message.id = part.message_id JOIN session ON session.id = message.session_id
     {where}
     ORDER BY message.time_created, message.id, part.id
@@ -152,6 +154,12 @@ class Opencode(Assistant):
             event = replace(event, transcript_path=str(max(databases, key=os.path.getmtime)))
         yield prompt_event(event, _unquoted(spoken(objects_at(payload, "parts"))))
 
+    def is_scripted(self, payload: Payload, event: Event) -> bool:
+        """`opencode run` begins its conversation with rules against all that would need a person."""
+        rules = objects_at(payload, "permission")
+        denied = {text_at(rule, "permission") for rule in rules if rule.get("action") == "deny"}
+        return not event.agent_id and {"question", "plan_enter", "plan_exit"} <= denied
+
     def command_result(self, payload: Payload, event: Event, *, failed: bool) -> CommandResult | None:
         return exited(payload["exit"], text_at(payload, "tool_response")) if "exit" in payload else None
 
@@ -179,7 +187,9 @@ class Opencode(Assistant):
             )
             text = spoken(part for part in parts if part.get("type") == "text")
             if text_at(row, "message", "role") == "user":
-                yield prompt_event(event, _unquoted(text))
+                yield from marked(
+                    [prompt_event(event, _unquoted(text))], scripted=self.is_scripted(row, event)
+                )
             elif not value_at(row, "message", "summary"):  # a compaction's
                 yield events.ReplyFinished(**event.origin(), text=text)
             for part in parts:
@@ -208,11 +218,14 @@ def open_database(path: Path) -> sqlite3.Connection:
 def database_records(connection: sqlite3.Connection, session_id: str = "") -> Iterator[Payload]:
     """Each part of each message, as a transcript's record: of one conversation, or of all."""
     where = "WHERE message.session_id = :id" if session_id else ""
-    rows = connection.execute(_PARTS.format(where=where), {"id": session_id})
+    columns = {name for (name,) in connection.execute("SELECT name FROM pragma_table_info('session')")}
+    permission = "session.permission" if "permission" in columns else "NULL"
+    rows = connection.execute(_PARTS.format(where=where, permission=permission), {"id": session_id})
     for row in rows:
         record = {column[0]: value for column, value in zip(rows.description, row, strict=True)}
         with suppress(ValueError, TypeError, RecursionError):
             record |= {key: json.loads(record[key]) for key in ("message", "part")}
+            record["permission"] = json.loads(record["permission"] or "[]")
         yield record
 
 

@@ -62,6 +62,8 @@ def test_from_installing_to_deleting(server, name):
         said = wait_for(lambda: (all_said := conversations(server, name))[-1][0] == "assistant" and all_said)
         assert said[0] == ("user", "Run the tests") and said[-1] == ("assistant", "All done.")
         assert [role for role, _ in said[-4:]] == ["user", "tool", "tool", "assistant"]
+        if name in ("gemini", "opencode"):  # their hooks show it
+            assert server.sql(f"SELECT 1 FROM knowledge_session WHERE client = '{name}' AND is_scripted")
 
         def is_reminded_and_stopped():
             runs.unlink(missing_ok=True)
