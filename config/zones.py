@@ -1,7 +1,7 @@
 """Time zones by name, and the person's own."""
 
 import warnings
-from datetime import UTC, tzinfo
+from datetime import UTC, date, datetime, time, tzinfo
 from zoneinfo import ZoneInfo
 
 import tzlocal
@@ -27,3 +27,9 @@ def machine_zone() -> tzinfo:
 def server_zone() -> tzinfo:
     """`TZ`, from the environment or `.env`, or else the machine's."""
     return zone_named(settings.ENV.ENVIRON.get("TZ", "").removeprefix(":")) or settings.MACHINE_ZONE
+
+
+def day_of(moment: datetime) -> date:
+    """The person's day. A bare date is stored as midnight in UTC, and is that day in every zone."""
+    in_utc = moment.astimezone(UTC)
+    return (in_utc if in_utc.time() == time() else moment.astimezone(server_zone())).date()

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_noop, pgettext_lazy
 
 from config.assistants import ASSISTANTS
 from config.projects.folders import last_name
-from knowledge.context.lines import day_of
+from config.zones import day_of
 from knowledge.models import Entity, Fact
 from knowledge.text import shorten
 

@@ -12,10 +12,11 @@ from config.hooks.events import CommandStarting, Event, FilesOpening, Reply
 from config.privacy.redaction import Framed
 from config.projects.directory import project_at
 from config.projects.folders import git_root, main_checkout_of, tidy
+from config.zones import day_of
 from knowledge.checks.actions import Action, action_of
 from knowledge.checks.patterns import keys_of_path
 from knowledge.checks.record import note_breaches
-from knowledge.context.lines import day_of, quote, size
+from knowledge.context.lines import quote, size
 from knowledge.limits import ID_LENGTH
 from knowledge.memory.conversations import session_id_of
 from knowledge.models import Breach, CheckKey, CheckMode, Fact

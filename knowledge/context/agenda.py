@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from config.accounts.grants import Grant
 from config.models import Project
-from config.zones import server_zone
+from config.zones import day_of
 from knowledge.models import Capture, Fact, OpenThread
 from knowledge.models.base import within
 from knowledge.projects import in_project
@@ -50,7 +50,7 @@ def upcoming(grant: Grant, today: date, limit: int) -> list[str]:
     for fact in near.filter(date_precision__in=[Fact.Precision.DAY, Fact.Precision.WEEK])[:200]:
         start = fact.valid_from.date()
         end = start + timedelta(days=6 if fact.date_precision == Fact.Precision.WEEK else 0)
-        if end >= days[0] and end >= fact.occurred_at.astimezone(server_zone()).date():
+        if end >= days[0] and end >= day_of(fact.occurred_at):
             found.append((start, fact))
     found.sort(key=lambda dated: abs(dated[0] - today))
     return [f"{_period(day, fact)}: {shorten(fact.content, 200)}" for day, fact in found[:limit]]

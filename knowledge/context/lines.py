@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, time
+from datetime import datetime
 
 from django.db.models import Q
 from django.utils.translation import gettext as _
@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from config.accounts.grants import Grant
 from config.memories import Memory
 from config.privacy.redaction import Framed, scrub
-from config.zones import server_zone
+from config.zones import day_of
 from knowledge.models import Capture, Conflict, Fact, FactKind
 from knowledge.text import cut, shorten
 
@@ -118,12 +118,6 @@ def quote(text: str) -> str:
     """A JSON string, which cannot end its line, nor open or close a tag that a client has put around it."""
     quoted = json.dumps(shorten(scrub(text), 2000), ensure_ascii=False)
     return re.sub(r"<(?=\s*[/!|a-zA-Z])", r"\\u003c", quoted)
-
-
-def day_of(moment: datetime) -> date:
-    """The person's day. A bare date is stored as midnight in UTC, and is that day in every zone."""
-    in_utc = moment.astimezone(UTC)
-    return (in_utc if in_utc.time() == time() else moment.astimezone(server_zone())).date()
 
 
 def size(text: str) -> int:

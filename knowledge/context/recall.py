@@ -11,10 +11,10 @@ from config.accounts.grants import Grant
 from config.errors import FamiliarError
 from config.extending import additions
 from config.models import Project
-from config.zones import server_zone
+from config.zones import day_of, server_zone
 from knowledge.context.endings import Ending, ending_line, exchange_at
 from knowledge.context.files import Opener, all_about
-from knowledge.context.lines import Key, Line, day_of, fact_line, lesson_line, with_disputes
+from knowledge.context.lines import Key, Line, fact_line, lesson_line, with_disputes
 from knowledge.context.summaries import conversation_line, conversations, last_on_branch, mention_line
 from knowledge.language.cues import asks_about_work, is_question, sentences
 from knowledge.language.dates import find_periods

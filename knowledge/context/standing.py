@@ -10,7 +10,8 @@ from django.utils.translation import gettext as _
 
 from config.accounts.grants import Grant
 from config.models import Project
-from knowledge.context.lines import FACT, LINE_BYTES, Line, day_of
+from config.zones import day_of
+from knowledge.context.lines import FACT, LINE_BYTES, Line
 from knowledge.language.cues import names_a_language, speaks_of_work
 from knowledge.language.reader import choose_domain, names_given, weigh
 from knowledge.models import Capture, Fact, FactKind, Origin, SharedFile

@@ -23,7 +23,7 @@ from config.privacy.recheck import withhold
 from config.privacy.redaction import scrub, without_marks
 from config.projects.directory import project_at, project_for
 from config.projects.identity import Repository, identify_checkout
-from config.zones import server_zone
+from config.zones import day_of
 from knowledge.checks.keeping import set_check
 from knowledge.checks.patterns import Forbidden
 from knowledge.consolidation.lease import writing
@@ -57,7 +57,7 @@ def share_fact(*, fact_id: str, near: Repository | None = None) -> Path:
         checkout.path,
         name or shared_files.name_for(without_marks(content), fact.uid),
         content=content,
-        day=fact.occurred_at.astimezone(server_zone()).date(),
+        day=day_of(fact.occurred_at),
         kind=fact.kind,
         **{name: withhold(_scrubbed(getattr(fact, name))) for name in PATTERNS},
     )

@@ -15,13 +15,13 @@ from config.errors import FamiliarError, NotFoundError
 from config.privacy.recheck import withhold
 from config.privacy.redaction import about_hidden_parts, scrub
 from config.projects.directory import PERSONAL, find_project
+from config.zones import day_of
 from knowledge.checks.grounds import refuse_what_a_tool_said
 from knowledge.checks.patterns import Forbidden
 from knowledge.checks.trial import try_out
 from knowledge.consolidation.candidates import Candidates, Claims
 from knowledge.context.briefing import brief, get_profile
 from knowledge.context.given import Given
-from knowledge.context.lines import day_of
 from knowledge.limits import NAME_LENGTH
 from knowledge.memory import captures, facts
 from knowledge.memory.conversations import announced_session

@@ -10,7 +10,7 @@ from django.db.models import F, Field, Value
 from django.db.models.functions import Coalesce
 
 from config.database.engines import one_moment
-from knowledge.context.lines import day_of
+from config.zones import day_of
 from knowledge.models import Capture, Fact
 from knowledge.shapes import timestamp
 from knowledge.transfer.tables import TABLES, VERSION

@@ -18,7 +18,7 @@ from config.importing import WHILE_PAUSED, Report
 from config.privacy.pause import was_paused
 from config.privacy.redaction import scrub
 from config.projects.folders import is_project_folder
-from knowledge.context.lines import day_of
+from config.zones import day_of
 from knowledge.language.dates import find_date
 from knowledge.language.reader import choose_domain, weigh
 from knowledge.limits import FACT_LENGTH

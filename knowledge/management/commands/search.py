@@ -7,7 +7,7 @@ from config.accounts.grants import OWNER
 from config.errors import FamiliarError
 from config.management.base import FamiliarCommand
 from config.projects.folders import as_typed_in_shell
-from knowledge.context.lines import day_of
+from config.zones import day_of
 from knowledge.memory.sharing import read_shared_files
 from knowledge.search.services import DEFAULT_LIMIT
 from knowledge.shapes import Shape

@@ -250,3 +250,9 @@ def test_two_people_share_through_real_git(make_familiar, tmp_path):
     push(bo)
     assert "sleeps at night" not in briefing(ada)
     assert "sleeps" not in str(ada.tool("search_knowledge", query="staging sleeps at night")["results"])
+
+
+def test_a_fact_dated_without_a_time_is_shared_with_that_day(shop, call, settings, monkeypatch):
+    monkeypatch.setitem(settings.ENV.ENVIRON, "TZ", "America/Los_Angeles")
+    fact_id = call("capture_fact", content=RULE, project="shop", occurred_at="2024-03-12")["fact_id"]
+    assert "date: 2024-03-12\n" in share_fact(fact_id=fact_id).read_text()
