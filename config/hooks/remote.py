@@ -50,17 +50,26 @@ def folder_name_of(url: str) -> str:
 
 def spool_folder_of(folder: Path, remote: Remote) -> Path:
     """Each server and token that the environment names has a spool, so no event goes under another's."""
-    if is_remotes_folder(folder):
+    if is_remotes_folder(folder) and remote == _installed_in(folder):
         return folder
     digest = hashlib.sha256(remote.token.encode(errors="replace")).hexdigest()
-    return folder / "remotes" / f"{folder_name_of(remote.url)}@{digest[:12]}"
+    return data_folder_of(folder) / "remotes" / f"{folder_name_of(remote.url)}@{digest[:12]}"
 
 
 def find_remote(folder: Path) -> Remote | None:
-    """The server that this folder stands for, else the one that the environment names."""
+    """The server that this folder stands for, else the one that the environment names.
+
+    An assistant that was started with FAMILIAR_TOKEN has that token's rights, and not the installed one's.
+    """
+    url, token = os.environ.get("FAMILIAR_URL", "").strip(), limiting_token()
     if not is_remotes_folder(folder):
-        url = os.environ.get("FAMILIAR_URL", "").strip()
-        return Remote(url, limiting_token()) if url else None
+        return Remote(url, token) if url else None
+    installed = _installed_in(folder)
+    is_for_another_server = bool(url) and folder_name_of(url) != folder_name_of(installed.url)
+    return Remote(installed.url, token) if token and not is_for_another_server else installed
+
+
+def _installed_in(folder: Path) -> Remote:
     try:
         assignments = shlex.split((folder / CONNECTION).read_text("utf-8"))[1:]
         values = dict(assignment.split("=", 1) for assignment in assignments)

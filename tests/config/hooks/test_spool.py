@@ -10,6 +10,7 @@ from config.extending import additions
 from config.health.findings import Level
 from config.health.store import check_store
 from config.hooks import spool
+from config.hooks.remote import Remote, find_remote, spool_folder_of
 from config.hooks.route import drain_spool
 
 pytestmark = pytest.mark.django_db
@@ -107,3 +108,19 @@ def test_what_has_long_waited_for_its_token_is_shown(settings, tmp_path):
     spool.add(tmp_path / "remotes" / "example.org@new", spool.Entry("b", time.time_ns(), "", {}))
     [warning] = [found for found in check_store() if found.name == "Spool" and found.level is Level.WARNING]
     assert "example.org@old" in warning.detail
+
+
+@pytest.mark.parametrize(
+    ("url", "token", "used"),
+    [("", "", "installed"), ("", "limited", "limited"), ("https://other.invalid", "others", "installed")],
+)
+def test_familiar_token_limits_an_assistant_that_was_installed_for_a_remote_server(
+    monkeypatch, tmp_path, url, token, used
+):
+    Remote("https://memory.invalid", "installed").save(folder := tmp_path / "remotes" / "memory.invalid")
+    monkeypatch.setenv("FAMILIAR_URL", url)
+    monkeypatch.setenv("FAMILIAR_TOKEN", token)
+    remote = find_remote(folder)
+    kept_in = spool_folder_of(folder, remote)
+    assert remote == ("https://memory.invalid", used)
+    assert (kept_in.parent, kept_in == folder) == (folder.parent, used == "installed")
