@@ -15,13 +15,13 @@ from config.errors import FamiliarError, NotFoundError
 from config.privacy.recheck import withhold
 from config.privacy.redaction import about_hidden_parts, scrub
 from config.projects.directory import PERSONAL, find_project
+from config.zones import day_of
 from knowledge.checks.grounds import refuse_what_a_tool_said
 from knowledge.checks.patterns import Forbidden
 from knowledge.checks.trial import try_out
 from knowledge.consolidation.candidates import Candidates, Claims
 from knowledge.context.briefing import brief, get_profile
 from knowledge.context.given import Given
-from knowledge.context.lines import day_of
 from knowledge.limits import NAME_LENGTH
 from knowledge.memory import captures, facts
 from knowledge.memory.conversations import announced_session
@@ -42,13 +42,14 @@ def call_tool(tool: Tool, raw: Any, *, grant: Grant, headers: Mapping[str, str])
     """The transport has checked `tool.scope`, and `headers` are those of `wire`."""
     arguments = tool.arguments.check(raw).given()
     announced = announced_session(tool=tool.name, arguments=raw, tool_use_id=_id(headers, wire.TOOL_USE))
+    repository = wire.repository_in(headers, local=grant.local)
     caller = Caller(
         grant=grant,
         request_id=_id(headers, wire.REQUEST),
         session_id=announced or _id(headers, wire.SESSION),
         assistant=scrub(unquote(headers.get(wire.CLIENT, "")))[:NAME_LENGTH],
         announced=bool(announced),
-        repository=wire.repository_in(headers, local=grant.local),
+        repository=repository._replace(is_hearsay=not grant.shapes_projects),
     )
     if tool.name in wire.STORING:
         refuse_if_not_recording(caller, arguments.get("project", ""))
