@@ -57,8 +57,8 @@ BACKGROUNDED = "Command moved to background (PID: 21045). Output hidden. Press C
 @pytest.fixture
 def seen(monkeypatch):
     heard = []
-    monkeypatch.setattr(additions(), "handlers", [heard.append])
-    monkeypatch.setattr(additions(), "advisers", [])
+    monkeypatch.setattr(additions(), "handlers", [])
+    monkeypatch.setattr(additions(), "advisers", [heard.append])
     return heard
 
 
