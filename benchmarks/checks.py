@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from benchmarks.harness import captured_payload, installation, process_ms, verdict
+from benchmarks.harness import captured_payload, hook_ms, installation, process_ms, verdict
 from benchmarks.hooks import BARE, print_times
 from benchmarks.replay import read_rows
 from tests.support.familiar import Familiar
@@ -92,9 +92,7 @@ def time_actions(familiar: Familiar, project: Path, rounds: int) -> None:
         samples[BARE].append(process_ms([sys.executable, "-IS", "-c", "pass"], familiar.env))
         for name, (action, folder) in cases.items():
             payload = payload_for(action, folder) | {"session_id": folder.name, "agent_id": uuid.uuid4().hex}
-            samples[name].append(
-                process_ms(familiar.hook_command(), familiar.env, json.dumps(payload).encode())
-            )
+            samples[name].append(hook_ms(familiar, payload))
     print_times(samples)
     worst = max(map(median, samples.values())) / median(samples[BARE])
     print(f"At most {worst:.2f}x a bare interpreter: {verdict(worst <= 3, '3x')}")

@@ -1,16 +1,15 @@
 """Hooks on a large store: a start and a prompt beside one search, and tools beside a bare interpreter."""
 
 import argparse
-import json
 import sys
 import threading
 import time
 import uuid
 from collections import defaultdict
 from statistics import median
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from benchmarks.harness import captured_payload, p95, process_ms, verdict
+from benchmarks.harness import captured_payload, hook_ms, p95, process_ms, verdict
 from benchmarks.search import store, timed
 from tests.support.familiar import Familiar
 
@@ -31,19 +30,16 @@ def post(familiar: Familiar, event: str, session: str, prompt: str = "") -> bool
 
 
 def tool_hook_ms(familiar: Familiar) -> float:
-    body = json.dumps(captured_payload("PostToolUse-success")).encode()
-    return process_ms(familiar.hook_command(), familiar.env, body)
+    return hook_ms(familiar, captured_payload("PostToolUse-success"))
 
 
-def reading(path: str, session: str) -> bytes:
+def reading(path: str, session: str) -> dict[str, Any]:
     call = {
         "tool_name": "Read",
         "tool_input": {"file_path": f"{FOLDER}/{path}"},
         "tool_use_id": uuid.uuid4().hex,
     }
-    return json.dumps(
-        {"hook_event_name": "PreToolUse", "session_id": session, "cwd": FOLDER, **call}
-    ).encode()
+    return {"hook_event_name": "PreToolUse", "session_id": session, "cwd": FOLDER, **call}
 
 
 def measure(familiar: Familiar, writer: "Writer", files: list[str], rounds: int) -> dict[str, list[float]]:
@@ -63,7 +59,7 @@ def measure(familiar: Familiar, writer: "Writer", files: list[str], rounds: int)
         times[BARE].append(process_ms([sys.executable, "-IS", "-c", "pass"], familiar.env))
         times[TOOL].append(tool_hook_ms(familiar))
         for name, path in ((KNOWN_FILE, writer.random.choice(files)), (UNKNOWN_FILE, "src/part7/new.py")):
-            times[name].append(process_ms(familiar.hook_command(), familiar.env, reading(path, session)))
+            times[name].append(hook_ms(familiar, reading(path, session)))
         recalling = threading.Thread(target=post, args=(familiar, PROMPT, session, writer.question()))
         recalling.start()
         time.sleep(0.002)  # so that the prompt arrives first

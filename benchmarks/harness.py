@@ -7,9 +7,11 @@ import tempfile
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+import httpx
 
 from tests.support.familiar import Familiar
 from tests.support.tools import HOOK_PAYLOADS
@@ -41,6 +43,14 @@ def process_ms(command: str | list[str], env: dict[str, str], stdin: bytes = b""
         command, shell=isinstance(command, str), env=env, input=stdin, stdout=subprocess.DEVNULL, check=True
     )
     return (time.perf_counter() - started) * 1000
+
+
+def hook_ms(familiar: Familiar, payload: dict[str, Any], command: str = "") -> float:
+    """Wall time of a hook. Then, as in a model's turn, the server ends the work that follows its answer."""
+    taken = process_ms(command or familiar.hook_command(), familiar.env, json.dumps(payload).encode())
+    with suppress(httpx.TransportError):  # the server may be down on purpose
+        familiar.api.get("/healthz")
+    return taken
 
 
 def p95(samples: Sequence[float]) -> float:

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import sys
 import uuid
 from collections import defaultdict
@@ -9,7 +10,7 @@ from collections.abc import Iterator
 from statistics import median
 from typing import Any
 
-from benchmarks.harness import captured_payload, installation, p95, process_ms, verdict
+from benchmarks.harness import captured_payload, hook_ms, installation, p95, process_ms, verdict
 from config.assistants import ASSISTANTS
 from config.install.link import Link
 from tests.support.familiar import Familiar
@@ -19,6 +20,7 @@ BARE = "python -IS -c pass"
 PLUGIN = ROOT / ".claude-plugin" / "familiar"
 CLAUDE_CODE = ["PreToolUse-bash", "PostToolUse-success", "PostToolUseFailure-nonzero-exit"]
 PROMPT = "claude-code UserPromptSubmit"  # it searches, so the target for tool hooks is not its own
+BEFORE = re.compile("pretool|before", re.IGNORECASE)  # these leave no record
 CAPTURED = {
     "codex": ["PreToolUse-shell", "PostToolUse-success"],
     "gemini": ["BeforeTool-shell", "AfterTool-success"],
@@ -62,8 +64,7 @@ def time_hooks(familiar: Familiar, rounds: int) -> dict[str, list[float]]:
     for _ in range(rounds):
         samples[BARE].append(process_ms([sys.executable, "-IS", "-c", "pass"], familiar.env))
         for name, command, payload in one_round(familiar):
-            time = process_ms(command, familiar.env, json.dumps(payload).encode())
-            samples[f"{name} {payload['hook_event_name']}"].append(time)
+            samples[f"{name} {payload['hook_event_name']}"].append(hook_ms(familiar, payload, command))
     return samples
 
 
@@ -87,9 +88,8 @@ def main() -> None:
         print("Server up:")
         worst = print_times(samples := time_hooks(familiar, rounds))
         stored = familiar.sql("SELECT count(*) FROM config_hookreceipt")[0][0]
-        print(
-            f"  {stored} of {rounds * (len(samples) - 1)} events stored; {verdict(worst <= 3, 'at most 3x')}"
-        )
+        records = rounds * sum(not BEFORE.search(name) for name in samples if name != BARE)
+        print(f"  {stored} of {records} events stored; {verdict(worst <= 3, 'at most 3x')}")
         familiar.stop()
         print("Server down, so each event is redacted and spooled:")
         print_times(time_hooks(familiar, max(rounds // 20, 2)))
