@@ -165,6 +165,10 @@ class Keeper:
     def follow(self, plan: Plan) -> None:
         """Add what follows from the rows that hold the words."""
 
+    def title_of(self, model: Table, key: Any) -> str:
+        """What the preview calls a row whose own columns hold little but ids and paths."""
+        return ""
+
     def other_places(self, plan: Plan) -> list[Place]:
         return []
 

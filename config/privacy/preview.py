@@ -64,11 +64,18 @@ def _place(
 ) -> Place:
     excerpts, rows = [], []
     for key, values in places.read_rows(model, sorted(keys)[:most]):
-        if excerpt := _excerpt(plan, values):
+        if excerpt := _title(plan, model, key, values) or _excerpt(plan, values):
             excerpts.append(excerpt)
             can_be_spared = key not in plan.tied[model] and not plan.redaction
             rows.append(places.name_of_row(model, key) if can_be_spared else "")
     return Place(name, is_deleted, len(keys), excerpts, rows)
+
+
+def _title(plan: Plan, model: Table, key: Any, values: dict[str, Any]) -> str:
+    """An app's own name for the row, unless the row has the words to show."""
+    if plan.redaction or plan.phrases.are_in(list(values.values())):
+        return ""
+    return "".join(keeper.title_of(model, key) for keeper in keepers())
 
 
 def _excerpt(plan: Plan, values: dict[str, Any]) -> str:

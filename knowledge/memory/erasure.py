@@ -1,11 +1,13 @@
 """Knowledge's part in erasing: facts with their sources, messages, conversations and projects."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from django.db.models import Q
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -41,10 +43,14 @@ from knowledge.search.services import ranked_ids
 from knowledge.text import content_hash, shorten
 
 MOST_QUERIES, MOST_PARAPHRASES = 3, 8
+# Lower than what search calls an answer, since a paraphrase that is missed stays in the store.
+PARAPHRASE_CONFIDENCE = 0.3
+TITLE_LENGTH = 80
 
 
 class KnowledgeKeeper(Keeper):
     names = {
+        Capture: gettext_lazy("facts as they were told"),
         OpenThread: gettext_lazy("open threads"),
         Handover: gettext_lazy("what conversations were given"),
     }
@@ -85,6 +91,17 @@ class KnowledgeKeeper(Keeper):
         for model in (Fact, Capture, Entity):
             plan.wholes += _related(model, "uid", pk=plan.deleted[model])
 
+    def title_of(self, model: Table, key: Any) -> str:
+        if model is Session:
+            session = Session.objects.get(pk=key)
+            prompts = session.events.filter(role=Event.Role.USER).order_by("sequence")
+            opening = prompts.values_list("content", flat=True).first()
+            return _dated(session.started_at, opening or _("(no message from you)"))
+        if model is Handover:
+            handover = Handover.objects.get(pk=key)
+            return _dated(handover.given_at, handover.get_moment_display())
+        return ""
+
     def other_places(self, plan: Plan) -> list[Place]:
         count = sum(len({*plan.deleted[model], *plan.holding(model, "content")}) for model in (Fact, Event))
         return [Place(_("Search index entries and vectors"), True, count, [])] if count else []
@@ -96,7 +113,7 @@ class KnowledgeKeeper(Keeper):
         found: list[Any] = [version for fact in named for version in versions(OWNER, fact)]
         for query in plan.wordings[:MOST_QUERIES]:
             for model in (Fact, Event):
-                ids = ranked_ids(model.objects.all(), query, limit=100)
+                ids = ranked_ids(model.objects.all(), query, limit=100, least=PARAPHRASE_CONFIDENCE)
                 ids = [key for key in ids if not _is_decided(plan, model, key)][:MOST_PARAPHRASES]
                 found += sorted(model.objects.filter(pk__in=ids), key=lambda row: ids.index(row.pk))
         return [
@@ -124,6 +141,10 @@ class KnowledgeKeeper(Keeper):
 
     def finish(self, plan: Plan) -> None:
         forget()
+
+
+def _dated(moment: datetime, text: str) -> str:
+    return f"{timezone.localtime(moment):%Y-%m-%d %H:%M} · {shorten(text, TITLE_LENGTH)}"
 
 
 def _is_decided(plan: Plan, model: Table, key: int) -> bool:

@@ -181,13 +181,13 @@ def get_context(grant: Grant, *, topic: str, project: Project | None = None) -> 
     }
 
 
-def ranked_ids(records: QuerySet[Any], query: str, limit: int = 200) -> list[int]:
-    """For the admin: the best matches among some facts or events, whatever their status."""
+def ranked_ids(records: QuerySet[Any], query: str, limit: int = 200, least: float = 0.0) -> list[int]:
+    """The best matches among some facts or events, whatever their status. `least` is a confidence."""
     if not records.exists():
         return []
     plain = records.model.objects.filter(pk__in=records.values("pk"))
     corpus = (Facts if records.model is Fact else Events)(plain, plain if records.query.where else None)
-    return [hit.id for hit in _search(OWNER, corpus, query, limit).verdict.hits]
+    return [hit.id for hit in _search(OWNER, corpus, query, limit).verdict.hits if hit.confidence >= least]
 
 
 def _search(
