@@ -3,11 +3,18 @@
 from typing import Literal, cast
 
 from pydantic import Field
+from pydantic.config import JsonDict
 
 from config.options import Options, Section, _
 from config.options import current as current_options
 
 Destination = Literal["shared", "local", "ask", "off"]
+DESTINATION_LABELS: JsonDict = {
+    "shared": _("Write them for the team"),
+    "local": _("Write them for me"),
+    "ask": _("Ask me first"),
+    "off": _("Make none"),
+}
 
 
 class CommandOptions(Section):
@@ -61,15 +68,17 @@ class CommandOptions(Section):
     read_only_rules: Destination = Field(
         default="shared",
         title=_("Rules for read-only commands"),
+        json_schema_extra={"labels": DESTINATION_LABELS},
         description=_(
-            "shared writes them to the project's .claude/settings.json, and local to settings.local.json. "
-            "ask waits for your click in the admin. off makes none."
+            "The team's rules go into the project's .claude/settings.json, and yours into "
+            "settings.local.json."
         ),
     )
     project_code_rules: Destination = Field(
         default="local",
         title=_("Rules for tests and linters"),
-        description=_("The same choices. With shared, your approvals bind your teammates too."),
+        json_schema_extra={"labels": DESTINATION_LABELS},
+        description=_("If they are written for the team, your approvals bind your teammates too."),
     )
     trust_sdk_approvals: bool = Field(
         default=False,

@@ -43,7 +43,7 @@ def _skipped_shared_files() -> Iterator[Finding]:
 
 def model_notice() -> str:
     if provider_name() == HEURISTIC:
-        return "The provider is heuristic, so Familiar makes no model calls."
+        return "The provider is the built-in rules, so Familiar makes no model calls."
     options, titles = current().intelligence, [program.title for program in _assistant_models()]
     if provider_name() != "cli":
         reader = options.api.base_url
@@ -55,7 +55,8 @@ def model_notice() -> str:
         return "No assistant here can be a model, so Familiar makes no model calls and keeps what is certain."
     return (
         f"To learn from a conversation, Familiar will send a redacted digest of it to {reader}, in at most "
-        f"{options.max_calls_per_day} model calls a day. For none, set intelligence.provider to heuristic."
+        f"{options.max_calls_per_day} model calls a day. For none, choose the provider “Built-in rules” in "
+        "Settings."
     )
 
 
@@ -97,10 +98,10 @@ def _problem() -> str:
 
 def _cure(*, is_capped: bool) -> str:
     if is_capped:
-        return _("Wait, or raise intelligence.max_calls_per_day in Settings.")
+        return _("Wait, or raise “Model calls a day” in Settings.")
     if provider_name() == "cli":
         return _(
-            "Install your assistant and log in, or give its path as intelligence.cli.command, or choose "
+            "Install your assistant and log in, or give its path as “Command” in Settings, or choose "
             "another provider."
         )
-    return _("Check intelligence.api in Settings, or choose another provider.")
+    return _("Check “An endpoint as the provider” in Settings, or choose another provider.")

@@ -136,10 +136,17 @@ class IntelligenceOptions(InheritedSection):
     provider: Literal["cli", "api", "heuristic"] = Field(
         default="cli",
         title=_("Provider"),
-        json_schema_extra={"variables": ["FAMILIAR_PROVIDER", "OPENMEMORY_PROVIDER"]},
+        json_schema_extra={
+            "variables": ["FAMILIAR_PROVIDER", "OPENMEMORY_PROVIDER"],
+            "labels": {
+                "cli": _("Your assistant"),
+                "api": _("A model's endpoint"),
+                "heuristic": _("Built-in rules"),
+            },
+        },
         description=_(
-            "What reads conversations and sorts facts: your own assistant (cli), a model's endpoint "
-            "(api), or rules that need no network and keep only what is certain (heuristic)."
+            "What reads conversations and sorts facts. The built-in rules call no model, and keep only "
+            "what is certain."
         ),
     )
     max_calls_per_day: int = Field(

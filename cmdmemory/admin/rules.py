@@ -105,7 +105,7 @@ class RuleAdmin(CommandsAdmin):
             '{}<div class="muted">{} {}</div>', code(rule.text), state, rule.note or _whereabouts(rule)
         )
 
-    @admin.display(description="")
+    @admin.display(description="", empty_value="")
     def decide(self, rule: Rule) -> str:
         buttons = []
         if rule.state in {State.COUNTING, State.PENDING, State.WAITING, State.DELETED}:

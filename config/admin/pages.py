@@ -6,7 +6,7 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.forms import Form
-from django.http import HttpRequest
+from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
@@ -36,6 +36,22 @@ class PlainPages(admin.ModelAdmin):
 
     delete_confirmation_template = delete_selected_confirmation_template = "config/delete.html"
     show_facets = admin.ShowFacets.NEVER
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Any:
+        """A row that is gone gets the usual page for that. Django's own notice would quote its id."""
+        row = super().get_object(request, object_id, from_field)
+        if row is None:
+            raise Http404
+        return row
+
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        """Django's history would list only what was changed through its own forms."""
+        raise Http404
+
+    def get_action_choices(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        choices = super().get_action_choices(request, *args, **kwargs)
+        ours = {"delete_selected": _("Delete the selected")}
+        return [(name, ours.get(name, title)) for name, title in choices]
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Name the rows alone. Django would list each row that depends on them, under its table's name."""

@@ -9,6 +9,7 @@ from typing import Any
 from django.apps import apps as installed
 from django.contrib.admin import AdminSite, ModelAdmin
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, URLResolver, path, reverse
 from django.utils import timezone
@@ -116,6 +117,10 @@ class FamiliarAdminSite(AdminSite):
         from config.admin.home import home_context  # like the views below, it needs the apps loaded
 
         return super().index(request, home_context(request) | (extra_context or {}))
+
+    def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> Any:
+        """The menu stands in for Django's list of an app's tables."""
+        return redirect("admin:index")
 
     def get_urls(self) -> list[URLResolver | URLPattern]:
         from config.admin.privacy import erase_page, secrets_page

@@ -107,7 +107,15 @@ class Accounts(SystemPage):
     """`createsuperuser` makes one. Here it can be seen, and removed."""
 
     title = _("Accounts")
-    list_display = fields = ("username", "last_login", "date_joined")
+    list_display = fields = ("name", "last_login", "made")
+
+    @admin.display(description=_("Name"), ordering="username")
+    def name(self, account: User) -> str:
+        return account.username
+
+    @admin.display(description=_("Created"), ordering="date_joined")
+    def made(self, account: User) -> datetime:
+        return account.date_joined
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return obj != request.user

@@ -33,7 +33,7 @@ from oauthlib.oauth2 import (
 from config.accounts.grants import OWNER, Scope, domain_named
 from config.accounts.oauth import RESOURCE, is_cut_off
 from config.accounts.tokens import create_token, revoke_token
-from config.admin.pages import badge, refusals_on, submitted
+from config.admin.pages import LookOnly, badge, refusals_on, submitted
 from config.admin.settings import TicksField
 from config.errors import FamiliarError, NotFoundError
 from config.extending import additions
@@ -189,18 +189,21 @@ def _explain(error: OAuth2Error) -> str:
     }
 
 
-class TokenAdmin(admin.ModelAdmin):
+class TokenAdmin(LookOnly):
     list_display = fields = readonly_fields = ("name", "state", "may", "reach", "last_used", "created_at")
     search_fields = ["name"]
     actions = ["revoke"]
     change_list_template = "config/token_list.html"
     change_form_template = "config/token.html"
 
-    def has_change_permission(self, request: HttpRequest, obj: Token | None = None) -> bool:
-        return False
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return True
 
-    def has_delete_permission(self, request: HttpRequest, obj: Token | None = None) -> bool:
-        return False
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        context |= {"title": context["original"].name, "subtitle": None}
+        return super().render_change_form(request, context, *args, **kwargs)
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         """The secret goes straight into the page: a message would be stored in the session."""

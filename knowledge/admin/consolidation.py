@@ -42,9 +42,13 @@ class CaptureAdmin(ListAdmin):
     when_empty = _("Nothing is waiting.")
     change_list_template = "knowledge/consolidation_list.html"
     in_menu = False
-    list_display = ("text", "client", "said", "remedy")
+    list_display = ("text", "assistant", "said", "remedy")
     list_display_links = None
     list_filter = (WaitingFilter,)
+
+    @admin.display(description=_("assistant"), ordering="client")
+    def assistant(self, capture: Capture) -> str:
+        return label(capture.client, "client")
 
     def pages(self) -> dict[str, tuple[str, Any]]:
         return {"erase": ("<int:pk>/erase/", partial(erase, model=Capture))}
@@ -155,11 +159,11 @@ class ConsolidationAdmin(ListAdmin):
 
     @admin.display(description=_("sorted by"))
     def sorted_by(self, run: Consolidation) -> str:
-        provider = label(run.provider, "provider")
         if not run.fallback_reason:
-            return provider
+            return label(run.provider, "provider")
+        rules = label("heuristic", "provider")
         warning = '{} <span class="badge warning">{}</span><div class="muted">{}</div>'
-        return format_html(warning, provider, _("stood in"), shorten(run.fallback_reason, 200))
+        return format_html(warning, rules, _("stood in"), shorten(run.fallback_reason, 200))
 
 
 class ModelCallAdmin(ListAdmin):

@@ -49,7 +49,8 @@ def _model_finding(troubles: dict[str, str | None]) -> Finding:
         )
         cure = _(
             "Check the network and the search settings, then run `familiar reindex`. If the hub is out of "
-            "reach, set HF_ENDPOINT in .env to a mirror, or search.model to a folder with the model."
+            "reach, set HF_ENDPOINT in .env to a mirror, or give a folder with the model as “Embedding "
+            "model” in Settings."
         )
         return Finding(name, Level.WARNING, detail % {"model": "".join(working), "trouble": failures}, cure)
     if MULTILINGUAL_MODEL in troubles and MULTILINGUAL_MODEL not in working:
@@ -63,6 +64,6 @@ def _model_finding(troubles: dict[str, str | None]) -> Finding:
         return Finding(name, Level.OK, detail % {"model": ", ".join(troubles)})
     if list(troubles) == [ENGLISH_MODEL] and store_languages():
         detail = _("%(model)s reads only English, so your other languages are searched by keywords only.")
-        cure = _("Turn on search.multilingual in the settings.")
+        cure = _("Turn on “Add a multilingual model when needed” in Settings.")
         return Finding(name, Level.OFFER, detail % {"model": ENGLISH_MODEL}, cure)
     return Finding(name, Level.OK, ", ".join(working))

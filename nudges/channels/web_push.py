@@ -75,9 +75,9 @@ def push(channel: Channel, notification: Notification) -> None:
             )
         except WebPushException as error:
             raise _failure(error.response, channel) from None
-        except requests.RequestException as error:
+        except requests.RequestException:
             # Its message quotes the address, which is the subscription's secret.
-            raise PushFailed(type(error).__name__) from None
+            raise PushFailed(_("The push service could not be reached.")) from None
 
 
 def _failure(response: Any, channel: Channel) -> PushFailed:

@@ -60,7 +60,9 @@ def _settings_in(section, prefix=""):
             continue
         meaning = f"**{field.title}.** {field.description}"
         if choices := described[name].get("items", described[name]).get("enum"):
-            meaning += " Values: " + ", ".join(f"`{choice}`" for choice in choices) + "."
+            labels = described[name].get("labels", {})
+            values = [f"`{one}` ({labels[one]})" if one in labels else f"`{one}`" for one in choices]
+            meaning += f" Values: {', '.join(values)}."
         yield f"`{prefix}{name}`", f"`{json.dumps(defaults[name], ensure_ascii=False)}`", meaning
 
 

@@ -40,7 +40,7 @@ class OpencodeModel(AssistantModel):
         """It talks to many vendors, and a conversation may go only to one that has seen it."""
         if self.named:
             return
-        cure = _("Set intelligence.cli.command to “opencode” to use it all the same.")
+        cure = _("Set “Command” in Settings to “opencode” to use it all the same.")
         provider = self._default_model().partition("/")[0]
         if not provider:
             detail = _(

@@ -64,7 +64,7 @@ addEventListener("DOMContentLoaded", () => {
   }
 });
 
-// A tap beside a row's tick box counts as one on it.
+// A tap beside a row's or a heading's tick box counts as one on it.
 addEventListener("click", ({ target }) => {
-  if (target.matches("td.action-checkbox")) target.querySelector("input").click();
+  if (target.matches("td.action-checkbox, th.action-checkbox-column, th.action-checkbox-column :is(div, span)")) target.querySelector("input")?.click();
 });

@@ -44,7 +44,7 @@ class EndpointProvider:
         except (ValueError, RecursionError):
             if reply.hit_limit or not reply.text:
                 raise ProviderError(
-                    _("The model's answer is empty or cut off. Check intelligence.api.context_tokens.")
+                    _("The model's answer is empty or cut off. Check “Context size” in Settings.")
                 ) from None
             raise ProviderError(_("The model's answer is not JSON.")) from None
 

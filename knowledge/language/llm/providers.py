@@ -91,7 +91,7 @@ def _endpoint_of_chat(session_id: str) -> llm.Endpoint | None:
 def _endpoint() -> Provider:
     options = current().intelligence.api
     if not options.model:
-        raise ProviderError(_("No model is named in intelligence.api.model."))
+        raise ProviderError(_("No model is named under “An endpoint as the provider” in Settings."))
     key = settings.ENV.ENVIRON.get("FAMILIAR_API_KEY", "").strip()
     endpoint = llm.Endpoint(options.base_url, options.model, key, options.timeout_ms / 1000)
     return EndpointProvider(endpoint, options.context_tokens)

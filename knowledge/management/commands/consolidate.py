@@ -17,7 +17,7 @@ class Command(FamiliarCommand):
         if result["supersessions"]:
             lines.append(f"Replaced {result['supersessions']}.")
         if result["fallback_reason"]:
-            lines.append(f"The heuristic stood in for the model: {result['fallback_reason']}")
+            lines.append(f"The built-in rules stood in for the model: {result['fallback_reason']}")
         lines += [
             f"Conflict: {quote(pair['older']['content'])} or {quote(pair['newer']['content'])}"
             for pair in result["conflicts"]
