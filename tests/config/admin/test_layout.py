@@ -11,7 +11,7 @@ from config.accounts.grants import Scope
 from config.accounts.tokens import create_token
 from nudges.models import Backend, Channel, Nudge
 from nudges.services import save_nudge
-from tests.knowledge.admin.stock import stock_everything
+from tests.knowledge.admin.stock import make_fact, stock_everything
 from tests.support.browser import open_page
 
 STOCK_WORDING = re.compile(
@@ -83,3 +83,27 @@ def test_every_page_fits_and_its_buttons_can_be_tapped(pages, admin_client):
                 faults.append((path, "does not fit a phone"))
             faults += [(path, button) for button in page.evaluate(SMALL_BUTTONS)]
     assert not faults, "\n".join(map(str, faults))
+
+
+RAW = re.compile(
+    r"[0-9a-f]{8}-[0-9a-f]{4}-|\b(?:commands|intelligence|recall|retention|search)\.[a-z]"
+    r"|(?<!=)\bheuristic\b|\b\w+ tasks\b|View token|Delete selected|Letters, digits"
+)
+
+
+def test_no_page_shows_an_id_a_key_or_a_tables_name(pages):
+    shown = {path: re.sub(r"<[^>]*>", " ", text) for path, text in pages.items()}
+    assert {path: found[0] for path, text in shown.items() if (found := RAW.search(text))} == {}
+
+
+def test_djangos_own_pages_cannot_be_reached_by_their_address(admin_client):
+    backend = Backend.objects.create(name="Gateway", url="http://127.0.0.1:9")
+    for path in (f"{backend.pk}/history/", f"{backend.pk + 1}/change/", f"{backend.pk + 1}/delete/"):
+        response = admin_client.get(f"/admin/nudges/backend/{path}")
+        assert response.status_code == 404 and "Nothing is here" in response.text
+    assert admin_client.get("/admin/django_q/").url == "/admin/"
+
+
+def test_a_count_of_one_is_singular_on_the_home_page(admin_client):
+    make_fact("I keep bees")
+    assert "<strong>1</strong>fact<" in admin_client.get("/admin/").text
