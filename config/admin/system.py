@@ -1,13 +1,14 @@
 """The pages that are not about memory: tokens, and Django's and django-q2's own, made safe."""
 
 from datetime import datetime
-from typing import Any, cast
+from typing import Any
 
 from django.apps import apps
 from django.contrib import admin, messages
 from django.contrib.auth.models import Group, User
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.utils import formats, timezone
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django_q.models import Failure, OrmQ, Schedule, Success, Task
@@ -18,6 +19,11 @@ from config.health.store import cause_of
 from config.models import Token
 from config.privacy.redaction import scrub
 from config.server.jobs import enqueue, title_of
+
+
+def _in_words(moment: datetime) -> str:
+    """Django formats a method's time in a list, but prints it raw on the row's own page."""
+    return formats.date_format(timezone.localtime(moment), "DATETIME_FORMAT")
 
 
 class SystemPage(LookOnly):
@@ -45,12 +51,12 @@ class JobsPage(SystemPage):
         return title_of(str(row.func() if isinstance(row, OrmQ) else row.func))
 
     @admin.display(description=_("Began"), ordering="started")
-    def began(self, row: Task) -> datetime:
-        return cast(datetime, row.started)
+    def began(self, row: Task) -> str:
+        return _in_words(row.started)
 
     @admin.display(description=_("Ended"), ordering="stopped")
-    def ended(self, row: Task) -> datetime:
-        return cast(datetime, row.stopped)
+    def ended(self, row: Task) -> str:
+        return _in_words(row.stopped)
 
 
 class Schedules(JobsPage):
@@ -114,8 +120,8 @@ class Accounts(SystemPage):
         return account.username
 
     @admin.display(description=_("Created"), ordering="date_joined")
-    def made(self, account: User) -> datetime:
-        return account.date_joined
+    def made(self, account: User) -> str:
+        return _in_words(account.date_joined)
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return obj != request.user

@@ -87,7 +87,7 @@ def test_every_page_fits_and_its_buttons_can_be_tapped(pages, admin_client):
 
 RAW = re.compile(
     r"[0-9a-f]{8}-[0-9a-f]{4}-|\b(?:commands|intelligence|recall|retention|search)\.[a-z]"
-    r"|(?<!=)\bheuristic\b|\b\w+ tasks\b|View token|Delete selected|Letters, digits"
+    r"|(?<!=)\bheuristic\b|\b\w+ tasks\b|View token|Delete selected|Letters, digits|\d\+00:00"
 )
 
 
