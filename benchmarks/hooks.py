@@ -33,6 +33,9 @@ SHELL = {"cwd": "/home/user/demo", "tool_input": {"command": "make check"}}
 
 def prepare_hooks(familiar: Familiar) -> None:
     (familiar.home / "commands").write_text(familiar.run("hook-commands").stdout)
+    item = {"id": PAYLOADS["codex"]["PostToolUse-success"]["tool_use_id"], "exit_code": 0}
+    ending = json.dumps({"payload": {"type": "item_completed", "item": item}})  # only there is the exit code
+    (familiar.home / "codex.jsonl").write_text(f"{(ASSISTANT_DATA / 'codex.jsonl').read_text()}{ending}\n")
     familiar.env |= {"CLAUDE_PLUGIN_ROOT": str(PLUGIN), "CLAUDE_PLUGIN_DATA": str(familiar.home)}
 
 
@@ -44,7 +47,7 @@ def one_round(familiar: Familiar) -> Iterator[tuple[str, str, dict[str, Any]]]:
     for case in CLAUDE_CODE[:2]:
         plugin = json.loads((PLUGIN / "hooks" / "hooks.json").read_text())["hooks"][case.partition("-")[0]]
         yield "plugin", plugin[0]["hooks"][0]["command"], captured_payload(case)
-    session = {"session_id": uuid.uuid4().hex, "transcript_path": str(ASSISTANT_DATA / "codex.jsonl")}
+    session = {"session_id": uuid.uuid4().hex, "transcript_path": str(familiar.home / "codex.jsonl")}
     for name, cases in CAPTURED.items():
         for case in cases:
             yield name, command[name], PAYLOADS[name][case] | session | {"tool_call_id": uuid.uuid4().hex}

@@ -1,5 +1,6 @@
 """What is known about a file: facts, how the conversations that changed it ended, and commits' reasons."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -151,5 +152,6 @@ def _commits(opener: Opener, path: str, *, unasked: bool) -> Iterator[Line]:
 
 
 def _commit_line(commit: CommitReason, project: Project, worth: float) -> Line:
-    parts = ((_("commit"), cut(commit.message, COMMIT_BYTES)),)
+    message = re.sub(r"(?<=\w)\n\n", ". ", commit.message, count=1)  # a subject has no full stop
+    parts = ((_("commit"), cut(message, COMMIT_BYTES)),)
     return Line(COMMIT, commit.sha, parts, commit.committed_at, project.name, worth)

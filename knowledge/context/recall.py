@@ -143,8 +143,9 @@ def work_done(query: Query) -> list[Line]:
     elif query.since or query.until:
         found = list(others[: query.limit])
     else:
-        return _where_we_were(query)
-    return [conversation_line(query.grant, one, query.now, part_bytes=query.part_bytes) for one in found]
+        return [line for line in _where_we_were(query) if line.parts]
+    lines = (conversation_line(query.grant, one, query.now, part_bytes=query.part_bytes) for one in found)
+    return [line for line in lines if line.parts]
 
 
 def _where_we_were(query: Query) -> list[Line]:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from django.db.models import Exists, OuterRef, QuerySet
 
 from config.accounts.grants import Grant
+from config.privacy.phrases import ERASED
 from config.projects.directory import PERSONAL
 from knowledge.consolidation.candidates import user_names
 from knowledge.language.cues import sentences
@@ -88,6 +89,6 @@ def _repeats(said: set[str], fact: Terms) -> bool:
 
 
 def unretracted_events(grant: Grant, session: Session) -> QuerySet[Event]:
-    """A conversation's events, without those that a retracted fact came from."""
+    """A conversation's events, without those that were erased or that a retracted fact came from."""
     retracted = Citation.objects.filter(event=OuterRef("pk"), capture__fact__status=Fact.Status.RETRACTED)
-    return Event.objects.visible_to(grant).filter(~Exists(retracted), session=session)
+    return Event.objects.visible_to(grant).filter(~Exists(retracted), session=session).exclude(content=ERASED)

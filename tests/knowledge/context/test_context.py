@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from config import memories
 from config.extending import additions
+from config.privacy.phrases import ERASED
 from knowledge.consolidation.jobs import consolidate_overdue
 from knowledge.language import cues
 from knowledge.mcp.server import _described
@@ -484,3 +485,11 @@ def test_the_search_command_keeps_to_a_project_s_conversations(talk):
     talk("soup", "Scale the soup", "Done.", cwd=RECIPES)
     call_command("search", "scale", "--events", "--project", "Bank", stdout=(printed := StringIO()))
     assert "ledger" in printed.getvalue() and "soup" not in printed.getvalue()
+
+
+def test_an_erased_conversation_is_no_handoff(talk, start, call):
+    talk("earlier", "My biopsy came back clear", "That is good news about the biopsy.")
+    assert "biopsy" in start(session="before")
+    Event.objects.update(content=ERASED)
+    assert ERASED not in start(session="after")
+    assert call("recall", query="where were we?", project="bank")["results"] == []

@@ -84,6 +84,11 @@ def test_a_commit_that_gives_a_reason_is_given_as_data(shop, use, call):
     assert found["kind"] == "commit"
 
 
+def test_a_commits_subject_is_kept_apart_from_its_body(shop, use):
+    shop.commit("Round per line\n\nThis is because the tax office rejects other totals.", {"tax.py": "a"})
+    assert "Round per line. This is because" in use("Read", "tax.py", cwd=shop.top)
+
+
 def test_a_token_without_events_is_given_no_commit(shop, token_client, call):
     shop.commit(REASON, {"tax.py": "a"})
     (found,) = call("recall", by=token_client(["read", "events"]), file="tax.py", project="shop")["results"]
