@@ -56,18 +56,22 @@ BACKGROUNDED = "Command moved to background (PID: 21045). Output hidden. Press C
 
 @pytest.fixture
 def seen(monkeypatch):
+    """Each event once: as it is stored or, if it leaves no record, as it is answered."""
     heard = []
-    monkeypatch.setattr(additions(), "handlers", [])
-    monkeypatch.setattr(additions(), "advisers", [heard.append])
+
+    def hear_action(event):
+        if isinstance(event, events.CommandStarting | events.FilesOpening):
+            heard.append(event)
+
+    monkeypatch.setattr(additions(), "handlers", [heard.append])
+    monkeypatch.setattr(additions(), "advisers", [hear_action])
     return heard
 
 
 @pytest.fixture
-def answer(monkeypatch, seen):
+def answer(seen):
     def with_reply(kind, reply):
-        monkeypatch.setattr(
-            additions(), "advisers", [lambda event: reply if isinstance(event, kind) else None]
-        )
+        additions().advisers[1:] = [lambda event: reply if isinstance(event, kind) else None]
 
     return with_reply
 
