@@ -108,6 +108,7 @@ def words_in(text):
     return set(re.findall(r"[A-Za-z]{3,}", plain))
 
 
+@pytest.mark.long
 def test_no_english_is_left_on_the_chinese_pages(admin_client, admin_user, set_options, hook):
     """Names such as Claude Code may stay: they are the Latin words that the translations keep."""
     kept = {word for _english, chinese in translations() for word in words_in(chinese)}

@@ -1,6 +1,7 @@
 import itertools
 import json
 
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils.html import escape
@@ -21,6 +22,7 @@ def fill(shell):
     shell.revoke(f"echo '{SCRIPT}'")
 
 
+@pytest.mark.long
 def test_lists_keep_their_number_of_queries_and_text_stays_text(make_shell, admin_client):
     def queries(url):
         with CaptureQueriesContext(connection) as captured:

@@ -43,6 +43,7 @@ def test_silent_failures_of_different_commands_stay_apart():
     )
 
 
+@pytest.mark.long
 @given(
     st.text()
     | st.lists(st.sampled_from(["error: ", "E   ", "\n", "\x1b[", "/a", "'", ":1", " --> a:1"])).map("".join)

@@ -20,6 +20,8 @@ from config.database.engines import Schema
 from config.models import Checkout, Project
 from tests.cmdmemory.conftest import git
 
+pytestmark = pytest.mark.long
+
 FIRST_RELEASE = ("cmdmemory", "0001_initial")
 SECOND_RELEASE = ("cmdmemory", "0002_evidence_and_outcomes")
 NO_PYTEST = {"signature": "command not found: pytest", "kind": "missing_tool", "subject": "pytest"}

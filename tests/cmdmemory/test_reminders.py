@@ -144,6 +144,7 @@ def test_no_hint_with_a_rule_or_where_there_can_be_none(shell, command, times):
     assert not shell.before(command)
 
 
+@pytest.mark.long
 def test_people_edit_mute_and_add_lessons(shell, api):
     shell.fails("npm test", 3)
     url = f"/api/commands/lessons/{shell.listed('lessons')[0]['id']}"
@@ -178,6 +179,7 @@ def teach(shell, failed="pytest", output="pytest: command not found", fix="uv ru
     shell.works(fix)
 
 
+@pytest.mark.long
 def test_each_subagent_and_each_compacted_context_is_reminded_once(shell):
     teach(shell)
     for agent in "abcdefgh":
@@ -191,6 +193,7 @@ def test_each_subagent_and_each_compacted_context_is_reminded_once(shell):
     assert not shell.before("pytest") and not shell.before("pytest", agent_id="a")
 
 
+@pytest.mark.long
 def test_outcomes_are_counted_and_a_reminder_that_never_helps_falls_silent(shell, api):
     def conversation(name):
         told = shell.before("pytest", session_id=name)
@@ -293,6 +296,7 @@ def test_advice_is_heard_whatever_the_lessons_state_or_project(shell, make_shell
     assert [row["state"] for row in shell.listed("lessons")] == ["muted", "muted"]
 
 
+@pytest.mark.long
 def test_lessons_reach_the_briefing_and_recall(shell, make_shell):
     def recalled(query, grant=OWNER, folder=str(shell.folder)):
         return [memory.text for memory in lessons_for_query(grant, project(folder), query)]
@@ -335,6 +339,7 @@ def test_lessons_reach_the_briefing_and_recall(shell, make_shell):
         assert recalled("pytest")[0].startswith("如果 `pytest`")
 
 
+@pytest.mark.long
 def test_a_lesson_retires_however_many_failures_came_since(shell):
     shell.fails("npm test", 2)
     for number in range(41):
@@ -347,6 +352,7 @@ def briefing(shell):
     return [memory.text for memory in lessons_for_briefing(OWNER, project(str(shell.folder)))]
 
 
+@pytest.mark.long
 def test_a_wrong_owner_is_one_lesson_whichever_command_and_error_it_came_with(shell, make_shell):
     unknown = "GraphQL: Could not resolve to a Repository with the name '{}/shop'. (repository)"
     query = """gh api graphql -f query='\n{{\n  repository(owner: "{}", name: "shop") {{ id }}\n}}'"""

@@ -266,6 +266,7 @@ _JOINS = [
 ]
 
 
+@pytest.mark.long
 @settings(max_examples=700)
 @given(st.sampled_from(READ_ONLY + PROJECT_CODE), st.sampled_from(RISKY), st.sampled_from(_JOINS))
 def test_adding_anything_risky_is_risky(harmless, risky, join):
@@ -290,6 +291,7 @@ _SETTINGS = st.sampled_from(
 _ENDINGS = st.sampled_from(["", " -v", " --fix", " --check=false", " src", " ../x", " --output=x"])
 
 
+@pytest.mark.long
 @settings(max_examples=600)
 @given(
     st.sampled_from([c for c in EVERYDAY.read_text().splitlines() + READ_ONLY if not set(c) & set("&|>")]),
@@ -309,6 +311,7 @@ def test_no_rule_allows_more_than_was_approved(command, one, another):
 _PIECES = [*"'\"\\ \t\n;&|<>()$`#{}*=-é", "git status", "ls", "rm", "x", "2>&1", "/dev/null", "\u00a0"]
 
 
+@pytest.mark.long
 @settings(max_examples=1500)
 @given(st.lists(st.sampled_from(_PIECES), max_size=10).map("".join))
 def test_a_single_step_has_the_words_that_another_parser_finds(text):

@@ -48,6 +48,7 @@ def test_the_admin_pages_pass_djangos_checks():
     assert admin.site.check(None) == []
 
 
+@pytest.mark.long
 def test_a_command_loads_neither_the_pages_nor_the_api(tmp_path):
     env = {"HOME": str(tmp_path), "DJANGO_SETTINGS_MODULE": "config.settings"}
     program = "import django, sys; django.setup(); print(*sys.modules)"

@@ -60,6 +60,7 @@ def test_a_long_list_of_problems_is_cut_but_counted():
     assert report.as_text().endswith("and 7 more")
 
 
+@pytest.mark.long
 @given(st.binary())
 def test_any_bytes_give_objects_or_problems(content):
     records, _ = read(content)

@@ -51,6 +51,7 @@ def commented(draw):
     return re.sub(rf"{STRING}|[{{\[,:}}\]]|\w+", annotate, text)
 
 
+@pytest.mark.long
 @given(commented(), documents, values)
 def test_comments_stay(text, new, value):
     old = parse_json(text, "x", comments=True)

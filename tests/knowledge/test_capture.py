@@ -97,6 +97,7 @@ def test_events_are_numbered_and_paged_by_conversation(call):
     assert (page["total_events"], page["returned"], page["events"][0]["content"]) == (3, 1, "a1")
 
 
+@pytest.mark.long
 def test_an_assistant_gets_events_that_fit_its_context(call):
     for _ in range(20):
         call("log_event", **MESSAGE, content="word " * 10_000)

@@ -75,6 +75,7 @@ def test_today_is_the_speakers_day(tell):
     assert f"{Fact.objects.get().valid_from:%F}" == "2024-03-01"
 
 
+@pytest.mark.long
 def test_an_echo_adds_no_fact_and_no_confidence(tell, call):
     tell("I am allergic to peanuts", confidence=0.6)
     for _ in range(10):

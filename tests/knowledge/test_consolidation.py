@@ -21,6 +21,7 @@ from knowledge.models import Capture, Conflict, Fact, Lease, Origin
 from knowledge.text import content_hash
 
 
+@pytest.mark.long
 def test_domains_and_importance(tell, set_options):
     set_options(domains=[{"name": "Garden", "patterns": ["roses?"], "importance": 0.2}])
     expected = {

@@ -65,6 +65,7 @@ def test_merged_entities_stay_merged(tell, call):
     assert (found["entity"]["name"], len(found["facts"])) == ("Robert", 4)
 
 
+@pytest.mark.long
 @pytest.mark.django_db(transaction=True)
 def test_erasing_removes_the_text_everywhere(hook, call, tell, held):
     secret = "I need to see Zebulon about quetzalitis"

@@ -109,6 +109,7 @@ def test_the_briefing_opens_a_conversation(hook, tell, set_options):
     assert hook("SessionStart") == {}
 
 
+@pytest.mark.long
 def test_the_briefing_is_one_screen(hook, tell):
     for domain in ("profile", "medical", "work"):
         tell(

@@ -59,6 +59,7 @@ def learned():
 # With no model
 
 
+@pytest.mark.long
 def test_what_is_asked_in_three_conversations_is_an_instruction_with_its_count(talk, hook):
     wish = "Explain first, don't edit anything yet"
     talk(wish)
@@ -198,6 +199,7 @@ def test_words_that_only_the_transcript_has_count_like_a_prompt(talk, records):
     assert learned() == [("instruction", "Never start containers on this laptop.")]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("entrypoint", "teaches"), [("sdk-cli", False), ("claude-vscode", True)])
 def test_a_script_s_run_is_searchable_but_teaches_nothing(talk, call, hook, entrypoint, teaches):
     for _ in range(5):
@@ -342,6 +344,7 @@ def test_a_fact_that_is_said_again_gains_a_count_and_one_that_was_dropped_stays_
     assert json.loads(reader.questions[-1])["known_facts"] == [{"number": 1, "dropped": rule["text"]}]
 
 
+@pytest.mark.long
 def test_the_rules_judge_a_known_fact_that_the_model_had_no_room_for(reader, talk, disputes):
     old, new = "The release day is Thursday", "The release day is Monday"
     add_fact(content=old, project=SHOP)
@@ -361,6 +364,7 @@ def test_work_and_branch_are_taken_from_a_transcript_that_no_tool_hook_reported(
     assert Session.objects.values_list("files", "branch").get() == ("cart.py", "b" * 200)
 
 
+@pytest.mark.long
 def test_a_huge_conversation_is_fitted_with_the_person_s_words_first(reader, talk):
     prompts = [f"Look at part {number} of the cart" for number in range(12)]
     for prompt in prompts:

@@ -36,6 +36,7 @@ ORDINARY = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("tool", [name for name, tool in TOOLS.items() if tool.arguments.model_fields])
 def test_an_odd_argument_is_taken_or_named(api, call, tool):
     fields = TOOLS[tool].arguments.model_fields

@@ -18,6 +18,7 @@ READS = [
 ]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("scopes", [["read", "write"], ["read", "write", "events"]])
 @pytest.mark.parametrize("limits", LIMITS)
 def test_hidden_facts_change_no_answer(api, call, tell, token_client, limits, scopes):
@@ -63,6 +64,7 @@ def test_hidden_facts_change_no_answer(api, call, tell, token_client, limits, sc
     assert walk() == before
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("limits", LIMITS)
 def test_hidden_facts_cannot_be_changed_or_probed(call, tell, held, token_client, limits):
     limited = token_client(["read", "write"], **limits)

@@ -143,6 +143,7 @@ def test_the_model_settles_what_the_heuristic_doubted(model, tell, call, held):
     assert call("consolidate")["conflicts"] == [] and len(held()) == 2
 
 
+@pytest.mark.long
 def test_calls_are_batched_counted_and_capped(model, tell, call, held, set_options):
     set_options(intelligence={"max_calls_per_day": 2})
     result = tell(*(f"I read book {number}" for number in range(45)))
@@ -192,6 +193,7 @@ def test_a_bad_item_costs_only_itself(model, tell):
     assert list(Entity.objects.values_list("name", "type")) == [("Acme", "organisation")]
 
 
+@pytest.mark.long
 def test_every_question_fits_the_context(model, tell, held):
     assert tell(*(f"Note {number}: " + "a long fact, " * 60 for number in range(12)))["provider"] == "api"
     sizes = [

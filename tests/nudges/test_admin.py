@@ -93,6 +93,7 @@ def test_send_now_overrides_a_snooze(clock, admin_client, gateway, make_nudge):
     assert not Nudge.objects.exists()
 
 
+@pytest.mark.long
 def test_a_channel_is_checked_and_tested_from_its_form(
     admin_client, push, django_capture_on_commit_callbacks
 ):
@@ -106,6 +107,7 @@ def test_a_channel_is_checked_and_tested_from_its_form(
     assert "test from Familiar" in push.pushed[0]["message"]
 
 
+@pytest.mark.long
 def test_the_home_page_tells_of_the_next_nudge_and_of_failures(
     clock, gateway, phone, make_nudge, set_variables
 ):

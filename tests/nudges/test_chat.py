@@ -54,6 +54,7 @@ def test_the_companion_writes_first_and_an_answer_starts_the_silence_again(
     assert not Fact.objects.filter(content__contains="Zanzibar").exists()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("message", ["Check in", "Ask about {{topic}}", "{{upcoming}} {{open_threads}}"])
 def test_a_day_that_has_come_is_raised_once(api, clock, chat, model, nudge, message):
     Nudge.objects.update(message=message)
@@ -88,6 +89,7 @@ def test_a_failed_reply_keeps_the_message_and_says_why(chat, model, fault, reaso
     assert Event.objects.filter(role="user").count() == 1
 
 
+@pytest.mark.long
 def test_a_nudge_that_the_model_refuses_waits_and_pushes_no_error(clock, chat, model, nudge, phone):
     chat.say("Hello")
     model.refusal = {"status": 429, "body": {"error": {"message": "Slow down"}}, "Retry_After": "600"}
@@ -105,6 +107,7 @@ def test_a_key_makes_two_sends_one_and_retry_writes_the_reply_afresh(api, chat, 
     assert (chat.said, len(model.requests)) == (["ok", "Nice to hear.", "ok", "Another go"], 3)
 
 
+@pytest.mark.long
 def test_nothing_lands_in_the_middle_of_a_reply(api, clock, chat, nudge):
     draft, _is_new = turns.begin_turn(chat.id, "A long story", "")
     draft.show_text("Once upon")
@@ -131,6 +134,7 @@ def test_streams_are_capped_and_a_closed_one_frees_its_place(chat, model):
     assert chat.say("Again") == model.reply and "One too many" not in chat.said
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("words", ["word ", "很长"])
 def test_a_long_conversation_fits_the_budget(chat, model, words):
     Backend.objects.update(context_tokens=1000, persona="You are Tom.")
@@ -166,6 +170,7 @@ def test_a_quiet_conversation_ends_once(clock, chat, monkeypatch):
     ]
 
 
+@pytest.mark.long
 def test_a_clock_that_ran_fast_stalls_nothing(clock, chat, model, nudge, phone):
     clock.skip(hours=8)
     chat.say("Hello")
@@ -177,6 +182,7 @@ def test_a_clock_that_ran_fast_stalls_nothing(clock, chat, model, nudge, phone):
     assert len(phone.requests) == 2
 
 
+@pytest.mark.long
 def test_deleting_leaves_no_words_in_the_chat_or_the_history(api, clock, chat, nudge):
     chat.say("Hello")
     clock.run(minutes=51)
@@ -186,6 +192,7 @@ def test_deleting_leaves_no_words_in_the_chat_or_the_history(api, clock, chat, n
     assert (api.get(chat.url).status_code, chat.post("Hi").status_code) == (404, 404)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("whole", [False, True])
 def test_erasing_reaches_the_chat_and_its_nudges(clock, chat, model, nudge, whole):
     model.reply = "Is the quetzalitis better?"
@@ -197,6 +204,7 @@ def test_erasing_reaches_the_chat_and_its_nudges(clock, chat, model, nudge, whol
     assert Turn.objects.count() == (0 if whole else 2)
 
 
+@pytest.mark.long
 def test_an_erased_reply_leaves_the_nudge_history(clock, chat, model, nudge):
     chat.say("Hello")
     model.reply = "Is the quetzalitis better?"
@@ -222,6 +230,7 @@ def ask_later(api, chat, model):
     return ask
 
 
+@pytest.mark.long
 def test_the_last_conversation_is_recalled_for_those_who_may_read_it(chat, ask_later, token_client):
     owner, chat.api = chat.api, token_client(["nudges", "read", "write"])
     assert "Quetzal" not in ask_later()
@@ -229,6 +238,7 @@ def test_the_last_conversation_is_recalled_for_those_who_may_read_it(chat, ask_l
     assert "Quetzal" in ask_later()
 
 
+@pytest.mark.long
 def test_what_the_owner_recalled_reaches_no_token_that_may_not_read_it(chat, model, ask_later, token_client):
     assert "Quetzal" in ask_later()
     chat.api = client = token_client(["nudges", "read", "write", "commands"])
@@ -244,6 +254,7 @@ def test_what_the_owner_recalled_reaches_no_token_that_may_not_read_it(chat, mod
     assert client.patch(backend, moved | {"token": ""}).json()["has_token"] is False
 
 
+@pytest.mark.long
 def test_after_a_pause_a_thing_can_be_recalled_again(clock, ask_later):
     ask_later(), ask_later()
     clock.skip(minutes=6)
@@ -260,6 +271,7 @@ def test_the_briefing_can_be_turned_off(api, chat, model, set_options):
         assert ("Wendeline" in str(model.prompts[-1])) == is_on
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("whole", [False, True])
 def test_erasing_reaches_a_message_and_the_chats_that_recalled_it(ask_later, whole):
     assert "Quetzal" in ask_later()
@@ -331,6 +343,7 @@ def test_set_up_says_when_the_address_lacks_https(admin_client, chat, settings):
     assert "lacks HTTPS" in admin_client.get(SET_UP).text
 
 
+@pytest.mark.long
 def test_a_phone_gets_in_once_and_for_the_chat_alone(admin_client, clock, chat, push, gateway, make_nudge):
     link, stale = (admin_client.post(SET_UP, {"invite": ""}).context["link"] for _each in range(2))
     phone, other = Client(), Client()

@@ -23,6 +23,7 @@ def refusal(message, status=400, **more):
     return {"status": status, "body": {"error": {"message": message, **more}}}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("finish", ["length", "content_filter"])
 def test_a_cut_reply_is_marked_and_never_pushed(admin_client, clock, chat, model, nudge, phone, finish):
     model.reply, model.finish = HALF, finish
@@ -58,6 +59,7 @@ def test_a_fact_that_the_filter_objects_to_does_not_end_the_chat(api, chat, mode
     assert (chat.say("Hello"), len(model.requests)) == ("Fine", 2)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "too_long",
     [
@@ -90,6 +92,7 @@ def test_a_reply_that_only_resembles_declining_is_shown(chat, model, reply):
     assert chat.say("What does it say?") == reply
 
 
+@pytest.mark.long
 def test_the_mark_is_dropped_from_a_reply(clock, chat, model, nudge, phone):
     model.reply = "[nudge] 你好呀"
     assert chat.say("在吗") == "你好呀"
@@ -97,6 +100,7 @@ def test_the_mark_is_dropped_from_a_reply(clock, chat, model, nudge, phone):
     assert (phone.pushed[0]["body"], chat.said[-1]) == ("你好呀", "你好呀")
 
 
+@pytest.mark.long
 def test_the_same_sentence_is_pushed_once_in_a_silence(clock, chat, model, nudge, phone):
     chat.say("Hello")
     model.script = ["How is it going?", "How is it going?", "how is it going"]
@@ -105,6 +109,7 @@ def test_the_same_sentence_is_pushed_once_in_a_silence(clock, chat, model, nudge
     assert chat.said.count("How is it going?") == 1
 
 
+@pytest.mark.long
 def test_errors_are_retried_in_one_row_and_use_up_no_cap(clock, chat, model, nudge, phone):
     Nudge.objects.update(max_per_day=2, max_unanswered=2)
     chat.say("Hello")
@@ -115,6 +120,7 @@ def test_errors_are_retried_in_one_row_and_use_up_no_cap(clock, chat, model, nud
     assert [pushed["body"] for pushed in phone.pushed] == ["First", "Second"]
 
 
+@pytest.mark.long
 def test_deleting_the_latest_conversation_does_not_lengthen_the_silence(api, clock, chat, model, nudge):
     nudge.enabled, nudge.message = False, "Silent for {{silence}}"
     save_nudge(nudge=nudge)
@@ -131,6 +137,7 @@ def test_deleting_the_latest_conversation_does_not_lengthen_the_silence(api, clo
     assert "Silent for 50 minutes" in model.prompts[-1][-1]["content"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("is_deleted", [False, True])
 @pytest.mark.parametrize("fails", [False, True])
 def test_a_nudge_that_goes_while_its_reply_is_written_is_dropped(
@@ -180,6 +187,7 @@ def test_a_time_zone_is_understood_or_named(admin_client, api, nudge, typed, sto
     )
 
 
+@pytest.mark.long
 def test_a_push_is_plain_text_with_a_whole_address(clock, chat, model, nudge, phone):
     chat.say("Hello")
     model.reply = (
@@ -199,6 +207,7 @@ def test_a_typed_mark_is_the_persons_message(admin_client, clock, chat, model, n
     assert (status(nudge).reason, status(nudge).unanswered) == ("waiting", 0)
 
 
+@pytest.mark.long
 def test_a_conversation_is_unread_from_a_nudge_until_it_is_opened(
     admin_client, api, clock, chat, model, nudge
 ):

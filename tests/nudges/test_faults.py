@@ -160,6 +160,7 @@ def test_no_reply_is_recorded_and_neither_pushed_nor_retried(clock, gateway, nud
     assert (outcomes(nudge), len(gateway.nudges), phone.requests) == (["no_reply"], 1, [])
 
 
+@pytest.mark.long
 def test_replies_are_bounded_in_size(clock, gateway, nudge, monkeypatch):
     streaming(gateway, delta("long \x00" * 9000))
     clock.run(seconds=1)

@@ -68,6 +68,7 @@ def test_an_expired_subscription_is_removed(clock, nudge, push, add_channel, cod
     assert [delivery.state for delivery in Delivery.objects.all()] == ["failed", "delivered"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_rate_limit_is_honoured_and_no_second_nudge_is_sent(clock, gateway, nudge, push, add_channel, kind):
     add_channel(kind)
@@ -90,6 +91,7 @@ def test_a_redirect_is_a_failure_that_shows_no_secret(clock, nudge, push, add_ch
     assert delivery.detail == ("TooManyRedirects" if kind == "web-push" else "HTTP 302")
 
 
+@pytest.mark.long
 def test_late_retries_mind_quiet_hours_and_end_after_a_day(clock, nudge, phone):
     times = []
     phone.routes["/push"] = lambda request: (times.append(clock.now), request.reply(status=500))
@@ -119,6 +121,7 @@ def test_a_bad_channel_is_refused(db, fields, named):
     assert list(refusal.value.message_dict) == [named]
 
 
+@pytest.mark.long
 def test_history_is_bounded_and_refusals_do_not_push_out_nudges(nudge):
     def attempts(count, **fields):
         return Attempt.objects.bulk_create(Attempt(nudge=nudge, **fields) for _ in range(count))

@@ -11,6 +11,8 @@ from nudges.timing import next_time
 from tests.nudges.conftest import outcomes, status
 from tests.support.chat import calls
 
+pytestmark = pytest.mark.long
+
 BERLIN = ZoneInfo("Europe/Berlin")
 
 

@@ -153,6 +153,7 @@ def test_a_month_keeps_every_rule(clock, gateway, make_nudge, phone, monkeypatch
     assert len(phone.requests) == len(sent) > 50
 
 
+@pytest.mark.long
 def test_the_days_cap_holds_until_the_persons_midnight_and_quiet_hours(clock, gateway, make_nudge):
     gateway.say()  # at 20:00 in Shanghai
     nudge = make_nudge(max_per_day=2, time_zone="Asia/Shanghai", quiet_start=time(0), quiet_end=time(1))

@@ -76,6 +76,7 @@ DOCUMENTS = st.recursive(LEAVES, lambda inner: st.lists(inner) | st.dictionaries
 PIECES = st.sampled_from([b"data:", b"event: error", b"\n", b"\r", b"[DONE]", b"[" * 100_000, b"9" * 5000])
 
 
+@pytest.mark.long
 @given(st.lists(st.binary() | PIECES | DOCUMENTS.map(event)))
 def test_garbage_gives_valid_text_or_a_stream_error(chunks):
     with suppress(StreamError):

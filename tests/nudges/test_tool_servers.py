@@ -65,6 +65,7 @@ def test_only_a_tap_allows_a_call(api, chat, model, todos, connect, answer):
     assert (chat.states, api.post(decide, {"allow": True}).status_code, todos.calls) == (["skipped"], 404, [])
 
 
+@pytest.mark.long
 def test_a_nudge_gets_only_the_allowed_tools(clock, chat, model, nudge, todos, connect):
     connect("list_todos")
     chat.say("Hello")

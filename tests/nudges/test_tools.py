@@ -126,6 +126,7 @@ def test_calls_are_read_from_an_endpoint_that_does_not_stream(chat, model):
     assert chat.said == ["Where?", f"Let me look.\n\n{model.reply}"]
 
 
+@pytest.mark.long
 def test_a_fact_is_captured_corrected_and_withdrawn(api, chat, model):
     def current():
         return list(Fact.objects.filter(status="active", content__contains="dentist"))
@@ -156,6 +157,7 @@ def desk(hook, tmp_path, clock):
     return lambda: str(hook("SessionStart", source="startup", cwd=here["cwd"], session_id=str(clock.now)))
 
 
+@pytest.mark.long
 def test_the_weeks_work_is_answered_from_coding_conversations_within_the_grant(
     chat, model, desk, token_client
 ):
@@ -170,6 +172,7 @@ def test_the_weeks_work_is_answered_from_coding_conversations_within_the_grant(
     assert model.results and "invoice export" not in str(model.prompts[-1])
 
 
+@pytest.mark.long
 def test_a_decision_on_the_phone_is_in_the_projects_next_briefing(chat, model, desk):
     decision = {"content": "We decided to keep refunds synchronous"}
     model.script = [calls(("capture_fact", decision | {"project": name})) for name in ("webshop", "shop")]
@@ -177,6 +180,7 @@ def test_a_decision_on_the_phone_is_in_the_projects_next_briefing(chat, model, d
     assert "The known ones are: shop" in model.results[0] and "refunds synchronous" in desk()
 
 
+@pytest.mark.long
 def test_a_nudge_asks_about_unfinished_work_and_the_answer_settles_it(clock, chat, model, nudge, desk):
     chat.say("Hello")
     clock.run(minutes=51)
@@ -191,6 +195,7 @@ def test_a_nudge_asks_about_unfinished_work_and_the_answer_settles_it(clock, cha
     assert "Refunds stay" in briefing and "migrate the refund" not in briefing
 
 
+@pytest.mark.long
 def test_a_question_about_work_is_only_for_those_who_may_read_conversations(
     api, clock, chat, model, nudge, desk, token_client
 ):
@@ -208,6 +213,7 @@ def test_a_question_about_work_is_only_for_those_who_may_read_conversations(
     assert "refund job" not in str(model.prompts[-1])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("by", ["conversation", "project", "messages"])
 def test_a_question_about_work_is_erased_with_its_source(clock, chat, nudge, desk, by):
     chat.say("Hello")
@@ -219,6 +225,7 @@ def test_a_question_about_work_is_erased_with_its_source(clock, chat, nudge, des
     assert "refund job" not in left and "invoice export" not in left and "Say hi" in left
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("by", ["fact", "conversation"])
 def test_a_question_about_a_dispute_is_erased_with_its_source(api, clock, chat, nudge, by):
     older = remember(api, "The release is on Thursdays", session_id="planning")
@@ -269,6 +276,7 @@ def test_settling_work_leaves_an_unread_conversation_to_be_read(chat, model, des
     assert chat.states == ["done"] and coding.summarised_through != coding.last_sequence
 
 
+@pytest.mark.long
 def test_a_nudge_asks_about_a_dispute_once_and_the_answer_settles_it(api, clock, chat, model, nudge):
     older, newer = remember(api, "The release is on Thursdays"), remember(api, "Mondays are for shipping")
     conflict = Conflict.objects.create(older=older, newer=newer, created_at=timezone.now())
@@ -284,6 +292,7 @@ def test_a_nudge_asks_about_a_dispute_once_and_the_answer_settles_it(api, clock,
     assert conflict.uid in str(model.prompts[-2]) and Fact.objects.get(pk=older.pk).status == "superseded"
 
 
+@pytest.mark.long
 def test_a_nudge_only_reads_and_keeps_to_its_domains(api, clock, chat, model, nudge):
     remember(api, "My name is Wendeline", domain_hint="profile")
     remember(api, "Wendeline's standup is at nine", domain_hint="work")
@@ -346,6 +355,7 @@ def test_a_bad_call_is_a_short_error_and_the_reply_goes_on(chat, model, name, ar
     assert isinstance(json.loads(model.prompts[-1][-2]["tool_calls"][0]["function"]["arguments"]), dict)
 
 
+@pytest.mark.long
 def test_rounds_and_calls_are_limited(chat, model):
     model.script = [calls(*[("list_reminders", {})] * 12)]
     model.reply = lambda asked: calls(("list_reminders", "")) if "tools" in asked else "Enough."
@@ -382,6 +392,7 @@ def test_a_model_without_tools_chats_all_the_same(admin_client, chat, model, ref
     assert "recall" in model.offered and "refused tools" not in admin_client.get(SET_UP).text
 
 
+@pytest.mark.long
 def test_a_retry_repeats_no_call_that_had_an_effect(chat, model):
     reminder = {"text": "Tea", "in_minutes": 5}
     model.script = [calls(("remind_me", reminder), ("recall", PORTO)), {"status": 503}]
@@ -405,6 +416,7 @@ def test_the_page_shows_each_call_as_text(admin_client, chat, model):
     assert "<i>" not in page and SECRET not in everything_stored()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("by", ["words", "message", "conversation"])
 def test_erasing_reaches_tool_calls_and_reminders(clock, chat, model, by):
     reminder = {"text": "Ointment for the quetzalitis", "at": "12:05", "repeat": "daily"}

@@ -57,6 +57,7 @@ def test_no_table_or_column_escapes_the_walk(db):
     assert unknown == {"CharField", "TextField", "JSONField"}
 
 
+@pytest.mark.long
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize(("words", "part"), [("has quetzalitis", "quetzal"), ("得了胃溃疡", "溃疡")])
 def test_no_byte_is_left_outside_the_backups_that_are_named(
@@ -105,6 +106,7 @@ def test_an_allow_rule_leaves_its_settings_file(shell, erase, tables_holding):
     assert tables_holding("quetzal") == []
 
 
+@pytest.mark.long
 def test_paraphrases_are_offered_and_go_only_if_asked(hook, tell, held, erase):
     tell("I was diagnosed with quetzalitis", "My quetzalitis diagnosis needs a yearly scan", "I keep bees")
     hook("Stop", last_assistant_message="Sorry that they diagnosed quetzalitis.")
@@ -115,6 +117,7 @@ def test_paraphrases_are_offered_and_go_only_if_asked(hook, tell, held, erase):
     assert held() == ["I keep bees"] and Event.objects.get().content == "[erased]"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("facts", [["Bob likes chess"], ["Bob likes chess", "Bob plays tennis"]])
 def test_a_merge_outlives_the_first_fact(facts, tell, call, erase):
     tell("Robert works at Globex", *facts)
@@ -123,6 +126,7 @@ def test_a_merge_outlives_the_first_fact(facts, tell, call, erase):
     assert call("get_entity", name="Bob")["entity"]["name"] == "Robert"
 
 
+@pytest.mark.long
 def test_a_conversation_goes_with_what_only_it_said(shell, call, tell, held, erase, tables_holding):
     shell.send("UserPromptSubmit", prompt="Look at the quetzal")
     shell.fails("cat quetzal.txt", times=2)
@@ -135,6 +139,7 @@ def test_a_conversation_goes_with_what_only_it_said(shell, call, tell, held, era
     assert [session.uid for session in Session.objects.all()] == ["other"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("spelled", ["quetzal", "."])
 def test_a_project_goes_and_its_neighbour_stays(
     make_shell, tell, held, erase, tables_holding, spelled, tmp_path, monkeypatch
@@ -173,6 +178,7 @@ def test_a_doubtful_erase_changes_nothing(arguments, cause, tell, held, erase):
     assert held() == ["I keep bees"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("answer", "left"), [("n", ["I keep a bee"]), ("y", [])])
 def test_a_terminal_is_warned_and_asked(answer, left, tell, held, monkeypatch):
     tell("I keep a bee")
@@ -182,6 +188,7 @@ def test_a_terminal_is_warned_and_asked(answer, left, tell, held, monkeypatch):
     assert "short or common" in output.getvalue() and held() == left
 
 
+@pytest.mark.long
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize("step", ["bury", "wipe_deleted"])
 def test_an_interrupted_erase_can_be_run_again(step, tell, held, erase, monkeypatch):
@@ -215,6 +222,7 @@ def test_old_rows_are_searched_before_the_lock_and_new_ones_under_it(hook, monke
     assert tables_holding("quetzal") == [] and "Old 7" in str(read) and "Old 3" not in str(read)
 
 
+@pytest.mark.long
 @pytest.mark.django_db(transaction=True)
 def test_another_connections_checkpoint_is_waited_for(tell, erase):
     answers = ["SELECT 1, -1, -1"]  # what SQLite says at once while another checkpoint runs
@@ -239,6 +247,7 @@ def test_a_never_allow_entry_still_forbids(shell, erase):
     assert allowed == ["Bash(git status *)"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("words", ["I adopted a quetzal", "我收养了一只绿咬鹃"])
 def test_an_import_brings_nothing_back(words, hook, tell, held, erase, tables_holding, tmp_path, capsys):
     (listing := tmp_path / "list.md").write_text(f"- {words}\n- I keep bees\n")
@@ -291,6 +300,7 @@ def told_in_a_conversation(hook, tell):
     hook("Stop", session_id="later", last_assistant_message=later)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("by_id", [True, False])
 def test_the_direct_reply_and_near_copies_go_too(by_id, told_in_a_conversation, erase, hook, tables_holding):
     Fact.objects.create(content="Dr. Zebulon diagnosed the user with quetzalitis in March")
@@ -305,6 +315,7 @@ def test_the_direct_reply_and_near_copies_go_too(by_id, told_in_a_conversation, 
     assert "zebulon" not in str(hook("SessionStart", session_id="next", source="startup")).lower()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("erased", "other"),
     [
@@ -322,6 +333,7 @@ def test_no_other_fact_goes(erased, other, hook, held, erase):
     assert held() == [other] and Event.objects.get().content == other
 
 
+@pytest.mark.long
 def test_a_chinese_restatement_goes(hook, tell, erase):
     tell("我对花生和虾过敏")
     hook("Stop", last_assistant_message="菜单写好了。因为你对虾和花生都过敏，我换了一道菜。")
@@ -329,6 +341,7 @@ def test_a_chinese_restatement_goes(hook, tell, erase):
     assert Event.objects.get().content == "菜单写好了。[erased]。"
 
 
+@pytest.mark.long
 def test_a_command_with_a_facts_words_is_no_copy(shell, tell, erase):
     shell.works("uv run pytest tests")
     tell("Tests run with pytest")
@@ -336,6 +349,7 @@ def test_a_command_with_a_facts_words_is_no_copy(shell, tell, erase):
     assert Run.objects.get().command == "uv run pytest tests"
 
 
+@pytest.mark.long
 def test_any_row_can_be_spared_and_is_named_as_left(hook, tell, held, erase):
     tell("I like tea", "I like tea ceremonies")
     hook("Stop", last_assistant_message="So: I like tea is what you wrote.")
@@ -351,6 +365,7 @@ def test_any_row_can_be_spared_and_is_named_as_left(hook, tell, held, erase):
     assert sorted(excerpt for place in result["spared"] for excerpt in place["excerpts"]) == kept
 
 
+@pytest.mark.long
 def test_a_corrections_reason_goes_with_the_value(tell, call, erase, tables_holding):
     tell("My doctor is Dr. Meyer")
     correction = {"content": "My doctor is Dr. Zebulon", "reason": "Zebulon took over the practice"}
@@ -368,6 +383,7 @@ def test_shared_files_that_hold_the_words_are_named(shell, erase):
     assert erase("quetzal", "--yes")["files"] == [str(shared / "mascot.md")]
 
 
+@pytest.mark.long
 @pytest.mark.django_db(transaction=True)
 def test_an_erase_that_ran_out_of_disk_is_finished_by_the_next(tell, erase, admin_client):
     def full_disk(execute, sql, *rest):
@@ -393,6 +409,7 @@ def test_a_reply_that_confirms_an_erase_does_not_bring_it_back(tell, hook, erase
     assert Event.objects.get().content == "I have erased “[erased]”."
 
 
+@pytest.mark.long
 def test_a_transcript_does_not_bring_back_the_reply(told_in_a_conversation, erase, tables_holding, tmp_path):
     reply = Event.objects.get(content__contains="feather").content
     erase("--fact", Fact.objects.get().uid, "--yes")

@@ -5,6 +5,8 @@ import pytest
 from knowledge.models import Capture, ChangedFile, Citation, CommitReason, Event, Fact, Session
 from tests.knowledge.context.conftest import shop, start, use
 
+pytestmark = pytest.mark.long
+
 __all__ = ["shop", "start", "use"]
 
 SAID = "The feather bug keeps me home on Mondays"

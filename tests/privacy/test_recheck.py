@@ -74,6 +74,7 @@ def test_the_check_resumes_and_runs_once_for_each_edition(old_store, monkeypatch
     assert FoundSecret.objects.count() == 4
 
 
+@pytest.mark.long
 @pytest.mark.django_db(transaction=True)
 def test_one_step_redacts_all_and_names_the_backups(old_store, admin_client, held, tables_holding, tmp_path):
     call_command("backup", tmp_path / "old.backup", stdout=io.StringIO())

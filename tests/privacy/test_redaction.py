@@ -218,12 +218,14 @@ def test_any_text_comes_out_storable(text):
 SCRAPS = ["password", "API key", "密码", "pin", "Zq7hunter2Xy", "1234", " is ", "是", "\\n", "\x1b[0m"]
 
 
+@pytest.mark.long
 @settings(max_examples=500)
 @given(st.lists(st.sampled_from([*SCRAPS, *"=:,|\n\t \"'`\\()[]{}<>*./-$@"]), max_size=14).map("".join))
 def test_broken_syntax_costs_no_other_text(text):
     assert scrub(f"{text}\n\n\n\n\nend").endswith("end")
 
 
+@pytest.mark.long
 def test_text_made_to_backtrack_is_redacted():
     """Linear time takes seconds and quadratic time many minutes, so the limit only ends a failing test."""
     units = ["a", " ", "token", "password=", "://a:", "mysql ", "eyJ", "sk-", "<private>", "A\n", "echo "]

@@ -58,6 +58,7 @@ def test_a_mistake_is_named(tell, arguments, cause):
     assert [row["name"] for row in json.loads(familiar_project("list", "--json"))] == ["bank", "shop"]
 
 
+@pytest.mark.long
 def test_a_merge_brings_everything_along(teach, tell, briefing, hook, api, token_client, tmp_path):
     old = Shell(hook, api, teach(begin(tmp_path / "old"), "Standup is at 9:30"))
     new = Shell(hook, api, teach(begin(tmp_path / "new"), "Prices are in cents"))
@@ -76,6 +77,7 @@ def test_a_merge_brings_everything_along(teach, tell, briefing, hook, api, token
     assert Conflict.objects.get().older.content == "Standup is at 9:30"
 
 
+@pytest.mark.long
 def test_the_admin_renames_and_merges(teach, admin_client, tmp_path):
     for name in ("old", "new"):
         teach(begin(tmp_path / name, f"git@example.org:ada/{name}.git"), f"The {name} till is green")

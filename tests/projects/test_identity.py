@@ -33,6 +33,7 @@ def test_a_remote_has_one_spelling_and_no_credentials(url):
     assert identity.normalised(url) == "example.org/ada/tides"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("remote", [REMOTE, ""])
 def test_memory_follows_a_move_and_a_namesake_gets_none(teach, briefing, tmp_path, remote):
     old = teach(begin(tmp_path / "tide-tables", remote), TIDES)
@@ -88,6 +89,7 @@ def test_a_clone_of_a_template_leaves_it_once_it_has_its_own_remote(teach, brief
     assert briefing(winds) == "" and TIDES in briefing(template)
 
 
+@pytest.mark.long
 def test_a_plain_folder_keeps_its_memory_as_it_becomes_a_repository(teach, briefing, tmp_path):
     (folder := tmp_path / "tides").mkdir()
     teach(folder, TIDES)
@@ -112,6 +114,7 @@ def test_a_checkout_from_before_an_upgrade_is_known_again_after_a_move(tell, bri
     assert TIDES in briefing(folder.rename(tmp_path / "tides"))
 
 
+@pytest.mark.long
 def test_a_submodule_also_gets_its_parent_s_memory(teach, briefing, tmp_path):
     library = teach(begin(tmp_path / "map-widgets"), "Widgets draw on a canvas")
     app = teach(begin(tmp_path / "trail-app"), "Trails are stored as GPX")
@@ -122,6 +125,7 @@ def test_a_submodule_also_gets_its_parent_s_memory(teach, briefing, tmp_path):
     assert briefing(begin(app / "vendor" / "stranger")) == ""
 
 
+@pytest.mark.long
 def test_lessons_and_revocations_follow_and_allow_rules_stay(hook, api, tmp_path):
     first = Shell(hook, api, begin(tmp_path / "tides", REMOTE))
     second = Shell(hook, api, clone(first.folder, tmp_path / "copy", REMOTE))

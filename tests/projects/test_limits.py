@@ -207,6 +207,7 @@ def answers(client, folders):
     return found
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("scopes", "limits"),
     [
@@ -229,6 +230,7 @@ def test_a_limited_token_finds_no_trace(store, token_client, scopes, limits):
     assert unguarded == {"admin/login/"}
 
 
+@pytest.mark.long
 def test_the_same_requests_show_the_owner_what_is_hidden(store, api):
     shown = {route for route, text in answers(api, store).items() if TRACE in text}
     tools = (

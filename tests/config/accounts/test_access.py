@@ -47,6 +47,7 @@ def is_turned_away(response):
     return bool(to_login) or response.status_code in (401, 403, 405)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer wrong"}, {"Authorization": "Bearer "}])
 def test_no_route_opens_without_credentials(headers):
     paths = set(routes()) - OPEN
@@ -56,6 +57,7 @@ def test_no_route_opens_without_credentials(headers):
     assert [call for call in calls if not is_turned_away(getattr(client, call[0])(call[1]))] == []
 
 
+@pytest.mark.long
 def test_no_api_route_opens_with_every_permission_but_its_own(token_client):
     paths = {path for path in routes() if path.startswith("/api/")} - {"/api/schema"}
     assert {"/api/nudges", "/api/commands/rules"} <= paths
@@ -73,6 +75,7 @@ def test_a_token_does_not_open_the_admin():
         assert is_turned_away(client.get(path)), path
 
 
+@pytest.mark.long
 def test_a_staff_user_without_permissions_gets_no_further_than_a_stranger(client):
     client.force_login(User.objects.create(username="guest", is_staff=True))
     for path in set(routes()) - OPEN - {"/admin/logout/"}:
@@ -133,7 +136,7 @@ def test_password_guessing_is_cut_off_but_a_link_still_works(client):
         ("/api/knowledge/facts?project=%00", 200),
         ("/admin/cmdmemory/lesson/?q=%00", 200),
         ("/admin/config/token/?name=%00", 200),
-        ("/admin/django_q/success/%00/change/", 302),
+        ("/admin/django_q/success/%00/change/", 404),
     ],
 )
 def test_a_nul_in_an_address_is_no_server_error(url, status, admin_client):

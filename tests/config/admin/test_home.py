@@ -39,6 +39,7 @@ def test_a_full_home_shows_what_the_apps_give_as_text(admin_client, monkeypatch)
     assert (series.total, [bar.percent for bar in series.bars[-3:]]) == (5, [0, 25, 100])
 
 
+@pytest.mark.long
 def test_every_page_in_the_menu_opens_and_is_marked(admin_client):
     urls = [item.url for group in admin_client.get("/admin/").context["menu"] for item in group.items]
     assert {"/admin/settings/", "/admin/cmdmemory/lesson/", "/admin/knowledge/fact/"} <= set(urls)

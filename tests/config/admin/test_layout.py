@@ -52,6 +52,7 @@ def pages(admin_client, hook):
     return found
 
 
+@pytest.mark.long
 def test_no_page_has_djangos_wording(pages):
     assert {path: found[0] for path, text in pages.items() if (found := STOCK_WORDING.search(text))} == {}
 

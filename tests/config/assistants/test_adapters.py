@@ -313,6 +313,7 @@ def test_what_cannot_be_read_is_skipped_and_shown(send, seen, api):
     assert api.post("/api/hooks/clippy", {"hook_event_name": "Stop"}).status_code == 404
 
 
+@pytest.mark.long
 @settings(max_examples=600, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.data())
 def test_no_odd_field_makes_an_adapter_fail(data):

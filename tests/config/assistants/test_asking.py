@@ -101,6 +101,7 @@ def test_a_gateway_is_not_sent_the_login_in_place_of_its_key(program, monkeypatc
         ask()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "login", [{"CLAUDE_CODE_OAUTH_TOKEN": "t"}, {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_PROFILE": "work"}]
 )

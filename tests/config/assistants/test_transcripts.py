@@ -77,6 +77,7 @@ def nested_fields(value):
     return [field for key, item in inner for field in [(value, key), *nested_fields(item)]]
 
 
+@pytest.mark.long
 @settings(max_examples=300)
 @given(st.sampled_from(["codex", "gemini", "qwen", "copilot"]), st.integers(0, 10**6), ANY_JSON)
 def test_no_odd_field_stops_a_reader(name, place, value):

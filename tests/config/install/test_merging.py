@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -35,6 +36,7 @@ def settings_edit(allow_tools=False):
     return ClaudeCode().edits(Setup(Link(Path("/data")), None, allow_tools))[0]
 
 
+@pytest.mark.long
 @settings(max_examples=400)
 @example({"hooks": {"Stop": [{"hooks": [{"command": "openmemory log-event"}]}], "Other": []}}, 2, False)
 @given(documents, indents, st.booleans())

@@ -32,6 +32,7 @@ def test_a_job_that_keeps_killing_its_worker_is_dropped(cluster):
     assert [job.func() for job in OrmQ.objects.all()] == ["os.getpid"]
 
 
+@pytest.mark.long
 def test_a_cluster_that_cannot_start_leaves_the_cause_in_the_log(cluster):
     cluster.wake(preloading="no_such_module")
     cluster.keeper.wait(60)

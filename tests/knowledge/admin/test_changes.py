@@ -49,6 +49,7 @@ def test_refiling_a_fact_makes_no_new_version(post):
     assert Fact.objects.values_list("domain", "importance").get() == ("work", 0.9)
 
 
+@pytest.mark.long
 def test_what_was_learned_is_kept_edited_moved_or_dropped_from_the_home_page(admin_client, post, hook, call):
     def home():
         return admin_client.get("/admin/").content.decode().partition('id="learned"')[2].partition("</ul>")[0]

@@ -41,11 +41,13 @@ def crawl(client):
     return pages
 
 
+@pytest.mark.long
 def test_every_page_opens_when_nothing_is_known(admin_client):
     pages = crawl(admin_client)
     assert all('class="blank"' in pages[ROOT + path] for path in LISTS if "?" not in path)
 
 
+@pytest.mark.long
 def test_text_stays_text_looking_changes_nothing_and_every_page_needs_a_login(admin_client, client):
     stock_everything(ATTACK)
     before = list(export_json_lines())

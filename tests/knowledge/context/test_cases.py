@@ -150,6 +150,7 @@ def test_redaction_never_eats_the_frame(finish, start):
     assert 'token:"' in line and line.endswith(")") and "[REDACTED" not in line
 
 
+@pytest.mark.long
 def test_not_useful_is_heeded_and_can_be_taken_back(tell, start, ask, call, admin_client):
     tell("The ledger currency is the euro", project="bank")
     start()

@@ -31,6 +31,7 @@ def section(briefing, title):
     return briefing.partition(f"## {title}\n")[2].partition("\n\n")[0]
 
 
+@pytest.mark.long
 def test_the_briefing_is_of_this_project_and_the_person(start, tell, talk, call, hook):
     tell("My name is Nora")
     tell("Never push to main", "I need to rotate the key", "We chose Kafka because of replay", project="Bank")
@@ -109,6 +110,7 @@ def test_a_dispute_is_shown_with_the_newer_fact_first(start, call, ask):
     assert [hit["disputed_by"][0]["conflict_id"] for hit in hits] == [conflict.uid] * 2
 
 
+@pytest.mark.long
 def test_recall_answers_once_and_again_after_compaction(ask, talk, hook, set_options):
     talk("earlier", "why are invoices sent twice?", "The webhook handler is not idempotent.")
     talk("other", "why are invoices sent twice?", "The oven is too hot.", cwd=RECIPES)
@@ -133,6 +135,7 @@ def test_what_the_briefing_gave_is_not_repeated(start, ask, call):
     assert ask("what is the ledger currency?") == start(source="resume") == ""
 
 
+@pytest.mark.long
 def test_recall_keeps_to_its_budget(ask, tell):
     tell(*(f"账本 ledger currency {number} " + "很长的说明" * 200 for number in range(8)), project="bank")
     assert 0 < len(ask("what is the ledger currency?").encode()) <= 1200
@@ -145,6 +148,7 @@ def test_a_failing_recall_leaves_the_prompt_recorded(hook, monkeypatch):
     assert (source.call_count, Event.objects.count()) == (1, 1)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("headers", [{"Familiar-Spooled": "1"}, {"Familiar-Time": "late"}])
 def test_a_briefing_that_missed_the_start_comes_with_the_first_prompt(api, tell, ask, headers):
     tell("My name is Nora")
@@ -166,6 +170,7 @@ def test_a_retracted_fact_does_not_return_as_an_exchange(talk, call, start, ask)
     assert "drawer" not in start() + ask("where does the vault combination live?")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("fact", "prompt", "reply", "word"),
     [
@@ -305,6 +310,7 @@ def test_a_model_summarises_a_silent_conversation_once(talk, call, use_provider)
     assert "manual" in call("list_sessions")["sessions"][0]["summary"]["done"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("prompt", ["continue", "do it", "Yes please", "继续吧", "Fix the failing import"])
 def test_an_ordinary_prompt_gets_nothing(tell, ask, prompt):
     tell("Yes, I will continue yoga and do it daily", "我会继续学日语")
@@ -328,6 +334,7 @@ def test_searching_an_unknown_project_lists_the_known_ones(call, tell):
     assert "bank" in answer["notice"] and len(answer["results"]) == 1
 
 
+@pytest.mark.long
 def test_a_limited_token_is_given_nothing_that_it_could_not_search_for(talk, call, tell, token_client):
     talk("work", "I take insulin, so be quick with the ledger", "The ledger now balances.")
     tell("I take insulin", session_id="work", personal=True)
@@ -382,6 +389,7 @@ def test_the_commands_print_what_an_assistant_gets(tell, start):
     assert recalled.getvalue().startswith("Never push to main")
 
 
+@pytest.mark.long
 def test_the_admin_shows_projects_and_what_a_conversation_was_given(
     admin_client, tell, talk, start, set_options
 ):

@@ -63,6 +63,7 @@ def test_a_file_brings_what_was_settled_and_not_what_was_turned_down(talk, use, 
     assert "review queue" in given and "zero" not in given
 
 
+@pytest.mark.long
 def test_opening_many_files_stays_within_the_conversation_s_budget(call, start, use):
     start()
     for number in range(20):

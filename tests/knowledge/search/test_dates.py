@@ -74,6 +74,7 @@ def test_a_pending_capture_is_as_confident_as_a_fact():
     assert first.confidence == second.confidence > 0.5
 
 
+@pytest.mark.long
 def test_tool_output_crowds_no_message_out():
     event("The invoice job is flaky", session="earlier")
     for number in range(420):

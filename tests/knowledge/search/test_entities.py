@@ -71,6 +71,7 @@ def test_results_name_their_entities(robert):
     assert [one["name"] for one in result["entities"]] == ["Acme"]
 
 
+@pytest.mark.long
 def test_a_huge_entity_gives_a_small_answer(robert, django_assert_max_num_queries):
     many = facts(f"Róbert ran lap {number}" for number in range(3000))
     Mention.objects.bulk_create(Mention(fact=one, entity=robert) for one in many)

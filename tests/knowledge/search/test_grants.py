@@ -34,6 +34,7 @@ def everything_seen_by(grant):
     return json.dumps(answers)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("limits", "hidden"),
     [
@@ -58,6 +59,7 @@ def test_hidden_facts_change_nothing_that_a_token_sees(endpoint, set_options, li
     assert everything_seen_by(grant) == before
 
 
+@pytest.mark.long
 def test_a_token_finds_its_few_facts_among_many_hidden_ones(endpoint):
     fact("The office dog is called Rex", domain="work")
     facts((f"My dog walk {number}" for number in range(500)), domain="people")
