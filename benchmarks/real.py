@@ -66,7 +66,8 @@ def report(familiar: Familiar, conversations: dict[str, Conversation], labels: l
     [(calls,)] = familiar.sql("SELECT COUNT(*) FROM knowledge_modelcall")
     print(f"{len(conversations)} conversations, {calls} model calls, {len(facts)} facts")
     print(f"Kept: {kept} of {len(labels)}")
-    often_enough = verdict(sum(in_time) >= 0.3 * len(in_time), "30%")
+    least = 0.7 if calls else 0.3
+    often_enough = verdict(sum(in_time) >= least * len(in_time), f"{least:.0%}")
     print(f"In time: {sum(in_time)} of {len(in_time)}, which {often_enough}")
     print(f"Spoke: {spoke:.0%} of {len(prompts)} prompts, which {verdict(spoke <= 0.2, '20% at most')}")
     print(f"Bytes for a conversation: {at_start} in briefings, {later} after the start")

@@ -75,7 +75,9 @@ def push(channel: Channel, notification: Notification) -> None:
             )
         except WebPushException as error:
             raise _failure(error.response, channel) from None
-        except requests.RequestException:
+        except requests.RequestException as error:
+            if error.response is not None:  # a redirect
+                raise PushFailed(f"HTTP {error.response.status_code}") from None
             # Its message quotes the address, which is the subscription's secret.
             raise PushFailed(_("The push service could not be reached.")) from None
 

@@ -88,7 +88,7 @@ def test_a_redirect_is_a_failure_that_shows_no_secret(clock, nudge, push, add_ch
         clock.run(seconds=1)
     delivery = Delivery.objects.get()
     assert (elsewhere.requests, delivery.state, delivery.tries) == ([], "pending", 1)
-    assert delivery.detail == ("TooManyRedirects" if kind == "web-push" else "HTTP 302")
+    assert delivery.detail == "HTTP 302"
 
 
 @pytest.mark.long
