@@ -2,11 +2,11 @@
 
 import hashlib
 from datetime import datetime
-from functools import cached_property
 
 from django.db import models
 from django.db.models import F, Q
 from django.utils import timezone
+from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
 from cmdmemory.kinds import Cause, Kind, advise

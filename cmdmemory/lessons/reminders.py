@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import translation
+from django.utils.functional import cached_property
 from django.utils.translation import gettext as _
 
 from cmdmemory.kinds import Kind
@@ -47,6 +47,7 @@ class Listener:
 
     event: Event
 
+    # Django's, since Python 3.11's holds one lock for all listeners, here while it awaits the write lock.
     @cached_property
     def conversation(self) -> Conversation:
         launch = self.event.launch_folder or self.event.cwd

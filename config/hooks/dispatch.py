@@ -89,7 +89,7 @@ def _advice(adviser: Handler, event: Event) -> Reply | None:
     try:
         return adviser(event)
     except Exception:
-        logger.exception("No advice for %s, which is recorded all the same", type(event).__name__)
+        logger.exception("No advice for %s", type(event).__name__)
         return None
 
 

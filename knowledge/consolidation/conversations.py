@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from functools import cached_property
 
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from config.models import Tombstone
 from config.privacy.phrases import Erased

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime, time
-from functools import cached_property
 
 from django.db.models import F, Q
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from knowledge.checks.keeping import add_to_check
 from knowledge.consolidation.candidates import Candidates, Claims, outdate_keys

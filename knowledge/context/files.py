@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from django.db.models import Q
 from django.db.models.functions import Left
+from django.utils.functional import cached_property
 from django.utils.translation import gettext as _
 
 from config.accounts.grants import Grant, Scope

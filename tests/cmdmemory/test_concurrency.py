@@ -1,6 +1,14 @@
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 
+from django.db import connection, transaction
+from django.utils import timezone
+
+from cmdmemory.lessons.reminders import Listener
+from config.accounts.grants import OWNER
+from config.hooks import spool
+from config.hooks.events import Event
 from tests.support.tools import wait_for
 
 
@@ -27,6 +35,7 @@ def test_concurrent_writers_lose_and_double_nothing(familiar, tmp_path):
 
     with ThreadPoolExecutor(8) as pool:
         assert set(pool.map(post, range(240))) == {200}
+    wait_for(lambda: not spool.waiting(familiar.data))
     assert familiar.sql("SELECT sum(success_count), sum(failure_count) FROM cmdmemory_tally") == [(40, 40)]
     assert familiar.sql("SELECT failure_count FROM cmdmemory_lesson WHERE project_id IS NOT NULL") == [
         (20,),
@@ -36,3 +45,17 @@ def test_concurrent_writers_lose_and_double_nothing(familiar, tmp_path):
     assert json.loads((tmp_path / "a/.claude/settings.json").read_text())["permissions"]["allow"] == [
         "Bash(git status *)"
     ]
+
+
+def test_a_hook_that_awaits_the_write_lock_does_not_block_its_holder(transactional_db):
+    def conversation_of(session_id):
+        event = Event(id="1", occurred_at=timezone.now(), session_id=session_id, cwd="/shop", grant=OWNER)
+        return Listener(event).conversation
+
+    with ThreadPoolExecutor(1) as pool:
+        with transaction.atomic():
+            waiting = pool.submit(conversation_of, "waiting")
+            time.sleep(0.2)  # for it to reach the lock
+            holding = conversation_of("holding")
+        pool.submit(lambda: connection.close())
+        assert waiting.result() != holding

@@ -84,8 +84,8 @@ def install(familiar, live_server, monkeypatch):
 
     def hooks_of(name, project):
         heard, root = [], familiar.home / "patient"
-        monkeypatch.setattr(additions(), "handlers", [heard.append])
-        monkeypatch.setattr(additions(), "advisers", [advise])
+        monkeypatch.setattr(additions(), "handlers", [])
+        monkeypatch.setattr(additions(), "advisers", [heard.append, advise])
         headers = {"Authorization": f"Bearer {owner_token()}", "Content-Type": "application/json"}
         constants = f"URL, HEADERS = {live_server.url + '/api/hooks/'!r}, {headers!r}\n"
         (root / "config/hooks").mkdir(parents=True)

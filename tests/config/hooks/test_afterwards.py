@@ -53,10 +53,12 @@ def test_tools_are_answered_while_another_program_writes(familiar, end):
         "capture_fact", content="Never run make", kind="instruction", forbids_commands=["make"]
     )
     familiar.tool("consolidate")
+    familiar.api.headers["Connection"] = "close"  # as each hook has its own
+    familiar.api.post(ROUTE, json=payload_of("PreToolUse-bash") | {"hook_event_name": "SessionStart"})
     with write_lock(familiar):
-        stopped = familiar.api.post(ROUTE, json=payload_of("PreToolUse-bash")).json()
+        stopped = familiar.api.post(ROUTE, json=payload_of("PreToolUse-bash"), timeout=30).json()
         assert stopped["hookSpecificOutput"]["permissionDecision"] == "deny"
-        assert familiar.api.post(ROUTE, json=payload_of("PostToolUse-success")).json() == {}
+        assert familiar.api.post(ROUTE, json=payload_of("PostToolUse-success"), timeout=30).json() == {}
         if end == "the server is killed":
             familiar.kill()
     if end == "the server is killed":
