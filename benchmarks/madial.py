@@ -15,9 +15,11 @@ from statistics import mean
 from typing import Any
 
 from benchmarks.harness import installation, verdict
+from benchmarks.idle import megabytes
 from tests.support import postgres
 from tests.support.embedding import MODEL_ENV, download_both_models
 from tests.support.familiar import Familiar
+from tests.support.tools import wait_for
 
 Rows = list[dict[str, Any]]
 
@@ -94,8 +96,10 @@ def main() -> None:
                     f"{store}, {stored} asked in {asked}: BM25 {plain:.3f},",
                     f"Familiar {ours:.3f}, which {verdict(ours >= target, str(target))}",
                 )
-        memory = sum(process.memory_full_info().pss for process in familiar.processes()) / 2**20
-        print(f"With both models, the server then holds {memory:.0f} MB PSS")
+        busy = megabytes(processes := familiar.processes())
+        wait_for(lambda: len(familiar.processes()) == 1)
+        resting = megabytes(familiar.processes())
+        print(f"Both models: {busy:.0f} MB PSS in {len(processes)} processes, then {resting:.0f} MB at rest")
 
 
 if __name__ == "__main__":
