@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,10 @@ import numpy as np
 from knowledge.search.arrays import Vectors
 from knowledge.search.embedding.embedder import DamagedError
 from knowledge.search.embedding.files import MAX_TOKENS, SENTENCEPIECE, WORDS, WORDS_FILE, ModelFiles
+
+# glibc gives each thread a heap of its own, which keeps what the longest text needed. So one thread runs
+# the models, a text at a time: a question waits for no whole batch.
+_runner = ThreadPoolExecutor(1, "embedding")
 
 
 class LocalEncoder:
@@ -34,7 +39,7 @@ class LocalEncoder:
     def __call__(self, texts: Sequence[str]) -> Vectors:
         # One at a time: a quantised model scales by the whole batch, so a vector would depend on its company.
         try:
-            return np.stack([self._encode(text) for text in texts])
+            return np.stack([_runner.submit(self._encode, text).result() for text in texts])
         except Exception as error:
             raise DamagedError(f"The model in {self._folder} gives no sentence vectors: {error!r}") from error
 
