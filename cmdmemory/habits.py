@@ -16,11 +16,11 @@ from config.models import Project
 def hint_at_habit(*, listener: Listener, project: Project, folder: str, command: Command) -> Reply | None:
     if command.in_powershell or not (workspace := workspace_key(project, folder)):
         return None
-    tally = Tally.objects.filter(key=key_of(workspace, command.text))
-    rows = tally.values_list("success_count", "could_have_rule", "hinted")
-    successes = sum(count for count, could_have_rule, hinted in rows if could_have_rule and not hinted)
+    habits = Tally.objects.filter(could_have_rule=True, success_count__gte=current().commands.habit_successes)
+    unhinted = habits.filter(key=key_of(workspace, command.text), hinted=False)
+    successes = unhinted.values_list("success_count", flat=True).first()
     # Claimed even if a rule makes the hint needless, so that the rules are looked up only once.
-    if successes < current().commands.habit_successes or not tally.filter(hinted=False).update(hinted=True):
+    if successes is None or not unhinted.update(hinted=True):
         return None
     if not lacks_rule(Workspace.objects.get(pk=workspace), command.text):
         return None

@@ -90,9 +90,7 @@ def find_workspace(path: str) -> Workspace | None:
 
 
 def workspace_key(project: Project, folder: str) -> int | None:
-    return next(
-        iter(Workspace.objects.filter(project=project.pk, path=folder).values_list("pk", flat=True)), None
-    )
+    return project.workspaces.filter(path=folder).values_list("pk", flat=True).first()
 
 
 def project_in(folder: str, *, local: bool) -> Project | None:
