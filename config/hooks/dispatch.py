@@ -51,7 +51,7 @@ def store(events: Sequence[Event]) -> list[Reply | None] | None:
 
     Returns what the handlers answer, or None if these events were stored before.
     """
-    # An action that is only about to happen leaves no record, so its guard never waits for the write lock.
+    # An action that is only about to happen leaves no record, so it takes no write lock here.
     if all(isinstance(event, CommandStarting | FilesOpening) for event in events):
         return []
     with transaction.atomic():
