@@ -1,11 +1,13 @@
 """GitHub Copilot CLI: its settings files, hook payloads and transcripts."""
 
 import json
+import os
 import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -96,17 +98,11 @@ class Copilot(Assistant):
         )
 
     def reply_text(self, payload: Payload, event: Event) -> str:
-        """Only the transcript has it, and that is written a tenth of a second or so after the hook starts."""
-        # On a busy machine the event's spooled copy comes before that too.
-        age = 0 if event.live else abs(time.time() - event.occurred_at.timestamp())
-        deadline = time.monotonic() + TRANSCRIPT_SECONDS - age
-        while last := _last_message(event):
-            if last.get("type") == "assistant.message" and not value_at(last, "data", "toolRequests"):
-                return scrub(text_at(last, "data", "content"), LONGEST_TEXT)
-            if time.monotonic() > deadline:
-                break
-            time.sleep(0.03)
-        return ""
+        """Only the transcript has it."""
+        _await_transcript(event, reaching=time_at(payload, "timestamp"))
+        last = _last_message(event)
+        is_reply = text_at(last, "type") == "assistant.message" and not value_at(last, "data", "toolRequests")
+        return scrub(text_at(last, "data", "content"), LONGEST_TEXT) if is_reply else ""
 
     def call(self, payload: Payload) -> ToolCall:
         arguments = payload.get("toolArgs")
@@ -167,6 +163,22 @@ class Copilot(Assistant):
                     yield self.command_finished(
                         event, calls.pop(call_id), result if code is None else exited(code, result.output)
                     )
+
+
+def _await_transcript(event: Event, *, reaching: datetime) -> None:
+    """Copilot writes once it has been idle for a tenth of a second, and the hook's own start is a record.
+
+    Until then the file may be missing, or end in the turn before this one.
+    """
+    if not (event.local and os.path.isdir(os.path.dirname(event.transcript_path))):
+        return
+    # On a busy machine the event's spooled copy comes before the writing too.
+    age = 0 if event.live else abs(time.time() - event.occurred_at.timestamp())
+    deadline = time.monotonic() + TRANSCRIPT_SECONDS - age
+    while time.monotonic() < deadline:
+        if time_at(next(latest_records(event, '"timestamp"'), None), "timestamp") >= reaching:
+            return
+        time.sleep(0.03)
 
 
 def _last_message(event: Event) -> Payload | None:

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from datetime import datetime
 from unittest.mock import Mock
 
 import pytest
@@ -125,19 +126,38 @@ def test_only_the_owners_event_has_codexs_transcript_read(send, seen, token_clie
     assert "[REDACTED]" in seen[0].result.output and "hunter2" not in seen[0].result.output
 
 
+def copilots_turn(reply, day):
+    """The records from a prompt to the start of the hook that follows the reply."""
+    records = [
+        {"type": "user.message", "data": {"content": "go"}},
+        {"type": "assistant.message", "data": {"content": reply, "toolRequests": []}},
+        {"type": "hook.start", "data": {"hookType": "agentStop"}},
+    ]
+    return [
+        json.dumps(record | {"timestamp": f"2026-01-{day}T10:00:0{second}.183Z"}) + "\n"
+        for second, record in enumerate(records)
+    ]
+
+
 @pytest.mark.parametrize("spooled", ["0", "1"])
+@pytest.mark.parametrize(
+    "written", [None, 0, 3, 4], ids=["no file", "empty", "the turn before", "the prompt"]
+)
 def test_copilots_reply_is_waited_for_in_its_transcript(
-    send, seen, token_client, tmp_path, monkeypatch, spooled
+    send, seen, token_client, tmp_path, monkeypatch, spooled, written
 ):
-    whole, path = (ASSISTANT_DATA / "copilot.jsonl").read_text(), tmp_path / "events.jsonl"
-    path.write_text(whole[: whole.index("All done.")])
-    payload = PAYLOADS["copilot"]["agentStop-done"] | {"transcriptPath": str(path)}
-    write_the_rest = Mock(side_effect=lambda seconds: path.write_text(whole))
+    lines, path = copilots_turn("Earlier.", 25) + copilots_turn("All done.", 26), tmp_path / "events.jsonl"
+    if written is not None:
+        path.write_text("".join(lines[:written]))
+    started = round(datetime.fromisoformat(json.loads(lines[-1])["timestamp"]).timestamp() * 1000)
+    payload = PAYLOADS["copilot"]["agentStop-done"] | {"transcriptPath": str(path), "timestamp": started}
+    write_the_rest = Mock(side_effect=lambda seconds: path.write_text("".join(lines)))
     monkeypatch.setattr("config.assistants.copilot.time", Mock(wraps=time, sleep=write_the_rest))
     monkeypatch.setattr("config.assistants.copilot.TRANSCRIPT_SECONDS", 60)
-    send("copilot", payload, **{"Familiar-Spooled": spooled})
     send("copilot", payload, token_client(["hooks"]))
-    assert [event.text for event in seen] == ["All done.", ""] and write_the_rest.call_count == 1
+    send("copilot", payload | {"transcriptPath": str(tmp_path / "elsewhere" / "events.jsonl")})
+    send("copilot", payload, **{"Familiar-Spooled": spooled})
+    assert [event.text for event in seen] == ["", "", "All done."] and write_the_rest.call_count == 1
 
 
 @pytest.mark.parametrize(
