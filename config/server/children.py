@@ -35,12 +35,24 @@ def end_processes(processes: Sequence[psutil.Process], grace: float = GRACE_SECO
     Each has its own grace, because multiprocessing's resource tracker cleans up only after the others end.
     """
     for process in processes:
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, OSError):
             process.terminate()
+            process.resume()  # a suspended one would not hear it
     for process in processes:
         if not has_ended(process, grace):
             with suppress(psutil.Error):
                 process.kill()
+
+
+def end_descendants(pid: int) -> None:
+    """Each is suspended first. One that it started after the listing would otherwise be left an orphan."""
+    found: list[psutil.Process] = []
+    while new := [process for process in descendants(pid) if process not in found]:
+        found += new
+        for process in new:
+            with suppress(psutil.Error, OSError):
+                process.suspend()
+    end_processes(found)
 
 
 def has_ended(process: psutil.Process, seconds: float) -> bool:
@@ -65,7 +77,7 @@ def _keep(parent: psutil.Process, argv: list[str]) -> int:
         while is_running(parent):
             with suppress(subprocess.TimeoutExpired):
                 return child.wait(GLANCE_SECONDS)
-    end_processes(descendants(os.getpid()))
+    end_descendants(os.getpid())
     return 1
 
 

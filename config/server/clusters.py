@@ -24,7 +24,7 @@ from django_q.brokers.orm import ORM
 from django_q.models import OrmQ
 from django_q.tasks import async_task
 
-from config.server.children import descendants, end_processes, is_running, tied
+from config.server.children import descendants, end_descendants, end_processes, is_running, tied
 from config.server.discovery import ROOT, own_environment
 
 logger = logging.getLogger(__name__)
@@ -194,7 +194,7 @@ def tend_clusters() -> None:
 def end_children() -> None:
     """As the web process ends. The lock stays taken, or a loop would take this for a cluster's crash."""
     _lock.acquire(timeout=RESTART_SECONDS)
-    end_processes(descendants(os.getpid()))
+    end_descendants(os.getpid())
 
 
 def prepare_lane(function: str) -> Cluster | None:

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-import psutil
 from django.conf import settings
 from django.utils.translation import gettext as _
 
@@ -19,7 +18,7 @@ from config.assistants.adapter import Assistant, Problem
 from config.assistants.records import Payload, json_in
 from config.environment import file_variables
 from config.errors import FamiliarError
-from config.server.children import descendants, end_processes, tied
+from config.server.children import end_descendants, tied
 from config.server.discovery import own_environment
 
 # A login service starts with a bare PATH.
@@ -241,7 +240,8 @@ def json_lines(text: str) -> Sequence[Payload]:
 
 def _end(child: subprocess.Popen[bytes]) -> None:
     if child.poll() is None:
-        end_processes([psutil.Process(child.pid), *descendants(child.pid)])
+        end_descendants(child.pid)
+        child.terminate()
         child.wait()
 
 

@@ -61,7 +61,7 @@ def start_with_a_long_job(familiar):
     """Returns the keeper, `qcluster`, its sentinel, two workers, the monitor and the pusher."""
     familiar.start().queue("time.sleep", 600)
     wait_for(lambda: len(familiar.processes()) == 8)
-    time.sleep(1)  # for the server to have seen them all
+    time.sleep(3)  # for the server, which looks twice a second, to have seen them all
     return familiar.processes()[1:]
 
 
