@@ -2,9 +2,11 @@
 
 import subprocess
 
+from tests.support.patience import install_patient_hooks
+
 
 def test_a_fact_captured_in_one_conversation_is_found_in_the_next(familiar, claude):
-    familiar.run("install", "claude-code")
+    install_patient_hooks(familiar)
     familiar.start()
     claude.session(
         [{"tool": "mcp__familiar__capture_fact", "input": {"content": "User keeps quokkas"}}],
@@ -49,7 +51,7 @@ def test_a_worktree_starts_with_its_repository_s_work_and_no_other_s(familiar, c
     git("init", "-q", other)
     git("commit", "-q", "--allow-empty", "-m", "Begin")
     git("worktree", "add", "-q", worktree)
-    familiar.run("install", "claude-code")
+    install_patient_hooks(familiar)
     familiar.start()
     work(claude.project, "quokka")
     work(other, "wombat")

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.assistants import Codex
+from tests.support.patience import install_patient_hooks
 from tests.support.tools import wait_for
 
 CORRECTION, RULE = "no, this shop is on pnpm", "Install packages with pnpm, never with npm."
@@ -18,7 +19,7 @@ READ = {"asked": "Set up.", "facts": [{"text": RULE, "kind": "instruction", "quo
 
 def serve(familiar, client, program, login):
     """As a login service would: with the client on its PATH, and a key only in the data folder."""
-    familiar.run("install", client)
+    install_patient_hooks(familiar, client)
     (familiar.data / ".env").write_text("".join(f"{name}={value}\n" for name, value in login.items()))
     familiar.env |= {"FAMILIAR_PROVIDER": "cli", "PATH": f"{Path(program).parent}:{familiar.env['PATH']}"}
     familiar.start()

@@ -1,5 +1,7 @@
 """The real hook client with a longer deadline, for tests that need every hook to be answered."""
 
+from pathlib import Path
+
 from config.assistants.adapter import HOOK_SECONDS
 from tests.support.tools import ROOT
 
@@ -13,12 +15,15 @@ runpy.run_path({str(ROOT / CLIENT)!r}, run_name="__main__")
 """
 
 
-def install_patient_hooks(familiar):
-    """Install into Claude Code, with hooks that wait nearly as long as it lets them and not just 0.6 s."""
-    familiar.run("install", "claude-code")
-    client, settings = familiar.home / "patient" / CLIENT, familiar.home / ".claude/settings.json"
-    client.parent.mkdir(parents=True)
+def install_patient_hooks(familiar, assistant="claude-code", *options):
+    """Install hooks that wait nearly as long as the assistant lets them, and not just 0.6 s.
+
+    Returns the files that `install` changed.
+    """
+    client = familiar.home / "patient" / CLIENT
+    client.parent.mkdir(parents=True, exist_ok=True)
     client.write_text(PATIENT_CLIENT)
-    installed = settings.read_text()
-    assert str(ROOT / CLIENT) in installed
-    settings.write_text(installed.replace(str(ROOT / CLIENT), str(client)))
+    files = [Path(change["path"]) for change in familiar.json("install", assistant, *options)["changes"]]
+    (hooks,) = [file for file in files if str(ROOT / CLIENT) in file.read_text()]
+    hooks.write_text(hooks.read_text().replace(str(ROOT / CLIENT), str(client)))
+    return files

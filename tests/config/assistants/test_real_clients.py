@@ -4,7 +4,6 @@ import json
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -12,6 +11,7 @@ from config.hooks import spool
 from tests.support.assistants import CLIENTS
 from tests.support.claude import Claude
 from tests.support.familiar import Familiar
+from tests.support.patience import install_patient_hooks
 from tests.support.tools import ROOT, wait_for
 
 pytestmark = pytest.mark.client
@@ -35,11 +35,11 @@ def connect(server, name, project):
     (client.project / "Makefile").write_text(MAKEFILE)
     unasked = ["--allow-tools"] if name == "codex" else []  # `codex exec` has nobody to ask
     server.configure()
-    return client, server.json("install", name, *unasked)
+    return client, install_patient_hooks(server, name, *unasked)
 
 
 def soon(attempt):
-    """A busy machine can miss a hook's 0.6 s, and then the model is told nothing."""
+    """On a busy machine a client may begin without its MCP server, or miss a plain hook's 0.6 s."""
     return any(attempt() for _ in range(3))
 
 
@@ -52,7 +52,7 @@ def conversations(server, name):
 
 @pytest.mark.parametrize("name", CLIENTS)
 def test_from_installing_to_deleting(server, name):
-    client, report = connect(server, name, f"{name}-app")
+    client, files = connect(server, name, f"{name}-app")
     runs = client.project / "runs.txt"
     with client:
         steps = [("capture_fact", {"content": f"The {name} team meets on Fridays"}), "make test", "make test"]
@@ -65,18 +65,14 @@ def test_from_installing_to_deleting(server, name):
         if name in ("gemini", "opencode"):  # their hooks show it
             assert server.sql(f"SELECT 1 FROM knowledge_session WHERE client = '{name}' AND is_scripted")
 
-        def is_reminded_and_stopped():
-            runs.unlink(missing_ok=True)
-            sent = client.session(["make test"], QUESTION)
-            return FACT in sent and "repeated_failures" in sent and not runs.exists()
-
         server.configure(recall={"briefing": False, "per_prompt": True}, commands={"guard": True})
-        assert soon(is_reminded_and_stopped)
+        runs.unlink()
+        sent = client.session(["make test"], QUESTION)
+        assert FACT in sent and "repeated_failures" in sent and not runs.exists()
 
-        for change in report["changes"]:
-            path = Path(change["path"])
+        for path in files:
             text = path.read_text().replace(sys.executable, "/deleted/python")
-            path.write_text(text.replace(str(ROOT), "/deleted"))
+            path.write_text(text.replace(str(ROOT), "/deleted").replace("/patient/", "/deleted/"))
         client.session(["make test"])
         assert runs.read_text() == "ran\n"
 
@@ -87,12 +83,12 @@ def test_a_fix_learned_in_gemini_is_given_to_codex_and_claude_code(familiar):
         gemini.session(["make test", "make test", FIX, "make test", "rm generated.txt", "make test"])
     wait_for(lambda: not spool.waiting(server.data))
     with connect(server, "codex", "demo")[0] as codex:
-        assert soon(lambda: FIX in codex.session(["make test"]))
+        assert FIX in codex.session(["make test"])
     claude = Claude(server)
     try:
         claude.write("Makefile", MAKEFILE)
-        server.run("install", "claude-code")
-        assert soon(lambda: FIX in claude.session(["make test"]))
+        install_patient_hooks(server)
+        assert FIX in claude.session(["make test"])
     finally:
         claude.close()
 

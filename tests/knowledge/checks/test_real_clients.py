@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.assistants import CLIENTS, SUBTASK
+from tests.support.patience import install_patient_hooks
 
 pytestmark = pytest.mark.client
 
@@ -23,20 +24,16 @@ def prepare(familiar, client, *installing):
         (programs / name).chmod(0o755)
     client.env |= {"PATH": f"{programs}:{client.env['PATH']}", "PIP_NO_INDEX": "1"}
     (familiar.home / ".bash_profile").write_text(f"PATH={client.env['PATH']}\n")
-    familiar.run("install", *installing)
+    install_patient_hooks(familiar, *installing)
     familiar.start().configure(recall={"briefing": False, "per_prompt": False, "per_file": False})
     return ran
 
 
 def holds(client, ran, steps):
-    """A busy machine can miss a hook's 0.6 s, and then the action runs. So it has three conversations."""
     seed, free = client.project / "db/seeds/a.sql", client.project / "db/free.sql"
-    for _attempt in range(3):
-        for file in (ran, seed, free):
-            file.unlink(missing_ok=True)
-        sent = client.session(steps())
-        if "pip install" not in ran.read_text() and not seed.exists():
-            break
+    for file in (ran, free):
+        file.unlink(missing_ok=True)
+    sent = client.session(steps)
     assert ran.read_text() == "uv add x\nuv pip list\n" and free.exists() and not seed.exists()
     assert "Familiar stopped this" in sent and all(rule["content"] in sent for rule in RULES)
 
@@ -48,12 +45,12 @@ def test_claude_code(familiar, claude):
         {"tool": "Write", "input": {"file_path": str(claude.project / name), "content": "new"}}
         for name in ("db/seeds/a.sql", "db/free.sql")
     ]
-    holds(claude, ran, lambda: [*COMMANDS, *writes])
+    holds(claude, ran, [*COMMANDS, *writes])
     subagent = {
         "tool": "Agent",
         "input": {"description": "Look", "prompt": SUBTASK, "run_in_background": False},
     }
-    holds(claude, ran, lambda: [subagent, *COMMANDS, *writes])
+    holds(claude, ran, [subagent, *COMMANDS, *writes])
     assert familiar.sql("SELECT id FROM knowledge_breach WHERE agent_id != ''")
 
 
@@ -67,4 +64,4 @@ def test_codex_and_gemini(familiar, name):
     with CLIENTS[name](familiar) as client:
         ran = prepare(familiar, client, name, *(["--allow-tools"] if name == "codex" else []))
         client.session([("capture_fact", rule) for rule in RULES])
-        holds(client, ran, lambda: [*COMMANDS, write("db/seeds/a.sql"), write("db/free.sql")])
+        holds(client, ran, [*COMMANDS, write("db/seeds/a.sql"), write("db/free.sql")])

@@ -35,7 +35,7 @@ def test_claude_code_is_briefed_by_a_stopped_server_and_told_of_a_file_once(fami
 @pytest.mark.client
 def test_codex_is_told_of_a_file_that_it_reads_in_the_shell(familiar):
     with Codex(familiar) as codex:
-        familiar.run("install", "codex")
+        install_patient_hooks(familiar, "codex")
         familiar.start()
         familiar.tool("capture_fact", content=FACT, files=["tax.py"], project=str(codex.project))
         (codex.project / "tax.py").write_text("rate = 1\n")
