@@ -83,7 +83,7 @@ def connections(targets: list[Target]) -> Iterator[Connection]:
             if target.client == "service":
                 yield from [_service(target)] if target in recorded else []
             elif any(map(_programs, _settings_edits(target))) or target in recorded:
-                link = _link_of(target)
+                link = link_of(target)
                 finding = _inspect(target, link, recorded=target in recorded)
                 yield Connection(finding, link, ASSISTANTS[target.client])
             elif predecessors := _predecessors(target, Link(settings.DATA_DIR)):
@@ -97,12 +97,12 @@ def connections(targets: list[Target]) -> Iterator[Connection]:
                 yield Connection(Finding(_name(target), Level.FAULT, str(error), _("Mend that file.")))
 
 
-def _link_of(target: Target) -> Link:
+def link_of(target: Target) -> Link:
     """The server whose folder the files name, even where they are out of date in every other way."""
     local, *remotes = known_links(settings.DATA_DIR)
     own_files = [edit.path for edit in _settings_edits(target) if remotes and not edit.part]
     text = "".join(read_text(path) or "" for path in own_files)
-    named = re.findall(r"[/\\]remotes[/\\]+([\w.-]+)", text)
+    named = re.findall(r"[/\\]remotes[/\\]+([\w.@-]+)", text)
     return next((link for link in remotes if link.folder.name in named), local)
 
 

@@ -1,7 +1,8 @@
 """A server on another machine: its address and token, and forwarding the spool to it.
 
 `install --url` gives each such server a folder, remotes/HOST in the data folder, which its hooks are given
-in place of the data folder. Hooks import this module, so it needs only the standard library until `main`.
+in place of the data folder. A further token for it has remotes/HOST@HASH. Hooks import this module, so it
+needs only the standard library until `main`.
 """
 
 import hashlib
@@ -49,8 +50,8 @@ def folder_name_of(url: str) -> str:
 
 
 def spool_folder_of(folder: Path, remote: Remote) -> Path:
-    """Each server and token that the environment names has a spool, so no event goes under another's."""
-    if is_remotes_folder(folder) and remote == _installed_in(folder):
+    """Each server and token has a spool, so no event goes under another's."""
+    if is_remotes_folder(folder) and remote == installed_in(folder):
         return folder
     digest = hashlib.sha256(remote.token.encode(errors="replace")).hexdigest()
     return data_folder_of(folder) / "remotes" / f"{folder_name_of(remote.url)}@{digest[:12]}"
@@ -64,12 +65,12 @@ def find_remote(folder: Path) -> Remote | None:
     url, token = os.environ.get("FAMILIAR_URL", "").strip(), limiting_token()
     if not is_remotes_folder(folder):
         return Remote(url, token) if url else None
-    installed = _installed_in(folder)
+    installed = installed_in(folder)
     is_for_another_server = bool(url) and folder_name_of(url) != folder_name_of(installed.url)
     return Remote(installed.url, token) if token and not is_for_another_server else installed
 
 
-def _installed_in(folder: Path) -> Remote:
+def installed_in(folder: Path) -> Remote:
     try:
         assignments = shlex.split((folder / CONNECTION).read_text("utf-8"))[1:]
         values = dict(assignment.split("=", 1) for assignment in assignments)

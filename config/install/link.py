@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from urllib.parse import urlsplit
 
 from config.errors import FamiliarError
 from config.folder import data_folder
-from config.hooks.remote import CONNECTION, Remote, folder_name_of
+from config.hooks.remote import CONNECTION, Remote, folder_name_of, installed_in
 from config.install import shells
 from config.server.discovery import ROOT, familiar_argv
 
@@ -81,10 +82,6 @@ def remote_link(folder: Path, url: str) -> Link:
     return Link(folder / "remotes" / folder_name_of(url), remote=True)
 
 
-def has_token(link: Link) -> bool:
-    return (link.folder / CONNECTION).is_file()
-
-
 def save_remote(*, link: Link, url: str, token: str) -> None:
     if not re.fullmatch(r"[!-~]+", token):
         raise FamiliarError("That is not a token. Make one on the server: `familiar token create`.")
@@ -95,6 +92,16 @@ def known_links(folder: Path) -> list[Link]:
     """The local server, then each remote one."""
     saved = sorted(folder.glob(f"remotes/*/{CONNECTION}"))
     return [Link(folder), *(Link(path.parent, remote=True) for path in saved)]
+
+
+def links_by_token(folder: Path, url: str) -> dict[str, Link]:
+    """Those to one server. One that cannot be read is left out, so that `install` can mend it."""
+    links = {}
+    for link in known_links(folder):
+        if link.remote and link.folder.name.partition("@")[0] == folder_name_of(url):
+            with suppress(FamiliarError):
+                links[installed_in(link.folder).token] = link
+    return links
 
 
 def main(argv: list[str]) -> None:

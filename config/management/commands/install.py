@@ -14,12 +14,13 @@ from django.core.management.base import CommandParser
 from config.assistants import ASSISTANTS, claude_code
 from config.database.upgrades import prepare_store
 from config.errors import FamiliarError
-from config.health.assistants import connections
+from config.health.assistants import connections, link_of
 from config.health.findings import Level
+from config.hooks.remote import Remote, spool_folder_of
 from config.install import installer, service
 from config.install.edits import Setup
 from config.install.installer import CLIENTS, Change, InstallerCommand, Target, install
-from config.install.link import Link, has_token, remote_link, save_remote
+from config.install.link import Link, links_by_token, remote_link, save_remote
 from config.server.discovery import command_name
 
 
@@ -111,10 +112,10 @@ class Command(InstallerCommand):
         return self.allow_tools is None and any(one.finding.level is Level.OK for one in found)
 
     def _install(self, client: str) -> tuple[list[Change], list[str]]:
-        link = remote_link(settings.DATA_DIR, self.url) if self.url else Link(settings.DATA_DIR)
+        link = self._connect(Target(client, self.project)) if self.url else Link(settings.DATA_DIR)
         setup = Setup(link, self.project, self._wants_allow_rule(client), self.allow_tools is False)
-        if not self.dry_run:
-            self._connect(link) if self.url else prepare_store()
+        if not (self.url or self.dry_run):
+            prepare_store()
         changes = install(client=client, setup=setup, dry_run=self.dry_run)
         return changes, [*installer.about_changes(client, changes), *CLIENTS[client].advice(setup)]
 
@@ -138,10 +139,23 @@ class Command(InstallerCommand):
                 return answer in ("y", "yes") if answer else default
         return False
 
-    def _connect(self, link: Link) -> None:
+    def _connect(self, target: Target) -> Link:
+        """A token is replaced only where that cannot change what another assistant may do."""
+        folder = settings.DATA_DIR
+        link, saved = remote_link(folder, self.url), links_by_token(folder, self.url)
+        fitting = [one for one in saved.values() if one == link_of(target)] or list(saved.values())
         token = os.environ.get("FAMILIAR_TOKEN", "").strip()
-        if not token and has_token(link):
-            return
-        if not token and not self.may_ask:
+        if not token and (len(fitting) == 1 or self.dry_run):
+            return fitting[0] if fitting else link
+        token = token or self._ask_for_token()
+        others = {*installer.read_records().targets} - {target, Target("service")}
+        if saved and (others or fitting != [link]):
+            link = saved.get(token) or Link(spool_folder_of(folder, Remote(self.url, token)), remote=True)
+        if not self.dry_run:
+            save_remote(link=link, url=self.url, token=token)
+        return link
+
+    def _ask_for_token(self) -> str:
+        if not self.may_ask:
             raise FamiliarError(f"Set FAMILIAR_TOKEN to a token that was made on {self.url}.")
-        save_remote(link=link, url=self.url, token=token or getpass("Token: ").strip())
+        return getpass("Token: ").strip()

@@ -1,8 +1,10 @@
 import pytest
 
+from config.errors import FamiliarError
 from config.extending import additions
 from config.health import findings
 from config.health.assistants import all_targets, check_clients, connections
+from config.hooks.remote import installed_in
 from config.install.installer import Target
 from tests.support.tools import ROOT
 
@@ -80,3 +82,21 @@ def test_the_cure_keeps_an_assistant_with_its_own_server(home, monkeypatch):
     moved, project = connections(all_targets(home.path))
     assert "install claude-code --url https://familiar.example.org”" in moved.finding.cure
     assert (project.finding.level, project.link.remote) == ("ok", False)
+
+
+def test_a_token_given_to_one_assistant_changes_no_others_rights(home, monkeypatch):
+    def install(client, token=""):
+        monkeypatch.setenv("FAMILIAR_TOKEN", token)
+        home.command("install", client, "--url", "https://familiar.example.org")
+        found = list(connections(all_targets(home.path)))
+        assert {one.finding.level for one in found} == {"ok"}
+        return {one.assistant.name: installed_in(one.link.folder).token for one in found}
+
+    install("claude-code", "revoked")
+    assert install("claude-code", "narrow") == {"claude-code": "narrow"}
+    assert [path.name for path in (home.data / "remotes").iterdir()] == ["familiar.example.org"]
+    assert install("cursor") == {"claude-code": "narrow", "cursor": "narrow"}
+    assert install("cursor", "wide") == install("cursor") == {"claude-code": "narrow", "cursor": "wide"}
+    with pytest.raises(FamiliarError, match="Set FAMILIAR_TOKEN"):
+        install("windsurf")
+    assert install("claude-code", "wide") == {"claude-code": "wide", "cursor": "wide"}
