@@ -143,7 +143,8 @@ class Command(InstallerCommand):
         """A token is replaced only where that cannot change what another assistant may do."""
         folder = settings.DATA_DIR
         link, saved = remote_link(folder, self.url), links_by_token(folder, self.url)
-        fitting = [one for one in saved.values() if one == link_of(target)] or list(saved.values())
+        own = link_of(target) if saved else link
+        fitting = [own] if own in saved.values() else list(saved.values())
         token = os.environ.get("FAMILIAR_TOKEN", "").strip()
         if not token and (len(fitting) == 1 or self.dry_run):
             return fitting[0] if fitting else link
