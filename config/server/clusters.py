@@ -64,10 +64,12 @@ class Cluster:
                     "The cluster %s lost a process, and will be replaced%s", self.name, said and f":\n{said}"
                 )
                 self._drop_crashing_jobs()
-                self._end(marked_processes(self.name))
+                end_processes(marked_processes(self.name))
+                self._retire()
                 self.rests_until = now + RESTART_SECONDS
         elif is_idle:
-            self._end(descendants(self.keeper.pid))
+            end_descendants(self.keeper.pid)
+            self._retire()
 
     def has_free_worker(self) -> bool:
         is_usable = not self._is_damaged() and time.monotonic() >= self.rests_until
@@ -133,8 +135,8 @@ class Cluster:
                     return [process, *children]
         return []
 
-    def _end(self, processes: list[psutil.Process]) -> None:
-        end_processes(processes)
+    def _retire(self) -> None:
+        """Once its processes have been ended."""
         if self.keeper:
             self.keeper.kill()
             self.keeper.wait()
